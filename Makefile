@@ -1,0 +1,39 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Trust the machine's certificates, as pip does, and wait for large wheels.
+export UV_SYSTEM_CERTS ?= 1
+export UV_HTTP_TIMEOUT ?= 300
+EXTRAS ?= horovod sample
+
+.PHONY: run install tools test test-all lint
+
+run: install
+	@test -e .git || git init --quiet
+	dvc repro
+
+install: .venv/installed
+
+test: lint
+	pytest -m "not slow"
+
+test-all: lint
+	pytest
+
+lint: install
+	ruff check .
+	ruff format --check .
+	mypy
+
+.venv/installed: pyproject.toml | tools $(UV)
+	$(UV) sync --python .tools/bin/python $(addprefix --extra ,$(EXTRAS))
+	@touch $@
+
+$(UV): | tools
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check uv==0.13.15
+
+tools:
+	@command -v $(firstword $(CXX)) >/dev/null || { echo "Horovod needs a C++ compiler: install one, as with 'sudo apt-get install g++', and run make again." >&2; exit 1; }
+	@command -v git >/dev/null || { echo "DVC needs git: install it, as with 'sudo apt-get install git', and run make again." >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || { echo "nmt needs Python 3.11 to 3.13: name one, as in 'make run PYTHON=python3.11'." >&2; exit 1; }

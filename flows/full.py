@@ -1,0 +1,26 @@
+"""nmt/full: the pipeline of dvc.yaml, one task for each stage."""
+
+import networkx
+from dvc.repo import Repo
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+
+from nmt.params.loading import load_params
+from nmt.report.summary import scores_markdown
+from nmt.tasks.stage import run_stage
+
+
+def stage_order() -> list[str]:
+    with Repo() as repo:
+        # An edge leads from a stage to one that it needs.
+        order = networkx.dfs_postorder_nodes(repo.index.graph)
+        return [stage.addressing for stage in order if not stage.is_data_source]
+
+
+@flow(name="nmt")
+def full() -> None:
+    """Run the stages that are out of date, and publish the scores."""
+    for name in stage_order():
+        run_stage.with_options(name=name, task_run_name=name)(name)
+    markdown = scores_markdown(load_params().data.is_sample)
+    create_markdown_artifact(markdown, key="scores", description="Test scores")

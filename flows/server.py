@@ -1,0 +1,72 @@
+"""A project's own Prefect server. `python -m nmt.flows.server HOST PORT` is its process."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+import psutil
+import requests
+
+from nmt import layout
+from nmt.errors import NmtError
+from nmt.processes import child_environment, end_all, end_with_parent
+from nmt.progress import say
+
+SECONDS_TO_START = 180
+LOG = layout.WORK / "prefect" / "server.log"
+
+
+def answers(api_url: str) -> bool:
+    with suppress(requests.RequestException), requests.Session() as session:
+        session.trust_env = urlsplit(api_url).hostname not in (
+            "127.0.0.1",
+            "localhost",
+        )  # no proxy to loopback
+        return session.get(f"{api_url}/health", timeout=5).ok
+    return False
+
+
+@contextmanager
+def running_server(api_url: str) -> Iterator[None]:
+    address = urlsplit(api_url)
+    host, port = address.hostname or "127.0.0.1", address.port or 80
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise NmtError(
+            f"Cannot listen on {host}:{port}: {error.strerror.partition(' (')[0] if error.strerror else error}. "
+            f"Stop the "
+            "other `nmt serve`, change api.url in prefect.toml, or use a server that runs there with --no-server."
+        ) from None
+    say(f"Starting Prefect's server. Its log is {LOG}.")
+    LOG.parent.mkdir(parents=True, exist_ok=True)
+    with LOG.open("wb") as log:
+        server = psutil.Popen(
+            [sys.executable, "-P", "-m", "nmt.flows.server", host, str(port)],
+            env=child_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # after Ctrl-C it has to stay until the runs have reported their end
+        )
+    try:
+        deadline = time.monotonic() + SECONDS_TO_START
+        while not answers(api_url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise NmtError(f"Prefect's server did not start. See {LOG}.")
+            time.sleep(0.3)
+        yield
+    finally:
+        end_all([server], patience=15)
+
+
+if __name__ == "__main__":
+    end_with_parent()
+    from prefect.cli import app
+
+    sys.argv = ["prefect", "server", "start", "--host", sys.argv[1], "--port", sys.argv[2]]
+    app()

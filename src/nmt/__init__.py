@@ -1,0 +1,1 @@
+"""From parallel text to a trained, scored and versioned translation model."""

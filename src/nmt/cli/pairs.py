@@ -1,0 +1,76 @@
+"""Print a corpus as the pipeline reads it, before filtering: a pair a line, tab-separated.
+
+examples:
+  nmt pairs memory.tmx --source-lang en --target-lang de
+  nmt pairs corpus.en corpus.de --source-lang en --target-lang de
+  nmt pairs strings.csv --columns 2 3 --source-lang en --target-lang de
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from nmt.cli.options import checked, language
+
+READER_OPTIONS = (
+    "format",
+    "encoding",
+    "delimiter",
+    "quoted",
+    "header",
+    "skip_bad_rows",
+    "sheet",
+    "translator",
+    "members",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="a file, folder, archive, glob or URL; or two aligned files"
+    )
+    parser.add_argument("--source-lang", required=True, type=language, metavar="XX")
+    parser.add_argument("--target-lang", required=True, type=language, metavar="YY")
+    parser.add_argument("--normalize", action="store_true", help="also normalise the text, as cleaning does")
+    group = parser.add_argument_group("what a corpus in params.yaml can say")
+    group.add_argument("--sacrebleu", metavar="NAME", help="a sacreBLEU test set, in place of FILE")
+    group.add_argument("--members", nargs="+", metavar="PATTERN", help="files inside an archive or a folder")
+    group.add_argument("--format", help="text, tsv, csv, jsonl, parquet, xlsx, tmx, xliff, po, mo, sgml or wmt-xml")
+    group.add_argument("--encoding", help="such as cp1251 or shift_jis")
+    group.add_argument("--delimiter", help=r"one character, or \t")
+    group.add_argument("--quoted", action=argparse.BooleanOptionalAction, help="whether quotes enclose cells")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a table has a header")
+    group.add_argument("--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="by name, or by number from 1")
+    group.add_argument("--skip-bad-rows", action="store_true", help="leave out rows of the wrong width")
+    group.add_argument("--sheet", help="the worksheet of an xlsx file")
+    group.add_argument("--translator", help="which of several WMT references")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.corpus.normalize import normalize_pairs
+    from nmt.corpus.raw import describe_skipped
+    from nmt.corpus.reading import read_corpus
+    from nmt.params.data import Corpus
+    from nmt.progress import say
+
+    given = {name: getattr(arguments, name) for name in ("files", "sacrebleu", *READER_OPTIONS)}
+    if arguments.columns:
+        given["columns"] = [int(column) if column.isdecimal() else column for column in arguments.columns]
+    if arguments.delimiter == r"\t":
+        given["delimiter"] = "\t"
+    corpus = checked(Corpus, given)
+    skipped: Counter[str] = Counter()
+    count = 0
+    # Nothing is printed until all is read: sides of unequal length show only at the end.
+    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryFile() as held:
+        for chunk in read_corpus(corpus, arguments.source_lang, arguments.target_lang, Path(work), skipped):
+            pairs = normalize_pairs(chunk) if arguments.normalize else chunk
+            pairs.write_csv(held, separator="\t", include_header=False, quote_style="never")
+            count += len(chunk)
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
+    if skipped:
+        say(f"{count:,} pairs{describe_skipped(skipped)}")

@@ -1,0 +1,32 @@
+"""Start Prefect's server on loopback and serve the deployments, until stopped.
+
+example:
+  nmt serve
+  prefect deployment run nmt/full --watch    # in another terminal, in the same folder
+"""
+
+import argparse
+import os
+import signal
+from contextlib import suppress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-server", action="store_true", help="use the server that already runs at prefect.toml's api.url"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.params.loading import load_params
+    from nmt.processes import OWNER
+
+    load_params()
+    os.environ |= {"DO_NOT_TRACK": "1", OWNER: str(os.getpid())}
+    # SIGINT too: a shell starts background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    from nmt.flows.deployments import serve_deployments
+
+    with suppress(KeyboardInterrupt):
+        serve_deployments(own_server=not arguments.no_server)

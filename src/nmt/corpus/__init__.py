@@ -1,0 +1,1 @@
+"""Finding, reading, cleaning, shuffling and tokenizing parallel text."""

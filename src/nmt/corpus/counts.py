@@ -1,0 +1,80 @@
+"""The account of cleaning: for each corpus, what was read, what was kept, and where the rest went."""
+
+from pydantic import BaseModel
+
+from nmt.storage import Record
+
+HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
+LEAK = "also in a held-out set"
+RULES = (
+    "empty", "too short", "too long", "length ratio", "long word", "few letters", "copy", "wrong language",
+    "duplicate", LEAK, *HELD_OUT.values(),
+)  # fmt: skip
+EXAMPLES_PER_RULE = 10
+EXAMPLE_CHARACTERS = 300
+
+
+class Amount(BaseModel):
+    pairs: int = 0
+    words: int = 0
+    bytes: int = 0
+
+
+class Example(BaseModel):
+    pair: int
+    """Its place in the corpus, from 1: its line in the output of `nmt pairs`."""
+    source: str
+    target: str
+
+
+class Dropped(Amount):
+    examples: list[Example] = []
+
+
+class CorpusCounts(BaseModel):
+    """`kept` and all of `dropped` add up to `read`. Words and bytes are of both sides, normalised."""
+
+    name: str
+    read: Amount = Amount()
+    kept: Amount = Amount()
+    dropped: dict[str, Dropped] = {}
+
+
+class CleanManifest(Record):
+    source_lang: str
+    target_lang: str
+    normalize: bool
+    corpora: list[CorpusCounts]
+    """In the order in which they stand in the training files."""
+    dev_pairs: int
+    test_pairs: dict[str, int]
+    gate_pairs: int
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    def table(self) -> str:
+        met = {rule for corpus in self.corpora for rule in corpus.dropped}
+        rules = sorted(met - set(RULES)) + [rule for rule in RULES if rule in met]
+        rows = [
+            ["", *(corpus.name for corpus in self.corpora)],
+            ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
+        ]
+        rows += [
+            [f"- {rule}", *(f"{corpus.dropped.get(rule, Amount()).pairs:,}" for corpus in self.corpora)]
+            for rule in rules
+        ]
+        rows.append(["kept", *(f"{corpus.kept.pairs:,}" for corpus in self.corpora)])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(
+            "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows
+        )
+
+    def examples(self) -> str:
+        lines = []
+        for corpus in self.corpora:
+            for rule, dropped in corpus.dropped.items():
+                lines.append(f"## {corpus.name}: {rule} ({dropped.pairs:,})\n")
+                lines += [f"{each.pair:>9}  {each.source}\n{'':>9}  {each.target}\n" for each in dropped.examples]
+        return "\n".join(lines)

@@ -1,0 +1,143 @@
+"""From a file's bytes to its lines. Only a line feed ends a line, unless the file has none at all."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from nmt.corpus import languages
+from nmt.corpus.unpack import CorpusFile
+from nmt.errors import NmtError
+from nmt.progress import say
+
+BLOCK_BYTES = 8 * 2**20
+LONGEST_LINE = 2**20  # characters
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_WINDOWS_1252_LANGUAGES = {
+    "af", "br", "ca", "da", "de", "en", "es", "et", "eu", "fi", "fil", "fo", "fr", "ga", "gd", "gl", "id", "is",
+    "it", "la", "lb", "ms", "nl", "nn", "no", "oc", "pt", "sq", "sv", "sw",
+}  # fmt: skip
+# Inside a word, these bytes are the accented letters of Mac Roman or of DOS code pages.
+_NOT_WINDOWS_1252 = re.compile(rb"[a-z][\x80-\x84\x86-\x90\x98\x9d\x9f][a-z]")
+_CURE = "Save it as UTF-8, or name its encoding with `encoding` (--encoding)."
+
+
+def unicode_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32, if a byte-order mark or a pattern of zero bytes shows it."""
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > max(len(head) // 20, 3 * min(even, odd)):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+@dataclass(frozen=True)
+class TextFile:
+    file: CorpusFile
+    encoding: str
+
+    @classmethod
+    def open(
+        cls,
+        file: CorpusFile,
+        spoken: tuple[str, ...],
+        encoding: str | None = None,
+        declared: str | None = None,
+    ) -> "TextFile":
+        """`encoding` is the user's word. `declared` is the file's own, which editors often leave stale."""
+        encoding = encoding or unicode_encoding(file.head(4096))
+        if encoding:
+            return cls(file, encoding)
+        try:
+            for _ in cls(file, "utf-8").blocks():
+                pass
+            return cls(file, "utf-8")
+        except NmtError:
+            if _is_legacy(declared):
+                # As in browsers: what calls itself Latin-1 is Windows-1252 in practice.
+                return cls(file, str(declared) if codecs.lookup(str(declared)).name != "iso8859-1" else "cp1252")
+            if not all(languages.base(tag) in _WINDOWS_1252_LANGUAGES for tag in spoken) or not _may_be_1252(file):
+                raise
+        say(f"Note: {file.name} is not UTF-8, and is read as Windows-1252.")
+        return cls(file, "cp1252")
+
+    def blocks(self) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        with self.file.path.open("rb") as file:
+            start = True
+            while True:
+                block = file.read(BLOCK_BYTES)
+                try:
+                    text = decoder.decode(block, final=not block)
+                except UnicodeError:
+                    raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {_CURE}") from None
+                yield text.removeprefix("\ufeff") if start else text
+                start = False
+                if not block:
+                    return
+
+    def _bad_line(self) -> int:
+        try:
+            with self.file.path.open(encoding=self.encoding, errors="replace", newline="\n") as file:
+                pieces = iter(lambda: file.readline(LONGEST_LINE), "")
+                return next((number for number, line in enumerate(pieces, 1) if "\ufffd" in line), 1)
+        except UnicodeError:
+            return 1
+
+    def line_chunks(self) -> Iterator[pl.Series]:
+        """Lines without their line feeds. A carriage return may remain."""
+        rest, count, ending = "", 0, ""
+        for block in self.blocks():
+            ending = ending or ("\r" if "\n" not in block and "\r" in block else "\n")
+            whole, found, rest = (rest + block).rpartition(ending)
+            if found:
+                lines = pl.Series([whole]).str.split(ending).explode(empty_as_null=False)
+                check_lengths(lines, self.file.name, count)
+                count += len(lines)
+                yield lines
+            check_lengths(pl.Series([rest]), self.file.name, count)
+        if rest.strip("\x1a"):  # DOS's end-of-file mark
+            yield pl.Series([rest])
+
+    def lines(self) -> Iterator[str]:
+        for chunk in self.line_chunks():
+            yield from chunk.str.strip_chars_end("\r").str.replace_all("\r", " ", literal=True).to_list()
+
+
+def check_lengths(texts: pl.Series, name: str, before: int) -> None:
+    if (texts.str.len_bytes() > LONGEST_LINE).any() and len(found := (texts.str.len_chars() > LONGEST_LINE).arg_true()):
+        raise NmtError(
+            f"{name}:{before + found[0] + 1}: longer than the limit of {LONGEST_LINE:,} characters. "
+            "Split the text into one sentence a line."
+        )
+
+
+def _is_legacy(encoding: str | None) -> bool:
+    try:
+        "".encode(encoding or "utf-8")
+        return not codecs.lookup(encoding or "utf-8").name.startswith(("utf", "ascii"))
+    except LookupError:
+        return False
+
+
+def _may_be_1252(file: CorpusFile) -> bool:
+    """Not if it is UTF-8 with some damage, or another code page."""
+    in_utf8 = high = foreign = 0
+    with file.path.open("rb") as stream:
+        while block := stream.read(BLOCK_BYTES):
+            ascii_bytes = len(block.decode("ascii", "ignore"))
+            high += len(block) - ascii_bytes
+            in_utf8 += len(block.decode("utf-8", "ignore").encode()) - ascii_bytes
+            foreign += len(_NOT_WINDOWS_1252.findall(block))
+    # A few pairs, such as ß followed by “, happen to be UTF-8 too.
+    return in_utf8 <= high / 20 and foreign <= high / 20 and high < file.path.stat().st_size / 3

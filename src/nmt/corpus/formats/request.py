@@ -1,0 +1,30 @@
+"""What every reader is given."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nmt.corpus.decoding import TextFile
+from nmt.corpus.unpack import CorpusFile
+from nmt.params.data import Corpus
+
+Pairs = Iterator[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    corpus: Corpus
+    source_lang: str
+    target_lang: str
+    scratch: Path
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Entries that are no pair, by reason. Readers count here whatever they pass over."""
+    seen_languages: set[str] = field(default_factory=set)
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    def text(self, file: CorpusFile, declared: str | None = None) -> TextFile:
+        return TextFile.open(file, self.languages, self.corpus.encoding, declared)

@@ -1,0 +1,68 @@
+"""data/raw: every corpus as it was read, before any cleaning, in numbered Parquet files."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel
+
+from nmt.params.data import SPLITS, Data, Split
+from nmt.progress import Progress, say
+from nmt.storage import MANIFEST, Record, atomic_folder, remove
+
+
+class RawCorpus(BaseModel):
+    split: Split
+    name: str
+    pairs: int
+    skipped: dict[str, int]
+    """Entries that were no pair, by reason."""
+
+    def parts(self, raw: Path) -> list[Path]:
+        return sorted((raw / self.split / self.name).glob("*.parquet"))
+
+    def chunks(self, raw: Path) -> Iterator[pl.DataFrame]:
+        return (pl.read_parquet(part, glob=False) for part in self.parts(raw))
+
+
+class RawManifest(Record):
+    source_lang: str
+    target_lang: str
+    corpora: list[RawCorpus]
+
+    def of(self, split: Split) -> list[RawCorpus]:
+        return [corpus for corpus in self.corpora if corpus.split == split]
+
+
+def gather(data: Data, folder: Path, work: Path) -> None:
+    from nmt.corpus.reading import read_corpus
+
+    remove(work / "scratch")  # what a killed run had unpacked
+    corpora = []
+    with atomic_folder(folder) as scratch:
+        # The small sets come first, so that a fault in one is found before a long download.
+        for split in reversed(SPLITS):
+            for name, corpus in data.named(split).items():
+                (scratch / split / name).mkdir(parents=True)
+                skipped: Counter[str] = Counter()
+                with Progress(f"reading {name}") as progress:
+                    for index, chunk in enumerate(
+                        read_corpus(corpus, data.source_lang, data.target_lang, work, skipped)
+                    ):
+                        chunk.rechunk().write_parquet(
+                            scratch / split / name / f"{index:06d}.parquet",
+                            compression="lz4",
+                            statistics=False,
+                            row_group_size=len(chunk),
+                        )
+                        progress.advance(len(chunk))
+                corpora.append(RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped)))
+                say(f"{split} {name}: {progress.done:,} pairs{describe_skipped(skipped)}")
+        RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
+            scratch / MANIFEST
+        )
+
+
+def describe_skipped(skipped: Counter[str]) -> str:
+    return f" (passed over: {', '.join(f'{count:,} {reason}' for reason, count in skipped.items())})" if skipped else ""

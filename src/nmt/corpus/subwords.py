@@ -1,0 +1,84 @@
+"""Learning the joint BPE, and turning text into token ids."""
+
+import io
+import itertools
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+import sentencepiece
+
+from nmt import machine
+from nmt.architecture import BEGIN, END, UNKNOWN
+from nmt.corpus.tokens import Side, id_type
+from nmt.errors import NmtError
+
+# SentencePiece's BPE trainer indexes a word's characters with 16 bits, and is slow on long ones.
+LONGEST_WORD = 256
+# Rare words hardly move the merges, but each costs the trainer memory and time.
+MOST_WORDS = 1_000_000
+
+
+def _words(texts: pl.Series) -> pl.Series:
+    return texts.str.split(" ").explode(empty_as_null=False)
+
+
+def learn(chunks: Iterable[pl.Series], vocab_size: int) -> bytes:
+    """A SentencePiece model. Pieces never span a space, so word counts are all that its trainer needs."""
+    counts = pl.DataFrame(schema={"word": pl.String, "count": pl.UInt32})
+    for texts in chunks:
+        found = _words(texts).str.head(LONGEST_WORD).rename("word").value_counts()
+        counts = pl.concat([counts, found]).group_by("word").sum()
+    counts = counts.filter(pl.col("word") != "").sort("count", "word", descending=[True, False]).head(MOST_WORDS)
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(f"{word}\t{count}" for word, count in counts.iter_rows()),
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=vocab_size,
+            # The default normalisation rewrites Chinese punctuation. Text is normalised before it comes here.
+            normalization_rule_name="identity",
+            byte_fallback=True,
+            character_coverage=0.9999,
+            unk_id=UNKNOWN,
+            bos_id=BEGIN,
+            eos_id=END,
+            num_threads=1,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        place = f"params.yaml: subwords.vocab_size is {vocab_size:,}"
+        if most := re.search(r"value <= (\d+)", str(error)):
+            raise NmtError(f"{place}, too large for this corpus. Set it to {most[1]} or less.") from None
+        if least := re.search(r"required_chars\. \d+ vs (\d+)", str(error)):
+            raise NmtError(f"{place}, too small for this corpus's characters. Set it above {least[1]}.") from None
+        raise
+    return model.getvalue()
+
+
+class Encoder:
+    """Gives SentencePiece's own ids, several times as fast, by encoding each distinct word of a chunk once."""
+
+    def __init__(self, model: bytes) -> None:
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._dtype = id_type(len(self._processor))
+
+    def encode(self, texts: pl.Series) -> Side:
+        lists = texts.str.replace_all("▁", " ", literal=True).str.split(" ")
+        words = lists.explode(empty_as_null=False)
+        distinct = words.unique()
+        index = words.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        encoded = self._processor.encode(distinct.to_list(), num_threads=machine.core_count())
+        table = Side.of(np.fromiter(itertools.chain.from_iterable(encoded), self._dtype), [len(ids) for ids in encoded])
+        spelt = take(table, index)
+        word_counts = lists.list.len().to_numpy().astype(np.int64)
+        return Side.of(spelt.ids, np.add.reduceat(spelt.lengths, np.cumsum(word_counts) - word_counts))
+
+
+def take(side: Side, sentences: np.ndarray) -> Side:
+    lengths = side.lengths[sentences]
+    offsets = np.repeat(side.starts[sentences] - (np.cumsum(lengths) - lengths), lengths)
+    return Side.of(side.ids[offsets + np.arange(len(offsets))], lengths)

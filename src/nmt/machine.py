@@ -1,0 +1,35 @@
+"""What this machine has to compute with."""
+
+import math
+import os
+from pathlib import Path
+
+
+def cores() -> list[int]:
+    """The CPUs that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def core_count() -> int:
+    """How many CPUs this process can keep busy: a container's quota may allow fewer than it sees."""
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):
+        return len(cores())
+    return min(len(cores()), math.ceil(quota / period))
+
+
+def gpu_count() -> int:
+    import ctranslate2
+
+    return int(ctranslate2.get_cuda_device_count())
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether the CPU multiplies bfloat16 itself. Elsewhere it is emulated, and slower than float32."""
+    try:
+        return not {"avx512_bf16", "amx_bf16"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
+    except OSError:
+        return False

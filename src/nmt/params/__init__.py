@@ -1,0 +1,1 @@
+"""params.yaml: its typed model, and how it is read."""

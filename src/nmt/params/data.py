@@ -1,0 +1,220 @@
+"""The parameters that say where corpora are and how they are cleaned."""
+
+import codecs
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from nmt.params.section import Section, invalid
+
+Format = Literal[
+    "auto", "text", "tsv", "csv", "jsonl", "parquet", "xlsx", "tmx", "xliff", "po", "mo", "sgml", "wmt-xml"
+]
+Split = Literal["train", "dev", "test"]
+SPLITS: tuple[Split, ...] = ("train", "dev", "test")
+
+
+def check_language(code: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
+        raise ValueError(f"{code!r} is not a language code. Use one such as en, de or pt-BR")
+    return code
+
+
+def _as_list(given: Any) -> Any:
+    return [] if given is None else given if isinstance(given, list | tuple) else [given]
+
+
+Language = Annotated[str, AfterValidator(check_language)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Location(Section):
+    """Where a corpus file is. A plain string is short for `path` or `url`."""
+
+    path: str | None = None
+    """A file, folder, archive or glob, relative to the project."""
+    url: str | None = None
+    """An http or https address."""
+    package: str | None = None
+    """An installed Python package, whose files are read as data."""
+    sha256: str | None = None
+    """The file's checksum. A file that differs is refused."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        if isinstance(given, str | int):
+            return {"url" if "://" in str(given) else "path": given}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(bool(place) for place in (self.path, self.url, self.package)) != 1:
+            raise ValueError("give exactly one of path, url and package")
+        if self.url and not re.match(r"https?://[^/]", self.url):
+            raise invalid("url", "give an address that starts with http:// or https://, or use `path`.")
+        if self.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
+            raise invalid("sha256", "give the 64 hexadecimal digits that `sha256sum FILE` prints.")
+        if self.sha256 and self.package:
+            raise invalid("sha256", "a package has no checksum. Pin its version instead.")
+        return self
+
+    @property
+    def file_name(self) -> str:
+        place = unquote(urlsplit(self.url).path) if self.url else self.path or self.package or ""
+        return PurePosixPath(place).name.lstrip(".") or "corpus"
+
+
+class Corpus(Section):
+    """One corpus. A string, or a list of two, is short for `files`."""
+
+    name: str = ""
+    """Its name in counts, file names and scores. By default, taken from its first file."""
+    files: Annotated[list[Location], BeforeValidator(_as_list)] = []
+    """One place that holds both sides, or two aligned ones, source first."""
+    sacrebleu: str | None = None
+    """In place of `files`, the name of a sacreBLEU test set, such as `wmt14/full`."""
+    members: Annotated[list[str], BeforeValidator(_as_list)] = []
+    """Patterns that choose files inside an archive, folder or package. By default, all."""
+    format: Format = "auto"
+    """The file format. `auto` goes by content, then by name."""
+    encoding: str | None = None
+    """The text encoding. By default UTF-8, UTF-16 and Windows-1252 are told apart."""
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """What separates a table's columns. By default a tab, semicolon or comma is detected."""
+    quoted: bool | None = None
+    """Whether double quotes in a table enclose cells (true) or are text (false). By default, detected."""
+    header: bool | None = None
+    """Whether a table has a header row. By default, it has one if a row near the top names the languages."""
+    columns: Annotated[list[int | str], Field(min_length=2, max_length=2)] | None = None
+    """The source and target columns or JSON keys, by name or by number from 1."""
+    skip_bad_rows: bool = False
+    """Count and leave out table rows with too few or too many cells, instead of stopping at the first."""
+    sheet: str | None = None
+    """The worksheet of an xlsx file. By default, all."""
+    translator: str | None = None
+    """Which reference to take from a WMT file that has several."""
+    weight: float = Field(1.0, gt=0, le=1000)
+    """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        if not isinstance(given, dict | Corpus):
+            return {"files": given}
+        if isinstance(given, dict) and "files" not in given and given.keys() & Location.model_fields.keys():
+            rest = {key: value for key, value in given.items() if key not in Location.model_fields}
+            return {**rest, "files": {key: given[key] for key in given if key not in rest}}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.files) == bool(self.sacrebleu):
+            raise ValueError("give either `files` or `sacrebleu`")
+        if len(self.files) > 2:
+            raise invalid("files", "give one file that holds both sides, or two aligned files.")
+        if not re.fullmatch(r"[\w-]{0,100}", self.name):
+            raise invalid("name", "use at most 100 letters, digits, `-` and `_`.")
+        if any(isinstance(column, int) and column < 1 for column in self.columns or ()):
+            raise invalid("columns", "columns are counted from 1.")
+        if self.columns and self.columns[0] == self.columns[1]:
+            raise invalid("columns", "give two different columns.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise invalid("encoding", "no such encoding. Use one such as utf-8, cp1251 or shift_jis.") from None
+        return self
+
+    def places(self) -> list[tuple[Location, list[str]]]:
+        """Each location with its member patterns. Two files with two patterns take one each."""
+        apart = len(self.files) == len(self.members) == 2
+        return [(file, [self.members[index]] if apart else self.members) for index, file in enumerate(self.files)]
+
+
+Corpora = Annotated[list[Corpus], BeforeValidator(_as_list)]
+
+
+class Data(Section):
+    source_lang: Language
+    """The language to translate from."""
+    target_lang: Language
+    """The language to translate into."""
+    seed: Seed
+    """Seeds the shuffle."""
+    train: Annotated[Corpora, Field(min_length=1)]
+    """The training corpora."""
+    dev: Corpora = []
+    """Corpora that steer training and selection. With none, a share of `train` is held out."""
+    test: Corpora = []
+    """Corpora that are scored, each by itself. With none, a share of `train` is held out."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.source_lang.lower() == self.target_lang.lower():
+            raise invalid("target_lang", "it equals source_lang. Give two codes, such as en-US and en-GB.")
+        for split in SPLITS:
+            names = [corpus.name for corpus in getattr(self, split) if corpus.name]
+            if len(names) != len(set(names)):
+                raise invalid(split, "two corpora have the same name. Rename one.")
+            if split != "train" and any(corpus.weight != 1 for corpus in getattr(self, split)):
+                raise invalid(split, "only training corpora have a weight. Remove it.")
+        return self
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the scores are of software strings that were held out from installed packages."""
+        return not self.test and all(corpus.files and corpus.files[0].package for corpus in self.train)
+
+    def named(self, split: Split) -> dict[str, Corpus]:
+        """The corpora of a split, each under a name of its own."""
+        corpora: list[Corpus] = getattr(self, split)
+        named: dict[str, Corpus] = {}
+        for corpus in corpora:
+            stem = corpus.sacrebleu or corpus.files[0].file_name.split(".")[0]
+            name = first = corpus.name or re.sub(r"[^\w-]+", "-", stem).strip("-") or "corpus"
+            count = 1
+            while not corpus.name and (name in named or any(name == other.name for other in corpora)):
+                count += 1
+                name = f"{first}-{count}"
+            named[name] = corpus
+        return named
+
+
+class HeldOut(Section):
+    """Shares of the training corpora to hold out, chosen by a hash of the source text."""
+
+    dev: float = Field(0.03, gt=0, le=0.3)
+    """Used where `data.dev` is empty."""
+    test: float = Field(0.03, gt=0, le=0.3)
+    """Used where `data.test` is empty."""
+    gate: float = Field(0.0, ge=0, le=0.3)
+    """Never trained on, tuned on or reported: kept for comparing one model with another."""
+
+
+class Clean(Section):
+    normalize: bool = True
+    """Decode HTML entities, remove control characters and collapse white space."""
+    min_words: int = Field(1, ge=1)
+    """Drop a pair with fewer words on either side."""
+    max_words: int = Field(80, ge=1)
+    """Drop a pair with more words on either side."""
+    max_ratio: Annotated[float, Field(ge=1)] | None = 9.0
+    """Drop a pair if one side has more than this many times the words of the other."""
+    max_word_length: Annotated[int, Field(ge=1, le=1000)] | None = 60
+    """Drop a pair with a word of more characters."""
+    drop_copies: bool = True
+    """Drop a pair whose sides are the same, case and punctuation aside."""
+    min_letter_share: float = Field(0.3, ge=0, le=1)
+    """Drop a pair if letters are a smaller share of either side's characters, spaces aside."""
+    drop_wrong_language: bool = True
+    """Drop a pair if a side is reliably identified as another language."""
+    drop_duplicates: bool = True
+    """Keep only the first of equal pairs, across all corpora."""
+    held_out: HeldOut = HeldOut()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.min_words > self.max_words:
+            raise invalid("min_words", f"it is above max_words ({self.max_words}). Lower it.")
+        return self

@@ -1,0 +1,120 @@
+"""The typed model of params.yaml."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nmt.params.data import Clean, Data, Seed
+from nmt.params.section import Section, invalid
+
+Precision = Literal["float32", "bfloat16", "float16"]
+Tokenizer = Literal["auto", "13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Subwords(Section):
+    vocab_size: int = Field(8000, ge=300, le=1_000_000)
+    """Pieces in the joint BPE. 259 of them are bytes and control symbols."""
+    sample_pairs: int = Field(1_000_000, ge=1)
+    """The BPE is learnt from at most this many pairs of the shuffled training set."""
+    max_length: int = Field(256, ge=8, le=1024)
+    """Pairs with more subwords on either side are left out of training, and counted."""
+
+
+class Model(Section):
+    encoder_layers: int = Field(4, ge=1)
+    """Layers in the encoder."""
+    decoder_layers: int = Field(4, ge=1)
+    """Layers in the decoder."""
+    width: int = Field(128, ge=2, multiple_of=2)
+    """Size of embeddings and of the residual stream."""
+    feed_forward: int = Field(256, ge=1)
+    """Inner size of the feed-forward blocks."""
+    heads: int = Field(4, ge=1)
+    """Attention heads. They must divide `width`."""
+    dropout: Fraction = 0.1
+    """Dropout on embeddings and on each sublayer's output. 0 turns all dropout off."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.width % self.heads:
+            raise invalid("heads", f"{self.heads} does not divide model.width ({self.width}). Change one.")
+        return self
+
+
+class Train(Section):
+    seed: Seed = 1
+    """Seeds the first weights, the batches and dropout."""
+    strategy: Literal["horovod"] = "horovod"
+    """How workers combine their gradients."""
+    precision: Literal["auto", Precision] = "auto"
+    """The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them."""
+    max_steps: int = Field(2000, ge=1)
+    """Updates to make, unless early stopping ends the run."""
+    batch_tokens: int = Field(4096, ge=1)
+    """Target tokens in one update, over all workers."""
+    pass_tokens: int = Field(2560, ge=1)
+    """The most tokens a worker takes in one pass. It accumulates gradients over a larger share."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest."""
+    learning_rate: float = Field(0.002, gt=0)
+    """The rate at the end of the warm-up."""
+    schedule: Literal["inverse-sqrt", "linear"] = "inverse-sqrt"
+    """How the rate falls after the warm-up."""
+    warmup_steps: int = Field(400, ge=0)
+    """Steps over which the rate rises from zero."""
+    decay_share: float = Field(0.7, gt=0, le=1)
+    """With `linear`, the last share of `max_steps` over which the rate falls to zero."""
+    adam_betas: tuple[Fraction, Fraction] = (0.9, 0.98)
+    """Adam's decay rates."""
+    adam_epsilon: float = Field(1e-9, gt=0)
+    """Adam's epsilon."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Decoupled weight decay on matrices and embeddings."""
+    clip_norm: Annotated[float, Field(gt=0)] | None = None
+    """The largest global norm of the gradient."""
+    label_smoothing: Fraction = 0.1
+    """Probability spread evenly over the vocabulary."""
+    checkpoint_every: int = Field(500, ge=1)
+    """Steps between checkpoints, each with dev loss and dev BLEU."""
+    keep_checkpoints: int = Field(5, ge=2)
+    """This many of the newest checkpoints are kept, and this many of the best."""
+    patience: Annotated[int, Field(ge=1)] | None = 10
+    """Stop after this many checkpoints in a row that improve neither dev BLEU nor dev loss."""
+
+
+class Select(Section):
+    average: list[Annotated[int, Field(ge=2)]] = [2, 5]
+    """For each of these numbers, the average of that many best and of that many last checkpoints is tried."""
+
+
+class Decode(Section):
+    beam_size: int = Field(5, ge=1, le=100)
+    """Hypotheses kept by the search. 1 is greedy."""
+    length_penalty: float = Field(1.0, ge=0, le=10)
+    """A hypothesis's log-probability is divided by its length to this power."""
+
+
+class Score(Section):
+    tokenize: Tokenizer = "auto"
+    """sacreBLEU's tokenizer. `auto` takes the one for the target language."""
+
+
+class Cluster(Section):
+    workers: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
+    """Horovod ranks. `auto` is one for each GPU or, with none, for each core."""
+
+
+class Params(Section):
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    # dvc.yaml names the sections without a default, and DVC stops if one is absent.
+    data: Data
+    clean: Clean
+    subwords: Subwords
+    model: Model
+    train: Train
+    select: Select
+    decode: Decode
+    score: Score
+    cluster: Cluster = Cluster()

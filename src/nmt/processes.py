@@ -1,0 +1,65 @@
+"""Making sure that no process outlives the one that started it."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+OWNER = "NMT_OWNER_PID"
+SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh"}
+
+
+def child_environment() -> dict[str, str]:
+    """For a child that finds this installation's commands, sends no telemetry and ends with this process."""
+    return os.environ | {
+        OWNER: str(os.getpid()),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+        "PYTHONUNBUFFERED": "1",
+        "DO_NOT_TRACK": "1",
+        "DVC_NO_ANALYTICS": "1",
+    }
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def end_with_parent() -> None:
+    """Send this process SIGTERM when its parent, or the owner that `child_environment` named, has gone."""
+    watched, orphaned = [], False
+    try:
+        parent = psutil.Process().parent()
+        # DVC starts a stage through a shell, and not every shell replaces itself with the command.
+        if parent and parent.name() in SHELLS and "-c" in parent.cmdline():
+            parent = parent.parent()
+        watched = [parent] if parent else []
+        if OWNER in os.environ:
+            watched.append(psutil.Process(int(os.environ[OWNER])))
+    except psutil.NoSuchProcess:
+        orphaned = True
+
+    def watch() -> None:
+        while not orphaned and all(map(is_alive, watched)):
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def end_all(processes: list[psutil.Process], patience: float) -> None:
+    """SIGTERM, and SIGKILL for those that remain after `patience` seconds."""
+    for number, seconds in ((signal.SIGTERM, patience), (signal.SIGKILL, 5)):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+        deadline = time.monotonic() + seconds
+        while any(map(is_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.1)

@@ -1,0 +1,1 @@
+"""Training: the launcher, the ranks it starts, and their batches and checkpoints."""

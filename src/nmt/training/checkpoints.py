@@ -1,0 +1,143 @@
+"""Checkpoints: each a folder that appears whole and holds all that a run needs to go on.
+
+The data position and the random state are the seed and the step, since batches and dropout masks are
+functions of those. The early-stopping state is the list of evaluations.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel
+
+from nmt.architecture import Weights
+from nmt.params.schema import Model, Train
+from nmt.storage import DamagedError, Record, atomic_folder, remove, sha256
+
+WEIGHTS = "weights.safetensors"
+OPTIMIZER = "optimizer.safetensors"
+HISTORY = "history.safetensors"
+STATE = "state.json"
+CHECKSUMS = "SHA256SUMS"
+
+
+class StepRecord(NamedTuple):
+    """One update. Tokens are real ones over all ranks; times are rank 0's, in seconds."""
+
+    loss: float
+    learning_rate: float
+    source_tokens: float
+    target_tokens: float
+    input: float
+    compute: float
+    wait: float
+    transfer: float
+    update: float
+
+    @property
+    def seconds(self) -> float:
+        return self.input + self.compute + self.wait + self.transfer + self.update
+
+
+class Evaluation(BaseModel):
+    """Losses are in nats a target token, without dropout or smoothing. BLEU is of a greedy search."""
+
+    step: int
+    dev_loss: float
+    dev_bleu: float
+    train_loss: float
+    """On a fixed sample of the training pairs."""
+    seconds: float
+
+    def merit(self) -> tuple[float, float]:
+        return self.dev_bleu, -self.dev_loss
+
+
+class State(Record):
+    model: Model
+    train: Train
+    step: int = 0
+    evaluations: list[Evaluation] = []
+    loss_scale: float = 1.0
+    last_overflow: int = 0
+
+    def best_steps(self) -> list[int]:
+        return [each.step for each in sorted(self.evaluations, key=Evaluation.merit, reverse=True)]
+
+    def checkpoints_without_gain(self) -> int:
+        if not self.evaluations:
+            return 0
+        bleu = np.argmax([each.dev_bleu for each in self.evaluations])
+        loss = np.argmin([each.dev_loss for each in self.evaluations])
+        return len(self.evaluations) - 1 - int(max(bleu, loss))
+
+    def stopped_early(self) -> bool:
+        return self.train.patience is not None and self.checkpoints_without_gain() >= self.train.patience
+
+    def finished(self) -> bool:
+        return self.step >= self.train.max_steps or self.stopped_early()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+
+    @classmethod
+    def at(cls, parent: Path, step: int) -> "Checkpoint":
+        return cls(parent / f"step-{step:07d}")
+
+    @property
+    def step(self) -> int:
+        return int(self.folder.name.removeprefix("step-"))
+
+    def save(self, state: State, weights: Weights, optimizer: Weights, history: list[StepRecord]) -> None:
+        columns = np.array(history, np.float32).reshape(-1, len(StepRecord._fields)).T.copy()
+        files = {
+            WEIGHTS: weights,
+            OPTIMIZER: optimizer,
+            HISTORY: dict(zip(StepRecord._fields, columns, strict=True)),
+        }
+        with atomic_folder(self.folder) as scratch:
+            for name, arrays in files.items():
+                (scratch / name).write_bytes(safetensors.numpy.save(arrays))
+            state.save(scratch / STATE)
+            (scratch / CHECKSUMS).write_text(_checksums(scratch))
+
+    def verify(self) -> None:
+        try:
+            whole = (self.folder / CHECKSUMS).read_bytes() == _checksums(self.folder).encode()
+        except OSError:
+            whole = False
+        if not whole:
+            raise DamagedError(f"{self.folder} is damaged: its files do not match {CHECKSUMS}.")
+
+    def state(self) -> State:
+        return State.load(self.folder / STATE)
+
+    def arrays(self, name: str) -> Weights:
+        return safetensors.numpy.load_file(self.folder / name)
+
+    def history(self) -> list[StepRecord]:
+        columns = self.arrays(HISTORY)
+        return [StepRecord(*row) for row in zip(*(columns[name].tolist() for name in StepRecord._fields), strict=True)]
+
+
+def _checksums(folder: Path) -> str:
+    return "".join(f"{sha256(folder / name)}  {name}\n" for name in (WEIGHTS, OPTIMIZER, HISTORY, STATE))
+
+
+def checkpoints_in(parent: Path) -> list[Checkpoint]:
+    """Oldest first."""
+    return sorted((Checkpoint(folder) for folder in parent.glob("step-*[0-9]")), key=lambda each: each.step)
+
+
+def prune(parent: Path, state: State) -> None:
+    """Keep the newest and the best, as of the checkpoint that `state` is from."""
+    count = state.train.keep_checkpoints
+    kept = {state.step, *state.best_steps()[:count], *(each.step for each in state.evaluations[-count:])}
+    for checkpoint in checkpoints_in(parent):
+        if checkpoint.step < state.step and checkpoint.step not in kept:
+            # Renamed first, so that a kill cannot leave half a checkpoint under its name.
+            remove(checkpoint.folder.rename(parent / f".{checkpoint.folder.name}.pruned.partial"))

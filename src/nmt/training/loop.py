@@ -1,0 +1,119 @@
+"""The training loop that every rank runs."""
+
+import math
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from threading import Event as Flag
+
+from nmt.architecture import initial_weights
+from nmt.corpus.tokens import TokenManifest, Tokens
+from nmt.errors import NmtError
+from nmt.model.transformer import Transformer
+from nmt.params.schema import Precision
+from nmt.storage import MANIFEST
+from nmt.training import batches, devices
+from nmt.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, State, StepRecord
+from nmt.training.collective import Collective
+from nmt.training.job import Event, Job
+from nmt.training.schedule import learning_rate
+from nmt.training.steps import Steps
+from nmt.training.validation import Validation
+
+FIRST_LOSS_SCALE = 2.0**15
+STEPS_TO_DOUBLE_LOSS_SCALE = 2000
+
+
+class Trainer:
+    def __init__(self, job: Job, collective: Collective) -> None:
+        self.job, self.collective = job, collective
+        train = job.train
+        self.precision: Precision = (
+            devices.fastest_precision(devices.gpu_capability()) if train.precision == "auto" else train.precision
+        )
+        # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
+        self.scales_loss = collective.sum_numbers([self.precision == "float16"], "scaling")[0] > 0
+        self.tokens = Tokens.open(job.data, "train")
+        self.batches = batches.Batches(self.tokens, train.batch_tokens, train.seed)
+        self.state = State(model=job.model, train=train, loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0)
+        self.history: list[StepRecord] = []
+        if job.resume_step:
+            checkpoint = Checkpoint.at(job.checkpoints, job.resume_step)
+            self.state = checkpoint.state().model_copy(update={"train": train})
+            self.history = checkpoint.history()
+            self.steps = Steps(Transformer(job.model, checkpoint.arrays(WEIGHTS), self.precision), train)
+            for name, array in checkpoint.arrays(OPTIMIZER).items():
+                self.steps.optimizer.state[name].assign(array)
+        else:
+            weights = initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, train.seed)
+            self.steps = Steps(Transformer(job.model, weights, self.precision), train)
+
+    def run(self, stop: Flag, tell: Callable[[Event], None]) -> None:
+        """Train to the end, or until `stop` is set on any rank."""
+        validation = Validation(self.job, self.tokens, self.steps, self.collective)
+        state, train, stopping = self.state, self.job.train, False
+        while not (stopping or state.finished()):
+            record, stopping = self.step(stop)
+            if self.job.rank == 0:
+                self.history.append(record)
+                tell(Event(kind="step", step=state.step, record=record))
+            due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
+            if due:
+                state.evaluations.append(validation.evaluate(state.step))
+                self._check_finite(state.evaluations[-1].dev_loss, "dev loss")
+            if (due or stopping) and self.job.rank == 0:
+                self._save()
+                tell(Event(kind="checkpoint", step=state.step))
+
+    def step(self, stop: Flag) -> tuple[StepRecord, bool]:
+        """Make one update. Also says whether any rank was asked to stop."""
+        job, state, tokens = self.job, self.state, self.tokens
+        state.step += 1
+        clock = [time.perf_counter()]
+
+        pairs = self.batches.pairs(state.step)
+        source_tokens, target_tokens = (int((side.lengths[pairs] + 1).sum()) for side in (tokens.source, tokens.target))
+        mine = batches.share(tokens, pairs, job.rank, job.ranks)
+        passes = list(batches.pack(tokens, mine, job.train.pass_tokens))
+        clock.append(time.perf_counter())
+
+        seed = [job.train.seed, state.step, job.rank]
+        loss, gradient = self.steps.gradient(passes, state.loss_scale / target_tokens, seed)
+        clock.append(time.perf_counter())
+
+        # This small sum returns when the slowest rank arrives, so the next one times the transfer alone.
+        loss, stops = self.collective.sum_numbers([loss / target_tokens, stop.is_set()], "loss")
+        self._check_finite(loss, "loss")
+        clock.append(time.perf_counter())
+
+        gradient = self.collective.sum(gradient, "gradient")
+        clock.append(time.perf_counter())
+
+        rate = learning_rate(job.train, state.step)
+        self._adjust_loss_scale(self.steps.apply(gradient, 1 / state.loss_scale, rate, state.step))
+        clock.append(time.perf_counter())
+
+        seconds = [end - start for start, end in pairwise(clock)]
+        return StepRecord(loss, rate, source_tokens, target_tokens, *seconds), stops > 0
+
+    def _adjust_loss_scale(self, applied: bool) -> None:
+        state = self.state
+        if not applied:
+            if not self.scales_loss or state.loss_scale <= 1:
+                self._check_finite(math.nan, "gradient")
+            state.loss_scale /= 2
+            state.last_overflow = state.step
+        elif self.scales_loss and (state.step - state.last_overflow) % STEPS_TO_DOUBLE_LOSS_SCALE == 0:
+            state.loss_scale *= 2
+
+    def _check_finite(self, value: float, what: str) -> None:
+        if not math.isfinite(value):
+            raise NmtError(
+                f"The {what} became NaN or infinite at step {self.state.step}. "
+                "Lower train.learning_rate, raise train.warmup_steps or set train.clip_norm."
+            )
+
+    def _save(self) -> None:
+        optimizer = {name: variable.numpy() for name, variable in self.steps.optimizer.state.items()}
+        checkpoint = Checkpoint.at(self.job.checkpoints, self.state.step)
+        checkpoint.save(self.state, self.steps.transformer.arrays(), optimizer, self.history)

@@ -1,0 +1,115 @@
+"""The process of one rank: `python -m nmt.training.rank`, with a job on its standard input."""
+
+import errno
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from nmt import machine
+from nmt.errors import NmtError
+from nmt.training.job import Event, Job
+
+if TYPE_CHECKING:
+    from nmt.training.collective import Collective
+
+SECONDS_BETWEEN_HEARTBEATS = 1
+
+
+def pin(job: Job) -> int:
+    """Take this rank's GPU and its share of the cores, and return how many those are."""
+    cores = machine.cores()
+    count = max(1, machine.core_count() // job.local_ranks)
+    # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
+    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores):
+        mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
+        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
+            os.sched_setaffinity(int(thread), mine)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",") if visible is not None else [str(index) for index in range(job.local_ranks)]
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)]
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    return count
+
+
+class Rank:
+    def __init__(self) -> None:
+        # Libraries print to standard output, so events get a descriptor of their own.
+        self._events = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+        self._lock = threading.Lock()
+        self.stop = threading.Event()
+        self.collective: Collective | None = None
+        self.job = Job.model_validate_json(sys.stdin.readline())
+
+    def tell(self, event: Event) -> None:
+        try:
+            with self._lock:
+                print(event.model_dump_json(exclude_defaults=True), file=self._events, flush=True)
+        except OSError:
+            os._exit(1)
+
+    def run(self) -> None:
+        threads = pin(self.job)
+        signal.signal(signal.SIGTERM, lambda *_: self.stop.set())
+        duties: list[Callable[[], None]] = [self._listen, self._beat]
+        for duty in duties:
+            threading.Thread(target=duty, daemon=True).start()
+
+        # TensorFlow reads its environment and counts its cores as it is imported.
+        from nmt.training import devices
+        from nmt.training.collective import Collective
+        from nmt.training.loop import Trainer
+
+        device = devices.configure(threads)
+        self.collective = Collective(self.job.rank, self.job.ranks)
+        trainer = Trainer(self.job, self.collective)
+        self.tell(Event(kind="ready", text=f"{device}, {trainer.precision}"))
+        trainer.run(self.stop, self.tell)
+        self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
+        self.tell(Event(kind="done"))
+        self.collective.close()
+
+    def _listen(self) -> None:
+        for _ in sys.stdin:
+            self.stop.set()
+        os._exit(1)
+
+    def _beat(self) -> None:
+        while True:
+            self.tell(Event(kind="alive", waiting=self.collective is not None and self.collective.waiting))
+            time.sleep(SECONDS_BETWEEN_HEARTBEATS)
+
+
+def describe(error: Exception) -> Event:
+    if isinstance(error, NmtError):
+        return Event(kind="refused", text=str(error))
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Event(kind="refused", text="The disk is full. Free some space, then run the same command again.")
+    if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
+        return Event(kind="refused", text="Out of memory. Lower train.pass_tokens or cluster.workers.")
+    last_line = str(error).strip().rpartition("\n")[2]
+    return Event(kind="crashed", text=f"{type(error).__name__}: {last_line:.400}")
+
+
+def main() -> None:
+    rank = Rank()
+    try:
+        rank.run()
+    except Exception as error:
+        traceback.print_exc()
+        event = describe(error)
+        event.waiting = rank.collective is not None and rank.collective.waiting
+        rank.tell(event)
+        os._exit(1)  # Horovod's own exit handler would wait for the other ranks
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""The folder in which a run trains until it is finished.
+
+It is named by a fingerprint of all that decides the weights, so changed data or parameters never meet
+a stale checkpoint. It lies outside DVC's outputs, which DVC deletes before it runs a stage.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.params.schema import Train
+from nmt.storage import PARTIAL, DamagedError, atomic_path, link_or_copy, remove, sha256
+from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
+from nmt.training.job import Job
+from nmt.training.schedule import learning_rate
+
+SECONDS_TO_WAIT_FOR_LOCK = 60
+FINISHED = "finished"
+
+
+def data_fingerprint(data: Path) -> str:
+    listing = "".join(f"{sha256(path)} {path.name}\n" for path in sorted(data.iterdir()))
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
+def run_folder(root: Path, job: Job, stage_version: int) -> Path:
+    """Runs that differ only in when they end share the part of the name before the first dash."""
+    # Defaults are left out, so that a release with a new parameter keeps the fingerprint.
+    train = job.train.model_dump_json(exclude_defaults=True, exclude={"max_steps", "patience"})
+    parts = [
+        str(stage_version),
+        data_fingerprint(job.data),
+        job.model.model_dump_json(exclude_defaults=True),
+        train,
+        job.tokenize,
+    ]
+    family = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+    return root / f"{family}-{job.train.max_steps}-{job.train.patience or 0}"
+
+
+@contextmanager
+def locked(folder: Path, warn: Callable[[str], None]) -> Iterator[int]:
+    """Hold the folder for one trainer. Ranks inherit the descriptor, so it is held until the last has gone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR)
+    try:
+        for attempt in range(SECONDS_TO_WAIT_FOR_LOCK * 10):
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if attempt == 0:
+                    warn(f"Waiting for another trainer to leave {folder}.")
+                time.sleep(0.1)
+        else:
+            holder = (folder / "lock").read_text()
+            raise NmtError(f"Another trainer (process {holder}) is using {folder}. Let it finish, or stop it.")
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, str(os.getpid()).encode())
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def newest_whole_checkpoint(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
+    for leftover in folder.glob(f".*{PARTIAL}"):
+        remove(leftover)
+    for checkpoint in reversed(checkpoints_in(folder)):
+        try:
+            checkpoint.verify()
+            return checkpoint
+        except DamagedError as error:
+            warn(f"Warning: {error} Going back to the checkpoint before it.")
+            aside = folder / f"{checkpoint.folder.name}.damaged"
+            remove(aside)
+            checkpoint.folder.rename(aside)
+    return None
+
+
+def adopt_earlier_run(folder: Path, train: Train) -> None:
+    """Start an empty run from the checkpoints of one that differed only in when it ended."""
+    if checkpoints_in(folder):
+        return
+    relatives = folder.parent.glob(f"{folder.name.partition('-')[0]}-*")
+    usable = [[each for each in checkpoints_in(other) if _continues(each, train)] for other in relatives]
+    for checkpoint in max(usable, key=lambda found: found[-1].step if found else 0, default=[]):
+        with atomic_path(folder / checkpoint.folder.name) as scratch:
+            shutil.copytree(checkpoint.folder, scratch, copy_function=link_or_copy)
+
+
+def _continues(checkpoint: Checkpoint, train: Train) -> bool:
+    """Whether a run with `train` would have come through this checkpoint."""
+    try:
+        state = checkpoint.state()
+    except NmtError:
+        return False
+    evaluated = bool(state.evaluations) and state.evaluations[-1].step == state.step
+    earlier = (
+        State(model=state.model, train=train, evaluations=state.evaluations[:count])
+        for count in range(len(state.evaluations))
+    )
+    return (
+        (state.step < train.max_steps or (state.step == train.max_steps and evaluated))
+        and not any(each.stopped_early() for each in earlier)
+        and all(learning_rate(train, step) == learning_rate(state.train, step) for step in range(1, state.step + 1))
+    )
+
+
+def mark_finished(folder: Path) -> None:
+    """Also removes the runs that finished before: DVC's cache has their results. Unfinished ones stay."""
+    for mark in folder.parent.glob(f"*/{FINISHED}"):
+        if mark.parent != folder:
+            remove(mark.parent)
+    (folder / FINISHED).touch()

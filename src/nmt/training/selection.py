@@ -1,0 +1,93 @@
+"""Choosing the model: the best checkpoint, the last one, or an average of several."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel
+
+from nmt.architecture import Weights
+from nmt.corpus.tokens import SIDES, SUBWORDS, TokenManifest
+from nmt.params.schema import Params
+from nmt.progress import say
+from nmt.storage import MANIFEST, PARTIAL, Record, atomic_folder, read_lines
+from nmt.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in
+from nmt.translation.card import ModelCard
+from nmt.translation.export import export_model
+from nmt.translation.scoring import bleu_metric
+from nmt.translation.translator import Translator
+
+
+class Candidate(BaseModel):
+    name: str
+    steps: list[int]
+    dev_bleu: float
+
+
+class Selection(Record):
+    chosen: Candidate
+    reason: str
+    candidates: list[Candidate]
+
+
+def candidates(state: State, kept: list[int], sizes: list[int]) -> dict[tuple[int, ...], str]:
+    """Distinct sets of steps with their names, the simplest first."""
+    best = [step for step in state.best_steps() if step in kept]
+    last = sorted(best, reverse=True)
+    found: dict[tuple[int, ...], str] = {(best[0],): "the best checkpoint"}
+    found.setdefault((last[0],), "the last checkpoint")
+    for size in sorted(min(size, state.train.keep_checkpoints, len(best)) for size in sizes):
+        for word, steps in (("last", last), ("best", best)):
+            found.setdefault(tuple(sorted(steps[:size])), f"the average of the {size} {word} checkpoints")
+    return found
+
+
+def average(checkpoints: list[Checkpoint]) -> Weights:
+    total = checkpoints[0].arrays(WEIGHTS)
+    for checkpoint in checkpoints[1:]:
+        total = {name: total[name] + array for name, array in checkpoint.arrays(WEIGHTS).items()}
+    return {name: array / np.float32(len(checkpoints)) for name, array in total.items()}
+
+
+def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) -> Selection:
+    kept = checkpoints_in(checkpoints)
+    for checkpoint in kept:
+        checkpoint.verify()
+    state, manifest = kept[-1].state(), TokenManifest.load(data / MANIFEST)
+    sources, references = (read_lines(data / f"dev.{side}.txt") for side in SIDES)
+    metric = bleu_metric(manifest.limits.target_lang, params.score.tokenize)
+
+    def export(steps: list[int], destination: Path) -> Weights:
+        weights = average([Checkpoint.at(checkpoints, step) for step in steps])
+        card = ModelCard(
+            text=manifest.limits,
+            model=state.model,
+            decode=params.decode,
+            vocab_size=manifest.vocab_size,
+            steps=steps,
+        )
+        export_model(destination, weights, data / SUBWORDS, card)
+        return weights
+
+    tried = []
+    for steps, name in candidates(state, [each.step for each in kept], params.select.average).items():
+        with tempfile.TemporaryDirectory(PARTIAL, ".", folder.parent) as scratch:
+            export(list(steps), Path(scratch))
+            bleu = metric.corpus_score(Translator(scratch).translate(sources), [references]).score
+        tried.append(Candidate(name=name, steps=list(steps), dev_bleu=bleu))
+        say(f"dev BLEU {bleu:5.2f}  {_describe(tried[-1])}")
+
+    chosen, *others = sorted(tried, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
+    with atomic_folder(folder) as selected:
+        # The weights as trained, so that the folder can be the start of further training.
+        (selected / WEIGHTS).write_bytes(safetensors.numpy.save(export(chosen.steps, selected)))
+    why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
+    reason = (
+        f"Selected {_describe(chosen)}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {params.decode.beam_size}, {why}."
+    )
+    return Selection(chosen=chosen, reason=reason, candidates=tried)
+
+
+def _describe(candidate: Candidate) -> str:
+    return f"{candidate.name} (step{'s' * (len(candidate.steps) > 1)} {', '.join(map(str, candidate.steps))})"

@@ -1,0 +1,68 @@
+"""The compiled functions of a training step. The gradient travels as one flat vector."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import tensorflow as tf
+
+from nmt.model.kernels import compiled
+from nmt.model.transformer import Transformer
+from nmt.params.schema import Train
+from nmt.training.batches import Rows
+from nmt.training.optimizer import Optimizer
+
+ROWS = Rows(*[tf.TensorSpec([None, None], tf.int32)] * len(Rows._fields))
+NUMBER = tf.TensorSpec([], tf.float32)
+
+
+class Steps:
+    def __init__(self, transformer: Transformer, train: Train) -> None:
+        self.transformer = transformer
+        self.optimizer = Optimizer(transformer, train)
+        self._train = train
+        self._sizes = [transformer.weights[name].shape.num_elements() for name in transformer.names]
+        self.size = sum(self._sizes)
+        # Each graph is traced once for all shapes; only the small XLA kernels inside compile again.
+        keys, flat = tf.TensorSpec([transformer.dropout_sites], tf.int32), tf.TensorSpec([self.size])
+        self._one_pass = tf.function(self._trace_pass, [ROWS, keys, NUMBER], autograph=False)
+        self._apply = tf.function(self._trace_apply, [flat, NUMBER, NUMBER, NUMBER], autograph=False)
+        self._losses = tf.function(transformer.losses, [ROWS], autograph=False)
+
+    def gradient(self, passes: Iterable[Rows], scale: float, seed: list[int]) -> tuple[float, tf.Tensor]:
+        """The summed loss of the passes, and `scale` times their summed gradient. `seed` fixes dropout."""
+        random = np.random.RandomState(seed)
+        loss, total = 0.0, None
+        for rows in passes:
+            keys = random.randint(-(2**31), 2**31, self.transformer.dropout_sites, np.int32)
+            pass_loss, gradient = self._one_pass(rows, keys, np.float32(scale))
+            loss += float(pass_loss)
+            total = gradient if total is None else total + gradient
+        return loss, tf.zeros(self.size) if total is None else total
+
+    def apply(self, gradient: tf.Tensor, scale: float, rate: float, step: int) -> bool:
+        """Update the weights by `scale` times `gradient`. False, with nothing changed, if it is not finite."""
+        norm = float(_norm(gradient)) * scale
+        if not np.isfinite(norm):
+            return False
+        if self._train.clip_norm and norm > self._train.clip_norm:
+            scale *= self._train.clip_norm / norm
+        self._apply(gradient, np.float32(scale), np.float32(rate), np.float32(step))
+        return True
+
+    def loss(self, passes: Iterable[Rows]) -> float:
+        """The summed loss without dropout or smoothing."""
+        return sum(float(self._losses(rows).numpy().sum()) for rows in passes)
+
+    def _trace_pass(self, rows: Rows, keys: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        loss, gradients = self.transformer.gradients(rows, keys, scale, self._train.label_smoothing)
+        return loss, tf.concat([tf.reshape(gradients[name], [-1]) for name in self.transformer.names], 0)
+
+    def _trace_apply(self, flat: tf.Tensor, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
+        parts = zip(self.transformer.names, tf.split(flat, self._sizes), strict=True)
+        gradients = {name: tf.reshape(part, self.transformer.weights[name].shape) for name, part in parts}
+        self.optimizer.apply(gradients, scale, rate, step)
+
+
+@compiled
+def _norm(x: tf.Tensor) -> tf.Tensor:
+    return tf.sqrt(tf.reduce_sum(x * x))

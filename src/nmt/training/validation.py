@@ -1,0 +1,72 @@
+"""Dev loss and dev BLEU at a checkpoint. Every rank takes a share, so none waits."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from nmt.corpus.tokens import SUBWORDS, Integers, TokenManifest, Tokens
+from nmt.params.schema import Decode
+from nmt.storage import MANIFEST, PARTIAL, read_lines
+from nmt.training import batches
+from nmt.training.checkpoints import Evaluation
+from nmt.training.collective import Collective
+from nmt.training.devices import gpu_capability
+from nmt.training.job import Job
+from nmt.training.steps import Steps
+from nmt.translation.card import ModelCard
+from nmt.translation.export import export_model
+from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric
+from nmt.translation.translator import Translator
+
+TRAIN_SAMPLE_PAIRS = 1000
+
+
+class Validation:
+    def __init__(self, job: Job, train: Tokens, steps: Steps, collective: Collective) -> None:
+        self._job, self._steps, self._collective = job, steps, collective
+        manifest = TokenManifest.load(job.data / MANIFEST)
+        self._card = ModelCard(
+            text=manifest.limits,
+            model=job.model,
+            decode=Decode(beam_size=1),
+            vocab_size=manifest.vocab_size,
+            steps=[],
+        )
+        self._metric = bleu_metric(manifest.limits.target_lang, job.tokenize)
+        self._sources, self._references = (
+            read_lines(job.data / f"dev.{side}.txt")[job.rank :: job.ranks] for side in ("source", "target")
+        )
+        dev = Tokens.open(job.data, "dev")
+        # The training set is stored shuffled, so its first pairs are a fair sample.
+        self._sets = [
+            self._pack(dev, np.arange(len(dev))),
+            self._pack(train, np.arange(min(len(train), TRAIN_SAMPLE_PAIRS))),
+        ]
+
+    def _pack(self, tokens: Tokens, pairs: Integers) -> tuple[list[batches.Rows], int]:
+        mine = batches.share(tokens, pairs, self._job.rank, self._job.ranks)
+        widths = batches.row_widths(tokens, mine)
+        passes = [
+            rows
+            for width in np.unique(widths)
+            for rows in batches.pack(tokens, mine[widths == width], self._job.train.pass_tokens)
+        ]
+        return passes, int((tokens.target.lengths[pairs] + 1).sum())
+
+    def evaluate(self, step: int) -> Evaluation:
+        started = time.perf_counter()
+        losses = [self._steps.loss(passes) / count for passes, count in self._sets]
+        with tempfile.TemporaryDirectory(PARTIAL, ".model-", self._job.checkpoints) as folder:
+            export_model(Path(folder), self._steps.transformer.arrays(), self._job.data / SUBWORDS, self._card)
+            hypotheses = Translator(folder, device="auto" if gpu_capability() else "cpu").translate(self._sources)
+        counts = bleu_counts(self._metric, hypotheses, self._references)
+        dev_loss, train_loss, *totals = self._collective.sum_numbers([*losses, *counts], "evaluation")
+        return Evaluation(
+            step=step,
+            dev_loss=dev_loss,
+            dev_bleu=bleu_from_counts([round(total) for total in totals]),
+            train_loss=train_loss,
+            seconds=time.perf_counter() - started,
+        )

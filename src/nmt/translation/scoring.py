@@ -1,0 +1,75 @@
+"""BLEU and chrF by sacreBLEU."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from nmt.errors import NmtError
+
+BOOTSTRAP_SAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each interval is the half-width of a 95% bootstrap confidence interval."""
+
+    bleu: float
+    bleu_interval: float
+    bleu_signature: str
+    chrf: float
+    chrf_interval: float
+    chrf_signature: str
+    sentences: int
+
+    def __str__(self) -> str:
+        return f"BLEU {self.bleu:.2f} ± {self.bleu_interval:.2f}, chrF {self.chrf:.2f} ± {self.chrf_interval:.2f}"
+
+
+def bleu_metric(target_lang: str, tokenize: str = "auto") -> BLEU:
+    if tokenize == "auto":
+        language = re.split("[-_]", target_lang.lower())[0]
+        tokenize = next((name for name, languages in _TOKENIZERS.items() if language in languages), "13a")
+    return BLEU(tokenize=tokenize, force=tokenize == "none")
+
+
+_TOKENIZERS = {
+    "zh": ("zh", "zho", "cmn", "yue"),
+    "ja-mecab": ("ja", "jpn"),
+    "ko-mecab": ("ko", "kor"),
+    # Scripts without spaces, for which sacreBLEU has no word tokenizer.
+    "char": ("th", "tha", "lo", "lao", "km", "khm", "my", "mya", "bo", "bod"),
+}
+
+
+def score(
+    hypotheses: Sequence[str],
+    references: Sequence[Sequence[str]],
+    target_lang: str,
+    *,
+    tokenize: str = "auto",
+) -> Scores:
+    """Score detokenized hypotheses against one or more sets of references, each as long as they are."""
+    if not hypotheses or not references or any(len(lines) != len(hypotheses) for lines in references):
+        raise NmtError("Give at least one hypothesis, and in each set of references one line for each.")
+    figures: list[Any] = []
+    for metric in (bleu_metric(target_lang, tokenize), CHRF()):
+        result = metric.corpus_score(hypotheses, references, n_bootstrap=BOOTSTRAP_SAMPLES)
+        # sacreBLEU 2.6 offers the interval only in this attribute and in formatted text.
+        figures += [result.score, float(result._ci), str(metric.get_signature())]
+    bleu, bleu_interval, bleu_signature, chrf, chrf_interval, chrf_signature = figures
+    return Scores(bleu, bleu_interval, bleu_signature, chrf, chrf_interval, chrf_signature, len(hypotheses))
+
+
+def bleu_counts(metric: BLEU, hypotheses: list[str], references: list[str]) -> list[int]:
+    """BLEU's ten counts. Those of the parts of a corpus add up to the whole's."""
+    if not hypotheses:
+        return [0] * 10
+    result = metric.corpus_score(hypotheses, [references])
+    return [*result.counts, *result.totals, result.sys_len, result.ref_len]
+
+
+def bleu_from_counts(counts: list[int]) -> float:
+    return BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], smooth_method="exp").score

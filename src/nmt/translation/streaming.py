@@ -1,0 +1,42 @@
+"""Taking lines from a stream as they arrive, a bounded number at a time."""
+
+import codecs
+import os
+from collections.abc import Iterator
+
+from nmt.corpus.decoding import unicode_encoding
+from nmt.errors import NmtError
+
+BLOCK_BYTES = 2**16
+MOST_LINES = 2000
+
+
+def arriving_lines(descriptor: int, encoding: str | None) -> Iterator[list[str]]:
+    """Never waits for more than one line, so a person or a program can converse with the reader."""
+    block = os.read(descriptor, BLOCK_BYTES)
+    encoding = encoding or unicode_encoding(block) or "utf-8-sig"
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise NmtError(f"There is no encoding {encoding!r}. Use one such as cp1252 or shift_jis.") from None
+    decoder = codecs.getincrementaldecoder(encoding)()
+    rest, count = "", 0
+    while True:
+        try:
+            *lines, rest = (rest + decoder.decode(block, final=not block)).split("\n")
+        except UnicodeError as error:
+            line = (
+                count + 1 + (error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0)
+            )
+            raise NmtError(
+                f"standard input:{line}: not valid {encoding.removesuffix('-sig')}. Convert it to UTF-8, or name its "
+                "encoding, as in --encoding cp1252."
+            ) from None
+        if not block and rest:
+            lines.append(rest)
+        count += len(lines)
+        for start in range(0, len(lines), MOST_LINES):
+            yield lines[start : start + MOST_LINES]
+        if not block:
+            return
+        block = os.read(descriptor, BLOCK_BYTES)

@@ -1,0 +1,13 @@
+"""One module for each stage of dvc.yaml, each with a function `run(params)`, and the Prefect task."""
+
+# A stage's number is raised when its output changes for the same input. Other changes of code rerun nothing.
+VERSIONS = {
+    "download": 1,
+    "clean": 1,
+    "shuffle": 1,
+    "tokenize": 1,
+    "train": 1,
+    "select": 1,
+    "evaluate": 1,
+    "report": 1,
+}

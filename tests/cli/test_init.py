@@ -1,0 +1,54 @@
+import tomllib
+
+import pytest
+from projects import Project, toy_pairs
+
+from nmt.cli import main
+from nmt.params.loading import load_params
+from nmt.presets import load_preset
+
+LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
+
+
+def test_a_project_has_its_preset_a_commit_and_a_port_of_its_own(tmp_path):
+    assert main(["init", str(tmp_path / "a"), "--preset", "wmt14-big"]) == 0
+    project = Project(tmp_path / "a")
+    assert load_params(project.root / "params.yaml") == load_preset("wmt14-big")[0]
+    assert project.run("git", "status", "--porcelain") == ""
+    assert "evaluate" in project.run("dvc", "stage", "list")
+    assert ":4200/" not in tomllib.loads(project.text("prefect.toml"))["api"]["url"]
+
+
+def test_an_existing_project_is_never_overwritten(tmp_path, capsys):
+    (tmp_path / "params.yaml").write_text("mine")
+    assert main(["init", str(tmp_path)]) == 1
+    assert "already exists" in capsys.readouterr().err
+    assert (tmp_path / "params.yaml").read_text() == "mine"
+
+
+def test_a_corpus_that_cannot_be_read_makes_no_project(tmp_path, capsys):
+    assert main(["init", str(tmp_path / "a"), *LANGUAGES, "--train", "absent.tmx"]) == 1
+    assert "absent.tmx does not exist" in capsys.readouterr().err
+    assert not (tmp_path / "a").exists()
+
+
+def test_own_corpora_replace_all_of_the_presets(tmp_path):
+    Project(tmp_path).write_pairs("toy.tsv", toy_pairs(100))
+    toy = str(tmp_path / "toy.tsv")
+    assert main(["init", str(tmp_path / "a"), "--preset", "multi30k", "--train", toy, "--train", toy, toy]) == 0
+    params = load_params(tmp_path / "a/params.yaml")
+    assert [[file.path for file in corpus.files] for corpus in params.data.train] == [[toy], [toy, toy]]
+    assert params.data.test == []
+    assert params.model == load_preset("multi30k")[0].model
+
+
+@pytest.mark.parametrize(("language", "code", "lines"), [("deu", "de", 120), ("jpn", "ja", 1997), ("nob", "no", 500)])
+def test_the_chosen_vocabulary_fits_the_corpus(tmp_path, shared, language, code, lines):
+    for name, part in (("a.txt", "src.eng"), ("b.txt", f"ref.{language}")):
+        content = (shared / f"ntrex/newstest2019-{part}.txt").read_bytes()
+        (tmp_path / name).write_bytes(b"".join(content.splitlines(keepends=True)[:lines]))
+    project = Project(tmp_path)
+    said = project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", code, "--train", "a.txt", "b.txt")
+    project.run("dvc", "repro", "tokenize")
+    assert f"{project.json('data/tokenized/manifest.json')['vocab_size']:,} subwords" in said
+    assert project.text(f"data/clean/train.{code}").count("\n") > lines * 0.6

@@ -1,0 +1,44 @@
+import csv
+import json
+
+import pytest
+
+from nmt.cli import main
+from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
+
+
+@pytest.mark.parametrize(("system", "references", "name"), [("Online-W", "A", "A"), ("OpenNMT", "AB", "all")])
+def test_the_organisers_published_figures_come_out(shared, capsys, system, references, name):
+    with (shared / "wmt22/automatic-scores.en-de.tsv").open() as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        published = {row["metric"]: float(row["score"]) for row in rows if row["system"] == system}
+    parts = [f"hyp.{system}", *(f"ref.{each}" for each in references)]
+    files = [str(shared / f"wmt22/generaltest2022.en-de.{part}.de") for part in parts]
+    assert main(["score", *files, "--target-lang", "de", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["bleu"] == pytest.approx(published[f"bleu-{name}"], abs=1e-6)
+    assert scores["chrf"] == pytest.approx(published[f"chrf-{name}"], abs=1e-6)
+    assert 0.5 < scores["bleu_interval"] < 2
+    assert f"nrefs:{len(references)}" in scores["bleu_signature"]
+
+
+@pytest.mark.parametrize(
+    ("language", "tokenizer"), [("de", "13a"), ("zh-TW", "zh"), ("ja", "ja-mecab"), ("ko", "ko-mecab"), ("th", "char")]
+)
+def test_each_language_gets_its_tokenizer(language, tokenizer):
+    assert f"tok:{tokenizer}" in score(["a b c d"], [["a b c d"]], language).bleu_signature
+
+
+def test_files_of_unequal_length_are_refused(tmp_path, capsys):
+    (tmp_path / "hyp").write_text("one\n")
+    (tmp_path / "ref").write_text("one\ntwo\n")
+    assert main(["score", str(tmp_path / "hyp"), str(tmp_path / "ref"), "--target-lang", "de"]) == 1
+    assert "ref has 2 lines, but" in capsys.readouterr().err
+
+
+def test_the_counts_of_shares_add_up_to_the_whole_score():
+    metric = bleu_metric("de")
+    hypotheses, references = ["a b c d e", "f g h", "i j k l"], ["a b c d x", "f g h y z", "i j k l"]
+    shares = [bleu_counts(metric, hypotheses[rank::4], references[rank::4]) for rank in range(4)]
+    whole = metric.corpus_score(hypotheses, [references]).score
+    assert bleu_from_counts([sum(column) for column in zip(*shares, strict=True)]) == pytest.approx(whole)

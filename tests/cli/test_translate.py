@@ -1,0 +1,68 @@
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+from projects import ENVIRONMENT, toy_pairs
+
+SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
+
+
+@pytest.fixture(scope="module")
+def command(trained, tmp_path_factory):
+    copy = shutil.copytree(trained.root / "models/selected", tmp_path_factory.mktemp("elsewhere") / "model")
+    return ["nmt", "translate", "--model", str(copy)]
+
+
+def translate(command, content, *flags):
+    return subprocess.run([*command, *flags], input=content, env=ENVIRONMENT, capture_output=True)
+
+
+def test_every_line_in_gives_one_line_out(command):
+    odd = SOURCE.replace(" ", "\u2028", 1).replace(" ", "\r", 1).replace(" ", "\x85", 1)
+    done = translate(command, f"\n{SOURCE}\r\n  \n{odd}\n\n{SOURCE}".encode())
+    assert done.stdout.decode() == f"\n{TARGET}\n\n{TARGET}\n\n{TARGET}\n"
+    assert command[-1] in done.stderr.decode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_marked_encodings_are_detected(command, encoding):
+    assert translate(command, f"{SOURCE}\r\n".encode(encoding), "--beam", "1").stdout.decode() == f"{TARGET}\n"
+
+
+def test_other_encodings_are_refused_with_the_line(command):
+    done = translate(command, "dog\ncafé au lait\n".encode("cp1252"))
+    assert done.returncode == 1
+    assert "standard input:2: not valid utf-8" in done.stderr.decode()
+
+
+def test_a_long_line_is_translated_to_its_end(command):
+    done = translate(command, " ".join([SOURCE] * 500).encode())
+    assert done.stdout.decode() == " ".join([TARGET] * 500) + "\n"
+
+
+def test_input_is_streamed_in_constant_memory(command):
+    block = "".join(f"{source}{' ' * 2000}\n" for source, _ in toy_pairs(20)).encode()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*command, "--beam", "1"], env=ENVIRONMENT, **pipes) as process:
+        sizes = []
+        for _ in range(1000):  # each block is answered before the next is sent
+            process.stdin.write(block)
+            process.stdin.flush()
+            assert all(process.stdout.readline().strip() for _ in range(20))
+            sizes.append(psutil.Process(process.pid).memory_info().rss)
+    assert sizes[-1] - sizes[200] < 800 * len(block) / 3
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    done = translate(["nmt", "translate", "--model", str(tmp_path)], b"")
+    assert done.returncode == 1
+    assert "holds no model" in done.stderr.decode()
+
+
+def test_translating_loads_none_of_the_heavy_libraries(command):
+    done = translate([sys.executable, "-X", "importtime", "-m", *command], b"dog\n")
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.decode().splitlines()}
+    assert "ctranslate2" in imported
+    assert not imported & {"tensorflow", "horovod", "prefect", "dvc"}

@@ -1,0 +1,92 @@
+"""The pipeline under a real Prefect server, started by `nmt serve`."""
+
+import os
+import shutil
+import signal
+import tomllib
+
+import psutil
+import pytest
+import requests
+from projects import Project, stages_run, wait_for
+
+from nmt.tasks import VERSIONS
+
+ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
+
+
+@pytest.fixture(scope="module")
+def served(trained, tmp_path_factory):
+    project = Project(shutil.copytree(trained.root, tmp_path_factory.mktemp("served") / "project"))
+    with project.start("nmt", "serve") as project.server:
+        wait_for(lambda: "Serving nmt/full" in project.server.output() or project.server.poll() is not None)
+        assert project.server.poll() is None, project.server.output()
+        yield project
+
+
+def ask(project, route, **query):
+    url = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
+    answer = requests.post(f"{url}/{route}/filter", json=query, timeout=30)
+    answer.raise_for_status()
+    return answer.json()
+
+
+def newest_run(project):
+    return ask(project, "flow_runs", sort="EXPECTED_START_TIME_DESC")[0]
+
+
+def logs(project):
+    own = {"flow_run_id": {"any_": [newest_run(project)["id"]]}}
+    return "\n".join(entry["message"] for entry in ask(project, "logs", logs=own))
+
+
+def start_training(project):
+    project.set(ENDLESS)
+    project.run("prefect", "deployment", "run", "nmt/full")
+    wait_for(lambda: "Rank 0:" in logs(project))  # while the stage runs, so logs are live
+    assert len(project.processes("nmt.training.rank")) == 2
+
+
+def test_a_run_has_a_task_for_each_stage_and_shares_the_cache_of_dvc_repro(served):
+    served.set({"train.max_steps": 20})
+    served.run("prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1")
+    assert served.json("reports/metrics.json")["train"]["steps"] == 20
+    wait_for(lambda: [task["state_type"] for task in ask(served, "task_runs")] == ["COMPLETED"] * (len(VERSIONS) + 1))
+    tasks = sorted(ask(served, "task_runs"), key=lambda task: task["start_time"])
+    assert [task["name"] for task in tasks] == ["check", *VERSIONS]
+    assert stages_run(logs(served)) == ["check", "train", "select", "evaluate", "report"]
+    (artifact,) = ask(served, "artifacts")
+    assert f"{served.json('reports/metrics.json')['test']['held-out']['bleu']:.2f} ±" in artifact["data"]
+    assert stages_run(served.run("dvc", "repro")) == ["check"]
+
+
+def test_everything_listens_on_loopback(served):
+    sockets = [each for process in served.processes() for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_second_server_is_refused(served):
+    assert "Stop the other `nmt serve`" in served.run("nmt", "serve", fails=True)
+
+
+def test_watch_fails_with_the_stage_and_its_message(served):
+    served.set({"data.test": ["absent.tsv"]})
+    served.run("prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1", fails=True)
+    served.set({"data.test": []})
+    assert "absent.tsv does not exist" in newest_run(served)["state"]["message"]
+    assert "Traceback" not in logs(served)
+
+
+def test_cancelling_leaves_no_process(served):
+    idle = {process.pid for process in served.processes("flows.server")} | {served.server.pid}
+    start_training(served)
+    served.run("prefect", "flow-run", "cancel", newest_run(served)["id"])
+    wait_for(lambda: newest_run(served)["state_type"] == "CANCELLED")
+    wait_for(lambda: {process.pid for process in served.processes()} <= idle, 30)
+
+
+def test_ctrl_c_on_serve_leaves_no_process(served):
+    start_training(served)
+    os.killpg(served.server.pid, signal.SIGINT)
+    assert served.server.wait(90) == 0
+    assert not served.processes()

@@ -1,0 +1,149 @@
+"""Real projects on a made-up language pair, driven by the commands that users type."""
+
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from ruamel.yaml import YAML
+
+COLOURS = {"red": "rot", "green": "grün", "blue": "blau", "white": "weiß", "black": "schwarz", "yellow": "gelb"}
+ANIMALS = {"dog": "Hund", "cat": "Katze", "bird": "Vogel", "horse": "Pferd", "fish": "Fisch", "bear": "Bär"}
+VERBS = {"sees": "sieht", "hears": "hört", "likes": "mag", "finds": "findet", "seeks": "sucht"}
+NUMBERS = {"two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
+
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "NMT_"))} | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "DO_NOT_TRACK": "1",
+    **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "test@localhost" for role in ("AUTHOR", "COMMITTER")},
+}
+TOY_SETTINGS = {
+    "clean.drop_wrong_language": False,
+    "clean.held_out.dev": 0.04,
+    "clean.held_out.test": 0.04,
+    "subwords.vocab_size": 400,
+    "model.encoder_layers": 1,
+    "model.decoder_layers": 1,
+    "model.width": 64,
+    "model.feed_forward": 128,
+    "train.max_steps": 200,
+    "train.batch_tokens": 512,
+    "train.warmup_steps": 20,
+    "train.checkpoint_every": 50,
+    "cluster.workers": 2,
+}
+
+
+def toy_pairs(count, seed=0):
+    """Word for word, but the verb moves to the end, so the model has to learn to reorder."""
+    choose = random.Random(seed).choice
+    for _ in range(count):
+        words = [choose(list(group.items())) for group in (COLOURS, ANIMALS, VERBS, NUMBERS, COLOURS, ANIMALS)]
+        source, target = zip(*words, strict=True)
+        yield " ".join(source), " ".join([*target[:2], *target[3:], target[2]])
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
+
+
+class Project:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+
+    @classmethod
+    def toy(cls, root):
+        project = cls(root)
+        (root / "corpus").mkdir(parents=True)
+        project.write_pairs("corpus/toy.tsv", toy_pairs(2000))
+        project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "corpus")
+        project.set(TOY_SETTINGS)
+        return project
+
+    def write_pairs(self, name, pairs):
+        (self.root / name).write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
+
+    def set(self, changes):
+        yaml = YAML()
+        params = yaml.load(self.root / "params.yaml")
+        for name, value in changes.items():
+            *sections, key = name.split(".")
+            place = params
+            for section in sections:
+                place = place.setdefault(section, {})
+            place[key] = value
+        yaml.dump(params, self.root / "params.yaml")
+
+    def run(self, *command, fails=False, env=None):
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=self.root,
+            env=ENVIRONMENT | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=1200,
+        )
+        assert bool(done.returncode) == fails, done.stdout
+        return done.stdout
+
+    @contextmanager
+    def start(self, *command, env=None):
+        """In the background, in a process group of its own, as a terminal's job is."""
+        log = self.root.parent / f"{command[0]}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                command,
+                cwd=self.root,
+                env=ENVIRONMENT | (env or {}),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+        process.output = log.read_text
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
+            process.wait()
+
+    def processes(self, mark=""):
+        """The live processes that work in this project."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                inside = Path(process.cwd()).is_relative_to(self.root) and process.pid != os.getpid()
+                if inside and mark in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
+
+    def text(self, name):
+        try:
+            return (self.root / name).read_text()
+        except FileNotFoundError:
+            return ""
+
+    def json(self, name):
+        return json.loads((self.root / name).read_text())

@@ -1,0 +1,48 @@
+import numpy as np
+
+from nmt.params.schema import Model, Train
+from nmt.training.checkpoints import WEIGHTS, Checkpoint, Evaluation, State, checkpoints_in, prune
+from nmt.training.selection import average, candidates
+
+
+def state_with(bleus, losses=None, **train):
+    evaluations = [
+        Evaluation(step=step, dev_bleu=bleu, dev_loss=losses[step - 1] if losses else 1, train_loss=1, seconds=0)
+        for step, bleu in enumerate(bleus, 1)
+    ]
+    return State(model=Model(), train=Train(**train), step=len(bleus), evaluations=evaluations)
+
+
+def test_singles_and_averages_of_the_best_and_of_the_last_are_tried_once_each():
+    assert candidates(state_with([1, 9, 8, 3]), [1, 2, 3, 4], [2, 3]) == {
+        (2,): "the best checkpoint",
+        (4,): "the last checkpoint",
+        (3, 4): "the average of the 2 last checkpoints",
+        (2, 3): "the average of the 2 best checkpoints",
+        (2, 3, 4): "the average of the 3 last checkpoints",
+    }
+    assert candidates(state_with([5]), [1], [2]) == {(1,): "the best checkpoint"}
+
+
+def test_the_selected_weights_are_the_mean_of_the_best_candidates_checkpoints(trained):
+    selection = trained.json("reports/selection.json")
+    assert selection["chosen"]["dev_bleu"] == max(each["dev_bleu"] for each in selection["candidates"])
+    both = checkpoints_in(trained.root / "models/checkpoints")[:2]
+    first, second = (checkpoint.arrays(WEIGHTS)["embedding"] for checkpoint in both)
+    np.testing.assert_allclose(average(both)["embedding"], (first + second) / 2)
+    chosen = [Checkpoint.at(trained.root / "models/checkpoints", step) for step in selection["chosen"]["steps"]]
+    stored = Checkpoint(trained.root / "models/selected").arrays(WEIGHTS)
+    np.testing.assert_array_equal(stored["embedding"], average(chosen)["embedding"])
+
+
+def test_pruning_keeps_the_best_and_the_newest(tmp_path):
+    for step in range(1, 9):
+        Checkpoint.at(tmp_path, step).folder.mkdir()
+    prune(tmp_path, state_with([1, 9, 2, 8, 3, 3, 3, 3], keep_checkpoints=2))
+    assert [each.step for each in checkpoints_in(tmp_path)] == [2, 4, 7, 8]
+
+
+def test_patience_runs_out_only_when_neither_bleu_nor_loss_gains():
+    assert state_with([5, 4, 4], [2, 3, 3], patience=2).stopped_early()
+    assert not state_with([5, 4, 4], [2, 1, 3], patience=2).stopped_early()
+    assert not state_with([5, 4, 4], [2, 3, 3], patience=None).stopped_early()
