@@ -4,6 +4,7 @@ import networkx
 from dvc.repo import Repo
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
+from prefect.states import Failed, State
 
 from nmt.params.loading import load_params
 from nmt.report.summary import scores_markdown
@@ -18,9 +19,12 @@ def stage_order() -> list[str]:
 
 
 @flow(name="nmt")
-def full() -> None:
+def full() -> State[None] | None:
     """Run the stages that are out of date, and publish the scores."""
     for name in stage_order():
-        run_stage.with_options(name=name, task_run_name=name)(name)
+        state = run_stage.with_options(name=name, task_run_name=name)(name, return_state=True)
+        if not state.is_completed():
+            return Failed(message=state.message)
     markdown = scores_markdown(load_params().data.is_sample)
     create_markdown_artifact(markdown, key="scores", description="Test scores")
+    return None

@@ -9,15 +9,16 @@ from contextlib import suppress
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Failed, State
 
-from nmt.errors import NmtError
 from nmt.processes import child_environment
 
 SECONDS_TO_SAVE = 25  # Prefect kills a cancelled flow after 30
 
 
 @task(cache_policy=NO_CACHE)  # DVC's cache decides what is up to date
-def run_stage(name: str) -> None:
+def run_stage(name: str) -> State[None] | None:
+    """A stage that fails is returned as a state: raised, its message would drown in Prefect's tracebacks."""
     logger = get_run_logger()
     last_lines: deque[str] = deque(maxlen=20)
     with subprocess.Popen(
@@ -43,6 +44,7 @@ def run_stage(name: str) -> None:
             with suppress(ProcessLookupError):
                 os.killpg(dvc.pid, signal.SIGKILL)
             raise
-    if dvc.returncode:
-        own = [line.removeprefix("nmt: ") for line in last_lines if line.startswith("nmt: ")]
-        raise NmtError(f"The stage {name} failed: {(own or last_lines or ['no output'])[-1]}")
+    if not dvc.returncode:
+        return None
+    own = [line.removeprefix("nmt: ") for line in last_lines if line.startswith("nmt: ")]
+    return Failed(message=f"The stage {name} failed: {(own or last_lines or ['no output'])[-1]}")

@@ -80,7 +80,7 @@ class Project:
         (self.root / name).write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
 
     def set(self, changes):
-        yaml = YAML()
+        yaml = YAML(typ="safe")
         params = yaml.load(self.root / "params.yaml")
         for name, value in changes.items():
             *sections, key = name.split(".")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from nmt.params.data import Corpus
+from nmt.params.data import SPLITS, Corpus, Data
 from nmt.params.schema import Params
 from nmt.params.section import Section
 
@@ -22,7 +22,7 @@ def _section(section: Section) -> str:
         value = getattr(section, name)
         if isinstance(value, Section):
             blocks.append("\n" * isinstance(section, Params) + f"{name}:\n{textwrap.indent(_section(value), '  ')}")
-        elif isinstance(value, list) and value and isinstance(value[0], Corpus):
+        elif isinstance(section, Data) and name in SPLITS:
             blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
         else:
             line = _dump([section.model_dump(mode="json")[name]], True).strip()[1:-1].replace("!!null ''", "null")

@@ -30,15 +30,15 @@ clean: {normalize: false}
 subwords: {vocab_size: 6000, max_length: 63}
 model: {dropout: 0.25}
 train:
-  max_steps: 4500
+  max_steps: 3600
   batch_tokens: 4096
   optimizer: muon
   learning_rate: 0.008
   schedule: linear
   warmup_steps: 100
-  weight_decay: 0.2
+  weight_decay: 0.4
   clip_norm: 1.0
-  checkpoint_every: 250
+  checkpoint_every: 200
 select: {average: [2, 5]}
 decode: {}
 score: {tokenize: none}

@@ -1,0 +1,130 @@
+"""The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]"""
+
+import argparse
+import json
+import shutil
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import WORK, hardware, make_project, measure, peer_environment, real_pool
+
+from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
+from nmt.corpus.identify import is_other_language
+from nmt.corpus.reading import read_corpus
+from nmt.params.data import Corpus
+
+PAIRS = 4_500_000
+CHUNK = 150_000
+LANGUAGES = ("en", "de")
+STAGES = ("download", "clean", "shuffle", "tokenize")
+
+
+def made_corpus(pairs: int) -> Path:
+    """Distinct pairs, each a long and a short real pair joined.
+
+    The pool has far fewer distinct words than WMT, which would flatter the BPE. So every third sentence
+    also gets a coined word, two real ones run together.
+    """
+    stem = WORK / f"corpus-{pairs}" / "made"
+    if (stem.parent / "done").exists():
+        return stem
+    corpora = map(Corpus.model_validate, real_pool()["train"])
+    pool = pl.concat(chunk for corpus in corpora for chunk in read_corpus(corpus, *LANGUAGES, WORK, Counter()))
+    pool = pool.unique(maintain_order=True).rechunk()
+    size = pl.sum_horizontal(pl.all().str.len_bytes())
+    long, short = pool.filter(size.is_between(100, 360)), pool.filter(size.is_between(20, 99))
+    words = {side.name: side.str.extract_all(r"\p{Ll}{3,9}").explode().drop_nulls().unique().sort() for side in pool}
+    random = np.random.default_rng(1)
+    firsts, seconds = np.divmod(random.choice(len(long) * len(short), pairs, replace=False), len(short))
+    with pair_writer(stem, LANGUAGES) as write:
+        for start in range(0, pairs, CHUNK):
+            chunk = long[firsts[start : start + CHUNK]], short[seconds[start : start + CHUNK]]
+            count, sides = len(chunk[0]), {}
+            for side, known in words.items():
+                coined = (
+                    " "
+                    + known[random.integers(len(known), size=count)]
+                    + known[random.integers(len(known), size=count)]
+                )
+                sides[side] = (
+                    chunk[0][side] + coined.set(pl.Series(np.arange(count) % 3 > 0), "") + " " + chunk[1][side]
+                )
+            write(pl.DataFrame(sides))
+    (stem.parent / "done").touch()
+    return stem
+
+
+def project_for(pairs: int, **clean: object) -> Path:
+    files = [str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]
+    data = real_pool() | {"train": [files]}
+    return make_project("data-stages", "wmt14-base", data=data, clean={"drop_wrong_language": False, **clean})
+
+
+def size() -> None:
+    totals = []
+    for pairs in (PAIRS // 10, PAIRS):
+        project = project_for(pairs)
+        gigabytes = sum(path.stat().st_size for path in side_paths(made_corpus(pairs), LANGUAGES)) / 1e9
+        print(f"\n{pairs:,} pairs, {gigabytes:.2f} GB; each stage by `dvc repro`, with DVC's hashing and copying")
+        runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project) for stage in ("check", *STAGES)}
+        for stage, run in runs.items():
+            print(f"  {stage:<9} {run.seconds:6.1f} s  {run.peak_bytes / 1e9:5.2f} GB")
+        totals.append(sum(run.seconds for run in runs.values()))
+        made = json.loads((project / "data/tokenized/manifest.json").read_text())
+        print(f"  {'all':<9} {totals[-1]:6.1f} s  for {made['pairs']:,} pairs in {made['vocab_size']:,} subwords")
+        shutil.rmtree(project)
+    print(f"Ten times the data took {totals[1] / totals[0]:.1f} times as long.")
+
+
+def opusfilter() -> None:
+    pairs = PAIRS // 10
+    peer = peer_environment("opusfilter", ["opusfilter==3.3.*"])
+    project = project_for(pairs, drop_copies=False, min_letter_share=0)
+    files = [[str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]]
+    files += [[f"{step}.{language}" for language in LANGUAGES] for step in ("spaced", "filtered", "distinct")]
+    filters = [
+        {"LengthFilter": {"unit": "word", "min_length": 1, "max_length": 80}},
+        {"LengthRatioFilter": {"unit": "word", "threshold": 9.001}},
+        {"LongWordFilter": {"threshold": 61}},
+    ]
+    kinds = {
+        "preprocess": {"preprocessors": [{"WhitespaceNormalizer": {}}]},
+        "filter": {"filters": filters},
+        "remove_duplicates": {},
+    }
+    steps = [
+        {"type": kind, "parameters": {"inputs": files[index], "outputs": files[index + 1], **settings}}
+        for index, (kind, settings) in enumerate(kinds.items())
+    ]
+    (project / "peer.yaml").write_text(json.dumps({"common": {"output_directory": "peer"}, "steps": steps}))
+    theirs, ours = {}, []
+    for jobs in ("1", "2"):
+        theirs[jobs] = measure(peer / "opusfilter", "--overwrite", "--n-jobs", jobs, "peer.yaml", cwd=project).seconds
+        ours.append([measure("nmt", "stage", stage, cwd=project).seconds for stage in STAGES[:2]])
+    reading, cleaning = min(ours, key=sum)
+    kept = [(project / name).read_bytes().count(b"\n") for name in ("peer/distinct.en", "data/clean/train.en")]
+    print(f"\nCleaning {pairs:,} pairs, from text files to text files; the better of two runs each")
+    print(f"  OpusFilter {theirs['1']:.1f} s with one job, {theirs['2']:.1f} s with two; kept {kept[0]:,}")
+    print(f"  nmt        {reading + cleaning:.1f} s (reading {reading:.1f}, cleaning {cleaning:.1f}); kept {kept[1]:,}")
+    print(f"  ratio      {min(theirs.values()) / (reading + cleaning):.1f}")
+
+
+def language() -> None:
+    chunk = next(read_pairs(made_corpus(PAIRS // 10), LANGUAGES))
+    started = time.perf_counter()
+    for side, tag in zip(chunk, LANGUAGES, strict=True):
+        is_other_language(side, tag)
+    print(f"\nLanguage identification: {len(chunk) / (time.perf_counter() - started):,.0f} pairs/s on one core")
+
+
+PARTS = {part.__name__: part for part in (size, opusfilter, language)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"of {', '.join(PARTS)}; by default all")
+    print(hardware())
+    for name in parser.parse_args().parts:
+        PARTS[name]()

@@ -1,0 +1,97 @@
+"""What the benchmarks share: projects, peers in environments of their own, and measured commands."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from nmt.cli.project import create_project
+from nmt.params.rendering import render
+from nmt.params.schema import Params
+from nmt.presets import load_preset
+from nmt.processes import child_environment
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+WORK = CHECKOUT / "benchmarks" / "work"
+CORPORA = Path(os.environ.get("NMT_CORPORA", CHECKOUT.parent / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    peak_bytes: int
+    """The most resident memory of the command and all its children together."""
+    output: str
+
+
+def measure(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Measured:
+    log = WORK / "command.log"
+    environment = child_environment() | {"NMT_MIRROR": str(CORPORA)} | (env or {})
+    with log.open("w") as output:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(list(map(str, command)), cwd=cwd, env=environment, stdout=output, stderr=output)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+                process.wait(0.2)
+        seconds = time.perf_counter() - started
+    if process.wait():
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read_text()[-3000:]}")
+    return Measured(seconds, peak, log.read_text())
+
+
+def make_project(name: str, preset: str, **changes: dict[str, Any]) -> Path:
+    """A new project from a preset, with changes to its sections."""
+    sections = load_preset(preset)[0].model_dump()
+    params = Params(**sections | {section: sections[section] | changed for section, changed in changes.items()})
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    create_project(WORK / name, render(params, f"A benchmark, from the preset {preset}."))
+    return WORK / name
+
+
+def peer_environment(name: str, *installs: list[str]) -> Path:
+    """The `bin` folder of an environment made by one `uv pip install` for each of `installs`."""
+    folder, uv = WORK / "peers" / name, CHECKOUT / ".tools/bin/uv"
+    if not (folder / "installed").exists():
+        environment = {"UV_SYSTEM_CERTS": "1"} | os.environ
+        subprocess.run([uv, "venv", "-q", "--clear", "--python", sys.executable, folder], check=True, env=environment)
+        for arguments in installs:
+            command = [uv, "pip", "install", "-q", "--compile-bytecode", "--python", folder, *arguments]
+            subprocess.run(command, check=True, env=environment)
+        (folder / "installed").touch()
+    return folder / "bin"
+
+
+def real_pool() -> dict[str, Any]:
+    """The `data` section for all real training text at hand, with newstest2013 and newstest2014 held out."""
+
+    def aligned(stem: str, ending: str = "") -> list[str]:
+        return [str(CORPORA / f"{stem}.{language}{ending}") for language in ("en", "de")]
+
+    news = [aligned(f"newstest/newstest{year}") for year in (*range(2009, 2013), *range(2015, 2019))]
+    return {
+        "train": [
+            str(CORPORA / "tatoeba/deu-eng.zip"),
+            aligned("europarl/europarl-20k"),
+            aligned("multi30k/train", ".gz"),
+            *news,
+        ],
+        "dev": [aligned("newstest/newstest2013")],
+        "test": [aligned("newstest/newstest2014")],
+    }
+
+
+def hardware() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = dict(map(str.strip, line.split(":", 1)) for line in lines if ":" in line)
+    features = [
+        flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in facts.get("flags", "").split()
+    ]
+    return f"{facts.get('model name', 'unknown CPU')}, {len(os.sched_getaffinity(0))} cores ({', '.join(features)})"

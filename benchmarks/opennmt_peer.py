@@ -1,0 +1,59 @@
+"""Train with OpenNMT-tf, inside its own environment: python opennmt_peer.py SETTINGS.json"""
+
+import json
+import logging
+import sys
+from pathlib import Path
+
+import tensorflow as tf
+
+settings = json.loads(Path(sys.argv[1]).read_text())
+tf.config.threading.set_intra_op_parallelism_threads(settings["intra_threads"])
+tf.config.threading.set_inter_op_parallelism_threads(settings["inter_threads"])
+tf.get_logger().setLevel(logging.INFO)
+
+import opennmt  # noqa: E402  (it starts TensorFlow, after which threads cannot be set)
+
+shape = settings["model"]
+model = opennmt.models.Transformer(
+    source_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
+    target_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
+    num_layers=(shape["encoder_layers"], shape["decoder_layers"]),
+    num_units=shape["width"],
+    num_heads=shape["heads"],
+    ffn_inner_dim=shape["feed_forward"],
+    dropout=shape["dropout"],
+    attention_dropout=0,
+    ffn_dropout=0,
+    share_embeddings=opennmt.models.EmbeddingsSharingLevel.ALL,
+    mha_bias=False,
+    output_layer_bias=False,
+)
+config = {
+    "model_dir": "peer-model",
+    "data": {
+        "train_features_file": "peer.source",
+        "train_labels_file": "peer.target",
+        "source_vocabulary": "peer.vocabulary",
+        "target_vocabulary": "peer.vocabulary",
+    },
+    "params": {
+        "optimizer": "Adam",
+        "optimizer_params": {"beta_1": 0.9, "beta_2": 0.98},
+        "learning_rate": 0.0002,
+        "label_smoothing": 0.1,
+        "average_loss_in_time": True,
+    },
+    "train": {
+        "batch_type": "tokens",
+        "batch_size": settings["batch_tokens"],
+        "length_bucket_width": 1,
+        "sample_buffer_size": -1,
+        "max_step": settings["steps"],
+        "save_summary_steps": settings["steps_per_line"],
+        "save_checkpoints_steps": None,
+        "maximum_features_length": 256,
+        "maximum_labels_length": 256,
+    },
+}
+opennmt.Runner(model, config, seed=1, jit_compile=settings["xla"]).train()

@@ -1,0 +1,43 @@
+import os
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from nmt.corpus import decoding, shuffling
+
+
+@pytest.fixture
+def shuffle(save, tmp_path):
+    save("in.en", "".join(f"source {number}\n" for number in range(3000)))
+    save("in.de", "".join(f'"Ziel" {number}\n' for number in range(3000)))
+
+    def shuffle(seed=1, corpora=((3000, 1.0),)):
+        shuffling.shuffle(tmp_path / "in", tmp_path / "out", ("en", "de"), list(corpora), seed)
+        order = [int(line.split()[1]) for line in (tmp_path / "out.en").read_text().splitlines()]
+        assert (tmp_path / "out.de").read_text() == "".join(f'"Ziel" {number}\n' for number in order)
+        return order
+
+    return shuffle
+
+
+def test_it_is_a_full_permutation_that_only_the_seed_decides(shuffle, monkeypatch):
+    order = shuffle()
+    assert sorted(order) == list(range(3000))
+    assert abs(np.corrcoef(order, range(3000))[0, 1]) < 0.06
+    assert shuffle(seed=2) != order
+    monkeypatch.setattr(shuffling, "PILE_BYTES", 20_000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 5000)
+    assert shuffle() == order
+
+
+def test_weights_repeat_or_sample_a_corpus(shuffle):
+    counts = Counter(shuffle(corpora=[(1000, 2.5), (0, 3.0), (1000, 1.0), (1000, 0.25)]))
+    parts = [Counter(counts[number] for number in range(start, start + 1000)) for start in (0, 1000, 2000)]
+    assert parts == [{2: 500, 3: 500}, {1: 1000}, {0: 750, 1: 250}]
+
+
+def test_the_data_stages_give_the_same_bytes_on_one_core_as_on_all(project):
+    before = project.text("dvc.lock")
+    project.run("taskset", "-c", str(min(os.sched_getaffinity(0))), "dvc", "repro", "--force", "tokenize")
+    assert project.text("dvc.lock") == before
