@@ -4,7 +4,8 @@ import networkx
 from dvc.repo import Repo
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import Failed, State
+from prefect.client.schemas import State
+from prefect.states import Failed
 
 from nmt.params.loading import load_params
 from nmt.report.summary import scores_markdown

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Failed, State
+from prefect.client.schemas import State
+from prefect.states import Failed
 
 from nmt.processes import child_environment
 

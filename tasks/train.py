@@ -10,7 +10,6 @@ from nmt.tasks import VERSIONS
 from nmt.training import launcher, runs
 from nmt.training.checkpoints import checkpoints_in
 from nmt.training.job import Job
-from nmt.training.workers import worker_count
 
 
 def run(params: Params) -> None:
@@ -20,10 +19,10 @@ def run(params: Params) -> None:
         tokenize=params.score.tokenize,
         data=layout.TOKENIZED,
         checkpoints=layout.RUNS,
-        ranks=worker_count(params.cluster, params.train),
+        cluster=params.cluster,
     )
     job.checkpoints = runs.run_folder(layout.RUNS, job, VERSIONS["train"])
-    launcher.train(job, layout.REPORTS)
+    launcher.train(job)
     checkpoints = checkpoints_in(job.checkpoints)
     with atomic_folder(layout.CHECKPOINTS) as folder:
         for checkpoint in checkpoints:

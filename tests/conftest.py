@@ -35,5 +35,7 @@ def project(trained, tmp_path):
 
 
 @pytest.fixture
-def untrained(tmp_path):
-    return Project.toy(tmp_path / "project")
+def untrained(project):
+    """Its data is tokenized."""
+    project.forget_training()
+    return project

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import psutil
 from ruamel.yaml import YAML
+
+from nmt.training.checkpoints import checkpoints_in
 
 COLOURS = {"red": "rot", "green": "grün", "blue": "blau", "white": "weiß", "black": "schwarz", "yellow": "gelb"}
 ANIMALS = {"dog": "Hund", "cat": "Katze", "bird": "Vogel", "horse": "Pferd", "fish": "Fisch", "bear": "Bär"}
@@ -147,3 +150,25 @@ class Project:
 
     def json(self, name):
         return json.loads((self.root / name).read_text())
+
+    def rank(self, number):
+        ranks = self.processes("nmt.training.rank")
+        return next(process for process in ranks if process.environ()["HOROVOD_RANK"] == str(number))
+
+    def forget_training(self):
+        for name in (".nmt/runs", ".dvc/cache/runs", "models", "reports"):
+            shutil.rmtree(self.root / name)
+
+    def logged_step(self):
+        steps = re.findall(r"step (\d+): loss", self.text("reports/train.log"))
+        return int(steps[-1]) if steps else 0
+
+    def last_checkpoint(self):
+        return checkpoints_in(self.root / "models/checkpoints")[-1]
+
+    @contextmanager
+    def serve(self):
+        with self.start("nmt", "serve") as server:
+            wait_for(lambda: "Serving nmt/full" in server.output() or server.poll() is not None)
+            assert server.poll() is None, server.output()
+            yield server

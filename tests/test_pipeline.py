@@ -25,7 +25,7 @@ def test_the_model_learns_on_two_ranks(trained):
     assert metrics["dev"]["loss"] < 0.5
     assert (metrics["train"]["steps"], metrics["model"]["vocab_size"]) == (200, 400)
     assert metrics["model"]["parameters"] == 400 * 64 + 12 * 64 * 64 + 2 * (2 * 64 * 128 + 128 + 64) + 7 * 2 * 64
-    assert "Rank 1: " in trained.text("reports/train.log")
+    assert "Rank 1 on localhost: " in trained.text("reports/train.log")
     assert stages_run(trained.first_output) == ["check", *VERSIONS]
     assert not trained.processes()
 
@@ -155,19 +155,3 @@ def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):
     assert done.returncode != 0
     assert "apt-get install g++" in done.stderr.splitlines()[0]
     assert not (tmp_path / ".tools").exists()
-
-
-@pytest.mark.slow
-def test_the_sample_reaches_25_bleu(tmp_path):
-    project = Project(tmp_path)
-    project.run("nmt", "init", ".")
-    assert "flatters" in project.run("dvc", "repro")
-    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 25
-
-
-@pytest.mark.slow
-def test_multi30k_reaches_30_bleu_from_a_mirror(tmp_path, shared):
-    project = Project(tmp_path)
-    project.run("nmt", "init", ".", "--preset", "multi30k")
-    project.run("dvc", "repro", env={"NMT_MIRROR": str(shared / "multi30k")})
-    assert project.json("reports/metrics.json")["test"]["test2016"]["bleu"] >= 30

@@ -18,9 +18,7 @@ ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
 @pytest.fixture(scope="module")
 def served(trained, tmp_path_factory):
     project = Project(shutil.copytree(trained.root, tmp_path_factory.mktemp("served") / "project"))
-    with project.start("nmt", "serve") as project.server:
-        wait_for(lambda: "Serving nmt/full" in project.server.output() or project.server.poll() is not None)
-        assert project.server.poll() is None, project.server.output()
+    with project.serve() as project.server:
         yield project
 
 
@@ -43,7 +41,7 @@ def logs(project):
 def start_training(project):
     project.set(ENDLESS)
     project.run("prefect", "deployment", "run", "nmt/full")
-    wait_for(lambda: "Rank 0:" in logs(project))  # while the stage runs, so logs are live
+    wait_for(lambda: "Rank 0 on" in logs(project))  # while the stage runs, so logs are live
     assert len(project.processes("nmt.training.rank")) == 2
 
 

@@ -5,10 +5,10 @@ import errno
 import os
 import sys
 
-from nmt.cli import init, pairs, score, serve, stage, translate
+from nmt.cli import init, pairs, scale, score, serve, stage, translate
 from nmt.errors import NmtError
 
-COMMANDS = (init, translate, score, pairs, serve, stage)
+COMMANDS = (init, translate, score, pairs, serve, scale, stage)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from nmt.report.table import table
 from nmt.storage import Record
 
 HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
@@ -66,10 +67,7 @@ class CleanManifest(Record):
             for rule in rules
         ]
         rows.append(["kept", *(f"{corpus.kept.pairs:,}" for corpus in self.corpora)])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(
-            "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows
-        )
+        return table(rows)
 
     def examples(self) -> str:
         lines = []

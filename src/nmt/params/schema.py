@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from nmt.params.cluster import Cluster
 from nmt.params.data import Clean, Data, Seed
 from nmt.params.section import Section, invalid
 
@@ -49,6 +50,8 @@ class Train(Section):
     """How workers combine their gradients."""
     precision: Literal["auto", Precision] = "auto"
     """The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them."""
+    compression: Literal["none", "fp16"] = "none"
+    """`fp16` halves the gradient's bytes on the network, at a cost in CPU time."""
     max_steps: int = Field(2000, ge=1)
     """Updates to make, unless early stopping ends the run."""
     batch_tokens: int = Field(4096, ge=1)
@@ -98,11 +101,6 @@ class Decode(Section):
 class Score(Section):
     tokenize: Tokenizer = "auto"
     """sacreBLEU's tokenizer. `auto` takes the one for the target language."""
-
-
-class Cluster(Section):
-    workers: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
-    """Horovod ranks. `auto` is one for each GPU or, with none, for each core."""
 
 
 class Params(Section):

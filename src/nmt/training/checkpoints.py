@@ -24,7 +24,7 @@ CHECKSUMS = "SHA256SUMS"
 
 
 class StepRecord(NamedTuple):
-    """One update. Tokens are real ones over all ranks; times are rank 0's, in seconds."""
+    """One update. Tokens are real ones over all ranks; seconds and bytes are rank 0's."""
 
     loss: float
     learning_rate: float
@@ -35,6 +35,7 @@ class StepRecord(NamedTuple):
     wait: float
     transfer: float
     update: float
+    sent_bytes: float
 
     @property
     def seconds(self) -> float:

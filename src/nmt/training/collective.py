@@ -4,6 +4,8 @@ import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
+from nmt.training.traffic import Traffic
+
 
 class Collective:
     def __init__(self, rank: int, ranks: int) -> None:
@@ -16,12 +18,15 @@ class Collective:
             self.waiting = True
             hvd.init()
             self.waiting = False
+        self.traffic = Traffic()
 
-    def sum(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
+    def sum(self, tensor: tf.Tensor, name: str, compress: bool = False) -> tf.Tensor:
         if self.ranks == 1:
             return tensor
         self.waiting = True
-        total = self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum)
+        compression = self._hvd.Compression.fp16 if compress else self._hvd.Compression.none
+        # Without NCCL, Horovod sums on the CPU and copies a GPU's tensors there itself.
+        total = self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum, compression=compression)
         self.waiting = False
         return total
 

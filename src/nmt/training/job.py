@@ -1,7 +1,7 @@
 """What the launcher and a rank tell each other: JSON lines on the rank's standard input and output.
 
-The first line in is the job. After it, `stop` asks for a checkpoint and an exit, and the end of the
-input, which means that the launcher is gone, ends the rank at once.
+The first line in is the job. After it, `stop` asks for a checkpoint and an exit, and an empty line shows
+that the launcher lives. The end of the input ends the rank at once.
 """
 
 from pathlib import Path
@@ -9,8 +9,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from nmt.params.cluster import Cluster
 from nmt.params.schema import Model, Train
 from nmt.training.checkpoints import StepRecord
+
+SECONDS_BETWEEN_HEARTBEATS = 1
+HOROVOD_LOGS = "horovod"
 
 
 class Job(BaseModel):
@@ -19,11 +23,16 @@ class Job(BaseModel):
     tokenize: str
     data: Path
     checkpoints: Path
+    cluster: Cluster = Cluster()
+    timing_only: bool = False
+    """Take the steps, with no evaluation and no checkpoint."""
     resume_step: int = 0
     rank: int = 0
     ranks: int = 1
     local_rank: int = 0
-    local_ranks: int = 1
+    core_shares: int = 1
+    """Into how many shares the host's cores are cut. The rank takes one."""
+    environment: dict[str, str] = {}
 
 
 class Event(BaseModel):

@@ -1,110 +1,160 @@
-"""Running a training job to its end, from wherever it was left."""
+"""Running a training job to its end, from wherever it was left, through the failures of ranks and hosts."""
 
 import signal
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
 from threading import Event as Flag
 
+from nmt import layout
 from nmt.architecture import parameter_count
 from nmt.corpus.tokens import TokenManifest
 from nmt.errors import NmtError
 from nmt.progress import say
 from nmt.storage import MANIFEST
-from nmt.training import runs
+from nmt.training import hosts, runs
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in, prune
-from nmt.training.job import Job
+from nmt.training.hosts import FailureError, Site
+from nmt.training.job import HOROVOD_LOGS, Job
 from nmt.training.journal import Journal, Log
-from nmt.training.rendezvous import rendezvous
-from nmt.training.team import Team
+from nmt.training.team import started_team
+from nmt.training.workers import rank_layout
 
 
-def train(job: Job, reports: Path) -> State:
-    """Train in the folder `job.checkpoints`, with the log and TensorBoard's events under `reports`."""
+def train(job: Job) -> State:
+    """Train in the folder `job.checkpoints`. Raises KeyboardInterrupt if it was asked to stop."""
     folder = job.checkpoints
     with runs.locked(folder, say) as lock:
-        log = Log(folder / "train.log", reports / "train.log")
+        log = Log(folder / "train.log", layout.TRAIN_LOG)
         runs.adopt_earlier_run(folder, job.train)
-        _introduce(job, log)
+        log.write(f"model: {job.model.model_dump_json()}")
+        log.write(f"train: {job.train.model_dump_json()}")
         try:
-            state = _attempt(job, lock, log, reports / "tensorboard")
+            state = _Launch(job, lock, log).run()
         except NmtError as error:
             saved = checkpoints_in(folder)
             last = f"The last good checkpoint is {saved[-1].folder}." if saved else "No checkpoint was saved yet."
             log.write(f"{error} {last}")
             raise NmtError(f"{error} {last}") from None
-        if not state.finished():
-            log.say(f"Stopped, with step {state.step} saved. The same command goes on from there.")
-            raise KeyboardInterrupt
         if state.step < job.train.max_steps:
             log.say(f"Stopped early: {job.train.patience} checkpoints brought no gain in dev BLEU or dev loss.")
         prune(folder, state)
         return state
 
 
-def _introduce(job: Job, log: Log) -> None:
-    manifest = TokenManifest.load(job.data / MANIFEST)
-    log.write(f"model: {job.model.model_dump_json()}")
-    log.write(f"train: {job.train.model_dump_json()}")
-    log.say(
-        f"Training {parameter_count(job.model, manifest.vocab_size):,} parameters on {manifest.pairs:,} pairs, "
-        f"with {f'{job.ranks} Horovod ranks' if job.ranks > 1 else 'one worker'}."
-    )
+class _Launch:
+    def __init__(self, job: Job, lock: int, log: Log) -> None:
+        self.job, self.lock, self.log = job, lock, log
+        self.layout = rank_layout(job.cluster, job.train)
+        self.stop = Flag()
+        self.stopped_by = "A rank"
+        self.restarts = 0
 
+    def run(self) -> State:
+        while True:
+            try:
+                return self._attempt()
+            except FailureError as error:
+                if self.stop.is_set():
+                    raise KeyboardInterrupt from None
+                allowed = self.job.cluster.restarts
+                if self.restarts == allowed:
+                    raise NmtError(f"{error} cluster.restarts ({allowed}) allows no further restart.") from None
+                self.restarts += 1
+                self.log.say(f"{error} Restart {self.restarts} of {allowed}.")
 
-def _attempt(job: Job, lock: int, log: Log, events: Path) -> State:
-    folder = job.checkpoints
-    start = runs.newest_whole_checkpoint(folder, log.say)
-    state = start.state() if start else State(model=job.model, train=job.train)
-    state.train = job.train
-    history = start.history() if start else []
-    with closing(Journal(log, events, job.train.max_steps, history, state.evaluations)) as journal:
+    def _attempt(self) -> State:
+        job = self.job
+        start = runs.newest_whole_checkpoint(job.checkpoints, self.log.say)
+        state = start.state() if start else State(model=job.model, train=job.train)
+        state.train = job.train
+        history = start.history() if start else []
+        with closing(Journal(self.log, layout.TENSORBOARD, job.train.max_steps, history, state.evaluations)) as journal:
+            if state.finished():
+                self.log.say(f"This run has already finished. To train it again, delete {job.checkpoints}.")
+                return state
+            job = job.model_copy(update={"resume_step": state.step})
+            sites = hosts.prepare(job, self.layout, self.log.say, all_needed=not self.restarts)
+            self.layout = [site.slots for site in sites]
+            self._introduce(job)
+            state = self._follow(job, sites, journal) or state
+        self._clear_up(sites)
         if state.finished():
-            log.say(f"This run has already finished. To train it again, delete {folder}.")
             return state
-        if start:
-            log.say(f"Resuming from step {start.step}.")
-        job = job.model_copy(update={"resume_step": state.step})
-        with (
-            _stop_request() as stop,
-            rendezvous() as port,
-            closing(Team(job, port, lock, folder / "ranks.log")) as team,
-        ):
-            step, asked = state.step, False
-            for rank, event in team.events():
+        if not self.stop.is_set():
+            raise FailureError(f"{self.stopped_by} got SIGTERM, so step {state.step} was saved.")
+        self.log.say(f"Stopped, with step {state.step} saved. The same command goes on from there.")
+        raise KeyboardInterrupt
+
+    def _introduce(self, job: Job) -> None:
+        manifest = TokenManifest.load(job.data / MANIFEST)
+        ranks = sum(slots.ranks for slots in self.layout)
+        self.log.say(
+            f"Training {parameter_count(job.model, manifest.vocab_size):,} parameters on {manifest.pairs:,} pairs, "
+            f"with {f'{ranks} Horovod ranks' if ranks > 1 else 'one worker'}."
+            + f" Resuming from step {job.resume_step}."
+            * bool(job.resume_step)
+        )
+
+    def _follow(self, job: Job, sites: list[Site], journal: Journal) -> State | None:
+        """Returns the state of the last checkpoint that the ranks saved."""
+        state, stepped, asked = None, False, False
+        with _stop_request(self.stop), started_team(job, sites, self.lock) as team:
+            for member, event in team.events():
                 if event.kind == "ready":
-                    log.say(f"Rank {rank}: {event.text}")
+                    self.log.say(f"{member}: {event.text}")
                 elif event.record:
-                    step = event.step
-                    journal.step(step, event.record)
+                    stepped = True
+                    journal.step(event.step, event.record)
                 elif event.kind == "checkpoint":
-                    state = Checkpoint.at(folder, event.step).state()
-                    prune(folder, state)
+                    state = self._keep(member.site, event.step)
                     if state.evaluations and state.evaluations[-1].step == state.step:
                         journal.evaluation(state.evaluations[-1], state.best_steps()[0] == state.step)
-                if stop.is_set() and not asked:
-                    if step == job.resume_step:
+                elif event.kind == "done" and event.text:
+                    self.stopped_by = str(member)
+                if self.stop.is_set() and not asked:
+                    if not stepped:
                         raise KeyboardInterrupt
-                    log.say("Saving before the stop. Press Ctrl-C to stop without saving.")
+                    self.log.say("Saving before the stop. Press Ctrl-C to stop without saving.")
                     team.ask_to_stop()
                     asked = True
-    return state
+        return state
+
+    def _keep(self, site: Site, step: int) -> State:
+        """Bring a checkpoint here, so that it outlives rank 0's host, and prune the older ones."""
+        checkpoint = Checkpoint.at(self.job.checkpoints, step)
+        if not site.host.is_local:
+            there = Checkpoint.at(site.checkpoints, step).folder
+            site.host.get(there, checkpoint.folder, check=lambda copy: Checkpoint(copy).verify())
+            site.host.remove(there)
+        state = checkpoint.state()
+        prune(self.job.checkpoints, state)
+        return state
+
+    def _clear_up(self, sites: list[Site]) -> None:
+        options, first = self.job.cluster.horovod, sites[0]
+        with suppress(FailureError):  # the training is safe here, whatever has become of a host since
+            if options.autotune or options.timeline:
+                first.host.get(first.checkpoints / HOROVOD_LOGS, layout.REPORTS / HOROVOD_LOGS)
+            for site in sites:
+                if not site.host.is_local:
+                    site.host.remove(site.checkpoints)
 
 
 @contextmanager
-def _stop_request() -> Iterator[Flag]:
+def _stop_request(stop: Flag) -> Iterator[None]:
     """Turn SIGTERM, SIGHUP and the first Ctrl-C into a flag."""
-    stop = Flag()
 
     def handle(number: int, _: object) -> None:
         if number == signal.SIGINT and stop.is_set():
             raise KeyboardInterrupt
         stop.set()
 
-    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-    before = {number: signal.signal(number, handle) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    numbers = [
+        each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN
+    ]
+    before = {number: signal.signal(number, handle) for number in numbers}
     try:
-        yield stop
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -20,7 +20,7 @@ from nmt.training.schedule import learning_rate
 from nmt.training.steps import Steps
 from nmt.training.validation import Validation
 
-FIRST_LOSS_SCALE = 2.0**15
+FIRST_LOSS_SCALE = 2.0**13
 STEPS_TO_DOUBLE_LOSS_SCALE = 2000
 
 
@@ -33,6 +33,7 @@ class Trainer:
         )
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
         self.scales_loss = collective.sum_numbers([self.precision == "float16"], "scaling")[0] > 0
+        self.scales_loss |= train.compression == "fp16"
         self.tokens = Tokens.open(job.data, "train")
         self.batches = batches.Batches(self.tokens, train.batch_tokens, train.seed)
         self.state = State(model=job.model, train=train, loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0)
@@ -57,6 +58,8 @@ class Trainer:
             if self.job.rank == 0:
                 self.history.append(record)
                 tell(Event(kind="step", step=state.step, record=record))
+            if self.job.timing_only:
+                continue
             due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
             if due:
                 state.evaluations.append(validation.evaluate(state.step))
@@ -86,7 +89,7 @@ class Trainer:
         self._check_finite(loss, "loss")
         clock.append(time.perf_counter())
 
-        gradient = self.collective.sum(gradient, "gradient")
+        gradient = self.collective.sum(gradient, "gradient", compress=job.train.compression == "fp16")
         clock.append(time.perf_counter())
 
         rate = learning_rate(job.train, state.step)
@@ -94,7 +97,8 @@ class Trainer:
         clock.append(time.perf_counter())
 
         seconds = [end - start for start, end in pairwise(clock)]
-        return StepRecord(loss, rate, source_tokens, target_tokens, *seconds), stops > 0
+        figures = [loss, rate, source_tokens, target_tokens, *seconds, self.collective.traffic.sent()]
+        return StepRecord(*figures), stops > 0
 
     def _adjust_loss_scale(self, applied: bool) -> None:
         state = self.state

@@ -12,25 +12,24 @@ from typing import TYPE_CHECKING
 
 from nmt import machine
 from nmt.errors import NmtError
-from nmt.training.job import Event, Job
+from nmt.training.job import SECONDS_BETWEEN_HEARTBEATS, Event, Job
 
 if TYPE_CHECKING:
     from nmt.training.collective import Collective
-
-SECONDS_BETWEEN_HEARTBEATS = 1
 
 
 def pin(job: Job) -> int:
     """Take this rank's GPU and its share of the cores, and return how many those are."""
     cores = machine.cores()
-    count = max(1, machine.core_count() // job.local_ranks)
+    count = max(1, machine.core_count() // job.core_shares)
     # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
     if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores):
         mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), mine)
+    # CUDA reads this once, so the GPUs cannot be counted first. A rank beyond the last one runs on the CPU.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible is not None else [str(index) for index in range(job.local_ranks)]
+    gpus = visible.split(",") if visible is not None else [str(job.local_rank)]
     os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)]
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -73,12 +72,13 @@ class Rank:
         self.tell(Event(kind="ready", text=f"{device}, {trainer.precision}"))
         trainer.run(self.stop, self.tell)
         self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
-        self.tell(Event(kind="done"))
         self.collective.close()
+        self.tell(Event(kind="done", text="stopped" * self.stop.is_set()))
 
     def _listen(self) -> None:
-        for _ in sys.stdin:
-            self.stop.set()
+        for line in sys.stdin:
+            if line.strip() == "stop":
+                self.stop.set()
         os._exit(1)
 
     def _beat(self) -> None:
@@ -95,7 +95,7 @@ def describe(error: Exception) -> Event:
     if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
         return Event(kind="refused", text="Out of memory. Lower train.pass_tokens or cluster.workers.")
     last_line = str(error).strip().rpartition("\n")[2]
-    return Event(kind="crashed", text=f"{type(error).__name__}: {last_line:.400}")
+    return Event(kind="crashed", text=f"raised {type(error).__name__}: {last_line:.400}")
 
 
 def main() -> None:

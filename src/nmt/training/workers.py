@@ -1,29 +1,86 @@
-"""How many ranks to start."""
+"""How many ranks to start, and on which hosts."""
 
 import importlib.util
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
 
 from nmt import machine
 from nmt.errors import NmtError
-from nmt.params.schema import Cluster, Train
+from nmt.params.cluster import Cluster
+from nmt.params.schema import Train
 
+LOCAL = "localhost"
 # With a smaller share of the batch, a CPU rank spends more time on the all-reduce than on its gradient.
 LEAST_TOKENS_PER_RANK = 512
+_ENTRY = re.compile(r"(\w[\w.@-]*)(?:(?::|\s+slots=)([1-9]\d*))?")
+
+
+@dataclass(frozen=True)
+class Slots:
+    host: str
+    ranks: int
+    core_shares: int
+    """Into how many shares the host's cores are cut. Each rank takes one."""
 
 
 def has_horovod() -> bool:
     return importlib.util.find_spec("horovod") is not None
 
 
+def listed_hosts(hosts: str) -> dict[str, int]:
+    """From `a:2,b:2`, or from a hostfile with a line `a slots=2` or `a:2` for each."""
+    if Path(hosts).is_file():
+        lines = Path(hosts).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        entries = [(f"{hosts}:{number}", line.partition("#")[0].strip()) for number, line in enumerate(lines, 1)]
+    else:
+        entries = [("params.yaml: cluster.hosts", entry.strip()) for entry in hosts.split(",")]
+    found: dict[str, int] = {}
+    for place, entry in entries:
+        if match := _ENTRY.fullmatch(entry):
+            name = LOCAL if match[1] == "127.0.0.1" else match[1]
+            found[name] = found.get(name, 0) + int(match[2] or 1)
+        elif entry:
+            raise NmtError(
+                f"{place}: {entry!r} is neither a host nor a hostfile that exists. Write a host as `name:2`."
+            )
+    if not found:
+        raise NmtError("params.yaml: cluster.hosts names no host. Give some, as `a:2,b:2`, or set it to null.")
+    return found
+
+
 def check_workers(cluster: Cluster) -> None:
-    if cluster.workers not in ("auto", 1) and not has_horovod():
+    hosts = listed_hosts(cluster.hosts) if cluster.hosts else {}
+    wanted = sum(hosts.values()) if cluster.workers == "auto" else cluster.workers
+    if hosts and wanted > sum(hosts.values()):
         raise NmtError(
-            f"params.yaml: cluster.workers is {cluster.workers}, but Horovod is not installed. "
+            f"params.yaml: {wanted} workers are asked for, but cluster.hosts has room for {sum(hosts.values())}. "
+            "Set cluster.workers to auto, or add hosts."
+        )
+    if hosts.keys() - {LOCAL} and not shutil.which("ssh"):
+        raise NmtError("cluster.hosts needs ssh. Install it, as with: sudo apt-get install openssh-client")
+    if wanted > 1 and not has_horovod():
+        raise NmtError(
+            f"params.yaml: {wanted} workers are asked for, but Horovod is not installed. "
             "Install it with `make install` in nmt's checkout, or set cluster.workers to 1."
         )
 
 
-def worker_count(cluster: Cluster, train: Train) -> int:
-    if cluster.workers != "auto":
-        return cluster.workers
-    useful = max(2, train.batch_tokens // LEAST_TOKENS_PER_RANK)
-    return (machine.gpu_count() or min(machine.core_count(), useful)) if has_horovod() else 1
+def rank_layout(cluster: Cluster, train: Train) -> list[Slots]:
+    """Hosts are filled in their order."""
+    check_workers(cluster)
+    if cluster.hosts:
+        room = listed_hosts(cluster.hosts)
+    elif cluster.workers != "auto":
+        room = {LOCAL: cluster.workers}
+    else:
+        useful = max(2, train.batch_tokens // LEAST_TOKENS_PER_RANK)
+        room = {LOCAL: (machine.gpu_count() or min(machine.core_count(), useful)) if has_horovod() else 1}
+    left = sum(room.values()) if cluster.workers == "auto" else cluster.workers
+    layout = []
+    for host, slots in room.items():
+        if ranks := min(left, slots):
+            layout.append(Slots(host, ranks, ranks))
+            left -= ranks
+    return layout

@@ -1,0 +1,144 @@
+"""What the launcher runs on a host, here or over ssh: `python -m nmt.training.agent VERB [FOLDER...]`."""
+
+import hashlib
+import importlib.metadata
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel
+
+from nmt.storage import atomic_folder, remove
+from nmt.training.job import HOROVOD_LOGS, Event, Job
+from nmt.training.runs import data_fingerprint
+from nmt.training.transfer import receive_folder, send_folder
+
+LIBRARIES = ("tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
+
+
+class Facts(BaseModel):
+    versions: dict[str, str]
+    folder: Path
+    data: str | None
+    """The fingerprint of the tokenized data that the host has."""
+    interfaces: list[str]
+    ssh_interface: str | None
+    launcher_address: str | None
+    free_port: int
+
+
+def versions() -> dict[str, str]:
+    package = Path(__file__).parents[1]
+    sources = sorted(path for part in ("model", "training", "params") for path in (package / part).glob("*.py"))
+    found = {
+        "nmt's training code": hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12],
+        "Python": "{}.{}".format(*sys.version_info),
+    }
+    for library in LIBRARIES:
+        try:
+            found[library] = importlib.metadata.version(library)
+        except importlib.metadata.PackageNotFoundError:
+            found[library] = "none"
+    return found
+
+
+def interface_of(address: str | None) -> str | None:
+    found = (name for name, own in psutil.net_if_addrs().items() if address in [each.address for each in own])
+    return next(found, None)
+
+
+def describe(folder: Path) -> None:
+    connection = os.environ.get("SSH_CONNECTION", "").split()  # client, its port, server, its port
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        facts = Facts(
+            versions=versions(),
+            folder=folder.absolute(),
+            data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,
+            interfaces=list(psutil.net_if_addrs()),
+            ssh_interface=interface_of(connection[2]) if connection else None,
+            launcher_address=connection[0] if connection else None,
+            free_port=listener.getsockname()[1],
+        )
+    print(f"\n{facts.model_dump_json()}")
+
+
+def put(folder: Path) -> None:
+    with atomic_folder(folder) as scratch:
+        receive_folder(sys.stdin.buffer, scratch)
+
+
+def get(folder: Path) -> None:
+    send_folder(folder, sys.stdout.buffer)
+
+
+def oom_kills() -> int:
+    """How many processes the kernel has killed for memory: in this control group, or else on the machine."""
+    with suppress(OSError, KeyError):
+        group = Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip()
+        for path in (Path(f"/sys/fs/cgroup{group}/memory.events"), Path("/proc/vmstat")):
+            if path.exists():
+                return int(dict(line.split() for line in path.read_text().splitlines())["oom_kill"])
+    return 0
+
+
+def cause_of_death(code: int, out_of_memory: bool) -> str:
+    if code == -signal.SIGKILL and out_of_memory:
+        return "ran out of memory and was killed. Lower train.pass_tokens or cluster.workers"
+    return f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+
+
+def supervise() -> None:
+    """Run one rank. Say how it died, if it cannot itself, and kill it when the launcher has gone."""
+    with open(0, "rb", buffering=0, closefd=False) as unbuffered:
+        line = unbuffered.readline()
+    job = Job.model_validate_json(line)
+    (job.checkpoints / HOROVOD_LOGS).mkdir(parents=True, exist_ok=True)
+    kills = oom_kills()
+    rank = subprocess.Popen(
+        [sys.executable, "-P", "-m", "nmt.training.rank"],
+        env=os.environ | job.environment,
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        close_fds=False,  # the lock on the run's folder
+    )
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: rank.terminate())
+
+    def relay(message: bytes) -> None:
+        assert rank.stdin
+        # A host that is cut off never sees its input end, so silence counts too.
+        while message:
+            with suppress(BrokenPipeError):
+                rank.stdin.write(message)
+            heard = select.select([0], [], [], 2 * job.cluster.silence_seconds)[0]
+            message = os.read(0, 4096) if heard else b""
+        rank.kill()
+
+    threading.Thread(target=relay, args=(line,), daemon=True).start()
+    if code := rank.wait():
+        event = Event(kind="crashed", text=cause_of_death(code, oom_kills() > kills))
+        with suppress(OSError):
+            os.write(1, f"\n{event.model_dump_json()}\n".encode())
+
+
+def main() -> None:
+    verb, *folders = sys.argv[1:]
+    if verb == "supervise":
+        supervise()
+        return
+    try:
+        for folder in folders:
+            {"describe": describe, "put": put, "get": get, "remove": remove}[verb](Path(folder).expanduser())
+    except OSError as error:
+        sys.exit(f"{error.strerror} in {error.filename or folder}")
+
+
+if __name__ == "__main__":
+    main()

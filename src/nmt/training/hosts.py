@@ -1,0 +1,172 @@
+"""The machines of a run: reaching them, checking them, and moving files to and from them."""
+
+import getpass
+import hashlib
+import shlex
+import socket
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nmt.errors import NmtError
+from nmt.params.cluster import Cluster
+from nmt.storage import atomic_folder
+from nmt.training import agent
+from nmt.training.checkpoints import Checkpoint
+from nmt.training.job import Job
+from nmt.training.runs import data_fingerprint
+from nmt.training.transfer import receive_folder, send_folder
+from nmt.training.workers import LOCAL, Slots
+
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+
+
+class FailureError(NmtError):
+    """A rank or a host failed in a way that a restart may get past."""
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    cluster: Cluster
+
+    @property
+    def is_local(self) -> bool:
+        return self.name == LOCAL
+
+    def command(self, *arguments: str | Path, ssh_options: tuple[str, ...] = ()) -> list[str]:
+        """The command line that runs the agent on this host."""
+        words = ["-P", "-m", "nmt.training.agent", *map(str, arguments)]
+        if self.is_local:
+            return [sys.executable, *words]
+        python = self.cluster.python or sys.executable
+        quoted = f"~/{shlex.quote(python[2:])}" if python.startswith("~/") else shlex.quote(python)
+        seconds = int(self.cluster.silence_seconds)
+        # ssh takes the first value that it is given for an option, so the user's come first.
+        own = ["BatchMode=yes", f"ConnectTimeout={min(15, seconds)}", f"ServerAliveInterval={seconds // 2}"]
+        options = [*self.cluster.ssh_options, *ssh_options, *(f"-o{option}" for option in own)]
+        return ["ssh", "-T", *options, "--", self.name, f"{quoted} {shlex.join(words)}"]
+
+    @contextmanager
+    def call(self, *arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
+        with tempfile.TemporaryFile() as errors:
+            pipe = subprocess.PIPE
+            with (
+                suppress(BrokenPipeError),
+                subprocess.Popen(self.command(*arguments), stdin=pipe, stdout=pipe, stderr=errors) as process,
+                suppress(BrokenPipeError, tarfile.ReadError),
+            ):
+                yield process
+            if process.wait():
+                errors.seek(0)
+                cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+                if process.returncode == 255:
+                    cure = f"Check that `ssh {self.name}` works without a prompt, or remove it from cluster.hosts"
+                    raise FailureError(f"Host {self.name} cannot be reached: {cause}. {cure}.")
+                cure = "Check that it has room, and nmt installed for the Python that cluster.python names"
+                raise FailureError(f"Host {self.name} failed: {cause}. {cure}.")
+
+    def describe(self) -> agent.Facts:
+        # Each project has a folder of its own on each host, even where the hosts share a home folder.
+        project = hashlib.sha256(f"{getpass.getuser()}@{socket.gethostname()}:{Path.cwd()}".encode()).hexdigest()[:12]
+        with self.call("describe", f"{self.cluster.folder}/{project}-{self.name}") as process:
+            answer = process.communicate()[0].strip().rpartition(b"\n")[2]
+        try:
+            return agent.Facts.model_validate_json(answer)
+        except ValueError:
+            raise NmtError(f"Host {self.name} has another version of nmt. Install the same one there.") from None
+
+    def put(self, folder: Path, there: Path) -> None:
+        with self.call("put", there) as process:
+            assert process.stdin
+            send_folder(folder, process.stdin)
+
+    def get(self, there: Path, folder: Path, check: Callable[[Path], None] = lambda _: None) -> None:
+        with atomic_folder(folder) as scratch:
+            with self.call("get", there) as process:
+                assert process.stdout
+                receive_folder(process.stdout, scratch)
+                process.stdout.read()
+            check(scratch)
+
+    def remove(self, there: Path) -> None:
+        with self.call("remove", there):
+            pass
+
+
+@dataclass(frozen=True)
+class Site:
+    """A host that is ready to start its ranks."""
+
+    host: Host
+    slots: Slots
+    data: Path
+    checkpoints: Path
+    interface: str
+    tunnel_port: int | None = None
+    """Where, on the host's loopback, ssh offers the launcher's rendezvous store."""
+
+
+def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_needed: bool) -> list[Site]:
+    """Check every host and give it the data and the checkpoint. Unless `all_needed`, go on without lost ones."""
+    hosts = {Host(slots.host, job.cluster): slots for slots in layout}
+    remote = [host for host in hosts if not host.is_local]
+    fingerprint = data_fingerprint(job.data) if remote else ""
+
+    def ready(host: Host) -> agent.Facts | None:
+        try:
+            return _make_ready(host, job, fingerprint, say)
+        except FailureError as error:
+            if all_needed:
+                raise NmtError(str(error)) from None
+            say(f"{error} Going on without it.")
+            return None
+
+    with ThreadPoolExecutor() as pool:
+        facts = {host: found for host, found in zip(remote, pool.map(ready, remote), strict=True) if found}
+    sites = []
+    for host, slots in hosts.items():
+        if found := facts.get(host):
+            interface = _interface(host, found.ssh_interface, found.interfaces)
+            folder = found.folder / job.checkpoints.name
+            sites.append(Site(host, slots, found.folder / "data", folder, interface, found.free_port))
+        elif host.is_local:
+            facing = next((agent.interface_of(each.launcher_address) for each in facts.values()), LOOPBACK)
+            interface = _interface(host, facing, [name for _, name in socket.if_nameindex()])
+            sites.append(Site(host, slots, job.data, job.checkpoints, interface))
+    if not sites:
+        raise NmtError("No host of cluster.hosts remains. Bring one back, then run the same command again.")
+    return [replace(sites[0], interface=LOOPBACK)] if len(sites) == 1 else sites
+
+
+def _make_ready(host: Host, job: Job, fingerprint: str, say: Callable[[str], None]) -> agent.Facts:
+    facts = host.describe()
+    for name, version in agent.versions().items():
+        if facts.versions.get(name) != version:
+            raise NmtError(
+                f"Host {host.name} has {name} {facts.versions.get(name)}, but this machine has {version}. "
+                "Install the same versions on every host."
+            )
+    if facts.data != fingerprint:
+        say(f"Host {host.name} has {'other' if facts.data else 'no'} tokenized data. Sending it.")
+        host.put(job.data, facts.folder / "data")
+        if (facts := host.describe()).data != fingerprint:
+            raise FailureError(f"Host {host.name} has other data even after it was sent. Check its disk.")
+    folder = facts.folder / job.checkpoints.name
+    host.remove(folder)
+    if job.resume_step:
+        host.put(Checkpoint.at(job.checkpoints, job.resume_step).folder, Checkpoint.at(folder, job.resume_step).folder)
+    return facts
+
+
+def _interface(host: Host, found: str | None, present: list[str]) -> str:
+    interface = host.cluster.interface or found
+    if interface not in present:
+        raise NmtError(f"Host {host.name} needs cluster.interface set to one of its own: {', '.join(present)}.")
+    return str(interface)

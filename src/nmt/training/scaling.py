@@ -1,0 +1,145 @@
+"""Measuring how a step's time splits as workers are added, and projecting that to other networks."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nmt.architecture import parameter_count
+from nmt.corpus.tokens import TokenManifest
+from nmt.progress import Progress, say
+from nmt.storage import MANIFEST
+from nmt.training import hosts, runs
+from nmt.training.checkpoints import StepRecord
+from nmt.training.job import Job
+from nmt.training.team import started_team
+from nmt.training.workers import Slots, rank_layout
+
+WARM_UP_STEPS = 3
+PROJECTED_WORKERS = (4, 8, 16, 32, 64, 128)
+PROJECTED_GBITS = (1.0, 10.0, 100.0)
+WIRE_BYTES_PER_BYTE = 1514 / 1448  # Ethernet, IP and TCP headers on a full frame
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Seconds are rank 0's, over the steps in which no new batch shape was compiled."""
+
+    model: str
+    workers: int
+    whole_host: bool
+    """One process with all of a host's cores, instead of one worker's share of them."""
+    gradient_bytes: int
+    step_tokens: float
+    compute: float
+    wait: float
+    transfer: float
+    sent_bytes: float
+
+    @property
+    def seconds(self) -> float:
+        return self.compute + self.wait + self.transfer
+
+    @property
+    def tokens_per_second(self) -> float:
+        return self.step_tokens / self.seconds
+
+    @property
+    def formula_bytes(self) -> float:
+        return ring_bytes(self.gradient_bytes, self.workers)
+
+
+@dataclass(frozen=True)
+class Projection:
+    model: str
+    workers: int
+    gbits: float
+    transfer: float
+    tokens_per_second: float
+
+
+def ring_bytes(gradient_bytes: int, workers: int) -> float:
+    """What each rank sends in a ring all-reduce."""
+    return 2 * (workers - 1) / workers * gradient_bytes
+
+
+def layouts(job: Job, counts: list[int]) -> Iterator[tuple[list[Slots], bool]]:
+    """For each count, ranks with the same share of cores as at the largest; then the single process with all."""
+    largest = rank_layout(job.cluster.model_copy(update={"workers": max(counts)}), job.train)
+    for count in sorted({1, *counts}):
+        own = rank_layout(job.cluster.model_copy(update={"workers": count}), job.train)
+        yield [replace(slots, core_shares=full.ranks) for slots, full in zip(own, largest, strict=False)], False
+    if largest[0].ranks > 1:
+        yield [Slots(largest[0].host, 1, 1)], True
+
+
+def measure(name: str, job: Job, layout: list[Slots], whole_host: bool, steps: int) -> Measurement:
+    """`job.train.batch_tokens` is the batch of one worker."""
+    workers = sum(slots.ranks for slots in layout)
+    changes = {"batch_tokens": job.train.batch_tokens * workers, "max_steps": WARM_UP_STEPS + steps}
+    job = job.model_copy(update={"train": job.train.model_copy(update=changes), "timing_only": True})
+    label = f"{name}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
+    records = []
+    with runs.locked(job.checkpoints, say) as lock:
+        sites = hosts.prepare(job, layout, say, all_needed=True)
+        say(f"Measuring {label}.")
+        with started_team(job, sites, lock) as team, Progress(label, job.train.max_steps, "steps") as progress:
+            for _, event in team.events():
+                if event.record:
+                    records.append(event.record)
+                    progress.advance(1)
+    usual = statistics.median(record.seconds for record in records[WARM_UP_STEPS:])
+    steady = [record for record in records[WARM_UP_STEPS:] if record.seconds < 1.5 * usual]
+    mean = StepRecord(*np.mean(steady, axis=0).tolist())
+    parameters = parameter_count(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size)
+    return Measurement(
+        model=name,
+        workers=workers,
+        whole_host=whole_host,
+        gradient_bytes=parameters * (2 if job.train.compression == "fp16" else 4),
+        step_tokens=mean.target_tokens,
+        compute=mean.input + mean.compute + mean.update,
+        wait=mean.wait,
+        transfer=mean.transfer,
+        sent_bytes=mean.sent_bytes,
+    )
+
+
+@dataclass(frozen=True)
+class Costs:
+    """An all-reduce takes `latency` for each of its 2(N-1) rounds, and `per_byte` on a link without limit."""
+
+    latency: float
+    per_byte: float
+
+    @classmethod
+    def fit(cls, measurements: list[Measurement]) -> "Costs":
+        shared = [each for each in measurements if each.workers > 1]
+        # Each row is divided by its time, so that small models count as much as large ones.
+        terms = np.array(
+            [[2 * (each.workers - 1) / each.transfer, each.formula_bytes / each.transfer] for each in shared]
+        )
+        (latency, per_byte), _, independent, _ = np.linalg.lstsq(terms, np.ones(len(shared)))
+        if independent < 2 or latency < 0 or per_byte < 0:
+            return cls(0.0, float(terms[:, 1].sum() / (terms[:, 1] ** 2).sum()))
+        return cls(float(latency), float(per_byte))
+
+    def transfer(self, gradient_bytes: int, workers: int, gbits: float) -> float:
+        per_byte = max(self.per_byte, 8 * WIRE_BYTES_PER_BYTE / (gbits * 1e9))
+        return 2 * (workers - 1) * self.latency + ring_bytes(gradient_bytes, workers) * per_byte
+
+
+def project(measurements: list[Measurement]) -> list[Projection]:
+    """Each worker keeps the measured compute and wait of the largest run, and has a link of its own."""
+    shared = sorted((each for each in measurements if each.workers > 1), key=lambda each: each.workers)
+    if not shared:
+        return []
+    costs, projections = Costs.fit(shared), []
+    for run in {each.model: each for each in shared}.values():
+        for gbits in PROJECTED_GBITS:
+            for workers in PROJECTED_WORKERS:
+                transfer = costs.transfer(run.gradient_bytes, workers, gbits)
+                rate = workers * run.step_tokens / run.workers / (run.compute + run.wait + transfer)
+                projections.append(Projection(run.model, workers, gbits, transfer, rate))
+    return projections

@@ -1,0 +1,23 @@
+"""Sending a folder of plain files through a pipe."""
+
+import shutil
+import tarfile
+from pathlib import Path
+from typing import IO
+
+BUFFER_BYTES = 2**20
+
+
+def send_folder(folder: Path, pipe: IO[bytes]) -> None:
+    with tarfile.open(fileobj=pipe, mode="w|", bufsize=BUFFER_BYTES, dereference=True) as archive:
+        for path in sorted(folder.iterdir()):
+            archive.add(path, path.name)
+
+
+def receive_folder(pipe: IO[bytes], folder: Path) -> None:
+    """Only plain files are taken, and only into `folder` itself."""
+    with tarfile.open(fileobj=pipe, mode="r|") as archive:
+        for entry in archive:
+            if entry.isfile() and (content := archive.extractfile(entry)):
+                with (folder / Path(entry.name).name).open("wb") as file:
+                    shutil.copyfileobj(content, file, BUFFER_BYTES)

@@ -1,0 +1,64 @@
+"""Training over ssh, on two hosts in network namespaces."""
+
+import re
+
+import pytest
+from network import Network, what_is_missing
+from projects import wait_for
+
+from nmt.report.scaling import Study
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(what_is_missing()), reason=f"needs {what_is_missing()}")]
+TRAIN = ("nmt", "stage", "train")
+
+
+@pytest.fixture
+def network(untrained, tmp_path):
+    with Network(tmp_path / "network").up(hidden=untrained.root) as network:
+        untrained.set(network.settings)
+        yield network
+
+
+def test_two_hosts_of_two_ranks_get_the_data_once_and_leave_nothing_running(untrained, network):
+    untrained.set({"train.max_steps": 20, "cluster.horovod": {"timeline": True}})
+    output = untrained.run(*network.inside("hub", "dvc", "repro", "train"))
+    assert sorted(re.findall(r"Rank \d on \w+", output)) == ["Rank 0 on a", "Rank 1 on a", "Rank 2 on b", "Rank 3 on b"]
+    assert output.count("has no tokenized data. Sending it.") == 2
+    untrained.last_checkpoint().verify()
+    assert untrained.json("reports/horovod/timeline.json")
+    assert not network.processes("a") + network.processes("b") + untrained.processes()
+
+    network.ssh("b", f"truncate -s 9 {network.folder}/disk/*/data/train.source.ids")
+    untrained.set({"train.max_steps": 2, "cluster.hosts": "localhost:1,a:1,b:1"})
+    output = untrained.run(*network.inside("hub", *TRAIN))
+    assert re.findall("Host .* Sending it", output) == ["Host b has other tokenized data. Sending it"]
+
+
+def test_a_run_on_four_ranks_outlives_rank_0s_host_and_goes_on_with_two(untrained, network):
+    untrained.set({"cluster.silence_seconds": 10})
+    with untrained.start(*network.inside("hub", *TRAIN)) as stage:
+        wait_for(lambda: untrained.logged_step() >= 60)
+        network.ip("hub", "link set to-a down")
+        assert stage.wait(240) == 0, stage.output()
+    assert re.search(r"Rank \d on a (has been silent for 10 s|lost its ssh)", stage.output()), stage.output()
+    assert re.search(r"Host a cannot be reached.*\n.*with 2 Horovod ranks. Resuming from step 50", stage.output())
+    assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
+    assert len(untrained.last_checkpoint().history()) == 200
+    wait_for(lambda: not network.processes("a") + network.processes("b"), 30)
+
+
+def test_a_host_that_differs_or_is_unreachable_is_named_before_the_start(untrained, network):
+    package = f"{network.folder}/disk/packages/tensorflow-2.0.dist-info"
+    network.ssh("b", f"mkdir -p {package}; printf 'Name: tensorflow\\nVersion: 2.0\\n' > {package}/METADATA")
+    output = untrained.run(*network.inside("hub", *TRAIN), fails=True)
+    assert "Host b has tensorflow 2.0, but this machine has" in output
+    network.ip("hub", "link set to-b down")
+    output += untrained.run(*network.inside("hub", *TRAIN), fails=True)
+    assert "Host b cannot be reached" in output
+    assert "Training" not in output
+
+
+def test_bytes_between_hosts_follow_the_rings_formula(untrained, network):
+    untrained.run(*network.inside("hub", "nmt", "scale", "--workers", "4", "--models", "tiny", "--steps", "3"))
+    (run,) = (each for each in Study.load(untrained.root / "reports/scale/scale.json").measured if each.workers == 4)
+    assert run.sent_bytes == pytest.approx(1.5 * run.gradient_bytes, rel=0.1)
