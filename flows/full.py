@@ -8,6 +8,7 @@ from prefect.client.schemas import State
 from prefect.states import Failed
 
 from nmt.params.loading import load_params
+from nmt.processes import end_with_parent
 from nmt.report.summary import scores_markdown
 from nmt.tasks.stage import run_stage
 
@@ -22,6 +23,7 @@ def stage_order() -> list[str]:
 @flow(name="nmt")
 def full() -> State[None] | None:
     """Run the stages that are out of date, and publish the scores."""
+    end_with_parent()
     for name in stage_order():
         state = run_stage.with_options(name=name, task_run_name=name)(name, return_state=True)
         if not state.is_completed():

@@ -9,6 +9,7 @@ from nmt.params.data import SPLITS, Corpus, Data
 from nmt.params.schema import Params
 from nmt.storage import atomic_folder, sha256, write_json
 from nmt.tasks import VERSIONS
+from nmt.training.runs import set_aside
 from nmt.training.workers import check_workers
 
 
@@ -25,6 +26,7 @@ def run(params: Params) -> None:
         "shuffle": {"weights": [corpus.weight for corpus in data.train]},
         "report": {"sample": data.is_sample},
     }
+    set_aside(layout.CHECKPOINTS, layout.RUNS, params.train)
     with atomic_folder(layout.STAMPS) as folder:
         for stage, version in VERSIONS.items():
             write_json(folder / f"{stage}.json", {"version": version, **inputs.get(stage, {})})

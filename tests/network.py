@@ -108,5 +108,7 @@ class Network:
             + "".join(f"Host {name}\nHostName {ADDRESSES[name]}\n" for name in "ab")
         )
         # Each host also finds packages on its own disk, so that a test can give one of them another version.
-        (folder / "python").write_text(f'#!/bin/sh\nPYTHONPATH={folder}/disk/packages exec {sys.executable} "$@"\n')
+        (folder / "python").write_text(
+            f'#!/bin/sh\necho Welcome\nPYTHONPATH={folder}/disk/packages exec {sys.executable} "$@"\n'
+        )
         (folder / "python").chmod(0o755)

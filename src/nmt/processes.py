@@ -33,17 +33,19 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def end_with_parent() -> None:
-    """Send this process SIGTERM when its parent, or the owner that `child_environment` named, has gone."""
+    """Send this process SIGTERM when the DVC that started it, or the owner that the environment names, has gone."""
     watched, orphaned = [], False
     try:
-        parent = psutil.Process().parent()
-        # DVC starts a stage through a shell, and not every shell replaces itself with the command.
-        if parent and parent.name() in SHELLS and "-c" in parent.cmdline():
-            parent = parent.parent()
-        watched = [parent] if parent else []
+        if "DVC_STAGE" in os.environ:
+            parent = psutil.Process(os.getppid())
+            # DVC starts a stage through a shell, and not every shell replaces itself with the command.
+            if parent.name() in SHELLS and "-c" in parent.cmdline():
+                parent = psutil.Process(parent.ppid())
+            watched.append(parent)
+            orphaned = os.getsid(parent.pid) != os.getsid(0)  # DVC died first, and init has adopted this process
         if OWNER in os.environ:
             watched.append(psutil.Process(int(os.environ[OWNER])))
-    except psutil.NoSuchProcess:
+    except (psutil.NoSuchProcess, ProcessLookupError):
         orphaned = True
 
     def watch() -> None:

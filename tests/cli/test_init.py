@@ -34,10 +34,12 @@ def test_a_corpus_that_cannot_be_read_makes_no_project(tmp_path, capsys):
 
 def test_own_corpora_replace_all_of_the_presets(tmp_path):
     Project(tmp_path).write_pairs("toy.tsv", toy_pairs(100))
-    toy = str(tmp_path / "toy.tsv")
-    assert main(["init", str(tmp_path / "a"), "--preset", "multi30k", "--train", toy, "--train", toy, toy]) == 0
+    toy, *sides = (str(tmp_path / name) for name in ("toy.tsv", "toy.en", "toy.de"))
+    (tmp_path / "toy.en").write_text("dog\n")
+    (tmp_path / "toy.de").write_text("Hund\n")
+    assert main(["init", str(tmp_path / "a"), "--preset", "multi30k", "--train", toy, "--train", *sides]) == 0
     params = load_params(tmp_path / "a/params.yaml")
-    assert [[file.path for file in corpus.files] for corpus in params.data.train] == [[toy], [toy, toy]]
+    assert [[file.path for file in corpus.files] for corpus in params.data.train] == [[toy], sides]
     assert params.data.test == []
     assert params.model == load_preset("multi30k")[0].model
 

@@ -169,6 +169,8 @@ def test_catalogs_give_plurals_and_defaults_and_count_the_rest(save, tmp_path):
         ('Press <bpt i="1">&lt;b></bpt>OK<ept i="1">&lt;/b></ept> now', "Press OK now"),
         ("A <hi>very <hi>big</hi></hi> <!-- note -->dog", "A very big dog"),
         ("Hello <ph>%s</ph>, <ph>{name}</ph><ph>&lt;img/></ph>", "Hello %s, {name}"),
+        ("R<ph>&amp;amp;</ph>D <ph>%zu</ph> <ph>$name</ph>", "R&D %zu $name"),
+        ('the <mrk mtype="x-sdl-deleted">auto</mrk><mrk mtype="x-sdl-added">car</mrk>', "the car"),
         ("one<ph>&lt;br/></ph>two", "one two"),
         ('See <ph>&lt;img alt="<sub>the map</sub>"></ph> here', "See the map here"),
         ('<g id="1">Bold</g> <x id="2"/> <x equiv-text="{count}"/> <mrk>items</mrk>', "Bold {count} items"),
@@ -212,6 +214,10 @@ def test_outside_entities_are_never_resolved(save, doctype):
         ('"Yes."\t"Ja."\nNo\tNein\n', [('"Yes."', '"Ja."'), ("No", "Nein")]),
         ('"Yes"\t"Ja"\n"No"\t"Nein"\n', [("Yes", "Ja"), ("No", "Nein")]),
         ("English\tEnglisch\nGerman\tDeutsch\n", [("English", "Englisch"), ("German", "Deutsch")]),
+        ('Hi\t"Hallo\nWorld"\tWelt\n', [("Hi", '"Hallo'), ('World"', "Welt")]),
+        ("Report\t\n\t\ndog\tHund\n", [("dog", "Hund")]),
+        ("Languages:\tEnglish\tGerman\nEnglish\tGerman\tNotes\ndog\tHund\tok\n", [("dog", "Hund")]),
+        ("en_id\tde_id\tGerman [de]\tEnglish - United States\n1\t2\tHund\tdog\n", [("dog", "Hund")]),
         ("source\tde\ten\nweb\tHund\tdog\n", [("dog", "Hund")]),
         ("en_comment\ten\tde\nnote\tdog\tHund\n", [("dog", "Hund")]),
     ],
@@ -227,6 +233,9 @@ AMBIGUOUS = [
     ("a.csv", "en-US,en-GB,de\na,b,c\n", "could each be en", {"columns": [2, 3]}, ("b", "c")),
     ("a.csv", 'en,de\n"Look" now,b\n', "a.csv:2: .*`quoted: false`", {"quoted": False}, ('"Look" now', "b")),
     ("a.csv", "en,de\nYes, sir,Ja\na,b\n", "a.csv:2: 3 cells", {"skip_bad_rows": True}, ("a", "b")),
+    ("a.csv", "List, March\na;b, c\nd;e, f\n", "`delimiter`", {"delimiter": ";"}, ("a", "b, c")),
+    ("a.tsv", "en\tde\tnote\nHi\tyou\tHallo\t\na\tb\t\n", "a.tsv:2: 4 cells", {"skip_bad_rows": True}, ("a", "b")),
+    ("a.tsv", "a\t\tb\n", "column 2, which would be the target, is empty", {"columns": [1, 3]}, ("a", "b")),
     ("a.tsv", "en\tfr\na\tb\n", "`header: false`", {"header": False}, ("en", "fr")),
     ("a.txt", "Yes, sir\nNo, sir\n", "only one column", {"delimiter": ","}, ("Yes", "sir")),
     ("a.jsonl", '{"q": "a", "r": 1.50}\n', "a.jsonl:1: .*`columns`", {"columns": ["q", "r"]}, ("a", "1.50")),
@@ -289,6 +298,30 @@ def test_windows_1252_is_not_guessed_for_other_scripts(save):
     with pytest.raises(NmtError, match="`encoding`"):
         read(path, languages=("en", "ru"))
     assert read(path, languages=("en", "ru"), encoding="cp1251") == [("a big dog barks", "собака")]
+
+
+def test_french_punctuation_in_windows_1252_is_not_taken_for_utf_8(save):
+    text = "«\u00a0café\u00a0»"
+    assert read(save("a.tsv", f"a cup of coffee\t{text}\n".encode("cp1252")), languages=("en", "fr"))[0][1] == text
+
+
+def test_a_segmented_xliff_unit_gives_only_its_translated_segments(save):
+    marks = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2">{}</mrk>'
+    parts = f"<seg-source>{marks.format('One.', 'Two.')}</seg-source><target>{marks.format('Eins.', '')}</target>"
+    path = save("a.xlf", f"{XLIFF_1}<trans-unit><source>One. Two.</source>{parts}</trans-unit></file></xliff>")
+    assert read(path) == [("One.", "Eins.")]
+
+
+def test_plurals_follow_the_catalogs_own_rule(save):
+    header = 'msgid ""\nmsgstr "Plural-Forms: nplurals=4; plural=n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : 3;\\n"\n\n'
+    forms = "".join(f'msgstr[{index}] "{form}"\n' for index, form in enumerate(["zero", "one", "two", "few"]))
+    path = save("ar.po", f'{header}msgid "file"\nmsgid_plural "files"\n{forms}')
+    assert read(path, languages=("en", "ar")) == [("file", "one"), ("files", "few")]
+
+
+def test_records_that_name_their_own_languages_are_turned_or_left_out(save):
+    records = [{"source_lang": a, "target_lang": b, "source": a, "target": b} for a, b in (("de", "en"), ("en", "fr"))]
+    assert read(save("a.jsonl", "\n".join(map(json.dumps, records)))) == [("en", "de")]
 
 
 def test_the_real_files(shared):

@@ -149,3 +149,31 @@ def test_the_wmt_presets_read_archives_of_the_real_layout(save, tmp_path, monkey
 def test_an_unknown_test_set_gets_the_near_name():
     with pytest.raises(NmtError, match="Did you mean wmt14/full"):
         read(sacrebleu="wmt14/ful")
+
+
+def test_two_globs_are_matched_by_name_and_not_by_order(save, tmp_path):
+    for name in ("news.en", "news.de", "news.dev.en", "news.dev.de", "en/a.txt", "en/b.txt", "de/b.txt", "de/c.txt"):
+        save(name, name)
+    assert set(read(tmp_path / "*.en", tmp_path / "*.de")) == {("news.en", "news.de"), ("news.dev.en", "news.dev.de")}
+    with pytest.raises(NmtError, match=r"a\.txt has no single partner"):
+        read(tmp_path / "en", tmp_path / "de")
+
+
+def test_metadata_and_other_languages_in_an_archive_are_not_pairs(save):
+    members = {
+        "Books.de-en.en": "one\n",
+        "Books.de-en.de": "eins\n",
+        "Books.de-en.xml": "<cesAlign/>",
+        "Books.de-en.ids": "a.xml\tb.xml\n",
+        "meta.json": '{\n"size": 1}',
+        "en-fr.tsv": "Hello\tBonjour\n",
+        "fr/LC_MESSAGES/app.po": 'msgid "Yes"\nmsgstr "Oui"\n',
+        "en/tour-de-france.txt": "two\n",
+        "de/tour-de-france.txt": "zwei\n",
+    }
+    assert read(save("opus.zip", zipped(members))) == [("one", "eins"), ("two", "zwei")]
+
+
+def test_two_tables_are_not_taken_for_two_sides(save):
+    with pytest.raises(NmtError, match="holds both sides"):
+        read(save("1.tsv", "Hello\tHallo\n"), save("2.tsv", "Yes\tJa\n"))

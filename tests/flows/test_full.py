@@ -88,3 +88,11 @@ def test_ctrl_c_on_serve_leaves_no_process(served):
     os.killpg(served.server.pid, signal.SIGINT)
     assert served.server.wait(90) == 0
     assert not served.processes()
+
+
+@pytest.mark.slow
+def test_killing_serve_leaves_no_process(project):
+    with project.serve() as server:
+        start_training(project)
+        server.kill()
+        wait_for(lambda: not project.processes(), 90)

@@ -1,6 +1,7 @@
 """Training over ssh, on two hosts in network namespaces."""
 
 import re
+import signal
 
 import pytest
 from network import Network, what_is_missing
@@ -45,6 +46,17 @@ def test_a_run_on_four_ranks_outlives_rank_0s_host_and_goes_on_with_two(untraine
     assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
     assert len(untrained.last_checkpoint().history()) == 200
     wait_for(lambda: not network.processes("a") + network.processes("b"), 30)
+
+
+def test_a_checkpoint_that_was_never_fetched_is_not_lost(untrained, network):
+    untrained.set({"cluster.hosts": "a:1", "train.max_steps": 120})
+    with untrained.start(*network.inside("hub", *TRAIN)) as stage:
+        wait_for(lambda: untrained.logged_step() >= 10)
+        stage.send_signal(signal.SIGSTOP)
+        wait_for(lambda: "step-0000050" in network.ssh("a", f"ls -R {network.folder}/disk | grep -v partial"))
+    wait_for(lambda: not network.processes("a"))
+    assert not list(untrained.root.glob(".nmt/runs/*/step-*"))
+    assert re.search("Resuming from step|already finished", untrained.run(*network.inside("hub", *TRAIN)))
 
 
 def test_a_host_that_differs_or_is_unreachable_is_named_before_the_start(untrained, network):

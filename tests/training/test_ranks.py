@@ -85,6 +85,11 @@ def test_hosts_come_from_a_list_or_a_hostfile(tmp_path):
         assert [(slots.host, slots.ranks) for slots in layout] == [("a", 2), ("me@b.example", 1)]
 
 
+def test_spare_hosts_take_the_place_of_lost_ones():
+    cluster = Cluster(hosts=",".join(f"host-{number}.example:2" for number in range(50)), workers=2)
+    assert [slots.host for slots in rank_layout(cluster, Train(), lost={"host-0.example"})] == ["host-1.example"]
+
+
 @pytest.mark.parametrize(
     ("cluster", "message"),
     [

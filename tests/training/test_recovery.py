@@ -181,12 +181,26 @@ def test_a_loss_that_turns_nan_stops_with_the_step_and_the_last_good_checkpoint(
 
 
 def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out(project):
-    project.set({"train.max_steps": 5000, "train.patience": 1, "cluster.workers": 1})
-    output = project.run(*TRAIN)
+    project.set({"train.max_steps": 5000, "train.patience": 1, "train.pass_tokens": 1024, "cluster.workers": 1})
+    shutil.rmtree(project.root / ".nmt/runs")  # as in a clone
+    output = project.run("dvc", "repro", "train")
     # The first run's rate began to fall after step 61, so its checkpoint at 50 is the last that both share.
     assert "Resuming from step 50." in output
     assert "Stopped early" in output
     assert 50 < project.last_checkpoint().step < 5000
+
+
+def test_a_stage_whose_dvc_died_before_it_started_ends_too(untrained):
+    orphan = "(sleep 1; DVC_STAGE=train exec nmt stage train) >/dev/null 2>&1 &"
+    with untrained.start("sh", "-c", orphan) as shell:
+        shell.wait()
+        wait_for(lambda: not untrained.processes())
+    assert untrained.logged_step() == 0
+
+
+def test_selection_passes_over_a_damaged_older_checkpoint(project):
+    (checkpoints_in(project.root / "models/checkpoints")[0].folder / WEIGHTS).write_bytes(b"")
+    assert "step-0000050 is damaged" in project.run("nmt", "stage", "select")
 
 
 def saved_run(root, train, steps):

@@ -26,7 +26,9 @@ _WINDOWS_1252_LANGUAGES = {
     "it", "la", "lb", "ms", "nl", "nn", "no", "oc", "pt", "sq", "sv", "sw",
 }  # fmt: skip
 # Inside a word, these bytes are the accented letters of Mac Roman or of DOS code pages.
-_NOT_WINDOWS_1252 = re.compile(rb"[a-z][\x80-\x84\x86-\x90\x98\x9d\x9f][a-z]")
+_NOT_WINDOWS_1252 = re.compile(rb"[a-z][\x80-\x84\x86-\x90\x98\x9a\x9d\x9f][a-z]")
+# UTF-8's accented letters and punctuation. Other valid sequences, such as é, a no-break space and », occur by chance.
+_UTF8 = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]")
 _CURE = "Save it as UTF-8, or name its encoding with `encoding` (--encoding)."
 
 
@@ -135,9 +137,7 @@ def _may_be_1252(file: CorpusFile) -> bool:
     in_utf8 = high = foreign = 0
     with file.path.open("rb") as stream:
         while block := stream.read(BLOCK_BYTES):
-            ascii_bytes = len(block.decode("ascii", "ignore"))
-            high += len(block) - ascii_bytes
-            in_utf8 += len(block.decode("utf-8", "ignore").encode()) - ascii_bytes
+            high += len(block) - len(block.decode("ascii", "ignore"))
+            in_utf8 += sum(map(len, _UTF8.findall(block)))
             foreign += len(_NOT_WINDOWS_1252.findall(block))
-    # A few pairs, such as ß followed by “, happen to be UTF-8 too.
     return in_utf8 <= high / 20 and foreign <= high / 20 and high < file.path.stat().st_size / 3

@@ -1,11 +1,22 @@
-"""Finding which files of a folder or an archive are the two sides of one corpus."""
+"""Sorting the files of a folder, a glob or an archive: which are corpora, and which are two sides of one."""
 
 import re
+from pathlib import PurePosixPath
 
 from nmt.corpus import languages
-from nmt.corpus.unpack import CorpusFile
+from nmt.corpus.formats.detect import detect, head_text
+from nmt.corpus.formats.request import Request
+from nmt.corpus.unpack import CorpusFile, matches
+from nmt.errors import NmtError
+from nmt.params.data import Format
+from nmt.progress import say
 
 _ROLES = ({"src", "source"}, {"ref", "tgt", "trg", "target"})
+_DOCUMENTS = re.compile(
+    r"(_?about|readme|licen[cs]e|copying|changelog|notes|sha256sums|md5sums)(\.txt|\.rst)?"
+    r"|(meta|metadata|dataset_infos?)\.json|.*\.(md|dvc)",
+    re.IGNORECASE,
+)
 
 
 def side_and_stem(file: CorpusFile, wanted: tuple[str, str]) -> tuple[int, str] | None:
@@ -31,9 +42,14 @@ def side_and_stem(file: CorpusFile, wanted: tuple[str, str]) -> tuple[int, str] 
     suffix = name.rpartition(".")[2]
     if languages.is_language(suffix) and not (claims and claims[-1][2] == len(name)):
         return None  # europarl.de-en.fr
+    # A folder that is only a language outranks a word in a title, as in en/tour-de-france.txt.
+    folders = [claim for claim in claims if name[claim[2] :].startswith("/") and f"/{name}"[claim[1]] == "/"]
+    if folders and not name[: claims[-1][1]].endswith("."):
+        claims = folders
     roles = [(side, *word.span()) for word in words for side in (0, 1) if word[0] in _ROLES[side]]
-    if not claims and not roles:
-        return None
+    dotted = PurePosixPath(name).name.split(".")[1:]
+    if not claims and (not roles or any(languages.is_language(languages.base(part)) for part in dotted)):
+        return None  # news-ref.rus.txt
     side, start, end = (claims or roles)[-1]
     return side, re.sub(r"(?<![a-z])(src|source|ref|tgt|trg|target)(?![a-z])", "", name[:start] + name[end:])
 
@@ -45,3 +61,94 @@ def pair_up(files: list[CorpusFile], wanted: tuple[str, str]) -> dict[CorpusFile
         if claim := side_and_stem(file, wanted):
             stems.setdefault(claim[1], ([], []))[claim[0]].append(file)
     return {sources[0]: targets[0] for sources, targets in stems.values() if len(sources) == len(targets) == 1}
+
+
+def format_of(file: CorpusFile, request: Request) -> Format | None:
+    if request.corpus.format != "auto":
+        return request.corpus.format
+    return detect(file) or ("text" if request.corpus.encoding else None)
+
+
+def has_columns(file: CorpusFile, request: Request) -> bool:
+    lines = [line for line in head_text(file).split("\n") if line.strip()]
+    return sum((request.corpus.delimiter or "\t") in line for line in lines) > len(lines) / 2
+
+
+def match_sides(sources: list[CorpusFile], targets: list[CorpusFile], request: Request) -> list[list[CorpusFile]]:
+    """For two places, one for each side. Several files are matched by name, never by their order."""
+    if len(sources) == len(targets) == 1:
+        return [sources + targets]
+    partners = pair_up(sources + targets, request.languages)
+    by_stem = {PurePosixPath(file.plain_name).stem: file for file in targets}
+    parts = []
+    for file in sources:
+        partner = partners.get(file) or by_stem.get(PurePosixPath(file.plain_name).stem)
+        if partner is None or partner not in targets:
+            raise _no_partner(file)
+        targets = [other for other in targets if other != partner]
+        parts.append([file, partner])
+    if targets:
+        raise _no_partner(targets[0])
+    return parts
+
+
+def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]]:
+    """For one place that holds both sides."""
+    location, members = request.corpus.files[0], request.corpus.members
+    by_pattern = [[file for file in files if matches(file.name, pattern)] for pattern in members]
+    for pattern, found in zip(members, by_pattern, strict=True):
+        if not found and len(members) > 1 and not location.package:
+            raise NmtError(f"{location.file_name} has no member {pattern}. Correct `members` in params.yaml.")
+    if len(files) == 1:
+        return [files]
+    kinds = {file: format_of(file, request) for file in files}
+    one_sided = [file for file in files if kinds[file] in ("text", "sgml")]
+    partners = pair_up(one_sided, request.languages)
+    if not partners and len(one_sided) == len(files) == 2 and [len(found) for found in by_pattern] == [1, 1]:
+        return [[by_pattern[0][0], by_pattern[1][0]]]
+
+    parts, unread = [], []
+    targets, names = set(partners.values()), {file.plain_name for file in files}
+    paired_stems = {file.plain_name.rpartition(".")[0] for file in partners}
+    for file, kind in kinds.items():
+        stem, _, suffix = file.plain_name.rpartition(".")
+        if file in partners:
+            parts.append([file, partners[file]])
+        elif file in targets or (kind == "mo" and f"{stem}.po" in names):
+            continue
+        elif (
+            kind is None
+            or _DOCUMENTS.fullmatch(PurePosixPath(file.name).name)
+            or (kind == "text" and stem in paired_stems and suffix != "txt")  # OPUS's .ids, .scores and .xml
+            or (kind not in ("tmx", "xliff", "wmt-xml") and _names_other_languages(file, request))
+        ):
+            unread.append(file.name)
+        elif kind not in ("text", "sgml") or (kind == "text" and has_columns(file, request)):
+            parts.append([file])
+        elif side_and_stem(file, request.languages):
+            raise _no_partner(file)
+        else:
+            unread.append(file.name)
+    if unread:
+        listed = ", ".join(unread[:10]) + f" and {len(unread) - 10} more" * (len(unread) > 10)
+        say(f"Note: not read, as they are not {'-'.join(request.languages)} corpus files: {listed}")
+    return parts
+
+
+def _names_other_languages(file: CorpusFile, request: Request) -> bool:
+    """As en-fr.tsv does, when German is asked for."""
+    codes = re.search(r"(?<![a-z])([a-z]{2})[-_]([a-z]{2})(?![a-z])", PurePosixPath(file.name).name)
+    wanted = {languages.base(tag) for tag in request.languages}
+    named = set(re.findall("[a-z]+", PurePosixPath(file.name).name))
+    return bool(
+        codes
+        and all(map(languages.is_language, codes.groups()))
+        and len(wanted & named) == 1 < len(set(codes.groups()))
+    )
+
+
+def _no_partner(file: CorpusFile) -> NmtError:
+    return NmtError(
+        f"{file.name} has no single partner in the other language. Add one with the same name but for the "
+        "language, or choose the files with `members` (--members)."
+    )

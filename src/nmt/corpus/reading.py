@@ -1,26 +1,23 @@
 """Reading a corpus, in whatever form it comes, as chunks of pairs."""
 
 import importlib
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import polars as pl
 
 from nmt.corpus.decoding import TextFile, check_lengths
 from nmt.corpus.formats.aligned import read_aligned
 from nmt.corpus.formats.delimited import read_delimited
-from nmt.corpus.formats.detect import detect, head_text
 from nmt.corpus.formats.request import Pairs, Request
 from nmt.corpus.locate import plain_files
 from nmt.corpus.normalize import tidy
-from nmt.corpus.pairing import pair_up, side_and_stem
-from nmt.corpus.unpack import CorpusFile, matches
+from nmt.corpus.pairing import format_of, has_columns, match_sides, sort_out
+from nmt.corpus.unpack import CorpusFile
 from nmt.errors import NmtError
 from nmt.params.data import Corpus, Format
-from nmt.progress import say
 
 CHUNK_CHARACTERS = 2**23
 # The formats that hold both sides, as module and function: each is imported only when it is met.
@@ -34,9 +31,6 @@ READERS = {
     "mo": ("catalogs", "read_mo"),
     "wmt-xml": ("wmt", "read_wmt_xml"),
 }
-_DOCUMENTS = re.compile(
-    r"(_?about|readme|licen[cs]e|copying|changelog|sha256sums|md5sums)\b.*|.*\.(md|dvc|ids)", re.IGNORECASE
-)
 
 
 def read_corpus(
@@ -62,10 +56,6 @@ def read_corpus(
             raise NmtError(f"{name} holds no {source_lang}-{target_lang} pairs. {cure}")
 
 
-def _format(file: CorpusFile, request: Request) -> Format | None:
-    return detect(file) if request.corpus.format == "auto" else request.corpus.format
-
-
 def _parts(request: Request, downloads: Path) -> list[list[CorpusFile]]:
     """What is to be read: each part is one file with both sides, or a source file and its target file."""
     corpus = request.corpus
@@ -73,69 +63,18 @@ def _parts(request: Request, downloads: Path) -> list[list[CorpusFile]]:
         from nmt.corpus.testsets import fetch_test_set
 
         return [fetch_test_set(corpus.sacrebleu, request, downloads)]
-    if len(corpus.files) == 2:
-        sources, targets = (plain_files(*place, downloads, request.scratch) for place in corpus.places())
-        if len(sources) != len(targets):
-            raise NmtError(
-                f"{corpus.files[0].file_name} is {len(sources)} files, but {corpus.files[1].file_name} is "
-                f"{len(targets)}. Give each source file its target file."
-            )
-        return [list(both) for both in zip(sources, targets, strict=True)]
-
-    files = plain_files(corpus.files[0], corpus.members, downloads, request.scratch)
-    by_pattern = [[file for file in files if matches(file.name, pattern)] for pattern in corpus.members]
-    if len(files) > 1 or len(by_pattern) > 1:
-        for pattern, found in zip(corpus.members, by_pattern, strict=True):
-            if not found and not corpus.files[0].package and not re.search(r"[*?\[]|\.(zip|tar|tgz)", pattern):
-                raise NmtError(
-                    f"{corpus.files[0].file_name} has no member {pattern}. Correct `members` in params.yaml."
-                )
-    if len(files) == 1:
-        return [files]
-    one_sided = [file for file in files if _format(file, request) in ("text", "sgml")]
-    partners = pair_up(one_sided, request.languages)
-    if not partners and len(one_sided) == len(files) == 2 and [len(found) for found in by_pattern] == [1, 1]:
-        return [[by_pattern[0][0], by_pattern[1][0]]]
-    return _sort_out(files, partners, request)
-
-
-def _sort_out(
-    files: list[CorpusFile], partners: dict[CorpusFile, CorpusFile], request: Request
-) -> list[list[CorpusFile]]:
-    parts, unread = [], []
-    targets, names = set(partners.values()), {file.plain_name for file in files}
-    for file in files:
-        kind = _format(file, request)
-        if file in partners:
-            parts.append([file, partners[file]])
-        elif file in targets or (kind == "mo" and f"{file.plain_name.removesuffix('.mo')}.po" in names):
-            continue
-        elif kind is None or (kind == "text" and _DOCUMENTS.fullmatch(PurePosixPath(file.name).name)):
-            unread.append(file.name)
-        elif kind not in ("text", "sgml") or (kind == "text" and _has_columns(file, request)):
-            parts.append([file])
-        elif side_and_stem(file, request.languages):
-            raise NmtError(
-                f"{file.name} has no single partner in the other language. Add one with the same name but for "
-                "the language, or choose the files with `members` (--members)."
-            )
-        else:
-            unread.append(file.name)
-    if unread:
-        listed = ", ".join(unread[:10]) + f" and {len(unread) - 10} more" * (len(unread) > 10)
-        say(f"Note: not read, as they are not {'-'.join(request.languages)} corpus files: {listed}")
-    return parts
-
-
-def _has_columns(file: CorpusFile, request: Request) -> bool:
-    lines = [line for line in head_text(file).split("\n") if line.strip()]
-    return sum((request.corpus.delimiter or "\t") in line for line in lines) > len(lines) / 2
+    found = [plain_files(*place, downloads, request.scratch) for place in corpus.places()]
+    return match_sides(found[0], found[1], request) if len(found) == 2 else sort_out(found[0], request)
 
 
 def _read_both(source: CorpusFile, target: CorpusFile, request: Request) -> Iterator[pl.DataFrame]:
     kinds = [_known_format(file, request) for file in (source, target)]
+    tables = all(
+        kind == "csv" or (kind == "tsv" and has_columns(file, request))
+        for file, kind in zip((source, target), kinds, strict=True)
+    )
     for file, kind in zip((source, target), kinds, strict=True):
-        if kind in READERS:
+        if kind in READERS or tables:
             raise NmtError(
                 f"{file.name} is {kind}, which holds both sides. Give it as a corpus of its own or, if it is "
                 "plain lines, set `format: text` (--format text)."
@@ -162,10 +101,11 @@ def _read_one(file: CorpusFile, request: Request) -> Iterator[pl.DataFrame]:
 
 
 def _known_format(file: CorpusFile, request: Request) -> Format:
-    kind = _format(file, request)
+    kind = format_of(file, request)
     if kind is None:
         raise NmtError(
-            f"{file.name} is neither text nor a format that nmt reads. Save it as xlsx, CSV, TMX or plain text."
+            f"{file.name} is neither text nor a format that nmt reads. Save it as xlsx, CSV, TMX or UTF-8 text, "
+            f"or set `encoding` (--encoding)."
         )
     return kind
 

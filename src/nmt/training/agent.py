@@ -28,6 +28,8 @@ class Facts(BaseModel):
     folder: Path
     data: str | None
     """The fingerprint of the tokenized data that the host has."""
+    checkpoints: list[Path]
+    """Those that an earlier attempt left behind."""
     interfaces: list[str]
     ssh_interface: str | None
     launcher_address: str | None
@@ -61,6 +63,7 @@ def describe(folder: Path) -> None:
             versions=versions(),
             folder=folder.absolute(),
             data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,
+            checkpoints=sorted(folder.absolute().glob("*/step-*[0-9]")),
             interfaces=list(psutil.net_if_addrs()),
             ssh_interface=interface_of(connection[2]) if connection else None,
             launcher_address=connection[0] if connection else None,

@@ -2,6 +2,9 @@
 
 import getpass
 import hashlib
+import io
+import os
+import select
 import shlex
 import socket
 import subprocess
@@ -13,12 +16,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from nmt.errors import NmtError
 from nmt.params.cluster import Cluster
-from nmt.storage import atomic_folder
+from nmt.storage import DamagedError, atomic_folder
 from nmt.training import agent
-from nmt.training.checkpoints import Checkpoint
+from nmt.training.checkpoints import Checkpoint, checkpoints_in
 from nmt.training.job import Job
 from nmt.training.runs import data_fingerprint
 from nmt.training.transfer import receive_folder, send_folder
@@ -56,13 +60,18 @@ class Host:
     @contextmanager
     def call(self, *arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
         with tempfile.TemporaryFile() as errors:
+            # In a session of its own, so that Ctrl-C does not break off the fetching of a checkpoint.
             pipe = subprocess.PIPE
-            with (
-                suppress(BrokenPipeError),
-                subprocess.Popen(self.command(*arguments), stdin=pipe, stdout=pipe, stderr=errors) as process,
-                suppress(BrokenPipeError, tarfile.ReadError),
-            ):
-                yield process
+            process = subprocess.Popen(
+                self.command(*arguments), stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True
+            )
+            with suppress(BrokenPipeError), process:
+                try:
+                    with suppress(BrokenPipeError, tarfile.ReadError):
+                        yield process
+                except BaseException:
+                    process.kill()
+                    raise
             if process.wait():
                 errors.seek(0)
                 cause = errors.read().decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
@@ -91,13 +100,33 @@ class Host:
         with atomic_folder(folder) as scratch:
             with self.call("get", there) as process:
                 assert process.stdout
-                receive_folder(process.stdout, scratch)
-                process.stdout.read()
+                pipe = io.BufferedReader(_WatchedPipe(process.stdout.fileno(), self))
+                receive_folder(pipe, scratch)
+                pipe.read()
             check(scratch)
+
+    def get_checkpoint(self, there: Path, parent: Path) -> None:
+        self.get(there, parent / there.name, check=lambda copy: Checkpoint(copy).verify())
 
     def remove(self, there: Path) -> None:
         with self.call("remove", there):
             pass
+
+
+class _WatchedPipe(io.RawIOBase):
+    """The launcher hears no rank while it fetches, so the fetch itself has to notice silence."""
+
+    def __init__(self, descriptor: int, host: Host) -> None:
+        self._descriptor, self._host = descriptor, host
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        seconds = self._host.cluster.silence_seconds
+        if not select.select([self._descriptor], [], [], seconds)[0]:
+            raise FailureError(f"Host {self._host.name} has been silent for {seconds:g} s while it sent a checkpoint.")
+        return os.readv(self._descriptor, [buffer])
 
 
 @dataclass(frozen=True)
@@ -114,7 +143,7 @@ class Site:
 
 
 def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_needed: bool) -> list[Site]:
-    """Check every host and give it the data and the checkpoint. Unless `all_needed`, go on without lost ones."""
+    """Check every host and give it the data. Unless `all_needed`, go on without lost ones."""
     hosts = {Host(slots.host, job.cluster): slots for slots in layout}
     remote = [host for host in hosts if not host.is_local]
     fingerprint = data_fingerprint(job.data) if remote else ""
@@ -133,6 +162,7 @@ def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_neede
     sites = []
     for host, slots in hosts.items():
         if found := facts.get(host):
+            _rescue(host, found, job.checkpoints)
             interface = _interface(host, found.ssh_interface, found.interfaces)
             folder = found.folder / job.checkpoints.name
             sites.append(Site(host, slots, found.folder / "data", folder, interface, found.free_port))
@@ -140,8 +170,6 @@ def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_neede
             facing = next((agent.interface_of(each.launcher_address) for each in facts.values()), LOOPBACK)
             interface = _interface(host, facing, [name for _, name in socket.if_nameindex()])
             sites.append(Site(host, slots, job.data, job.checkpoints, interface))
-    if not sites:
-        raise NmtError("No host of cluster.hosts remains. Bring one back, then run the same command again.")
     return [replace(sites[0], interface=LOOPBACK)] if len(sites) == 1 else sites
 
 
@@ -158,11 +186,26 @@ def _make_ready(host: Host, job: Job, fingerprint: str, say: Callable[[str], Non
         host.put(job.data, facts.folder / "data")
         if (facts := host.describe()).data != fingerprint:
             raise FailureError(f"Host {host.name} has other data even after it was sent. Check its disk.")
-    folder = facts.folder / job.checkpoints.name
-    host.remove(folder)
-    if job.resume_step:
-        host.put(Checkpoint.at(job.checkpoints, job.resume_step).folder, Checkpoint.at(folder, job.resume_step).folder)
     return facts
+
+
+def _rescue(host: Host, facts: agent.Facts, folder: Path) -> None:
+    """Fetch the checkpoints that were saved but not yet fetched when the last attempt ended."""
+    newest = max((each.step for each in checkpoints_in(folder)), default=0)
+    for there in facts.checkpoints:
+        if there.parent.name == folder.name and Checkpoint(there).step > newest:
+            with suppress(DamagedError):
+                host.get_checkpoint(there, folder)
+
+
+def hand_out(job: Job, sites: list[Site]) -> None:
+    """Leave each host with no checkpoint but the one to resume from."""
+    for site in sites:
+        if not site.host.is_local:
+            site.host.remove(site.checkpoints)
+            if job.resume_step:
+                here, there = (Checkpoint.at(parent, job.resume_step) for parent in (job.checkpoints, site.checkpoints))
+                site.host.put(here.folder, there.folder)
 
 
 def _interface(host: Host, found: str | None, present: list[str]) -> str:

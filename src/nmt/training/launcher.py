@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.progress import say
 from nmt.storage import MANIFEST
 from nmt.training import hosts, runs
-from nmt.training.checkpoints import Checkpoint, State, checkpoints_in, prune
+from nmt.training.checkpoints import Checkpoint, State, StepRecord, checkpoints_in, prune
 from nmt.training.hosts import FailureError, Site
 from nmt.training.job import HOROVOD_LOGS, Job
 from nmt.training.journal import Journal, Log
@@ -44,7 +44,7 @@ def train(job: Job) -> State:
 class _Launch:
     def __init__(self, job: Job, lock: int, log: Log) -> None:
         self.job, self.lock, self.log = job, lock, log
-        self.layout = rank_layout(job.cluster, job.train)
+        self.lost_hosts: set[str] = set()
         self.stop = Flag()
         self.stopped_by = "A rank"
         self.restarts = 0
@@ -55,6 +55,7 @@ class _Launch:
                 return self._attempt()
             except FailureError as error:
                 if self.stop.is_set():
+                    self.log.say(f"The stop could not save. {error}")
                     raise KeyboardInterrupt from None
                 allowed = self.job.cluster.restarts
                 if self.restarts == allowed:
@@ -62,20 +63,32 @@ class _Launch:
                 self.restarts += 1
                 self.log.say(f"{error} Restart {self.restarts} of {allowed}.")
 
-    def _attempt(self) -> State:
+    def _newest(self) -> tuple[State, list[StepRecord]]:
         job = self.job
-        start = runs.newest_whole_checkpoint(job.checkpoints, self.log.say)
-        state = start.state() if start else State(model=job.model, train=job.train)
-        state.train = job.train
-        history = start.history() if start else []
+        if start := runs.newest_whole_checkpoint(job.checkpoints, self.log.say):
+            return start.state().model_copy(update={"train": job.train}), start.history()
+        return State(model=job.model, train=job.train), []
+
+    def _sites(self) -> list[Site]:
+        while wanted := rank_layout(self.job.cluster, self.job.train, self.lost_hosts):
+            sites = hosts.prepare(self.job, wanted, self.log.say, all_needed=not self.restarts)
+            if len(sites) == len(wanted):
+                return sites
+            self.lost_hosts |= {slots.host for slots in wanted} - {site.host.name for site in sites}
+        raise NmtError("No host of cluster.hosts remains. Bring one back, then run the same command again.")
+
+    def _attempt(self) -> State:
+        state, history = self._newest()
+        sites = [] if state.finished() else self._sites()
+        if any(not site.host.is_local for site in sites):
+            state, history = self._newest()  # a host may have had a newer one
+        job = self.job.model_copy(update={"resume_step": state.step})
         with closing(Journal(self.log, layout.TENSORBOARD, job.train.max_steps, history, state.evaluations)) as journal:
             if state.finished():
                 self.log.say(f"This run has already finished. To train it again, delete {job.checkpoints}.")
                 return state
-            job = job.model_copy(update={"resume_step": state.step})
-            sites = hosts.prepare(job, self.layout, self.log.say, all_needed=not self.restarts)
-            self.layout = [site.slots for site in sites]
-            self._introduce(job)
+            hosts.hand_out(job, sites)
+            self._introduce(job, sum(site.slots.ranks for site in sites))
             state = self._follow(job, sites, journal) or state
         self._clear_up(sites)
         if state.finished():
@@ -85,9 +98,8 @@ class _Launch:
         self.log.say(f"Stopped, with step {state.step} saved. The same command goes on from there.")
         raise KeyboardInterrupt
 
-    def _introduce(self, job: Job) -> None:
+    def _introduce(self, job: Job, ranks: int) -> None:
         manifest = TokenManifest.load(job.data / MANIFEST)
-        ranks = sum(slots.ranks for slots in self.layout)
         self.log.say(
             f"Training {parameter_count(job.model, manifest.vocab_size):,} parameters on {manifest.pairs:,} pairs, "
             f"with {f'{ranks} Horovod ranks' if ranks > 1 else 'one worker'}."
@@ -124,7 +136,7 @@ class _Launch:
         checkpoint = Checkpoint.at(self.job.checkpoints, step)
         if not site.host.is_local:
             there = Checkpoint.at(site.checkpoints, step).folder
-            site.host.get(there, checkpoint.folder, check=lambda copy: Checkpoint(copy).verify())
+            site.host.get_checkpoint(there, self.job.checkpoints)
             site.host.remove(there)
         state = checkpoint.state()
         prune(self.job.checkpoints, state)

@@ -10,18 +10,19 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.params.schema import Train
-from nmt.storage import PARTIAL, DamagedError, atomic_path, link_or_copy, remove, sha256
+from nmt.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_or_copy, remove, sha256
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.training.job import Job
 from nmt.training.schedule import learning_rate
 
 SECONDS_TO_WAIT_FOR_LOCK = 60
 FINISHED = "finished"
+FAMILY = "run-family"
 
 
 def data_fingerprint(data: Path) -> str:
@@ -32,7 +33,10 @@ def data_fingerprint(data: Path) -> str:
 def run_folder(root: Path, job: Job, stage_version: int) -> Path:
     """Runs that differ only in when they end share the part of the name before the first dash."""
     # Defaults are left out, so that a release with a new parameter keeps the fingerprint.
-    train = job.train.model_dump_json(exclude_defaults=True, exclude={"max_steps", "patience"})
+    # Like the number of ranks, pass_tokens changes only rounding and dropout's masks, and it cures a lack of memory.
+    train = job.train.model_dump_json(
+        exclude_defaults=True, exclude={"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
+    )
     parts = [
         str(stage_version),
         data_fingerprint(job.data),
@@ -83,12 +87,41 @@ def newest_whole_checkpoint(folder: Path, warn: Callable[[str], None]) -> Checkp
     return None
 
 
+def _link(checkpoints: list[Checkpoint], folder: Path) -> None:
+    for checkpoint in checkpoints:
+        shutil.copytree(checkpoint.folder, folder / checkpoint.folder.name, copy_function=link_or_copy)
+
+
+def publish(folder: Path, published: Path) -> None:
+    """Also removes the runs that finished before: DVC's cache has their results. Unfinished ones stay."""
+    with atomic_folder(published) as scratch:
+        _link(checkpoints_in(folder), scratch)
+        (scratch / FAMILY).write_text(folder.name.partition("-")[0])
+    for mark in folder.parent.glob(f"*/{FINISHED}"):
+        if mark.parent != folder:
+            remove(mark.parent)
+    (folder / FINISHED).touch()
+
+
+def set_aside(published: Path, root: Path, train: Train) -> None:
+    """Before DVC deletes the published checkpoints, keep them for a run that only ends at another step."""
+    with suppress(NmtError, FileNotFoundError, IndexError):
+        checkpoints = checkpoints_in(published)
+        ended = checkpoints[-1].state().train
+        family = (published / FAMILY).read_text()
+        if family.isalnum() and (ended.max_steps, ended.patience) != (train.max_steps, train.patience):
+            with atomic_folder(root / f"{family}-published") as scratch:
+                _link(checkpoints, scratch)
+                (scratch / FINISHED).touch()
+
+
 def adopt_earlier_run(folder: Path, train: Train) -> None:
-    """Start an empty run from the checkpoints of one that differed only in when it ended."""
-    if checkpoints_in(folder):
-        return
+    """Take over the checkpoints of a run that differed only in when it ended, if it got further."""
+    own = max((each.step for each in checkpoints_in(folder)), default=0)
     relatives = folder.parent.glob(f"{folder.name.partition('-')[0]}-*")
-    usable = [[each for each in checkpoints_in(other) if _continues(each, train)] for other in relatives]
+    usable = [
+        [each for each in checkpoints_in(other) if each.step > own and _continues(each, train)] for other in relatives
+    ]
     for checkpoint in max(usable, key=lambda found: found[-1].step if found else 0, default=[]):
         with atomic_path(folder / checkpoint.folder.name) as scratch:
             shutil.copytree(checkpoint.folder, scratch, copy_function=link_or_copy)
@@ -110,11 +143,3 @@ def _continues(checkpoint: Checkpoint, train: Train) -> bool:
         and not any(each.stopped_early() for each in earlier)
         and all(learning_rate(train, step) == learning_rate(state.train, step) for step in range(1, state.step + 1))
     )
-
-
-def mark_finished(folder: Path) -> None:
-    """Also removes the runs that finished before: DVC's cache has their results. Unfinished ones stay."""
-    for mark in folder.parent.glob(f"*/{FINISHED}"):
-        if mark.parent != folder:
-            remove(mark.parent)
-    (folder / FINISHED).touch()

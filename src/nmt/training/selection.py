@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from nmt.architecture import Weights
 from nmt.corpus.tokens import SIDES, SUBWORDS, TokenManifest
+from nmt.errors import NmtError
 from nmt.params.schema import Params
 from nmt.progress import say
-from nmt.storage import MANIFEST, PARTIAL, Record, atomic_folder, read_lines
+from nmt.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder, read_lines
 from nmt.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in
 from nmt.translation.card import ModelCard
 from nmt.translation.export import export_model
@@ -51,9 +52,15 @@ def average(checkpoints: list[Checkpoint]) -> Weights:
 
 
 def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) -> Selection:
-    kept = checkpoints_in(checkpoints)
-    for checkpoint in kept:
-        checkpoint.verify()
+    kept = []
+    for checkpoint in checkpoints_in(checkpoints):
+        try:
+            checkpoint.verify()
+            kept.append(checkpoint)
+        except DamagedError as error:
+            say(f"Warning: {error} It is no candidate.")
+    if not kept:
+        raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
     state, manifest = kept[-1].state(), TokenManifest.load(data / MANIFEST)
     sources, references = (read_lines(data / f"dev.{side}.txt") for side in SIDES)
     metric = bleu_metric(manifest.limits.target_lang, params.score.tokenize)

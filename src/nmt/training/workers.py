@@ -1,8 +1,10 @@
 """How many ranks to start, and on which hosts."""
 
 import importlib.util
+import os
 import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +33,7 @@ def has_horovod() -> bool:
 
 def listed_hosts(hosts: str) -> dict[str, int]:
     """From `a:2,b:2`, or from a hostfile with a line `a slots=2` or `a:2` for each."""
-    if Path(hosts).is_file():
+    if os.path.isfile(hosts):  # noqa: PTH113  (Path.is_file raises for a long list)
         lines = Path(hosts).read_text(encoding="utf-8-sig", errors="replace").splitlines()
         entries = [(f"{hosts}:{number}", line.partition("#")[0].strip()) for number, line in enumerate(lines, 1)]
     else:
@@ -67,11 +69,11 @@ def check_workers(cluster: Cluster) -> None:
         )
 
 
-def rank_layout(cluster: Cluster, train: Train) -> list[Slots]:
-    """Hosts are filled in their order."""
+def rank_layout(cluster: Cluster, train: Train, lost: Collection[str] = ()) -> list[Slots]:
+    """Hosts are filled in their order, but for the lost ones."""
     check_workers(cluster)
     if cluster.hosts:
-        room = listed_hosts(cluster.hosts)
+        room = {host: slots for host, slots in listed_hosts(cluster.hosts).items() if host not in lost}
     elif cluster.workers != "auto":
         room = {LOCAL: cluster.workers}
     else:

@@ -25,10 +25,14 @@ def _fit(heading: str, side: int, request: Request) -> int:
     plain = [word for word in words if word not in _ROLES[0] | _ROLES[1]]
     if not plain:
         return int(len(words) == 1 and words[0] in _ROLES[side])
-    if len(plain) > 4 or heading.rstrip().endswith((".", "?", "!")):
+    if (
+        len(plain) > 4
+        or (_OTHER_HEADINGS & set(plain[1:]) and not heading.endswith("-ID"))
+        or heading.rstrip().endswith((".", "?", "!"))
+    ):
         return 0
     named = languages.names(language, request.languages)
-    before, _, bracketed = heading.partition("(")
+    before, bracketed = [*re.split(r"[(\[]| - ", heading, maxsplit=1), ""][:2]
     tag = "-".join(word for word in plain if word not in named)
     is_tag = (
         re.fullmatch(r"[a-z]{2,3}(-(hans|hant|latn|cyrl|arab|deva))?(-([a-z]{2}|\d{3}))?", tag)

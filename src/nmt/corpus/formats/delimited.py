@@ -71,7 +71,7 @@ def _find_delimiter(text: TextFile, request: Request, kind: str) -> str:
     # Sentences are full of commas, so a file that may be one side of a corpus is never split at them.
     if evenness["\t"] > 0.5 or kind == "text" or (kind == "tsv" and best < 1) or not best:
         return "\t"
-    found = [delimiter for delimiter, even in evenness.items() if even == best]
+    found = [delimiter for delimiter, even in evenness.items() if even == best or (delimiter == ";" and even > 0.5)]
     if len(found) > 1:
         raise NmtError(
             f"{name}:1: its columns could be separated by {' or by '.join(map(repr, found))}. Set `delimiter` "
@@ -88,13 +88,16 @@ def _evenness(rows: list[Row]) -> float:
 
 def _is_quoted_tsv(text: TextFile) -> bool:
     """Whether a spreadsheet or a CSV library wrote it: every quote in its place, and some that were needed."""
-    record, needed, all_quoted = "", False, True
+    record, needed, all_quoted, spans_lines = "", False, True, False
+    tab_counts = set()
     for line in text.lines():
+        tab_counts.add(line.count("\t") if line or record else None)
         record += line
         if record.count('"') % 2:
             if len(record) > LONGEST_LINE:
                 return False
             record += "\n"
+            spans_lines = True
             continue
         if '"' in record:
             if not _QUOTED_RECORD.fullmatch(record):
@@ -105,4 +108,6 @@ def _is_quoted_tsv(text: TextFile) -> bool:
                 needed |= '"' in inside or "\n" in inside or ("\t" in inside and record.count("\t") > 1)
         all_quoted &= not record or (record[0] == record[-1] == '"' and record.count("\t") == record.count('"\t"'))
         record = ""
+    if spans_lines and len(tab_counts - {None}) == 1:
+        return False  # every line is a whole row by itself
     return not record and (needed or all_quoted)

@@ -1,5 +1,6 @@
 """Streaming XML safely, and taking the text out of a segment."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +19,7 @@ _FORBIDDEN = re.compile(
 )
 # These elements hold the original document's own codes, such as <b>, and no text but what is in a <sub>.
 _CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-_PLACEHOLDER = re.compile(r"%(\d+\$|\(\w+\))?[-+#0]?[\d.]*l*[a-zA-Z@]|%\d+|[$%]?\{\{?[^{}<>\\]*\}\}?")
+_PLACEHOLDER = re.compile(r"%(\d+\$|\(\w+\))?[-+#0]?[\d.]*[lhz]*[a-zA-Z@]|\$\w+|%\d+|[$%]?\{\{?[^{}<>\\]*\}\}?")
 _BREAK = re.compile(r"<br\s*/?>|\\n|\s+", re.IGNORECASE)
 
 
@@ -81,7 +82,7 @@ def segment_text(element: Any) -> str:
             ]
         elif name == "cp":
             parts.append(" ")  # XLIFF 2's spelling of a control character
-        elif name:
+        elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
             parts.append(segment_text(child))
         parts.append(child.tail or "")
     return re.sub(" {2,}", " ", "".join(parts)) if len(parts) > 1 else parts[0]
@@ -96,6 +97,8 @@ def _code_text(element: Any) -> str:
     for code in filter(None, codes):
         if local_name(element) in ("ph", "x") and _PLACEHOLDER.fullmatch(code):
             return code
+        if re.fullmatch(r"&#?\w+;", code):
+            return html.unescape(code)
         if _BREAK.fullmatch(code):
             return " "
     return " " * ("lb" in (element.get("ctype"), element.get("type")) or element.get("subType") == "xlf:lb")

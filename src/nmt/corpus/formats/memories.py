@@ -5,7 +5,7 @@ from typing import Any
 
 from nmt.corpus.formats.markup import elements, local_name, segment_text
 from nmt.corpus.formats.request import Pairs, Request
-from nmt.corpus.languages import closeness, closest
+from nmt.corpus.languages import closest
 from nmt.corpus.unpack import CorpusFile
 from nmt.errors import NmtError
 
@@ -50,29 +50,26 @@ def read_xliff(file: CorpusFile, request: Request) -> Pairs:
             _inherited(unit, "source-language", "srcLang"),
             _inherited(unit, "target-language", "trgLang"),
         )
-        for segment in [unit] if local_name(unit) == "trans-unit" else unit.iterfind("{*}segment"):
-            source, target = segment.find("{*}source"), segment.find("{*}target")
-            if (
-                source is None
-                or target is None
-                or target.get("state") == "needs-translation"
-                or not segment_text(target).strip()
-            ):
+        for source, target in _segments(unit):
+            if target is None or not segment_text(target).strip():
                 request.skipped["untranslated"] += 1
-                continue
-            tags = source.get(XML_LANG, source_lang), target.get(XML_LANG, target_lang)
-            request.seen_languages.update(tags)
-            if _fits(tags, request.languages):
-                yield segment_text(source), segment_text(target)
-            elif _fits(tags, request.languages[::-1]):
-                yield segment_text(target), segment_text(source)
             else:
-                request.skipped["other languages"] += 1
+                tags = source.get(XML_LANG, source_lang), target.get(XML_LANG, target_lang)
+                yield from request.oriented((segment_text(source), segment_text(target)), tags)
+
+
+def _segments(unit: Any) -> list[tuple[Any, Any]]:
+    """Each source element of a unit with its target element, or with None."""
+    if local_name(unit) == "unit":
+        found = [(segment.find("{*}source"), segment.find("{*}target")) for segment in unit.iterfind("{*}segment")]
+    elif (target := unit.find("{*}target")) is None or target.get("state") == "needs-translation":
+        found = [(unit.find("{*}source"), None)]
+    else:
+        marked = {mark.get("mid"): mark for mark in target.iterfind(".//{*}mrk[@mtype='seg']")}
+        sources = unit.findall("{*}seg-source//{*}mrk[@mtype='seg']") if marked else []
+        found = [(mark, marked.get(mark.get("mid"))) for mark in sources] or [(unit.find("{*}source"), target)]
+    return [(source, None if source is None else target) for source, target in found]
 
 
 def _inherited(unit: Any, *attributes: str) -> str:
     return next((found for parent in unit.iterancestors() for name in attributes if (found := parent.get(name))), "")
-
-
-def _fits(tags: tuple[str, str], wanted: tuple[str, ...]) -> bool:
-    return all(not tag or closeness(tag, language) for tag, language in zip(tags, wanted, strict=True))

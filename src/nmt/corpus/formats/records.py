@@ -77,8 +77,11 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
             )
         if columns is None or None in (sides := [record[keys[column]] for column in columns]):
             request.skipped["untranslated"] += 1
-        else:
-            yield _as_text(sides[0], name, number), _as_text(sides[1], name, number)
+            continue
+        pair = _as_text(sides[0], name, number), _as_text(sides[1], name, number)
+        tags = str(record.get("source_lang") or ""), str(record.get("target_lang") or "")
+        by_role = keys[columns[0]].lower().startswith(("source", "src"))
+        yield from request.oriented(pair, tags if by_role else ("", ""))
     if first_miss and not any(known.values()):
         raise NmtError(first_miss)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.corpus.decoding import TextFile
+from nmt.corpus.languages import closeness
 from nmt.corpus.unpack import CorpusFile
 from nmt.params.data import Corpus
 
@@ -28,3 +29,12 @@ class Request:
 
     def text(self, file: CorpusFile, declared: str | None = None) -> TextFile:
         return TextFile.open(file, self.languages, self.corpus.encoding, declared)
+
+    def oriented(self, pair: tuple[str, str], tags: tuple[str, str]) -> Pairs:
+        """The pair, turned round if its own tags say so, or nothing if they name other languages."""
+        self.seen_languages.update(tags)
+        for step in (1, -1):
+            if all(not tag or closeness(tag, wanted) for tag, wanted in zip(tags[::step], self.languages, strict=True)):
+                yield pair if step == 1 else (pair[1], pair[0])
+                return
+        self.skipped["other languages"] += 1

@@ -29,7 +29,9 @@ def find_header(head: list[Row], request: Request, name: str) -> int | None:
     find = find_columns if any(isinstance(column, str) for column in corpus.columns or ()) else named_columns
     for index, (line, cells) in enumerate(head[: MOST_TITLE_ROWS + 1]):
         if find(cells, request, f"{name}:{line}"):
-            return index
+            # A title can name the languages too. Then the header is the row after it.
+            below = next((row for _, row in head[index + 1 : index + 2] if row != cells), None)
+            return index + bool(below and find(below, request, f"{name}:{line}"))
     if corpus.header:
         return next((index for index, row in enumerate(head) if _filled_cells(row) > 1), 0)
     return None
@@ -43,22 +45,21 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
     if not head:
         return
     header = find_header(head, request, name)
-    top = header
-    if top is None:
-        top = next((index for index, row in enumerate(head[: MOST_TITLE_ROWS + 1]) if len(row[1]) > 1), 0)
+    top = _title_rows(head) if header is None else header
     if top:
         request.skipped["title"] += top
         say(f"Note: {name}: what stands above line {head[top][0]} is taken for a title.")
     line, first = head[top]
 
-    if header is not None:
-        columns, width = find_columns(first, request, f"{name}:{line}"), len(first)
+    widths = Counter(len(cells) for _, cells in head[top:])
+    usual = max(2, *(each for each in widths if widths[each] == max(widths.values()) or not delimited))
+    width = usual if header is None else len(first)
+    if header is None:
+        columns = _headless_columns(head[top:], width, request, name)
+    else:
+        columns = find_columns(first, request, f"{name}:{line}")
         if columns is None and corpus.header and not corpus.columns and width == 2:
             columns = 0, 1
-    else:
-        widths = Counter(len(cells) for _, cells in head[top:])
-        width = max(2, *(each for each in widths if widths[each] == max(widths.values())))
-        columns = _headless_columns(head[top:], width, request, name)
     if columns is None:
         raise NmtError(
             f"{name}:{line}: no columns for {' and '.join(map(str, corpus.columns or request.languages))} among "
@@ -72,7 +73,14 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
             request.skipped["repeated header"] += 1
         elif not delimited or len(cells) == width:
             yield "".join(cells[source : source + 1]), "".join(cells[target : target + 1])
-        elif len(cells) >= needed and (corpus.columns or not any(map(str.strip, cells[width:]))):
+        elif (
+            len(cells) >= needed
+            and (
+                len(cells) < width  # later columns are optional
+                or (header is None and corpus.columns)
+                or not any(map(str.strip, cells[width if widths[len(cells)] == len(head) - top - 1 > 1 else needed :]))
+            )
+        ):
             yield cells[source], cells[target]
         elif corpus.skip_bad_rows:
             request.skipped["bad row"] += 1
@@ -80,8 +88,19 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
             raise NmtError(
                 f"{name}:{line}: {len(cells)} cell{'s' * (len(cells) > 1)} in a table of {width} columns, so a "
                 "segment may hold a separator or a line break. Mend the row, or set `skip_bad_rows` (--skip-bad-rows)"
-                + ("; `columns` (--columns 1 2) ignores further cells." if len(cells) > width else ".")
+                + (
+                    "; `columns` (--columns 1 2) ignores further cells."
+                    if len(cells) > width and header is None
+                    else "."
+                )
             )
+
+
+def _title_rows(head: list[Row]) -> int:
+    """Without a header, a title is rows of one cell, or of one filled cell above an empty row."""
+    first = next((index for index, row in enumerate(head[: MOST_TITLE_ROWS + 1]) if _filled_cells(row) > 1), 0)
+    apart = first and head[first][0] > head[first - 1][0] + 1
+    return first if apart or all(len(cells) == 1 for _, cells in head[:first]) else 0
 
 
 def _headless_columns(head: list[Row], width: int, request: Request, name: str) -> tuple[int, int] | None:
@@ -98,6 +117,8 @@ def _headless_columns(head: list[Row], width: int, request: Request, name: str) 
         raise NmtError(
             f"{name}:{line}: only one column. Give the other side's file too, or set `delimiter` (--delimiter)."
         )
+    if used[1] != used[0] + 1:
+        raise NmtError(f"{name}:{line}: column {used[0] + 2}, which would be the target, is empty. {CURE}")
     if len(head) > 1 and all("".join(cells[used[0] : used[0] + 1]).strip().isdigit() for _, cells in head):
         say(f"Warning: {name}: the first column holds only numbers, and is read as the source. {CURE}")
     return used[0], used[1]
