@@ -35,7 +35,7 @@ def made_corpus(pairs: int) -> Path:
     pool = pl.concat(chunk for corpus in corpora for chunk in read_corpus(corpus, *LANGUAGES, WORK, Counter()))
     pool = pool.unique(maintain_order=True).rechunk()
     size = pl.sum_horizontal(pl.all().str.len_bytes())
-    long, short = pool.filter(size.is_between(100, 360)), pool.filter(size.is_between(20, 99))
+    long, short = pool.filter(size.is_between(108, 400)), pool.filter(size.is_between(20, 99))
     words = {side.name: side.str.extract_all(r"\p{Ll}{3,9}").explode().drop_nulls().unique().sort() for side in pool}
     random = np.random.default_rng(1)
     firsts, seconds = np.divmod(random.choice(len(long) * len(short), pairs, replace=False), len(short))
@@ -80,7 +80,7 @@ def size() -> None:
 
 
 def opusfilter() -> None:
-    pairs = PAIRS // 10
+    pairs = PAIRS // 5
     peer = peer_environment("opusfilter", ["opusfilter==3.3.*"])
     project = project_for(pairs, drop_copies=False, min_letter_share=0)
     files = [[str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]]

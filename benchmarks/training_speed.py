@@ -25,7 +25,6 @@ from nmt.params.rendering import render
 from nmt.params.schema import Params, Train
 from nmt.training.checkpoints import checkpoints_in
 
-BATCH_TOKENS = 2048
 CORES = machine.core_count()
 PEER_SETTINGS = {
     "a thread a core": {"intra_threads": CORES, "inter_threads": 1, "xla": False},
@@ -37,11 +36,12 @@ PEER_SETTINGS = {
 @dataclass(frozen=True)
 class Case:
     preset: str
+    batch_tokens: int
     skipped_steps: int
     timed_steps: int
 
 
-CASES = {"tiny": Case("multi30k", 20, 40), "base": Case("wmt14-base", 3, 6)}
+CASES = {"tiny": Case("multi30k", 2048, 20, 40), "base": Case("wmt14-base", 4096, 2, 4)}
 
 
 def matmul_peak(precision: str) -> float:
@@ -81,7 +81,7 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
     python = peer_environment("opennmt", requirements) / "python"
     job = {
         "model": params.model.model_dump(),
-        "batch_tokens": BATCH_TOKENS,
+        "batch_tokens": case.batch_tokens,
         "steps": case.skipped_steps + case.timed_steps,
         "steps_per_line": case.skipped_steps,
     }
@@ -96,7 +96,7 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
 
 def run_ours(project: Path, params: Params, case: Case, precision: str) -> tuple[float, int, float]:
     steps = case.skipped_steps + case.timed_steps
-    train = Train(precision=precision, max_steps=steps, batch_tokens=BATCH_TOKENS, learning_rate=0.0002)
+    train = Train(precision=precision, max_steps=steps, batch_tokens=case.batch_tokens, learning_rate=0.0002)
     (project / layout.PARAMS).write_text(render(params.model_copy(update={"train": train}), ""))
     run = measure("nmt", "stage", "train", cwd=project)
     records = checkpoints_in(project / layout.CHECKPOINTS)[-1].history()[case.skipped_steps :]
@@ -114,7 +114,7 @@ def compare(name: str, case: Case) -> None:
         os.truncate(project / layout.TOKENIZED / f"dev.{side}.lengths", 2)
     params = load_params(project / layout.PARAMS)
     write_peer_data(project, params.subwords.vocab_size)
-    print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {BATCH_TOKENS:,} tokens")
+    print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {case.batch_tokens:,} tokens")
     best = 0.0
     for label, settings in PEER_SETTINGS.items():
         rate, memory = run_peer(project, params, case, settings)

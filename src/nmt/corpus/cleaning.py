@@ -7,6 +7,7 @@ then decided from the hashes, and the second pass writes each pair where it belo
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,8 @@ class _Cleaning:
         return pl.concat(judged)
 
     def judge(self, part: Path) -> pl.DataFrame:
-        pairs = self.normalized(pl.read_parquet(part, glob=False))
+        untouched = pl.read_parquet(part, glob=False)
+        pairs = self.normalized(untouched)
         source, target = (filters.measure(pairs[side], self.clean.normalize) for side in SIDES)
         failed = filters.failures(source, target, self.clean)
         if self.clean.drop_wrong_language:
@@ -109,6 +111,7 @@ class _Cleaning:
         source_keys, target_keys = (_keys(side["text"], side["folded"]) for side in (source, target))
         return pl.DataFrame(failed).select(
             fate=pl.coalesce(pl.when(rule).then(pl.lit(rule, FATES)) for rule in failed),
+            changed=(pairs["source"] != untouched["source"]) | (pairs["target"] != untouched["target"]),
             pair=pairs.hash_rows(),
             source=source_keys.hash(),
             target=target_keys.hash(),
@@ -133,7 +136,7 @@ class _Cleaning:
         for index, (name, share) in enumerate(self.shares.items()):
             judged = mark(pl.col("lot").is_between(index / 3, index / 3 + share, "left"), HELD_OUT[name])
         judged = mark(leaks(judged.filter(FATE.is_in(list(HELD_OUT.values())))), LEAK)
-        return judged.select("fate", "words")
+        return judged.select("fate", "words", "changed")
 
     def write(self, verdicts: pl.DataFrame, folder: Path) -> CleanManifest:
         stems = {None: "train", HELD_OUT["dev"]: "dev", HELD_OUT["gate"]: "gate"}
@@ -169,8 +172,12 @@ class _Cleaning:
         self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress
     ) -> CorpusCounts:
         counts, start = CorpusCounts(name=corpus.name), 0
-        for untouched, pairs in in_parallel(lambda chunk: (chunk, self.normalized(chunk)), corpus.chunks(self.raw)):
-            judged = pairs.hstack(verdicts.slice(start, len(pairs))).with_row_index("pair", start + 1)
+        for untouched in in_parallel(partial(pl.read_parquet, glob=False), corpus.parts(self.raw)):
+            own = verdicts.slice(start, len(untouched))
+            places = own["changed"].arg_true()
+            mended = normalize_pairs(untouched[places])
+            pairs = pl.DataFrame({side: untouched[side].clone().scatter(places, mended[side]) for side in SIDES})
+            judged = pairs.hstack(own).with_row_index("pair", start + 1)
             for fate, write in writers.items():
                 # Held-out text stays as it was read, so that scores are taken against untouched references.
                 write(untouched.filter(judged["fate"] == fate) if fate else judged.filter(FATE.is_null()))

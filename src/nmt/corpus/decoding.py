@@ -61,7 +61,7 @@ class TextFile:
         if encoding:
             return cls(file, encoding)
         try:
-            for _ in cls(file, "utf-8").blocks():
+            for _ in cls(file, "utf-8").utf8_blocks():
                 pass
             return cls(file, "utf-8")
         except NmtError:
@@ -73,20 +73,28 @@ class TextFile:
         say(f"Note: {file.name} is not UTF-8, and is read as Windows-1252.")
         return cls(file, "cp1252")
 
-    def blocks(self) -> Iterator[str]:
+    def utf8_blocks(self) -> Iterator[bytes]:
+        """The text as UTF-8, in blocks of whole characters, without a byte-order mark."""
+        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
         decoder = codecs.getincrementaldecoder(self.encoding)()
         with self.file.path.open("rb") as file:
-            start = True
-            while True:
-                block = file.read(BLOCK_BYTES)
-                try:
-                    text = decoder.decode(block, final=not block)
-                except UnicodeError:
-                    raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {_CURE}") from None
-                yield text.removeprefix("\ufeff") if start else text
-                start = False
-                if not block:
-                    return
+            mark = codecs.BOM_UTF8
+            try:
+                while block := file.read(BLOCK_BYTES):
+                    if is_utf8:
+                        while b"\x80" <= file.peek(1)[:1] < b"\xc0" and len(block) < BLOCK_BYTES + 3:
+                            block += file.read(1)
+                        _as_series(block)  # checks it, many times faster than decoding
+                    else:
+                        block = decoder.decode(block).encode()
+                    yield block.removeprefix(mark)
+                    mark = b""
+                decoder.decode(b"", final=True)
+            except (UnicodeError, pl.exceptions.PolarsError):
+                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {_CURE}") from None
+
+    def blocks(self) -> Iterator[str]:
+        return map(bytes.decode, self.utf8_blocks())
 
     def _bad_line(self) -> int:
         try:
@@ -98,22 +106,25 @@ class TextFile:
 
     def line_chunks(self) -> Iterator[pl.Series]:
         """Lines without their line feeds. A carriage return may remain."""
-        rest, count, ending = "", 0, ""
-        for block in self.blocks():
-            ending = ending or ("\r" if "\n" not in block and "\r" in block else "\n")
-            whole, found, rest = (rest + block).rpartition(ending)
-            if found:
-                lines = pl.Series([whole]).str.split(ending).explode(empty_as_null=False)
-                check_lengths(lines, self.file.name, count)
-                count += len(lines)
-                yield lines
-            check_lengths(pl.Series([rest]), self.file.name, count)
-        if rest.strip("\x1a"):  # DOS's end-of-file mark
-            yield pl.Series([rest])
+        rest, count, ending = b"", 0, ""
+        for block in self.utf8_blocks():
+            ending = ending or ("\r" if b"\n" not in block and b"\r" in block else "\n")
+            split = _as_series(rest + block).str.split(ending).explode(empty_as_null=False)
+            check_lengths(split, self.file.name, count)
+            rest = split[-1].encode()
+            if len(split) > 1:
+                count += len(split) - 1
+                yield split[:-1]
+        if rest.strip(b"\x1a"):  # DOS's end-of-file mark
+            yield _as_series(rest)
 
     def lines(self) -> Iterator[str]:
         for chunk in self.line_chunks():
             yield from chunk.str.strip_chars_end("\r").str.replace_all("\r", " ", literal=True).to_list()
+
+
+def _as_series(utf8: bytes) -> pl.Series:
+    return pl.Series([utf8], dtype=pl.Binary).cast(pl.String)
 
 
 def check_lengths(texts: pl.Series, name: str, before: int) -> None:

@@ -27,7 +27,7 @@ def fold(texts: pl.Series) -> pl.Series:
         r"[^\p{Ll}\p{Lo}\p{N}\p{M}]",
         lambda rest: rest.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", ""),
     )
-    return folded.str.replace_many(["ß", "ς"], ["ss", "σ"])
+    return mend(folded, "ß|ς", lambda rest: rest.str.replace_many(["ß", "ς"], ["ss", "σ"]))
 
 
 def measure(texts: pl.Series, spaces_collapsed: bool) -> pl.DataFrame:

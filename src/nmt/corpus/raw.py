@@ -1,5 +1,6 @@
 """data/raw: every corpus as it was read, before any cleaning, in numbered Parquet files."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from nmt.corpus.chunks import in_parallel
 from nmt.params.data import SPLITS, Data, Split
 from nmt.progress import Progress, say
 from nmt.storage import MANIFEST, Record, atomic_folder, remove
@@ -47,21 +49,21 @@ def gather(data: Data, folder: Path, work: Path) -> None:
                 (scratch / split / name).mkdir(parents=True)
                 skipped: Counter[str] = Counter()
                 with Progress(f"reading {name}") as progress:
-                    for index, chunk in enumerate(
-                        read_corpus(corpus, data.source_lang, data.target_lang, work, skipped)
-                    ):
-                        chunk.rechunk().write_parquet(
-                            scratch / split / name / f"{index:06d}.parquet",
-                            compression="lz4",
-                            statistics=False,
-                            row_group_size=len(chunk),
-                        )
-                        progress.advance(len(chunk))
+                    chunks = read_corpus(corpus, data.source_lang, data.target_lang, work, skipped)
+                    paths = (scratch / split / name / f"{index:06d}.parquet" for index in itertools.count())
+                    for pairs in in_parallel(_write_part, zip(chunks, paths, strict=False)):
+                        progress.advance(pairs)
                 corpora.append(RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped)))
                 say(f"{split} {name}: {progress.done:,} pairs{describe_skipped(skipped)}")
         RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
             scratch / MANIFEST
         )
+
+
+def _write_part(part: tuple[pl.DataFrame, Path]) -> int:
+    chunk, path = part
+    chunk.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=len(chunk))
+    return len(chunk)
 
 
 def describe_skipped(skipped: Counter[str]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nmt.corpus.chunks import in_parallel
 from nmt.corpus.decoding import TextFile, check_lengths
 from nmt.corpus.formats.aligned import read_aligned
 from nmt.corpus.formats.delimited import read_delimited
@@ -45,15 +46,22 @@ def read_corpus(
         request = Request(corpus, source_lang, target_lang, Path(scratch), skipped)
         parts = _parts(request, work / "downloads")
         count = 0
-        for files in parts:
-            for chunk in _read_both(files[0], files[1], request) if len(files) == 2 else _read_one(files[0], request):
-                count += len(chunk)
-                yield pl.DataFrame({side: tidy(chunk[side]) for side in ("source", "target")})
+        for chunk in in_parallel(_tidied, (chunk for files in parts for chunk in _read(files, request))):
+            count += len(chunk)
+            yield chunk
         if not count:
             name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
             seen = ", ".join(sorted(request.seen_languages - {""}))
             cure = f"Its languages are {seen}: check source_lang and target_lang." if seen else "Check its content."
             raise NmtError(f"{name} holds no {source_lang}-{target_lang} pairs. {cure}")
+
+
+def _tidied(chunk: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({side.name: tidy(side) for side in chunk})
+
+
+def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:
+    return _read_both(files[0], files[1], request) if len(files) == 2 else _read_one(files[0], request)
 
 
 def _parts(request: Request, downloads: Path) -> list[list[CorpusFile]]:

@@ -40,5 +40,5 @@ train:
   clip_norm: 1.0
   checkpoint_every: 200
 select: {average: [2, 5]}
-decode: {}
+decode: {length_penalty: 1.6}
 score: {tokenize: none}

@@ -35,7 +35,7 @@ class FailureError(NmtError):
     """A rank or a host failed in a way that a restart may get past."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Host:
     name: str
     cluster: Cluster

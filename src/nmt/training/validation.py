@@ -20,7 +20,7 @@ from nmt.translation.export import export_model
 from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric
 from nmt.translation.translator import Translator
 
-TRAIN_SAMPLE_PAIRS = 1000
+TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
 
 
 class Validation:
@@ -42,7 +42,7 @@ class Validation:
         # The training set is stored shuffled, so its first pairs are a fair sample.
         self._sets = [
             self._pack(dev, np.arange(len(dev))),
-            self._pack(train, np.arange(min(len(train), TRAIN_SAMPLE_PAIRS))),
+            self._pack(train, np.arange(min(len(train), len(dev), TRAIN_SAMPLE_PAIRS))),
         ]
 
     def _pack(self, tokens: Tokens, pairs: Integers) -> tuple[list[batches.Rows], int]:
