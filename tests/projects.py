@@ -158,6 +158,10 @@ class Project:
     def forget_training(self):
         for name in (".nmt/runs", ".dvc/cache/runs", "models", "reports"):
             shutil.rmtree(self.root / name)
+        yaml = YAML(typ="safe")
+        lock = yaml.load(self.root / "dvc.lock")
+        del lock["stages"]["train"]
+        yaml.dump(lock, self.root / "dvc.lock")
 
     def logged_step(self):
         steps = re.findall(r"step (\d+): loss", self.text("reports/train.log"))

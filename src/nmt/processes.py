@@ -32,8 +32,11 @@ def is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def end_with_parent() -> None:
-    """Send this process SIGTERM when the DVC that started it, or the owner that the environment names, has gone."""
+def end_with_parent(patience: float | None = None) -> None:
+    """Send this process SIGTERM when the DVC that started it, or the owner that the environment names, has gone.
+
+    With `patience`, SIGKILL follows after that many seconds.
+    """
     watched, orphaned = [], False
     try:
         if "DVC_STAGE" in os.environ:
@@ -52,6 +55,9 @@ def end_with_parent() -> None:
         while not orphaned and all(map(is_alive, watched)):
             time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
+        if patience is not None:
+            time.sleep(patience)
+            os.kill(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
 

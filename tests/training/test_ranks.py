@@ -33,11 +33,7 @@ def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumul
 
     assert error({"cluster.workers": 3}) < 1e-5
     assert error({"cluster.workers": 2, "train.pass_tokens": 64}) < 1e-5
-    (record,) = untrained.last_checkpoint().history()
-    assert record.sent_bytes > single.nbytes
-
     assert 1e-5 < error({"train.compression": "fp16"}) < 1e-3
-    assert untrained.last_checkpoint().history()[0].sent_bytes < record.sent_bytes - 0.4 * single.nbytes
 
 
 def test_float16_backs_its_loss_scale_off_after_an_overflow_and_still_learns(untrained):
@@ -67,10 +63,13 @@ def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capabi
     assert devices.fastest_precision(capability) == precision
 
 
-def test_horovods_own_options_reach_it(untrained):
+def test_compression_and_horovods_own_options_reach_it(untrained):
     options = {"timeline": True, "autotune": True, "fusion_threshold_mb": 8, "cache_capacity": 64}
     untrained.set({"train.max_steps": 40, "cluster.horovod": options | {"hierarchical_allreduce": False}})
+    untrained.set({"train.compression": "fp16"})
     untrained.run("nmt", "stage", "train")
+    sent = np.median([record.sent_bytes for record in untrained.last_checkpoint().history()])
+    assert sent == pytest.approx(2 * 108_800, rel=0.1)
     assert "gradient" in json.dumps(untrained.json("reports/horovod/timeline.json"))
     heading, *trials = untrained.text("reports/horovod/autotune.csv").splitlines()
     assert "cycle_time_ms" in heading

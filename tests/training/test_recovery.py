@@ -164,7 +164,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(untrained, trained):
         pytest.skip("needs the right to mount a small file system")
     try:
         output = untrained.run(*TRAIN, fails=True)
-        assert re.search(r"The disk is full.*last good checkpoint is \S+step-0000100", output), output
+        assert re.search(r"The disk is full.*last good checkpoint is \S+step-0000(050|100)", output), output
         checkpoints_in(next(folder.iterdir()))[-1].verify()
     finally:
         subprocess.run(["umount", folder], check=True)

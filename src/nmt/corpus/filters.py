@@ -2,6 +2,7 @@
 
 import string
 
+import numpy as np
 import polars as pl
 
 from nmt.corpus.normalize import mend
@@ -11,16 +12,21 @@ from nmt.params.data import Clean
 _IDEOGRAPHS, _IDEOGRAPHS_PER_WORD = r"\p{Han}\p{Hiragana}\p{Katakana}ー、。", 2
 _SYLLABICS, _SYLLABICS_PER_WORD = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}", 5
 _UNSPACED = f"[{_IDEOGRAPHS}{_SYLLABICS}]"
+_UNSPACED_FIRST_BYTES = (0xE0, 0xE1, *range(0xE3, 0xEA), 0xEF, 0xF0)  # in UTF-8
 _ASCII_NOISE = bytes(byte for byte in range(128) if not chr(byte).isalnum() and byte != ord("\n"))
 _ASCII_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 
 
-def fold(texts: pl.Series) -> pl.Series:
+def _joined(texts: pl.Series) -> bytes:
+    return texts.str.join("\n").cast(pl.Binary).item()
+
+
+def fold(texts: pl.Series, joined: bytes | None = None) -> pl.Series:
     """Letters and digits only, in lower case: the form in which two texts count as the same."""
     if not len(texts):
         return texts
     # Most of the work is on ASCII, which bytes.translate does many times faster than a pattern.
-    joined = texts.str.join("\n").cast(pl.Binary).item().translate(_ASCII_LOWER, _ASCII_NOISE)
+    joined = (joined or _joined(texts)).translate(_ASCII_LOWER, _ASCII_NOISE)
     folded = pl.Series(texts.name, [joined]).cast(pl.String).str.split("\n").explode(empty_as_null=False)
     folded = mend(
         folded,
@@ -31,22 +37,35 @@ def fold(texts: pl.Series) -> pl.Series:
 
 
 def measure(texts: pl.Series, spaces_collapsed: bool) -> pl.DataFrame:
-    """For one side: its text, folded text, number of words, and text without the unspaced scripts."""
-    text = pl.col("text")
-    frame = pl.DataFrame({"text": texts, "folded": fold(texts)})
-    if texts.str.contains(_UNSPACED).any():
-        spaced = text.str.replace_all(f"{_UNSPACED}+", " ")
-        words = (
-            spaced.str.count_matches(r"\S*\w\S*")
-            + (text.str.count_matches(f"[{_IDEOGRAPHS}]") / _IDEOGRAPHS_PER_WORD).ceil()
-            + (text.str.count_matches(f"[{_SYLLABICS}]") / _SYLLABICS_PER_WORD).ceil()
+    """For one side: its text, its folded text, its number of words, and a bound on its longest word."""
+    joined = _joined(texts)
+    content = np.frombuffer(joined + b"\n", np.uint8)
+    word_ends = np.flatnonzero(content <= ord(" "))
+    last_words = np.flatnonzero(content[word_ends] == ord("\n"))
+    counts = np.diff(last_words, prepend=-1)
+    longest_bytes = np.maximum.reduceat(np.diff(word_ends, prepend=-1) - 1, last_words - counts + 1)
+    words = pl.Series(counts) if spaces_collapsed else texts.str.count_matches(r"\S+").cast(pl.Int64)
+    if any(byte in joined for byte in _UNSPACED_FIRST_BYTES):
+        places = texts.str.contains(_UNSPACED).arg_true()
+        found = texts.gather(places)
+        words.scatter(
+            places,
+            _spaced(found).str.count_matches(r"\S*\w\S*")
+            + (found.str.count_matches(f"[{_IDEOGRAPHS}]") / _IDEOGRAPHS_PER_WORD).ceil().cast(pl.Int64)
+            + (found.str.count_matches(f"[{_SYLLABICS}]") / _SYLLABICS_PER_WORD).ceil().cast(pl.Int64),
         )
-        words = pl.when(text.str.contains(_UNSPACED)).then(words).otherwise(text.str.count_matches(r"\S+"))
-    elif spaces_collapsed:
-        spaced, words = text, text.str.count_matches(" ", literal=True) + (text != "")
-    else:
-        spaced, words = text, text.str.count_matches(r"\S+")
-    return frame.with_columns(spaced=spaced, words=words.cast(pl.Int64))
+    columns = {"text": texts, "folded": fold(texts, joined), "words": words * (texts != ""), "longest": longest_bytes}
+    return pl.DataFrame(columns)
+
+
+def _spaced(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(f"{_UNSPACED}+", " ")
+
+
+def _has_long_word(side: pl.DataFrame, limit: int) -> pl.Series:
+    suspects = side["longest"] > limit
+    places = suspects.arg_true()
+    return suspects.scatter(places, _spaced(side["text"].gather(places)).str.contains(f"[^ ]{{{limit + 1}}}"))
 
 
 def failures(source: pl.DataFrame, target: pl.DataFrame, clean: Clean) -> dict[str, pl.Series]:
@@ -65,7 +84,9 @@ def failures(source: pl.DataFrame, target: pl.DataFrame, clean: Clean) -> dict[s
         ours, theirs = source["words"], target["words"]
         failed["length ratio"] = (ours > theirs * clean.max_ratio) | (theirs > ours * clean.max_ratio)
     if clean.max_word_length:
-        failed["long word"] = either(pl.col("spaced").str.contains(f"[^ ]{{{clean.max_word_length + 1}}}"))
+        failed["long word"] = _has_long_word(source, clean.max_word_length) | _has_long_word(
+            target, clean.max_word_length
+        )
     if clean.min_letter_share:
         letters = folded.str.len_chars() - folded.str.count_matches(r"\d")
         characters = text.str.len_chars() - text.str.count_matches(" ", literal=True)

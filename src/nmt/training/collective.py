@@ -1,5 +1,8 @@
 """Sums over the ranks. The only module that imports Horovod, and only when there are several ranks."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
@@ -11,6 +14,7 @@ class Collective:
     def __init__(self, rank: int, ranks: int) -> None:
         self.rank, self.ranks = rank, ranks
         self.waiting = False
+        self._sums: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {}
         if ranks > 1:
             import horovod.tensorflow as hvd
 
@@ -23,10 +27,13 @@ class Collective:
     def sum(self, tensor: tf.Tensor, name: str, compress: bool = False) -> tf.Tensor:
         if self.ranks == 1:
             return tensor
+        if name not in self._sums:
+            # Only in a graph does the operation keep its name, by which Horovod caches what the ranks agreed.
+            compression = self._hvd.Compression.fp16 if compress else self._hvd.Compression.none
+            allreduce = partial(self._hvd.allreduce, name=name, op=self._hvd.Sum, compression=compression)
+            self._sums[name] = tf.function(lambda own: allreduce(own), autograph=False)
         self.waiting = True
-        compression = self._hvd.Compression.fp16 if compress else self._hvd.Compression.none
-        # Without NCCL, Horovod sums on the CPU and copies a GPU's tensors there itself.
-        total = self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum, compression=compression)
+        total = self._sums[name](tensor)
         self.waiting = False
         return total
 
