@@ -35,6 +35,8 @@ class Model(Section):
     """Attention heads. They must divide `width`."""
     dropout: Fraction = 0.1
     """Dropout on embeddings and on each sublayer's output. 0 turns all dropout off."""
+    word_dropout: Fraction = 0.0
+    """The share of input subwords, on both sides, that training hides behind the unknown symbol."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -68,6 +70,8 @@ class Train(Section):
     """Steps over which the rate rises from zero."""
     decay_share: float = Field(0.7, gt=0, le=1)
     """With `linear`, the last share of `max_steps` over which the rate falls to zero."""
+    two_way_steps: int = Field(0, ge=0)
+    """Up to this step, every second one trains the opposite direction, which gets more out of a small corpus."""
     adam_betas: tuple[Fraction, Fraction] = (0.9, 0.98)
     """Adam's decay rates."""
     adam_epsilon: float = Field(1e-9, gt=0)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmt.architecture import BEGIN, END
+from nmt.architecture import BEGIN, END, UNKNOWN
 from nmt.corpus.tokens import Integers, Side, Tokens
 
 NARROWEST_ROW = 64
@@ -86,6 +86,15 @@ def pack(tokens: Tokens, pairs: Integers, pass_tokens: int) -> Iterator[Rows]:
     arrays = np.stack([source, source_position, source_pair, target, target_position, target_pair, labels])
     for part in arrays.astype(np.int32).reshape(len(arrays), passes, -1, width).swapaxes(0, 1):
         yield Rows(*part)
+
+
+def hide_words(rows: Rows, share: float, random: np.random.RandomState) -> Rows:
+    """Word dropout. The begin and end marks and the labels stay."""
+    source, target = (
+        np.where((ids > END) & (random.random_sample(ids.shape) < share), UNKNOWN, ids)
+        for ids in (rows.source, rows.target)
+    )
+    return rows._replace(source=source, target=target)
 
 
 def _first_fit(tokens: Tokens, pairs: Integers, width: int) -> Integers:

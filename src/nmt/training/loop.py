@@ -72,6 +72,8 @@ class Trainer:
         """Make one update. Also says whether any rank was asked to stop."""
         job, state, tokens = self.job, self.state, self.tokens
         state.step += 1
+        if state.step <= job.train.two_way_steps and state.step % 2 == 0:
+            tokens = Tokens(tokens.target, tokens.source)
         clock = [time.perf_counter()]
 
         pairs = self.batches.pairs(state.step)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from nmt.model.kernels import compiled
 from nmt.model.transformer import Transformer
 from nmt.params.schema import Train
-from nmt.training.batches import Rows
+from nmt.training.batches import Rows, hide_words
 from nmt.training.optimizer import Optimizer
 
 ROWS = Rows(*[tf.TensorSpec([None, None], tf.int32)] * len(Rows._fields))
@@ -32,7 +32,10 @@ class Steps:
         """The summed loss of the passes, and `scale` times their summed gradient. `seed` fixes dropout."""
         random = np.random.RandomState(seed)
         loss, total = 0.0, None
+        model = self.transformer.model
         for rows in passes:
+            if model.dropout and model.word_dropout:
+                rows = hide_words(rows, model.word_dropout, random)
             keys = random.randint(-(2**31), 2**31, self.transformer.dropout_sites, np.int32)
             pass_loss, gradient = self._one_pass(rows, keys, np.float32(scale))
             loss += float(pass_loss)
