@@ -6,7 +6,7 @@ export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
 EXTRAS ?= horovod sample
 
-.PHONY: run install tools test test-all lint
+.PHONY: run install tools test test-all test-installs lint docs
 
 run: install
 	@test -e .git || git init --quiet
@@ -19,6 +19,12 @@ test: lint
 
 test-all: lint
 	pytest
+
+test-installs: install
+	tests/installs.sh
+
+docs: install
+	python -m nmt.params.reference > docs/parameters.md
 
 lint: install
 	ruff check .

@@ -11,47 +11,52 @@ stages:
     cmd: nmt stage download
     deps: [.nmt/stamps/download.json]
     params: [data.source_lang, data.target_lang]
-    outs: [data/raw]
+    outs: [data/raw, reports/timing/download.json]
   clean:
     cmd: nmt stage clean
     deps: [.nmt/stamps/clean.json, data/raw]
     params: [clean]
-    outs: [data/clean]
+    outs: [data/clean, reports/timing/clean.json]
   shuffle:
     cmd: nmt stage shuffle
     deps: [.nmt/stamps/shuffle.json, data/clean]
     params: [data.seed]
-    outs: [data/shuffled]
+    outs: [data/shuffled, reports/timing/shuffle.json]
   tokenize:
     cmd: nmt stage tokenize
     deps: [.nmt/stamps/tokenize.json, data/clean, data/shuffled]
     params: [subwords]
-    outs: [data/tokenized]
+    outs: [data/tokenized, reports/timing/tokenize.json]
   train:
     cmd: nmt stage train
     deps: [.nmt/stamps/train.json, data/tokenized]
     params: [model, train, score]
-    outs: [models/checkpoints, reports/curves, reports/tensorboard, reports/train.log]
+    outs: [models/checkpoints, reports/curves, reports/tensorboard, reports/train.log, reports/usage.json]
   select:
     cmd: nmt stage select
     deps: [.nmt/stamps/select.json, data/tokenized, models/checkpoints]
     params: [select, decode, score]
-    outs: [models/selected, reports/selection.json]
+    outs: [models/selected, reports/selection.json, reports/timing/select.json]
   evaluate:
     cmd: nmt stage evaluate
     deps: [.nmt/stamps/evaluate.json, data/clean/test, models/selected]
     params: [score]
-    outs: [reports/evaluation]
+    outs: [reports/evaluation, reports/timing/evaluate.json]
   report:
     cmd: nmt stage report
     deps:
       - .nmt/stamps/report.json
+      - .nmt/stamps/download.json
       - data/clean
+      - data/tokenized
       - models/checkpoints
       - models/selected
       - reports/evaluation
       - reports/selection.json
-    outs: [reports/summary.txt]
+      - reports/timing
+      - reports/usage.json
+    params: [data, clean, subwords, model, train, select, decode, score]
+    outs: [reports/report.html, reports/report.json, reports/summary.txt]
     metrics:
       - reports/metrics.json: {cache: false}
 

@@ -1,42 +1,46 @@
 """nmt/full: the pipeline of dvc.yaml, one task for each stage."""
 
-import logging
-
-import networkx
-from dvc.repo import Repo
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
-from prefect.exceptions import FailedRun
 from prefect.states import Failed
 
-from nmt.params.loading import load_params
-from nmt.processes import end_with_parent
-from nmt.report.summary import scores_markdown
-from nmt.tasks.stage import SECONDS_TO_SAVE, run_stage
-
-
-def stage_order() -> list[str]:
-    with Repo() as repo:
-        # An edge leads from a stage to one that it needs.
-        order = networkx.dfs_postorder_nodes(repo.index.graph)
-        return [stage.addressing for stage in order if not stage.is_data_source]
-
-
-def _is_not_a_repeated_failure(record: logging.LogRecord) -> bool:
-    """Prefect logs a failed state a second time, as an unexpected exception with its own traceback."""
-    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun))
+from nmt import layout
+from nmt.errors import NmtError
+from nmt.flows.pipeline import run_stages
+from nmt.flows.upkeep import accounted_for
+from nmt.report.facts import Facts
+from nmt.report.summary import SAMPLE_NOTE
+from nmt.report.table import markdown
 
 
 @flow(name="nmt")
 def full() -> State[None] | None:
-    """Run the stages that are out of date, and publish the scores."""
-    end_with_parent(patience=SECONDS_TO_SAVE + 5)  # Prefect would try for minutes to reach a server that has gone
-    logging.getLogger("prefect.flow_runs").addFilter(_is_not_a_repeated_failure)
-    for name in stage_order():
-        state = run_stage.with_options(name=name, task_run_name=name)(name, return_state=True)
-        if not state.is_completed():
-            return Failed(message=state.message)
-    markdown = scores_markdown(load_params().data.is_sample)
-    create_markdown_artifact(markdown, key="scores", description="Test scores")
+    """Run the stages that are out of date, and publish the scores and the verdicts."""
+    with accounted_for("full"):
+        try:
+            run_stages()
+            _publish(Facts.load(layout.FACTS))
+        except NmtError as error:
+            return Failed(message=str(error))
     return None
+
+
+def _publish(facts: Facts) -> None:
+    scores = [["test set", "sentences", "BLEU", "chrF", "signatures"]] + [
+        [
+            name,
+            str(each.sentences),
+            f"{each.bleu:.2f} ± {each.bleu_interval:.2f}",
+            f"{each.chrf:.2f} ± {each.chrf_interval:.2f}",
+            f"{each.bleu_signature} {each.chrf_signature}",
+        ]
+        for name, each in ((name, quality.scores) for name, quality in facts.test.items())
+    ]
+    verdicts = [["question", "answer", "evidence", "next"]] + [
+        [each.question, each.headline, each.evidence, each.advice] for each in facts.verdicts.values()
+    ]
+    create_markdown_artifact(
+        f"{markdown(scores)}\n\n{SAMPLE_NOTE * facts.sample}", key="scores", description="Test scores"
+    )
+    create_markdown_artifact(markdown(verdicts), key="verdicts", description=f"From {layout.PAGE}")

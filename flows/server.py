@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -18,6 +19,15 @@ from nmt.progress import say
 
 SECONDS_TO_START = 180
 LOG = layout.WORK / "prefect" / "server.log"
+
+
+def project_api() -> str:
+    from prefect.settings import get_current_settings
+
+    api_url = get_current_settings().api.url
+    if not api_url or not Path("dvc.yaml").exists():
+        raise NmtError("This folder lacks dvc.yaml or prefect.toml. Go to a project's root, or make one: nmt init DIR")
+    return api_url
 
 
 def answers(api_url: str) -> bool:

@@ -1,14 +1,28 @@
-"""Write reports/metrics.json and the closing summary."""
+"""Write the report, reports/metrics.json and the closing summary."""
 
 from nmt import layout
+from nmt.errors import NmtError
 from nmt.params.schema import Params
-from nmt.report.summary import Outcome
+from nmt.report.facts import Facts
+from nmt.report.page import render_page
+from nmt.report.run import Run
+from nmt.report.summary import metrics, summary
 from nmt.storage import write_json, write_text
 
 
+def write_report(described: Run) -> Facts:
+    facts = Facts.of(described)
+    facts.save(layout.FACTS)
+    write_text(layout.PAGE, render_page(facts))
+    return facts
+
+
 def run(params: Params) -> None:
-    outcome = Outcome.load()
-    summary = outcome.summary(params.data.is_sample)
-    write_json(layout.METRICS, outcome.metrics())
-    write_text(layout.SUMMARY, summary)
-    print(f"\n{summary}", flush=True)
+    finished = Run.published(params)
+    if not finished.scored:
+        raise NmtError(f"The scores in {layout.EVALUATION} are missing, or of another model. Run `dvc repro`.")
+    facts = write_report(finished)
+    text = summary(finished, finished.scored, facts)
+    write_json(layout.METRICS, metrics(finished, finished.scored, facts))
+    write_text(layout.SUMMARY, text)
+    print(f"\n{text}", flush=True)

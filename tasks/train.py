@@ -7,9 +7,10 @@ from nmt.tasks import VERSIONS
 from nmt.training import launcher, runs
 from nmt.training.checkpoints import checkpoints_in
 from nmt.training.job import Job
+from nmt.training.usage import usage_in
 
 
-def run(params: Params) -> None:
+def job_for(params: Params) -> Job:
     job = Job(
         model=params.model,
         train=params.train,
@@ -19,6 +20,12 @@ def run(params: Params) -> None:
         cluster=params.cluster,
     )
     job.checkpoints = runs.run_folder(layout.RUNS, job, VERSIONS["train"])
+    return job
+
+
+def run(params: Params) -> None:
+    job = job_for(params)
     launcher.train(job)
     write_curves(layout.CURVES, checkpoints_in(job.checkpoints)[-1])
+    usage_in(job.checkpoints).save(layout.USAGE)
     runs.publish(job.checkpoints, layout.CHECKPOINTS)

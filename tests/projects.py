@@ -171,8 +171,8 @@ class Project:
         return checkpoints_in(self.root / "models/checkpoints")[-1]
 
     @contextmanager
-    def serve(self):
-        with self.start("nmt", "serve") as server:
+    def serve(self, env=None):
+        with self.start("nmt", "serve", env=env) as server:
             wait_for(lambda: "Serving nmt/full" in server.output() or server.poll() is not None)
             assert server.poll() is None, server.output()
             yield server

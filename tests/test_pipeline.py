@@ -155,3 +155,19 @@ def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):
     assert done.returncode != 0
     assert "apt-get install g++" in done.stderr.splitlines()[0]
     assert not (tmp_path / ".tools").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"warm_start.model": "absent"}, "absent has no nmt.json"),
+        ({"warm_start.model": "models/selected"}, "Copy that folder"),
+        ({"warm_start.model": "base", "model.heads": 2}, "Set model.heads to 4"),
+        ({"retrain.cron": "weekly"}, "retrain.cron: it needs five fields"),
+        ({"retrain.timezone": "Berlin"}, "no such time zone"),
+    ],
+)
+def test_a_warm_start_or_a_schedule_that_cannot_work_is_refused(project, changes, message):
+    shutil.copytree(project.root / "models/selected", project.root / "base")
+    project.set(changes)
+    assert message in project.run("nmt", "stage", "check", fails=True)

@@ -1,1 +1,32 @@
-"""From parallel text to a trained, scored and versioned translation model."""
+"""From parallel text to a trained, scored and versioned translation model.
+
+The names in `__all__` are the Python interface. All other modules and names are internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from nmt.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt.corpus.pairs import read_corpus
+    from nmt.translation.scoring import Scores, score
+    from nmt.translation.translator import Translator
+
+__version__ = "0.1.0"
+__all__ = ["NmtError", "Scores", "Translator", "read_corpus", "score"]
+
+# Imported on first use, so that every command starts quickly.
+_HOMES = {
+    "Scores": "translation.scoring",
+    "Translator": "translation.translator",
+    "read_corpus": "corpus.pairs",
+    "score": "translation.scoring",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'nmt' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"nmt.{_HOMES[name]}"), name)

@@ -9,6 +9,7 @@ from nmt.params.schema import Model
 
 Weights = dict[str, npt.NDArray[np.float32]]
 
+WEIGHTS = "weights.safetensors"
 UNKNOWN, BEGIN, END = 0, 1, 2
 NORM_EPSILON = 1e-5
 MAX_POSITIONS = 2048

@@ -2,6 +2,7 @@
 
 import math
 import os
+import platform
 from pathlib import Path
 
 
@@ -21,6 +22,22 @@ def core_count() -> int:
     return min(len(cores()), math.ceil(quota / period))
 
 
+def _cpu_facts() -> dict[str, str]:
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        return {}
+    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def cpu_name() -> str:
+    return _cpu_facts().get("model name") or platform.machine()
+
+
+def cpu_flags() -> list[str]:
+    return _cpu_facts().get("flags", "").split()
+
+
 def gpu_count() -> int:
     import ctranslate2
 
@@ -29,7 +46,4 @@ def gpu_count() -> int:
 
 def cpu_has_bfloat16() -> bool:
     """Whether the CPU multiplies bfloat16 itself. Elsewhere it is emulated, and slower than float32."""
-    try:
-        return not {"avx512_bf16", "amx_bf16"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
-    except OSError:
-        return False
+    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu_flags())

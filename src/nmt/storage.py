@@ -103,14 +103,19 @@ class Record(BaseModel):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            stored = json.loads(path.read_bytes())
-            if stored["version"] > cls.model_fields["version"].default:
-                raise NmtError(f"{path} was written by a newer nmt (format {stored['version']}). Upgrade nmt.")
-            return cls.model_validate(stored)
+            return cls.parse(path.read_bytes(), str(path), "Restore it with `dvc checkout --force`.")
         except FileNotFoundError:
             raise NmtError(f"{path} is missing. Run `dvc pull` or `dvc repro` to get it.") from None
+
+    @classmethod
+    def parse(cls, content: bytes, name: str, cure: str) -> Self:
+        try:
+            stored = json.loads(content)
+            if stored["version"] > cls.model_fields["version"].default:
+                raise NmtError(f"{name} was written by a newer nmt (format {stored['version']}). Upgrade nmt.")
+            return cls.model_validate(stored)
         except (ValueError, KeyError, TypeError, ValidationError):
-            raise DamagedError(f"{path} is damaged. Restore it with `dvc checkout --force`.") from None
+            raise DamagedError(f"{name} is damaged. {cure}") from None
 
 
 class DamagedError(NmtError):

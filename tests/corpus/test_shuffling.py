@@ -41,3 +41,12 @@ def test_the_data_stages_give_the_same_bytes_on_one_core_as_on_all(project):
     before = project.text("dvc.lock")
     project.run("taskset", "-c", str(min(os.sched_getaffinity(0))), "dvc", "repro", "--force", "tokenize")
     assert project.text("dvc.lock") == before
+
+
+@pytest.mark.parametrize(
+    ("new", "old_share", "wanted"), [(100, 0.5, 900), (10, 0.5, 200), (600, 0.5, 600), (0, 0.5, 0)]
+)
+def test_a_warm_start_repeats_new_pairs_within_limits_and_keeps_the_old(new, old_share, wanted):
+    old = np.arange(1000) >= new
+    counts = shuffling.emphasize(np.ones(1000, np.int64), old, old_share, np.random.RandomState(1))
+    assert (counts[~old].sum(), counts[old].sum()) == (wanted, 1000 - new)

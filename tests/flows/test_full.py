@@ -3,11 +3,10 @@
 import os
 import shutil
 import signal
-import tomllib
 
 import psutil
 import pytest
-import requests
+from prefect_api import ask, logs, newest_run
 from projects import Project, stages_run, wait_for
 
 from nmt.tasks import VERSIONS
@@ -20,22 +19,6 @@ def served(trained, tmp_path_factory):
     project = Project(shutil.copytree(trained.root, tmp_path_factory.mktemp("served") / "project"))
     with project.serve() as project.server:
         yield project
-
-
-def ask(project, route, **query):
-    url = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
-    answer = requests.post(f"{url}/{route}/filter", json=query, timeout=30)
-    answer.raise_for_status()
-    return answer.json()
-
-
-def newest_run(project):
-    return ask(project, "flow_runs", sort="EXPECTED_START_TIME_DESC")[0]
-
-
-def logs(project):
-    own = {"flow_run_id": {"any_": [newest_run(project)["id"]]}}
-    return "\n".join(entry["message"] for entry in ask(project, "logs", logs=own))
 
 
 def start_training(project):
@@ -53,8 +36,9 @@ def test_a_run_has_a_task_for_each_stage_and_shares_the_cache_of_dvc_repro(serve
     tasks = sorted(ask(served, "task_runs"), key=lambda task: task["start_time"])
     assert [task["name"] for task in tasks] == ["check", *VERSIONS]
     assert stages_run(logs(served)) == ["check", "train", "select", "evaluate", "report"]
-    (artifact,) = ask(served, "artifacts")
-    assert f"{served.json('reports/metrics.json')['test']['held-out']['bleu']:.2f} ±" in artifact["data"]
+    artifacts = {each["key"]: each["data"] for each in ask(served, "artifacts")}
+    assert "Is it overfitting? | Too few points to tell." in artifacts["verdicts"]
+    assert f"{served.json('reports/metrics.json')['test']['held-out']['bleu']:.2f} ±" in artifacts["scores"]
     assert stages_run(served.run("dvc", "repro")) == ["check"]
 
 

@@ -7,6 +7,7 @@ import pytest
 from network import Network, what_is_missing
 from projects import wait_for
 
+from nmt.report.facts import Facts
 from nmt.report.scaling import Study
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(what_is_missing()), reason=f"needs {what_is_missing()}")]
@@ -41,7 +42,7 @@ def test_a_run_on_four_ranks_outlives_rank_0s_host_and_goes_on_with_two(untraine
         wait_for(lambda: untrained.logged_step() >= 60)
         network.ip("hub", "link set to-a down")
         assert stage.wait(240) == 0, stage.output()
-    assert re.search(r"Rank \d on a (has been silent for 10 s|lost its ssh)", stage.output()), stage.output()
+    assert re.search(r"(Rank \d on|Host) a (has been silent for 10 s|lost its ssh)", stage.output()), stage.output()
     assert re.search(r"Host a cannot be reached.*\n.*with 2 Horovod ranks. Resuming from step 50", stage.output())
     assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
     assert len(untrained.last_checkpoint().history()) == 200
@@ -71,6 +72,39 @@ def test_a_host_that_differs_or_is_unreachable_is_named_before_the_start(untrain
 
 
 def test_bytes_between_hosts_follow_the_rings_formula(untrained, network):
-    untrained.run(*network.inside("hub", "nmt", "scale", "--workers", "4", "--models", "tiny", "--steps", "3"))
+    untrained.run(
+        *network.inside(
+            "hub", "nmt", "scale", "--workers", "4", "--strategy", "horovod", "--models", "tiny", "--steps", "3"
+        )
+    )
     (run,) = (each for each in Study.load(untrained.root / "reports/scale/scale.json").measured if each.workers == 4)
     assert run.sent_bytes == pytest.approx(1.5 * run.gradient_bytes, rel=0.1)
+
+
+def test_the_report_blames_the_network_only_when_the_link_is_slow(untrained, network):
+    untrained.set({"cluster.hosts": "a:1,b:1", "train.max_steps": 12, "train.batch_tokens": 8192})
+    verdicts = []
+    for seed in (1, 2):
+        untrained.set({"train.seed": seed})
+        untrained.run(*network.inside("hub", *TRAIN))
+        untrained.run("nmt", "report")
+        facts = Facts.load(untrained.root / "reports/report.json")
+        verdicts.append(facts.verdicts["network_bottleneck"])
+        if seed == 1:
+            network.limit(10)
+    assert [verdict.answer for verdict in verdicts] == [False, True]
+    assert "far less than it states" in verdicts[1].advice
+    figures = facts.step_figures
+    assert figures.bytes_per_step * 8 / (figures.seconds["transfer"] / figures.steps) == pytest.approx(10e6, rel=0.35)
+
+
+def test_a_parameter_server_trains_across_hosts_and_answers_only_on_their_link(untrained, network):
+    untrained.set({"cluster.hosts": "a:1,b:1", "train.strategy": "parameter-server"})
+    with untrained.start(*network.inside("hub", *TRAIN)) as stage:
+        wait_for(lambda: untrained.logged_step() >= 10 or stage.poll() is not None)
+        listeners = [line for line in network.ssh("a", "ss -Hltnp").splitlines() if "python" in line]
+        assert stage.wait(240) == 0, stage.output()
+    assert len(listeners) == 3
+    assert all("%eth0:" in line for line in listeners)
+    assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
+    wait_for(lambda: not network.processes("a") + network.processes("b"), 30)

@@ -14,6 +14,7 @@ import pytest
 from projects import Project, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from nmt import locks
 from nmt.errors import NmtError
 from nmt.params.schema import Model, Train
 from nmt.training import runs
@@ -246,9 +247,9 @@ def test_other_data_or_another_model_is_another_run(tmp_path):
 
 
 def test_two_trainers_never_hold_one_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(runs, "SECONDS_TO_WAIT_FOR_LOCK", 1)
+    monkeypatch.setattr(locks, "SECONDS_TO_WAIT", 1)
     refusal = pytest.raises(NmtError, match=f"process {os.getpid()}")
-    with runs.locked(tmp_path, print), refusal, runs.locked(tmp_path, print):
+    with locks.locked(tmp_path, "trainer"), refusal, locks.locked(tmp_path, "trainer"):
         pass
 
 

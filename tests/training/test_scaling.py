@@ -27,10 +27,22 @@ def test_one_measurement_is_enough_to_fit_and_none_projects_nothing():
     )
 
 
+def test_a_server_saturates_by_its_core_or_by_its_link():
+    run = Measurement("m", 2, False, 10**7, 2000, 0.48, 0, 0.02, 0, "parameter-server", server_seconds=0.01)
+    assert run.updates_per_second == pytest.approx(4)
+    assert run.saturating_workers(100) == pytest.approx(50)
+    assert run.saturating_workers(1) == pytest.approx(0.48 / (0.08 * 1514 / 1448) + 2)
+
+
+@pytest.mark.slow
 def test_scale_measures_the_rings_bytes_and_marks_its_projections(project):
     output = project.run("nmt", "scale", "--models", "tiny", "--steps", "4")
     measured = Study.load(project.root / "reports/scale/scale.json").measured
-    assert [(run.workers, run.whole_host) for run in measured] == [(1, False), (2, False), (1, True)]
+    assert [(run.workers, run.whole_host) for run in measured[:3]] == [(1, False), (2, False), (1, True)]
+    assert [(run.strategy, run.workers) for run in measured[3:]] == [("parameter-server", 1), ("parameter-server", 2)]
+    assert measured[4].sent_bytes == pytest.approx(2 * measured[4].gradient_bytes, rel=0.1)
+    assert measured[4].step_tokens == pytest.approx(measured[1].step_tokens, rel=0.05)
+    assert "would saturate" in output
     assert measured[1].sent_bytes == pytest.approx(measured[1].gradient_bytes, rel=0.1)
     assert measured[1].step_tokens == pytest.approx(2 * measured[0].step_tokens, rel=0.05)
     assert "Projected, not measured" in output

@@ -5,10 +5,11 @@ import errno
 import os
 import sys
 
-from nmt.cli import init, pairs, scale, score, serve, stage, translate
-from nmt.errors import NmtError
+from nmt import __version__
+from nmt.cli import doctor, init, install_horovod, models, pairs, report, scale, score, serve, stage, sweep, translate
+from nmt.errors import NmtError, PassingError
 
-COMMANDS = (init, translate, score, pairs, serve, scale, stage)
+COMMANDS = (init, translate, score, pairs, report, sweep, serve, models, scale, doctor, install_horovod, stage)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -17,11 +18,12 @@ def build_parser() -> argparse.ArgumentParser:
         description="From parallel text to a trained, scored and versioned translation model.",
         epilog="example: nmt init demo && cd demo && dvc repro",
     )
+    parser.add_argument("--version", action="version", version=f"nmt {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for module in COMMANDS:
         summary, _, rest = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            module.__name__.rpartition(".")[2].replace("_", "-"),
             help=summary,
             description=summary,
             epilog=rest,
@@ -34,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    status = 1
     try:
         arguments.run(arguments)
         sys.stdout.flush()
@@ -44,10 +47,10 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except NmtError as error:
-        message = str(error)
+        message, status = str(error), PassingError.STATUS if isinstance(error, PassingError) else 1
     except OSError as error:
         cure = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
         place = f"{error.filename}: " if error.filename else ""
         message = f"{place}{error.strerror or error}. {cure}, then run the command again."
     print(f"nmt: {message}", file=sys.stderr)
-    return 1
+    return status

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.options import checked, language
+from nmt.cli.options import language
 from nmt.errors import NmtError
 from nmt.presets import NAMES, load_preset
 
@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.params.data import Data
     from nmt.params.rendering import render
     from nmt.params.schema import Params
+    from nmt.params.section import checked
     from nmt.presets.sizing import sized_sections
 
     folder = arguments.folder

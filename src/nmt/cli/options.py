@@ -1,14 +1,6 @@
 """Checking command-line values by the rules of params.yaml."""
 
 import argparse
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from nmt.errors import NmtError
-
-if TYPE_CHECKING:
-    from nmt.params.section import Section
-
-Checked = TypeVar("Checked", bound="Section")
 
 
 def language(code: str) -> str:
@@ -18,15 +10,3 @@ def language(code: str) -> str:
         return check_language(code)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def checked(section: type[Checked], given: dict[str, Any]) -> Checked:
-    """Values of None are left to their defaults."""
-    from pydantic import ValidationError
-
-    try:
-        return section.model_validate({key: value for key, value in given.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = first.get("ctx", {}).get("key") or next(iter(first["loc"]), "")
-        raise NmtError(f"{str(key).replace('_', '-')}: {first['msg'].removeprefix('Value error, ')}") from None

@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from nmt.cli.options import checked, language
+from nmt.cli.options import language
 
 READER_OPTIONS = (
     "format",
@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.corpus.raw import describe_skipped
     from nmt.corpus.reading import read_corpus
     from nmt.params.data import Corpus
+    from nmt.params.section import checked
     from nmt.progress import say
 
     given = {name: getattr(arguments, name) for name in ("files", "sacrebleu", *READER_OPTIONS)}

@@ -12,6 +12,7 @@ import argparse
 from nmt import layout
 from nmt.errors import NmtError
 
+STRATEGIES = ("horovod", "parameter-server")
 SIZES = {
     "tiny": {},
     "small": {"width": 256, "feed_forward": 1024},
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--models", metavar="NAME,NAME", help=f"of project, {', '.join(SIZES)} (default: project and one more)"
     )
+    parser.add_argument("--strategy", choices=STRATEGIES, help="measure only this one (default: both)")
     parser.add_argument(
         "--batch-tokens", type=_positive, metavar="N", help="for each worker (default: its share in training)"
     )
@@ -51,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.storage import MANIFEST, atomic_folder
     from nmt.training import scaling
     from nmt.training.job import Job
-    from nmt.training.workers import rank_layout
+    from nmt.training.workers import has_horovod, rank_layout
 
     params = load_params()
     if not (layout.TOKENIZED / MANIFEST).exists():
@@ -73,11 +75,15 @@ def run(arguments: argparse.Namespace) -> None:
         data=layout.TOKENIZED,
         checkpoints=layout.RUNS / "scale",
     )
-    measured = [
-        scaling.measure(name, job.model_copy(update={"model": models[name]}), slots, whole_host, arguments.steps)
-        for name in dict.fromkeys(names)
-        for slots, whole_host in scaling.layouts(job, counts)
-    ]
+    measured = []
+    for name in dict.fromkeys(names):
+        for strategy in [arguments.strategy] if arguments.strategy else STRATEGIES:
+            own = job.model_copy(
+                update={"model": models[name], "train": job.train.model_copy(update={"strategy": strategy})}
+            )
+            alone = strategy == "horovod" and not has_horovod() and not arguments.strategy
+            for slots, whole_host in scaling.layouts(own, [1] if alone else counts):
+                measured.append(scaling.measure(name, own, slots, whole_host, arguments.steps))
     study = Study(measured=measured, projected=scaling.project(measured))
     with atomic_folder(layout.SCALE) as folder:
         study.save(folder / "scale.json")

@@ -10,7 +10,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from nmt.cli.options import checked, language
+from nmt.cli.options import language
 from nmt.errors import NmtError
 
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.params.schema import Score
+    from nmt.params.section import checked
     from nmt.translation.scoring import score
 
     tokenize = checked(Score, {"tokenize": arguments.tokenize}).tokenize
@@ -54,6 +55,7 @@ def _read(name: str, target_lang: str, encoding: str | None) -> list[str]:
     from nmt.corpus.decoding import TextFile
     from nmt.corpus.locate import plain_files
     from nmt.params.data import Corpus
+    from nmt.params.section import checked
 
     corpus = checked(Corpus, {"files": name, "encoding": encoding})
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,18 +15,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-server", action="store_true", help="use the server that already runs at prefect.toml's api.url"
     )
+    parser.add_argument("--work-pool", metavar="NAME", help="give the deployments to that server's work pool, and exit")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.params.loading import load_params
     from nmt.processes import OWNER
 
-    load_params()
+    settings = load_params().retrain
     os.environ |= {"DO_NOT_TRACK": "1", OWNER: str(os.getpid())}
     # SIGINT too: a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    from nmt.flows.deployments import serve_deployments
+    from nmt.flows.deployments import deploy_to_pool, serve_deployments
 
+    if arguments.work_pool:
+        deploy_to_pool(settings, arguments.work_pool)
+        return
     with suppress(KeyboardInterrupt):
-        serve_deployments(own_server=not arguments.no_server)
+        serve_deployments(settings, own_server=not arguments.no_server)

@@ -4,7 +4,6 @@ The first pass judges each pair by itself and hashes it. Duplicates, leaks and t
 then decided from the hashes, and the second pass writes each pair where it belongs.
 """
 
-import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -52,15 +51,9 @@ def clean_corpora(raw: Path, folder: Path, clean: Clean) -> CleanManifest:
     return manifest
 
 
-def _keys(texts: pl.Series, folded: pl.Series) -> pl.Series:
-    """A text with no letter or digit folds to nothing, and so stands for itself."""
-    return folded.zip_with(folded != "", texts)
-
-
 def _lots(keys: pl.Series) -> pl.Series:
-    """A number in [0, 1) for each source. Unlike Polars' hashes, it is the same in every release."""
-    sums = np.fromiter(map(zlib.crc32, keys.cast(pl.Binary).to_list()), np.uint32, len(keys))
-    return pl.Series(sums * np.uint32(0x9E3779B1) / 2**32, dtype=pl.Float32)
+    """A number in [0, 1) for each source."""
+    return pl.Series(filters.checksums(keys) * np.uint32(0x9E3779B1) / 2**32, dtype=pl.Float32)
 
 
 class _Cleaning:
@@ -108,7 +101,7 @@ class _Cleaning:
                 identify.is_other_language(pairs[side], tag) for side, tag in zip(SIDES, self.languages, strict=True)
             ]
             failed["wrong language"] = wrong[0] | wrong[1]
-        source_keys, target_keys = (_keys(side["text"], side["folded"]) for side in (source, target))
+        source_keys, target_keys = (filters.keys(side["text"], side["folded"]) for side in (source, target))
         return pl.DataFrame(failed).select(
             fate=pl.coalesce(pl.when(rule).then(pl.lit(rule, FATES)) for rule in failed),
             changed=(pairs["source"] != untouched["source"]) | (pairs["target"] != untouched["target"]),
@@ -128,9 +121,9 @@ class _Cleaning:
 
         if self.clean.drop_duplicates:
             judged = mark(~pl.col("pair").is_first_distinct(), "duplicate")
-        for corpus in self.manifest.of("dev") + self.manifest.of("test"):
+        for corpus in self.manifest.of("dev") + self.manifest.of("test") + self.manifest.of("guard"):
             given = self.normalized(pl.concat(corpus.chunks(self.raw)))
-            keys = {side: _keys(given[side], filters.fold(given[side])).hash() for side in SIDES}
+            keys = {side: filters.keys(given[side], filters.fold(given[side])).hash() for side in SIDES}
             judged = mark(leaks(pl.DataFrame(keys)), LEAK)
         # Each set has its own third of the lots, so changing one share moves no pair between sets.
         for index, (name, share) in enumerate(self.shares.items()):
@@ -153,8 +146,8 @@ class _Cleaning:
                 )
             for corpus in self.manifest.of("dev"):
                 writers[HELD_OUT["dev"]](pl.concat(corpus.chunks(self.raw)))
-        for corpus in self.manifest.of("test"):
-            with pair_writer(folder / "test" / corpus.name, self.languages) as write:
+        for corpus in self.manifest.of("test") + self.manifest.of("guard"):
+            with pair_writer(folder / corpus.split / corpus.name, self.languages) as write:
                 write(pl.concat(corpus.chunks(self.raw)))
         held = {name: int((verdicts["fate"] == fate).sum()) for name, fate in HELD_OUT.items()}
         return CleanManifest(

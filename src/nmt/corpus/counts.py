@@ -55,16 +55,19 @@ class CleanManifest(Record):
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
 
-    def table(self) -> str:
+    def rules(self) -> list[str]:
+        """Those that dropped a pair, in the order in which they apply."""
         met = {rule for corpus in self.corpora for rule in corpus.dropped}
-        rules = sorted(met - set(RULES)) + [rule for rule in RULES if rule in met]
+        return sorted(met - set(RULES)) + [rule for rule in RULES if rule in met]
+
+    def table(self) -> str:
         rows = [
             ["", *(corpus.name for corpus in self.corpora)],
             ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
         ]
         rows += [
             [f"- {rule}", *(f"{corpus.dropped.get(rule, Amount()).pairs:,}" for corpus in self.corpora)]
-            for rule in rules
+            for rule in self.rules()
         ]
         rows.append(["kept", *(f"{corpus.kept.pairs:,}" for corpus in self.corpora)])
         return table(rows)

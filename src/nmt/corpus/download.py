@@ -13,18 +13,15 @@ from urllib.parse import urlsplit
 import requests
 import urllib3
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, PassingError
 from nmt.params.data import Location
 from nmt.progress import Progress, say
+from nmt.storage import sha256, write_text
 
 TIMEOUT_SECONDS = 30.0
 # Pauses between tries. A try that gets further than any before starts the list again.
 PAUSES = (1.0, 2.0, 4.0, 8.0)
 PASSING_STATUSES = (408, 425, 429)
-
-
-class PassingError(NmtError):
-    """A fault that may be gone at the next try."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ class Checksum:
         return f"{name} has the {self.algorithm} {self.of(path)}, not {self.expected}."
 
 
-def fetch(url: str, checksum: Checksum | None, cache: Path) -> Path:
+def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False) -> Path:
+    """With `fresh`, an earlier download counts only if the server still gives its ETag."""
     name = Location(url=url).file_name
     notes = []
     for copy in _mirrored(name, deep=checksum is not None):
@@ -52,12 +50,12 @@ def fetch(url: str, checksum: Checksum | None, cache: Path) -> Path:
         notes.append(f"In NMT_MIRROR, {checksum.complaint(str(copy), copy)}")
         say(f"Warning: {notes[-1]} It is not used.")
 
-    folder = cache / (checksum.expected.lower() if checksum else hashlib.sha256(url.encode()).hexdigest())[:32]
+    folder = cache / checksum.expected.lower()[:32] if checksum else _folder(url, cache)
     folder.mkdir(parents=True, exist_ok=True)
     done, partial = folder / "file", folder / "partial"
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if done.exists() and (checksum is None or checksum.holds(done)):
+        if done.exists() and (checksum.holds(done) if checksum else not fresh or _is_unchanged(url, folder)):
             return done
         try:
             resumed = _download(url, partial, name, pinned=checksum is not None)
@@ -71,7 +69,38 @@ def fetch(url: str, checksum: Checksum | None, cache: Path) -> Path:
             complaint = checksum.complaint(shown(url), partial)
             partial.unlink()
             raise NmtError(f"Wrong checksum: {complaint} If the file is the one you want, correct params.yaml.")
-        return partial.replace(done)
+        (folder / "etag").unlink(missing_ok=True)
+        partial.replace(done)
+        if (folder / "validator").exists():
+            (folder / "validator").replace(folder / "etag")
+        return done
+
+
+def refresh(url: str, cache: Path) -> None:
+    """Bring a URL that has no checksum up to date, and note its content for `revision`."""
+    write_text(_folder(url, cache) / "revision", sha256(fetch(url, None, cache, fresh=True)))
+
+
+def revision(url: str, cache: Path) -> str | None:
+    """The sha256 of a URL's content when it was last refreshed."""
+    path = _folder(url, cache) / "revision"
+    return path.read_text() if path.exists() else None
+
+
+def _folder(url: str, cache: Path) -> Path:
+    return cache / hashlib.sha256(url.encode()).hexdigest()[:32]
+
+
+def _is_unchanged(url: str, folder: Path) -> bool:
+    tag = (folder / "etag").read_text() if (folder / "etag").exists() else ""
+    if not tag.startswith('"'):  # a date or a weak tag can stay while the content changes
+        return False
+    headers = {"Accept-Encoding": "identity", "If-None-Match": tag}
+    try:
+        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            return response.status_code == 304 or (response.ok and response.headers.get("ETag") == tag)
+    except requests.RequestException:
+        return False
 
 
 def shown(url: str) -> str:

@@ -1,8 +1,10 @@
 """The cleaning rules that judge a pair by itself."""
 
 import string
+import zlib
 
 import numpy as np
+import numpy.typing as npt
 import polars as pl
 
 from nmt.corpus.normalize import mend
@@ -34,6 +36,16 @@ def fold(texts: pl.Series, joined: bytes | None = None) -> pl.Series:
         lambda rest: rest.str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}\p{M}]+", ""),
     )
     return mend(folded, "ß|ς", lambda rest: rest.str.replace_many(["ß", "ς"], ["ss", "σ"]))
+
+
+def keys(texts: pl.Series, folded: pl.Series) -> pl.Series:
+    """A text with no letter or digit folds to nothing, and so stands for itself."""
+    return folded.zip_with(folded != "", texts)
+
+
+def checksums(texts: pl.Series) -> npt.NDArray[np.uint32]:
+    """Unlike Polars' hashes, these are the same in every release."""
+    return np.fromiter(map(zlib.crc32, texts.cast(pl.Binary).to_list()), np.uint32, len(texts))
 
 
 def measure(texts: pl.Series, spaces_collapsed: bool) -> pl.DataFrame:

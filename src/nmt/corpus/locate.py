@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nmt.corpus.unpack import CorpusFile, is_chosen, is_hidden, unpack
 from nmt.errors import NmtError
+from nmt.layout import users_path
 from nmt.params.data import Location
 from nmt.storage import sha256
 
@@ -18,8 +19,11 @@ def local_files(location: Location, members: list[str]) -> list[CorpusFile]:
     if location.package:
         return _package_files(location.package, members)
     assert location.path
-    given = Path(location.path).expanduser()
-    places = [given] if given.exists() else [Path(found) for found in glob.glob(str(given), recursive=True)]  # noqa: PTH207
+    given = users_path(location.path)
+    # The project's own path is no pattern, and no part of a file's name, so stamps are the same from a workspace.
+    root = users_path("")
+    matches = glob.iglob(str(Path(location.path).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
+    places = [given] if given.exists() else [root / found for found in matches]
     paths = {path for place in places for path in (_walk(place, members) if place.is_dir() else [place])}
     if not paths:
         cause = "holds no file" + " that `members` matches" * bool(members) if places else "does not exist"
@@ -34,7 +38,8 @@ def local_files(location: Location, members: list[str]) -> list[CorpusFile]:
                 f"Wrong checksum: {location.path} has the sha256 {found}, not {location.sha256}. "
                 "If the file is the one you want, correct params.yaml."
             )
-    return [CorpusFile(str(path), path) for path in sorted(paths)]
+    relative = not Path(location.path).expanduser().is_absolute()
+    return [CorpusFile(str(path.relative_to(root) if relative else path), path) for path in sorted(paths)]
 
 
 def _walk(folder: Path, members: list[str]) -> list[Path]:
@@ -70,7 +75,7 @@ def plain_files(location: Location, members: list[str], downloads: Path, scratch
     else:
         packed = [_seekable(file, scratch) for file in local_files(location, members)]
     # In a folder or a package, the patterns have already chosen among its files.
-    inside = [] if location.package or (location.path and Path(location.path).expanduser().is_dir()) else members
+    inside = [] if location.package or (location.path and users_path(location.path).is_dir()) else members
     files = [plain for file in packed for plain in unpack(file, inside, scratch)]
     if not files:
         raise NmtError(f"{packed[0].name} holds no file{' that `members` matches' * bool(members)}. Check its content.")

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
+from nmt.corpus.chunks import in_parallel, pair_writer, read_pairs, side_paths
+from nmt.corpus.seen import Mask, Seen
 from nmt.corpus.tokens import Integers
-from nmt.progress import Progress
+from nmt.progress import Progress, say
 
 PILE_BYTES = 96 * 2**20
+MOST_REPEATS = 20  # of a new pair in an epoch; beyond that, a handful would be learnt by heart
 
 
 def repeats(corpora: list[tuple[int, float]], random: np.random.RandomState) -> Integers:
@@ -28,10 +30,32 @@ def repeats(corpora: list[tuple[int, float]], random: np.random.RandomState) -> 
     return np.concatenate(counts)
 
 
-def shuffle(stem: Path, shuffled: Path, languages: tuple[str, str], corpora: list[tuple[int, float]], seed: int) -> int:
-    """Returns the number of pairs written."""
+def emphasize(counts: Integers, old: Mask, old_share: float, random: np.random.RandomState) -> Integers:
+    """Repeat the new pairs, until the old ones are at most `old_share` of all."""
+    if old.all() or not old_share:
+        return counts if old.all() else counts * ~old
+    factor = counts[old].sum() * (1 - old_share) / old_share / max(1, counts[~old].sum())
+    repeated = counts * np.clip(factor, 1, MOST_REPEATS) + random.random_sample(len(counts))
+    return np.where(old, counts, repeated.astype(np.int64))
+
+
+def shuffle(
+    stem: Path,
+    shuffled: Path,
+    languages: tuple[str, str],
+    corpora: list[tuple[int, float]],
+    seed: int,
+    seen: Seen | None = None,
+    old_share: float = 0.5,
+) -> int:
+    """Returns the number of pairs written. `seen` is what the model of a warm start has seen."""
     random = np.random.RandomState(seed)  # the same stream in every NumPy release
     counts = repeats(corpora, random)
+    if seen:
+        old = np.concatenate(list(in_parallel(seen.has_pair, read_pairs(stem, languages))))
+        counts = emphasize(counts, old, old_share, random)
+        share = counts[~old].sum() / counts.sum()
+        say(f"{(~old).sum():,} pairs are new to the model, and make up {share:.0%} of an epoch.")
     places = random.permutation(int(counts.sum()))
     pair_bytes = sum(path.stat().st_size for path in side_paths(stem, languages)) / len(counts)
     pile_pairs = max(1, int(PILE_BYTES / (pair_bytes + 40)))

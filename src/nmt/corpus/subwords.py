@@ -64,7 +64,8 @@ class Encoder:
 
     def __init__(self, model: bytes) -> None:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        self._dtype = id_type(len(self._processor))
+        self.vocab_size = len(self._processor)
+        self._dtype = id_type(self.vocab_size)
 
     def encode(self, texts: pl.Series) -> Side:
         lists = texts.str.replace_all("▁", " ", literal=True).str.split(" ")

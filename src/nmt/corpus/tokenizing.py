@@ -1,5 +1,6 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from nmt.architecture import WEIGHTS
 from nmt.corpus.chunks import in_parallel, read_pairs
 from nmt.corpus.counts import CleanManifest
 from nmt.corpus.normalize import normalize_pairs
+from nmt.corpus.seen import Seen
 from nmt.corpus.subwords import Encoder, learn, take
-from nmt.corpus.tokens import SIDES, SUBWORDS, Side, TextLimits, TokenManifest
+from nmt.corpus.tokens import SIDES, START, SUBWORDS, Side, TextLimits, TokenManifest
 from nmt.errors import NmtError
 from nmt.params.schema import Subwords
 from nmt.progress import Progress, say
@@ -20,13 +23,19 @@ from nmt.storage import MANIFEST, write_lines
 LEAST_LENGTH_RATIO = 2.0
 
 
-def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords) -> TokenManifest:
+def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords, start: Path | None = None) -> TokenManifest:
+    """`start` is the model folder of a warm start."""
     cleaned = CleanManifest.load(clean / MANIFEST)
-    say(f"Learning {subwords.vocab_size:,} subwords.")
-    model = learn(
-        _first_texts(read_pairs(shuffled / "train", cleaned.languages), subwords.sample_pairs),
-        subwords.vocab_size,
-    )
+    if start:
+        say("Keeping the subwords of the model that training starts from.")
+        model = (start / SUBWORDS).read_bytes()
+        shutil.copyfile(start / WEIGHTS, folder / START)
+    else:
+        say(f"Learning {subwords.vocab_size:,} subwords.")
+        texts = _first_texts(read_pairs(shuffled / "train", cleaned.languages), subwords.sample_pairs)
+        model = learn(texts, subwords.vocab_size)
+    trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
+    Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
     (folder / SUBWORDS).write_bytes(model)
     encoder = Encoder(model)
 
@@ -51,7 +60,7 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords) -> T
             usual_source=max(1, int(np.quantile(source, 0.95))),
             length_ratio=max(LEAST_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
         ),
-        vocab_size=subwords.vocab_size,
+        vocab_size=encoder.vocab_size,
         pairs=len(source),
         too_long=too_long,
         source_tokens=int(source.sum()),

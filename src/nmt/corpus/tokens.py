@@ -11,6 +11,8 @@ from nmt.storage import MANIFEST, Record
 
 Integers = npt.NDArray[np.int64]
 SUBWORDS = "subwords.model"
+SEEN = "seen.safetensors"
+START = "start.safetensors"  # the first weights of a warm start
 SIDES = ("source", "target")
 
 

@@ -27,13 +27,14 @@ class Transformer(tf.Module):
 
     def losses(self, rows: Rows) -> tf.Tensor:
         """The negative log-probability of each target token, without dropout. 0 at padding."""
-        weights = self._read()
+        weights = self.read()
         states = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
         return self._project(states, tf.cast(weights["embedding"], self.dtype), rows, 0.0, 1.0)[0]
 
-    def gradients(self, rows: Rows, keys: tf.Tensor, scale: tf.Tensor, smoothing: float) -> tuple[tf.Tensor, Tensors]:
+    def gradients(
+        self, weights: Tensors, rows: Rows, keys: tf.Tensor, scale: tf.Tensor, smoothing: float
+    ) -> tuple[tf.Tensor, Tensors]:
         """The summed plain loss, and the gradients of `scale` times the summed smoothed loss."""
-        weights = self._read()
         with tf.GradientTape() as tape:
             tape.watch(weights)
             states = self._states(weights, rows, self.model.dropout, keys)
@@ -49,7 +50,7 @@ class Transformer(tf.Module):
         )
         return tf.reduce_sum(losses), gradients
 
-    def _read(self) -> Tensors:
+    def read(self) -> Tensors:
         return {name: self.weights[name].read_value() for name in self.names}
 
     def _project(

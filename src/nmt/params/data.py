@@ -13,8 +13,8 @@ from nmt.params.section import Section, invalid
 Format = Literal[
     "auto", "text", "tsv", "csv", "jsonl", "parquet", "xlsx", "tmx", "xliff", "po", "mo", "sgml", "wmt-xml"
 ]
-Split = Literal["train", "dev", "test"]
-SPLITS: tuple[Split, ...] = ("train", "dev", "test")
+Split = Literal["train", "dev", "test", "guard"]
+SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
 
 
 def check_language(code: str) -> str:
@@ -126,6 +126,13 @@ class Corpus(Section):
             raise invalid("encoding", "no such encoding. Use one such as utf-8, cp1251 or shift_jis.") from None
         return self
 
+    def text(self) -> str:
+        """What it holds, whatever it is called."""
+        return self.model_dump_json(exclude={"name"})
+
+    def unpinned_urls(self) -> list[str]:
+        return [file.url for file in self.files if file.url and not file.sha256]
+
     def places(self) -> list[tuple[Location, list[str]]]:
         """Each location with its member patterns. Two files with two patterns take one each."""
         apart = len(self.files) == len(self.members) == 2
@@ -148,6 +155,8 @@ class Data(Section):
     """Corpora that steer training and selection. With none, a share of `train` is held out."""
     test: Corpora = []
     """Corpora that are scored, each by itself. With none, a share of `train` is held out."""
+    guard: Corpora = []
+    """Corpora on which a retrained model must not get worse. They are kept out of training."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -159,6 +168,8 @@ class Data(Section):
                 raise invalid(split, "two corpora have the same name. Rename one.")
             if split != "train" and any(corpus.weight != 1 for corpus in getattr(self, split)):
                 raise invalid(split, "only training corpora have a weight. Remove it.")
+        if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:
+            raise invalid("guard", "a guard set cannot be a dev or test set too. Give other text.")
         return self
 
     @property
@@ -189,7 +200,7 @@ class HeldOut(Section):
     test: float = Field(0.03, gt=0, le=0.3)
     """Used where `data.test` is empty."""
     gate: float = Field(0.0, ge=0, le=0.3)
-    """Never trained on, tuned on or reported: kept for comparing one model with another."""
+    """Never trained on, tuned on or reported: kept for the promotion gate. At 0, retraining takes 0.03."""
 
 
 class Clean(Section):

@@ -10,18 +10,22 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
 from nmt.errors import NmtError
+from nmt.layout import PARAMS
 from nmt.params.schema import Params
 
 
-def load_params(path: Path = Path("params.yaml")) -> Params:
+def load_params(path: Path = PARAMS) -> Params:
+    return parse_params(read_params(path), str(path))
+
+
+def read_params(path: Path = PARAMS) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise NmtError(f"There is no {path} here. Go to a project's folder, or make one: nmt init DIR") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise NmtError(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
-    return parse_params(text, str(path))
 
 
 def parse_params(text: str, name: str) -> Params:

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from nmt.params.cluster import Cluster
 from nmt.params.data import Clean, Data, Seed
+from nmt.params.retraining import Retrain, WarmStart
 from nmt.params.section import Section, invalid
 
 Precision = Literal["float32", "bfloat16", "float16"]
@@ -44,12 +45,17 @@ class Model(Section):
             raise invalid("heads", f"{self.heads} does not divide model.width ({self.width}). Change one.")
         return self
 
+    def differences(self, other: "Model") -> list[str]:
+        """The settings that `other` needs to take this model's weights."""
+        shape = self.model_dump(exclude={"dropout", "word_dropout"})
+        return [f"model.{name} to {value}" for name, value in shape.items() if getattr(other, name) != value]
+
 
 class Train(Section):
     seed: Seed = 1
     """Seeds the first weights, the batches and dropout."""
-    strategy: Literal["horovod"] = "horovod"
-    """How workers combine their gradients."""
+    strategy: Literal["horovod", "parameter-server"] = "horovod"
+    """`horovod` sums all workers' gradients at each step. With `parameter-server`, none waits for another."""
     precision: Literal["auto", Precision] = "auto"
     """The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them."""
     compression: Literal["none", "fp16"] = "none"
@@ -119,4 +125,6 @@ class Params(Section):
     select: Select
     decode: Decode
     score: Score
+    warm_start: WarmStart = WarmStart()
+    retrain: Retrain = Retrain()
     cluster: Cluster = Cluster()

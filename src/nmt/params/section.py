@@ -1,10 +1,12 @@
 """What all parts of params.yaml have in common."""
 
 import difflib
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
+
+from nmt.errors import NmtError
 
 
 def invalid(key: str, message: str) -> PydanticCustomError:
@@ -39,3 +41,16 @@ class Section(BaseModel):
                 if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
                     raise invalid(key, f"give a number, not {str(value).lower()}.")
         return given
+
+
+Checked = TypeVar("Checked", bound=Section)
+
+
+def checked(section: type[Checked], given: dict[str, Any]) -> Checked:
+    """For values from a command line or a call. Those that are None are left to their defaults."""
+    try:
+        return section.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = first.get("ctx", {}).get("key") or next(iter(first["loc"]), "")
+        raise NmtError(f"{str(key).replace('_', '-')}: {first['msg'].removeprefix('Value error, ')}") from None

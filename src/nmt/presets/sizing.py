@@ -66,7 +66,7 @@ def sized_sections(survey: Survey) -> dict[str, Any]:
     size = next((size for size in SIZES if survey.pairs < size.below_pairs), None)
     sections = load_preset("sample" if size else "wmt14-base")[0].model_dump(exclude={"data"})
     share = float(f"{min(0.1, HELD_OUT_PAIRS / survey.pairs):.1g}")
-    sections["clean"]["held_out"] |= {"dev": share, "test": share}
+    sections["clean"]["held_out"] |= {"dev": share, "test": share, "gate": min(0.05, share)}
     if size:
         tokens = survey.pairs * (1 + int(survey.sample["target"].str.len_bytes().sum()) / len(survey.sample) / 3.5)
         steps = max(200, int(round(size.epochs * tokens / size.batch_tokens, -2)))

@@ -28,9 +28,9 @@ class Point:
         return cls(step, loss, records[-1].learning_rate, len(records) / seconds, tokens / seconds)
 
 
-def points(history: list[StepRecord]) -> Iterator[Point]:
-    for start in range(0, len(history), STEPS_PER_POINT):
-        records = history[start : start + STEPS_PER_POINT]
+def points(history: list[StepRecord], steps: int = STEPS_PER_POINT) -> Iterator[Point]:
+    for start in range(0, len(history), steps):
+        records = history[start : start + steps]
         yield Point.of(start + len(records), records)
 
 

@@ -18,26 +18,33 @@ class Study(Record):
     def models(self) -> list[str]:
         return list(dict.fromkeys(each.model for each in self.measured))
 
+    def _singles(self, model: str) -> list[Measurement]:
+        """Single processes first: a study without them has only a server's single worker to compare with."""
+        found = [each for each in self.measured if each.model == model and each.workers == 1]
+        return [each for each in found if each.strategy == "horovod"] or found
+
     def one_worker(self, model: str) -> float:
-        return next(each.tokens_per_second for each in self.measured if each.model == model and each.workers == 1)
+        return self._singles(model)[0].tokens_per_second
 
     def best_single(self, model: str) -> float:
-        return max(each.tokens_per_second for each in self.measured if each.model == model and each.workers == 1)
+        return max(each.tokens_per_second for each in self._singles(model))
 
     def line(self, model: str, gbits: float) -> list[Projection]:
         return [each for each in self.projected if (each.model, each.gbits) == (model, gbits)]
 
     def text(self) -> str:
-        headings = "model,workers,step ms,compute,wait,transfer,MB sent,formula,tokens/s,speed-up,efficiency"
+        headings = "model,by,workers,step ms,compute,wait,transfer,MB,formula,updates/s,tokens/s,speed-up,efficiency"
         rows = [headings.split(",")]
         for run in self.measured:
             rate = run.tokens_per_second
             rows.append(
                 [
                     run.model,
+                    "server" if run.strategy != "horovod" else "Horovod" if run.workers > 1 else "alone",
                     "1, all cores" if run.whole_host else str(run.workers),
                     *(f"{seconds * 1000:,.0f}" for seconds in (run.seconds, run.compute, run.wait, run.transfer)),
                     *(f"{size / 1e6:,.1f}" for size in (run.sent_bytes, run.formula_bytes)),
+                    f"{run.updates_per_second:.2f}",
                     f"{rate:,.0f}",
                     f"{rate / self.best_single(run.model):.2f}",
                     "" if run.whole_host else f"{rate / run.workers / self.one_worker(run.model):.0%}",
@@ -45,13 +52,27 @@ class Study(Record):
             )
         legend = (
             "Speed-up is against the best single process, and efficiency against one worker times their number.\n"
-            "Bytes are one rank's in one step; the formula is a ring's 2(N-1)/N times the gradient's size."
+            "MB are for one update: what a rank sends, 2(N-1)/N times the gradient in a ring, or what a worker pulls\n"
+            "and pushes, twice the gradient."
         )
-        return "\n\n".join([f"Measured\n{table(rows)}", legend, self._projections()])
+        return "\n\n".join(filter(None, [f"Measured\n{table(rows)}", legend, self._projections(), self._saturation()]))
+
+    def _saturation(self) -> str:
+        rows = [
+            [
+                model,
+                f"{run.server_seconds * 1000:.0f}",
+                *(f"{run.saturating_workers(gbits):.0f}" for gbits in PROJECTED_GBITS),
+            ]
+            for model, run in {each.model: each for each in self.measured if each.strategy != "horovod"}.items()
+        ]
+        headings = ["model", "server CPU ms/update", *(f"{gbits:g} Gbit/s" for gbits in PROJECTED_GBITS)]
+        title = "Projected, not measured: the workers at which a parameter server's core or link would saturate"
+        return f"{title}\n{table([headings, *rows])}" if rows else ""
 
     def _projections(self) -> str:
         if not self.projected:
-            return "Nothing is projected: that needs a run with at least two workers."
+            return "Nothing is projected for Horovod: that needs a run with at least two Horovod ranks."
         rows = [["model", "Gbit/s", *map(str, PROJECTED_WORKERS), "worth adding up to"]]
         for model in self.models():
             for gbits in PROJECTED_GBITS:
@@ -71,8 +92,7 @@ class Study(Record):
         return (
             f"Projected, not measured: efficiency by number of workers, each with a link of its own\n{table(rows)}\n\n"
             f"Workers count as worth adding while efficiency is {WORTHWHILE_EFFICIENCY:.0%} or more. The batch "
-            f"grows with "
-            "them, and a\nlarger batch does not always learn as much from each token."
+            "grows with them, and a\nlarger batch does not always learn as much from each token."
         )
 
     def plot(self, path: Path) -> None:
@@ -84,8 +104,13 @@ class Study(Record):
             for gbits in PROJECTED_GBITS:
                 if line := self.line(model, gbits):
                     rates = [each.tokens_per_second for each in line]
-                    axes.plot([each.workers for each in line], rates, "--", label=f"projected, {gbits:g} Gbit/s")
-            axes.plot([run.workers for run in runs], [run.tokens_per_second for run in runs], "ko-", label="measured")
+                    axes.plot(
+                        [each.workers for each in line], rates, "--", label=f"projected, horovod, {gbits:g} Gbit/s"
+                    )
+            for strategy, style in (("horovod", "ko-"), ("parameter-server", "ms-")):
+                if own := [run for run in runs if run.strategy == strategy]:
+                    rates = [run.tokens_per_second for run in own]
+                    axes.plot([run.workers for run in own], rates, style, label=f"measured, {strategy}")
             axes.set(title=model, xlabel="workers", ylabel="target tokens/s", yscale="log")
             axes.set_xscale("log", base=2)
             axes.xaxis.set_major_formatter("{x:g}")

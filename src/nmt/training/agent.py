@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import os
+import random
 import select
 import signal
 import socket
@@ -20,7 +21,8 @@ from nmt.training.job import HOROVOD_LOGS, Event, Job
 from nmt.training.runs import data_fingerprint
 from nmt.training.transfer import receive_folder, send_folder
 
-LIBRARIES = ("tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
+FREE_PORTS = 500
+LIBRARIES = ("nmt", "tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
 
 
 class Facts(BaseModel):
@@ -30,10 +32,11 @@ class Facts(BaseModel):
     """The fingerprint of the tokenized data that the host has."""
     checkpoints: list[Path]
     """Those that an earlier attempt left behind."""
-    interfaces: list[str]
+    interfaces: dict[str, str]
+    """Each with its IPv4 address, if it has one."""
     ssh_interface: str | None
     launcher_address: str | None
-    free_port: int
+    free_ports: list[int]
 
 
 def versions() -> dict[str, str]:
@@ -56,19 +59,35 @@ def interface_of(address: str | None) -> str | None:
     return next(found, None)
 
 
+def interfaces() -> dict[str, str]:
+    return {
+        name: next((each.address for each in own if each.family == socket.AF_INET), "")
+        for name, own in psutil.net_if_addrs().items()
+    }
+
+
+def free_ports() -> list[int]:
+    """Below the range of outgoing connections, so that a worker that rejoins finds its own still free."""
+    found = []
+    for port in random.sample(range(20000, 32000), FREE_PORTS):
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("", port))
+            found.append(port)
+    return found
+
+
 def describe(folder: Path) -> None:
     connection = os.environ.get("SSH_CONNECTION", "").split()  # client, its port, server, its port
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        facts = Facts(
-            versions=versions(),
-            folder=folder.absolute(),
-            data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,
-            checkpoints=sorted(folder.absolute().glob("*/step-*[0-9]")),
-            interfaces=list(psutil.net_if_addrs()),
-            ssh_interface=interface_of(connection[2]) if connection else None,
-            launcher_address=connection[0] if connection else None,
-            free_port=listener.getsockname()[1],
-        )
+    facts = Facts(
+        versions=versions(),
+        folder=folder.absolute(),
+        data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,
+        checkpoints=sorted(folder.absolute().glob("*/step-*[0-9]")),
+        interfaces=interfaces(),
+        ssh_interface=interface_of(connection[2]) if connection else None,
+        launcher_address=connection[0] if connection else None,
+        free_ports=free_ports(),
+    )
     print(f"\n{facts.model_dump_json()}")
 
 

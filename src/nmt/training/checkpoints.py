@@ -12,11 +12,10 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel
 
-from nmt.architecture import Weights
+from nmt.architecture import WEIGHTS, Weights
 from nmt.params.schema import Model, Train
 from nmt.storage import DamagedError, Record, atomic_folder, remove, sha256
 
-WEIGHTS = "weights.safetensors"
 OPTIMIZER = "optimizer.safetensors"
 HISTORY = "history.safetensors"
 STATE = "state.json"
@@ -36,6 +35,8 @@ class StepRecord(NamedTuple):
     transfer: float
     update: float
     sent_bytes: float
+    staleness: float = 0
+    """With a parameter server: the updates that it applied between this one's pull and its push."""
 
     @property
     def seconds(self) -> float:
@@ -113,6 +114,9 @@ class Checkpoint:
             whole = False
         if not whole:
             raise DamagedError(f"{self.folder} is damaged: its files do not match {CHECKSUMS}.")
+
+    def identity(self) -> str:
+        return sha256(self.folder / CHECKSUMS)
 
     def state(self) -> State:
         return State.load(self.folder / STATE)

@@ -22,7 +22,10 @@ class Collective:
             self.waiting = True
             hvd.init()
             self.waiting = False
-        self.traffic = Traffic()
+        self._traffic = Traffic() if ranks > 1 else None
+
+    def sent_bytes(self) -> int:
+        return self._traffic.sent() if self._traffic else 0
 
     def sum(self, tensor: tf.Tensor, name: str, compress: bool = False) -> tf.Tensor:
         if self.ranks == 1:

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from nmt import machine
-from nmt.params.schema import Precision
+from nmt.params.schema import Precision, Train
 
 
 def configure(threads: int) -> str:
@@ -26,3 +26,7 @@ def fastest_precision(capability: tuple[int, int] | None) -> Precision:
     if capability is None:
         return "bfloat16" if machine.cpu_has_bfloat16() else "float32"
     return "bfloat16" if capability >= (8, 0) else "float16" if capability >= (7, 0) else "float32"
+
+
+def precision_for(train: Train) -> Precision:
+    return fastest_precision(gpu_capability()) if train.precision == "auto" else train.precision

@@ -28,7 +28,7 @@ from nmt.training.runs import data_fingerprint
 from nmt.training.transfer import receive_folder, send_folder
 from nmt.training.workers import LOCAL, Slots
 
-LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+LOOPBACK = "lo"
 
 
 class FailureError(NmtError):
@@ -82,14 +82,22 @@ class Host:
                 raise FailureError(f"Host {self.name} failed: {cause}. {cure}.")
 
     def describe(self) -> agent.Facts:
+        """Raises if its versions differ from this machine's."""
         # Each project has a folder of its own on each host, even where the hosts share a home folder.
         project = hashlib.sha256(f"{getpass.getuser()}@{socket.gethostname()}:{Path.cwd()}".encode()).hexdigest()[:12]
         with self.call("describe", f"{self.cluster.folder}/{project}-{self.name}") as process:
             answer = process.communicate()[0].strip().rpartition(b"\n")[2]
         try:
-            return agent.Facts.model_validate_json(answer)
+            facts = agent.Facts.model_validate_json(answer)
         except ValueError:
             raise NmtError(f"Host {self.name} has another version of nmt. Install the same one there.") from None
+        for name, version in agent.versions().items():
+            if facts.versions.get(name) != version:
+                raise NmtError(
+                    f"Host {self.name} has {name} {facts.versions.get(name)}, but this machine has {version}. "
+                    "Install the same versions on every host."
+                )
+        return facts
 
     def put(self, folder: Path, there: Path) -> None:
         with self.call("put", there) as process:
@@ -138,8 +146,14 @@ class Site:
     data: Path
     checkpoints: Path
     interface: str
+    address: str
+    ports: list[int]
     tunnel_port: int | None = None
     """Where, on the host's loopback, ssh offers the launcher's rendezvous store."""
+
+    @property
+    def endpoints(self) -> list[str]:
+        return [f"{self.address}:{port}" for port in self.ports]
 
 
 def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_needed: bool) -> list[Site]:
@@ -165,22 +179,31 @@ def prepare(job: Job, layout: list[Slots], say: Callable[[str], None], all_neede
             _rescue(host, found, job.checkpoints)
             interface = _interface(host, found.ssh_interface, found.interfaces)
             folder = found.folder / job.checkpoints.name
-            sites.append(Site(host, slots, found.folder / "data", folder, interface, found.free_port))
+            sites.append(
+                Site(
+                    host,
+                    slots,
+                    found.folder / "data",
+                    folder,
+                    interface,
+                    found.interfaces[interface],
+                    found.free_ports,
+                    found.free_ports[0],
+                )
+            )
         elif host.is_local:
             facing = next((agent.interface_of(each.launcher_address) for each in facts.values()), LOOPBACK)
-            interface = _interface(host, facing, [name for _, name in socket.if_nameindex()])
-            sites.append(Site(host, slots, job.data, job.checkpoints, interface))
-    return [replace(sites[0], interface=LOOPBACK)] if len(sites) == 1 else sites
+            interface = _interface(host, facing, agent.interfaces())
+            sites.append(
+                Site(
+                    host, slots, job.data, job.checkpoints, interface, agent.interfaces()[interface], agent.free_ports()
+                )
+            )
+    return [replace(sites[0], interface=LOOPBACK, address="127.0.0.1")] if len(sites) == 1 else sites
 
 
 def _make_ready(host: Host, job: Job, fingerprint: str, say: Callable[[str], None]) -> agent.Facts:
     facts = host.describe()
-    for name, version in agent.versions().items():
-        if facts.versions.get(name) != version:
-            raise NmtError(
-                f"Host {host.name} has {name} {facts.versions.get(name)}, but this machine has {version}. "
-                "Install the same versions on every host."
-            )
     if facts.data != fingerprint:
         say(f"Host {host.name} has {'other' if facts.data else 'no'} tokenized data. Sending it.")
         host.put(job.data, facts.folder / "data")
@@ -208,7 +231,7 @@ def hand_out(job: Job, sites: list[Site]) -> None:
                 site.host.put(here.folder, there.folder)
 
 
-def _interface(host: Host, found: str | None, present: list[str]) -> str:
+def _interface(host: Host, found: str | None, present: dict[str, str]) -> str:
     interface = host.cluster.interface or found
     if interface not in present:
         raise NmtError(f"Host {host.name} needs cluster.interface set to one of its own: {', '.join(present)}.")

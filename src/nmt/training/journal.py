@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -13,6 +14,16 @@ from nmt.progress import Progress, say
 from nmt.report.curves import STEPS_PER_POINT, Point, points
 from nmt.storage import remove
 from nmt.training.checkpoints import Evaluation, StepRecord
+
+LOG = "train.log"
+STEPS = "steps.float32"
+
+
+def logged_steps(folder: Path) -> list[StepRecord]:
+    """Every step of the last attempt and those before it, also the ones that no checkpoint holds yet."""
+    numbers = np.fromfile(folder / STEPS, np.float32) if (folder / STEPS).exists() else np.zeros(0)
+    width = len(StepRecord._fields)
+    return [StepRecord(*row) for row in numbers[: len(numbers) // width * width].reshape(-1, width).tolist()]
 
 
 class Log:
@@ -40,9 +51,17 @@ class Journal:
     """Curves are written anew from the checkpoint at every start, so they have no gap and no repeat."""
 
     def __init__(
-        self, log: Log, events: Path, max_steps: int, history: list[StepRecord], evaluations: list[Evaluation]
+        self,
+        log: Log,
+        folder: Path,
+        events: Path,
+        max_steps: int,
+        history: list[StepRecord],
+        evaluations: list[Evaluation],
     ) -> None:
         self._log, self._max_steps = log, max_steps
+        self._steps = (folder / STEPS).open("wb", buffering=0)
+        self._keep(history)
         remove(events)
         events.mkdir(parents=True)
         self._events = RecordWriter((events / f"events.out.tfevents.{int(time.time())}.nmt").open("wb", buffering=0))
@@ -56,6 +75,7 @@ class Journal:
         self._progress = Progress("train", max_steps, "steps", len(history))
 
     def step(self, step: int, record: StepRecord) -> None:
+        self._keep([record])
         self._recent.append(record)
         point = Point.of(step, list(self._recent)[-(step % STEPS_PER_POINT) :])
         recent = Point.of(step, list(self._recent))
@@ -76,6 +96,11 @@ class Journal:
     def close(self) -> None:
         self._progress.__exit__()
         self._events.close()
+        self._steps.close()
+
+    def _keep(self, records: list[StepRecord]) -> None:
+        with suppress(OSError):
+            self._steps.write(np.array(records, np.float32).tobytes())
 
     def _plot_point(self, point: Point) -> None:
         self._plot(point.step, "train", {name: value for name, value in vars(point).items() if name != "step"})

@@ -1,6 +1,7 @@
 """Running a training job to its end, from wherever it was left, through the failures of ranks and hosts."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from threading import Event as Flag
@@ -9,22 +10,23 @@ from nmt import layout
 from nmt.architecture import parameter_count
 from nmt.corpus.tokens import TokenManifest
 from nmt.errors import NmtError
-from nmt.progress import say
+from nmt.locks import locked
 from nmt.storage import MANIFEST
-from nmt.training import hosts, runs
+from nmt.training import agent, hosts, runs
 from nmt.training.checkpoints import Checkpoint, State, StepRecord, checkpoints_in, prune
 from nmt.training.hosts import FailureError, Site
 from nmt.training.job import HOROVOD_LOGS, Job
-from nmt.training.journal import Journal, Log
+from nmt.training.journal import LOG, Journal, Log
 from nmt.training.team import started_team
+from nmt.training.usage import Attempt, Ledger, accounted
 from nmt.training.workers import rank_layout
 
 
 def train(job: Job) -> State:
     """Train in the folder `job.checkpoints`. Raises KeyboardInterrupt if it was asked to stop."""
     folder = job.checkpoints
-    with runs.locked(folder, say) as lock:
-        log = Log(folder / "train.log", layout.TRAIN_LOG)
+    with locked(folder, "trainer") as lock:
+        log = Log(folder / LOG, layout.TRAIN_LOG)
         runs.adopt_earlier_run(folder, job.train)
         log.write(f"model: {job.model.model_dump_json()}")
         log.write(f"train: {job.train.model_dump_json()}")
@@ -83,13 +85,25 @@ class _Launch:
         if any(not site.host.is_local for site in sites):
             state, history = self._newest()  # a host may have had a newer one
         job = self.job.model_copy(update={"resume_step": state.step})
-        with closing(Journal(self.log, layout.TENSORBOARD, job.train.max_steps, history, state.evaluations)) as journal:
+        with closing(
+            Journal(self.log, job.checkpoints, layout.TENSORBOARD, job.train.max_steps, history, state.evaluations)
+        ) as journal:
             if state.finished():
                 self.log.say(f"This run has already finished. To train it again, delete {job.checkpoints}.")
                 return state
             hosts.hand_out(job, sites)
             self._introduce(job, sum(site.slots.ranks for site in sites))
-            state = self._follow(job, sites, journal) or state
+            attempt = Attempt(
+                started=time.strftime("%Y-%m-%d %H:%M:%S %Z"),
+                cluster=job.cluster,
+                versions=agent.versions(),
+                first_step=state.step + 1,
+            )
+            with accounted(job.checkpoints, attempt) as ledger:
+                state = self._follow(job, sites, journal, ledger) or state
+                attempt.ending = (
+                    "It finished." if state.finished() else f"It was stopped, with step {state.step} saved."
+                )
         self._clear_up(sites)
         if state.finished():
             return state
@@ -100,31 +114,36 @@ class _Launch:
 
     def _introduce(self, job: Job, ranks: int) -> None:
         manifest = TokenManifest.load(job.data / MANIFEST)
-        self.log.say(
-            f"Training {parameter_count(job.model, manifest.vocab_size):,} parameters on {manifest.pairs:,} pairs, "
-            f"with {f'{ranks} Horovod ranks' if ranks > 1 else 'one worker'}."
-            + f" Resuming from step {job.resume_step}."
-            * bool(job.resume_step)
-        )
+        team = f"{ranks} Horovod ranks" if ranks > 1 else "one worker"
+        if job.train.strategy == "parameter-server":
+            team = f"a parameter server and {ranks} worker{'s' * (ranks > 1)}"
+        resuming = f" Resuming from step {job.resume_step}." if job.resume_step else ""
+        parameters = parameter_count(job.model, manifest.vocab_size)
+        self.log.say(f"Training {parameters:,} parameters on {manifest.pairs:,} pairs, with {team}.{resuming}")
 
-    def _follow(self, job: Job, sites: list[Site], journal: Journal) -> State | None:
+    def _follow(self, job: Job, sites: list[Site], journal: Journal, ledger: Ledger) -> State | None:
         """Returns the state of the last checkpoint that the ranks saved."""
-        state, stepped, asked = None, False, False
+        state, asked, attempt = None, False, ledger.attempt
         with _stop_request(self.stop), started_team(job, sites, self.lock) as team:
+            attempt.ranks = team.usage
             for member, event in team.events():
-                if event.kind == "ready":
-                    self.log.say(f"{member}: {event.text}")
+                ledger.save_if_due()
+                if event.hardware and member.usage.computes:
+                    self.log.say(f"{member}: {event.hardware.device}, {event.hardware.precision}")
+                elif event.kind == "crashed":
+                    self.log.say(event.text)
                 elif event.record:
-                    stepped = True
+                    attempt.steps += 1
                     journal.step(event.step, event.record)
                 elif event.kind == "checkpoint":
+                    attempt.save_seconds += event.seconds
                     state = self._keep(member.site, event.step)
                     if state.evaluations and state.evaluations[-1].step == state.step:
                         journal.evaluation(state.evaluations[-1], state.best_steps()[0] == state.step)
                 elif event.kind == "done" and event.text:
                     self.stopped_by = str(member)
                 if self.stop.is_set() and not asked:
-                    if not stepped:
+                    if not attempt.steps:
                         raise KeyboardInterrupt
                     self.log.say("Saving before the stop. Press Ctrl-C to stop without saving.")
                     team.ask_to_stop()
@@ -145,7 +164,7 @@ class _Launch:
     def _clear_up(self, sites: list[Site]) -> None:
         options, first = self.job.cluster.horovod, sites[0]
         with suppress(FailureError):  # the training is safe here, whatever has become of a host since
-            if options.autotune or options.timeline:
+            if (options.autotune or options.timeline) and self.job.train.strategy == "horovod":
                 first.host.get(first.checkpoints / HOROVOD_LOGS, layout.REPORTS / HOROVOD_LOGS)
             for site in sites:
                 if not site.host.is_local:

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from itertools import pairwise
 from threading import Event as Flag
 
-from nmt.architecture import initial_weights
-from nmt.corpus.tokens import TokenManifest, Tokens
+import safetensors.numpy
+
+from nmt.architecture import WEIGHTS, Weights, initial_weights
+from nmt.corpus.tokens import START, Integers, TokenManifest, Tokens
 from nmt.errors import NmtError
 from nmt.model.transformer import Transformer
-from nmt.params.schema import Precision
 from nmt.storage import MANIFEST
 from nmt.training import batches, devices
-from nmt.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, State, StepRecord
+from nmt.training.checkpoints import OPTIMIZER, Checkpoint, State, StepRecord
 from nmt.training.collective import Collective
 from nmt.training.job import Event, Job
 from nmt.training.schedule import learning_rate
@@ -24,13 +25,17 @@ FIRST_LOSS_SCALE = 2.0**13
 STEPS_TO_DOUBLE_LOSS_SCALE = 2000
 
 
+def first_weights(job: Job) -> Weights:
+    if (job.data / START).exists() and not job.timing_only:
+        return safetensors.numpy.load_file(job.data / START)
+    return initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, job.train.seed)
+
+
 class Trainer:
     def __init__(self, job: Job, collective: Collective) -> None:
         self.job, self.collective = job, collective
         train = job.train
-        self.precision: Precision = (
-            devices.fastest_precision(devices.gpu_capability()) if train.precision == "auto" else train.precision
-        )
+        self.precision = devices.precision_for(train)
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
         self.scales_loss = collective.sum_numbers([self.precision == "float16"], "scaling")[0] > 0
         self.scales_loss |= train.compression == "fp16"
@@ -46,7 +51,7 @@ class Trainer:
             for name, array in checkpoint.arrays(OPTIMIZER).items():
                 self.steps.optimizer.state[name].assign(array)
         else:
-            weights = initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, train.seed)
+            weights = first_weights(job)
             self.steps = Steps(Transformer(job.model, weights, self.precision), train)
 
     def run(self, stop: Flag, tell: Callable[[Event], None]) -> None:
@@ -57,27 +62,34 @@ class Trainer:
             record, stopping = self.step(stop)
             if self.job.rank == 0:
                 self.history.append(record)
-                tell(Event(kind="step", step=state.step, record=record))
+            tell(Event(kind="step", step=state.step, record=record))
             if self.job.timing_only:
                 continue
             due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
+            if due or stopping:
+                self.settle()
             if due:
                 state.evaluations.append(validation.evaluate(state.step))
                 self._check_finite(state.evaluations[-1].dev_loss, "dev loss")
             if (due or stopping) and self.job.rank == 0:
+                started = time.perf_counter()
                 self._save()
-                tell(Event(kind="checkpoint", step=state.step))
+                tell(Event(kind="checkpoint", step=state.step, seconds=time.perf_counter() - started))
+
+    def batch(self, step: int) -> tuple[Tokens, Integers, int, int]:
+        """A step's corpus and pairs, and how many source and target tokens they have."""
+        tokens, pairs = self.tokens, self.batches.pairs(step)
+        if step <= self.job.train.two_way_steps and step % 2 == 0:
+            tokens = Tokens(tokens.target, tokens.source)
+        source, target = (int((side.lengths[pairs] + 1).sum()) for side in (tokens.source, tokens.target))
+        return tokens, pairs, source, target
 
     def step(self, stop: Flag) -> tuple[StepRecord, bool]:
         """Make one update. Also says whether any rank was asked to stop."""
-        job, state, tokens = self.job, self.state, self.tokens
+        job, state = self.job, self.state
         state.step += 1
-        if state.step <= job.train.two_way_steps and state.step % 2 == 0:
-            tokens = Tokens(tokens.target, tokens.source)
         clock = [time.perf_counter()]
-
-        pairs = self.batches.pairs(state.step)
-        source_tokens, target_tokens = (int((side.lengths[pairs] + 1).sum()) for side in (tokens.source, tokens.target))
+        tokens, pairs, source_tokens, target_tokens = self.batch(state.step)
         mine = batches.share(tokens, pairs, job.rank, job.ranks)
         passes = list(batches.pack(tokens, mine, job.train.pass_tokens))
         clock.append(time.perf_counter())
@@ -99,8 +111,11 @@ class Trainer:
         clock.append(time.perf_counter())
 
         seconds = [end - start for start, end in pairwise(clock)]
-        figures = [loss, rate, source_tokens, target_tokens, *seconds, self.collective.traffic.sent()]
+        figures = [loss, rate, source_tokens, target_tokens, *seconds, self.collective.sent_bytes()]
         return StepRecord(*figures), stops > 0
+
+    def settle(self) -> None:
+        """Make `self.steps` hold the newest weights and optimizer state. A rank's always does."""
 
     def _adjust_loss_scale(self, applied: bool) -> None:
         state = self.state

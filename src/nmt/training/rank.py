@@ -13,27 +13,35 @@ from typing import TYPE_CHECKING
 from nmt import machine
 from nmt.errors import NmtError
 from nmt.training.job import SECONDS_BETWEEN_HEARTBEATS, Event, Job
+from nmt.training.meter import Meter, describe_hardware
+from nmt.training.usage import Hardware
 
 if TYPE_CHECKING:
     from nmt.training.collective import Collective
 
 
 def pin(job: Job) -> int:
-    """Take this rank's GPU and its share of the cores, and return how many those are."""
+    """Take this rank's GPU and its share of the cores, and return how many those are.
+
+    A parameter server and its coordinator roam over the cores instead."""
     cores = machine.cores()
     count = max(1, machine.core_count() // job.core_shares)
     # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
-    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores):
+    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores) and job.role in ("rank", "worker"):
         mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), mine)
     # CUDA reads this once, so the GPUs cannot be counted first. A rank beyond the last one runs on the CPU.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible is not None else [str(job.local_rank)]
-    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)]
+    os.environ["CUDA_VISIBLE_DEVICES"] = "" if job.role == "server" else gpus[job.local_rank % len(gpus)]
+    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # the order of NVML and nvidia-smi
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ["POLARS_MAX_THREADS"] = "1"
+    os.environ["GRPC_FAIL_FAST"] = "use_caller"  # so that the coordinator hears of a dead worker
+    for proxy in ("grpc_proxy", "https_proxy", "http_proxy"):
+        os.environ.pop(proxy, None)
     return count
 
 
@@ -46,6 +54,8 @@ class Rank:
         self.stop = threading.Event()
         self.collective: Collective | None = None
         self.job = Job.model_validate_json(sys.stdin.readline())
+        self._threads = pin(self.job)
+        self._meter = Meter()
 
     def tell(self, event: Event) -> None:
         try:
@@ -55,7 +65,6 @@ class Rank:
             os._exit(1)
 
     def run(self) -> None:
-        threads = pin(self.job)
         signal.signal(signal.SIGTERM, lambda *_: self.stop.set())
         duties: list[Callable[[], None]] = [self._listen, self._beat]
         for duty in duties:
@@ -64,26 +73,52 @@ class Rank:
         # TensorFlow reads its environment and counts its cores as it is imported.
         from nmt.training import devices
         from nmt.training.collective import Collective
+        from nmt.training.coordinator import Coordinator
         from nmt.training.loop import Trainer
 
-        device = devices.configure(threads)
-        self.collective = Collective(self.job.rank, self.job.ranks)
-        trainer = Trainer(self.job, self.collective)
-        self.tell(Event(kind="ready", text=f"{device}, {trainer.precision}"))
-        trainer.run(self.stop, self.tell)
+        job, device = self.job, devices.configure(self._threads)
+        hardware = describe_hardware(device, devices.precision_for(job.train), job.interface)
+        if job.role in ("server", "worker"):
+            self._serve(hardware)
+        self.collective = Collective(job.rank, job.ranks)
+        trainer = (Coordinator if job.role == "coordinator" else Trainer)(job, self.collective)
+        self.tell(Event(kind="ready", hardware=hardware))
+        trainer.run(self.stop, self._pass_on)
         self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
         self.collective.close()
-        self.tell(Event(kind="done", text="stopped" * self.stop.is_set()))
+        self.tell(Event(kind="done", text="stopped" * self.stop.is_set(), reading=self._meter.read()))
+
+    def _serve(self, hardware: Hardware) -> None:
+        """Carry out what the coordinator asks, until the launcher ends this process."""
+        from nmt.training.endpoints import start_server
+
+        os.chdir(self.job.data)
+        server = start_server(self.job, self._threads)
+        self._meter.serving = True
+        self.tell(Event(kind="ready", hardware=hardware))
+        server.join()
+
+    def _pass_on(self, event: Event) -> None:
+        if event.record:
+            self._meter.count(event.record)
+        if self.job.rank == 0:
+            self.tell(event)
 
     def _listen(self) -> None:
         for line in sys.stdin:
             if line.strip() == "stop":
                 self.stop.set()
+            elif line.strip() == "step":
+                self._meter.count()
+            elif line.strip() == "leave":
+                self.tell(Event(kind="done", reading=self._meter.read()))
+                os._exit(0)
         os._exit(1)
 
     def _beat(self) -> None:
         while True:
-            self.tell(Event(kind="alive", waiting=self.collective is not None and self.collective.waiting))
+            waiting = self.collective is not None and self.collective.waiting
+            self.tell(Event(kind="alive", waiting=waiting, reading=self._meter.read()))
             time.sleep(SECONDS_BETWEEN_HEARTBEATS)
 
 
@@ -105,7 +140,8 @@ def main() -> None:
     except Exception as error:
         traceback.print_exc()
         event = describe(error)
-        event.waiting = rank.collective is not None and rank.collective.waiting
+        # A coordinator fails when its server does, as a rank fails when another leaves a collective.
+        event.waiting = rank.job.role == "coordinator" or (rank.collective is not None and rank.collective.waiting)
         rank.tell(event)
         os._exit(1)  # Horovod's own exit handler would wait for the other ranks
     os._exit(0)

@@ -4,13 +4,10 @@ It is named by a fingerprint of all that decides the weights, so changed data or
 a stale checkpoint. It lies outside DVC's outputs, which DVC deletes before it runs a stage.
 """
 
-import fcntl
 import hashlib
-import os
 import shutil
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from nmt.errors import NmtError
@@ -20,7 +17,6 @@ from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.training.job import Job
 from nmt.training.schedule import learning_rate
 
-SECONDS_TO_WAIT_FOR_LOCK = 60
 FINISHED = "finished"
 FAMILY = "run-family"
 
@@ -46,30 +42,6 @@ def run_folder(root: Path, job: Job, stage_version: int) -> Path:
     ]
     family = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
     return root / f"{family}-{job.train.max_steps}-{job.train.patience or 0}"
-
-
-@contextmanager
-def locked(folder: Path, warn: Callable[[str], None]) -> Iterator[int]:
-    """Hold the folder for one trainer. Ranks inherit the descriptor, so it is held until the last has gone."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR)
-    try:
-        for attempt in range(SECONDS_TO_WAIT_FOR_LOCK * 10):
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if attempt == 0:
-                    warn(f"Waiting for another trainer to leave {folder}.")
-                time.sleep(0.1)
-        else:
-            holder = (folder / "lock").read_text()
-            raise NmtError(f"Another trainer (process {holder}) is using {folder}. Let it finish, or stop it.")
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, str(os.getpid()).encode())
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def newest_whole_checkpoint(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from nmt.architecture import parameter_count
 from nmt.corpus.tokens import TokenManifest
+from nmt.locks import locked
 from nmt.progress import Progress, say
 from nmt.storage import MANIFEST
-from nmt.training import hosts, runs
+from nmt.training import hosts
 from nmt.training.checkpoints import StepRecord
 from nmt.training.job import Job
 from nmt.training.team import started_team
@@ -24,7 +25,10 @@ WIRE_BYTES_PER_BYTE = 1514 / 1448  # Ethernet, IP and TCP headers on a full fram
 
 @dataclass(frozen=True)
 class Measurement:
-    """Seconds are rank 0's, over the steps in which no new batch shape was compiled."""
+    """A round, in which every worker takes one batch: Horovod makes one update of it, a server one for each worker.
+
+    Seconds are rank 0's or a mean worker's, over the steps in which no new batch shape was compiled.
+    """
 
     model: str
     workers: int
@@ -36,6 +40,19 @@ class Measurement:
     wait: float
     transfer: float
     sent_bytes: float
+    """For each update: what rank 0 sent, or what a worker pushed and pulled."""
+    strategy: str = "horovod"
+    server_seconds: float = 0
+    """The server's CPU time for each update."""
+
+    @property
+    def updates_per_second(self) -> float:
+        return (1 if self.strategy == "horovod" else self.workers) / self.seconds
+
+    def saturating_workers(self, gbits: float) -> float:
+        """How many such workers keep a server's core or its link fully busy."""
+        on_the_wire = self.gradient_bytes * 8 * WIRE_BYTES_PER_BYTE / (gbits * 1e9)
+        return (self.compute + max(self.transfer, 2 * on_the_wire)) / max(self.server_seconds, on_the_wire)
 
     @property
     def seconds(self) -> float:
@@ -47,7 +64,7 @@ class Measurement:
 
     @property
     def formula_bytes(self) -> float:
-        return ring_bytes(self.gradient_bytes, self.workers)
+        return ring_bytes(self.gradient_bytes, self.workers) if self.strategy == "horovod" else 2 * self.gradient_bytes
 
 
 @dataclass(frozen=True)
@@ -70,29 +87,40 @@ def layouts(job: Job, counts: list[int]) -> Iterator[tuple[list[Slots], bool]]:
     for count in sorted({1, *counts}):
         own = rank_layout(job.cluster.model_copy(update={"workers": count}), job.train)
         yield [replace(slots, core_shares=full.ranks) for slots, full in zip(own, largest, strict=False)], False
-    if largest[0].ranks > 1:
+    if largest[0].ranks > 1 and job.train.strategy == "horovod":
         yield [Slots(largest[0].host, 1, 1)], True
 
 
 def measure(name: str, job: Job, layout: list[Slots], whole_host: bool, steps: int) -> Measurement:
     """`job.train.batch_tokens` is the batch of one worker."""
     workers = sum(slots.ranks for slots in layout)
-    changes = {"batch_tokens": job.train.batch_tokens * workers, "max_steps": WARM_UP_STEPS + steps}
+    strategy = job.train.strategy
+    updates = 1 if strategy == "horovod" else workers  # in a round
+    skipped, total = WARM_UP_STEPS * updates, (WARM_UP_STEPS + steps) * updates
+    changes = {
+        "batch_tokens": job.train.batch_tokens * workers // updates,
+        "max_steps": total,
+        "checkpoint_every": total,
+    }
     job = job.model_copy(update={"train": job.train.model_copy(update=changes), "timing_only": True})
-    label = f"{name}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
+    label = f"{name}, {strategy}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
     records = []
-    with runs.locked(job.checkpoints, say) as lock:
+    with locked(job.checkpoints, "trainer") as lock:
         sites = hosts.prepare(job, layout, say, all_needed=True)
         say(f"Measuring {label}.")
-        with started_team(job, sites, lock) as team, Progress(label, job.train.max_steps, "steps") as progress:
+        with started_team(job, sites, lock) as team, Progress(label, total, "steps") as progress:
             for _, event in team.events():
                 if event.record:
                     records.append(event.record)
                     progress.advance(1)
-    usual = statistics.median(record.seconds for record in records[WARM_UP_STEPS:])
-    steady = [record for record in records[WARM_UP_STEPS:] if record.seconds < 1.5 * usual]
+    rounds = [StepRecord(*sums) for sums in np.reshape(records[skipped:], (steps, updates, -1)).sum(axis=1).tolist()]
+    usual = statistics.median(each.seconds for each in rounds)
+    # A server's updates come in bursts, so its rounds differ more, and only one that compiled stands out.
+    steady = [each for each in rounds if each.seconds < usual * (1.5 if updates == 1 else 3)]
     mean = StepRecord(*np.mean(steady, axis=0).tolist())
     parameters = parameter_count(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size)
+    server_cores = sum(each.reading.busy_cores or 0 for each in team.usage if each.role == "server")
+    pushed = sum(each.reading.traffic_bytes for each in team.usage if each.computes)
     return Measurement(
         model=name,
         workers=workers,
@@ -102,7 +130,9 @@ def measure(name: str, job: Job, layout: list[Slots], whole_host: bool, steps: i
         compute=mean.input + mean.compute + mean.update,
         wait=mean.wait,
         transfer=mean.transfer,
-        sent_bytes=mean.sent_bytes,
+        sent_bytes=pushed / total or mean.sent_bytes,
+        strategy=strategy,
+        server_seconds=server_cores * statistics.fmean(record.seconds for record in records[1:]),
     )
 
 
@@ -115,7 +145,7 @@ class Costs:
 
     @classmethod
     def fit(cls, measurements: list[Measurement]) -> "Costs":
-        shared = [each for each in measurements if each.workers > 1]
+        shared = [each for each in measurements if each.workers > 1 and each.strategy == "horovod"]
         # Each row is divided by its time, so that small models count as much as large ones.
         terms = np.array(
             [[2 * (each.workers - 1) / each.transfer, each.formula_bytes / each.transfer] for each in shared]
@@ -132,7 +162,10 @@ class Costs:
 
 def project(measurements: list[Measurement]) -> list[Projection]:
     """Each worker keeps the measured compute and wait of the largest run, and has a link of its own."""
-    shared = sorted((each for each in measurements if each.workers > 1), key=lambda each: each.workers)
+    shared = sorted(
+        (each for each in measurements if each.workers > 1 and each.strategy == "horovod"),
+        key=lambda each: each.workers,
+    )
     if not shared:
         return []
     costs, projections = Costs.fit(shared), []

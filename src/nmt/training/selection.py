@@ -1,5 +1,6 @@
 """Choosing the model: the best checkpoint, the last one, or an average of several."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -7,13 +8,13 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel
 
-from nmt.architecture import Weights
-from nmt.corpus.tokens import SIDES, SUBWORDS, TokenManifest
+from nmt.architecture import WEIGHTS, Weights
+from nmt.corpus.tokens import SEEN, SIDES, SUBWORDS, TokenManifest
 from nmt.errors import NmtError
 from nmt.params.schema import Params
 from nmt.progress import say
 from nmt.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder, read_lines
-from nmt.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in
+from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.translation.card import ModelCard
 from nmt.translation.export import export_model
 from nmt.translation.scoring import bleu_metric
@@ -73,6 +74,7 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
             decode=params.decode,
             vocab_size=manifest.vocab_size,
             steps=steps,
+            run=kept[-1].identity(),
         )
         export_model(destination, weights, data / SUBWORDS, card)
         return weights
@@ -89,6 +91,7 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
     with atomic_folder(folder) as selected:
         # The weights as trained, so that the folder can be the start of further training.
         (selected / WEIGHTS).write_bytes(safetensors.numpy.save(export(chosen.steps, selected)))
+        shutil.copyfile(data / SEEN, selected / SEEN)
     why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
     reason = (
         f"Selected {_describe(chosen)}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {params.decode.beam_size}, {why}."

@@ -14,25 +14,31 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.training.agent import cause_of_death
 from nmt.training.hosts import FailureError, Site
-from nmt.training.job import HOROVOD_LOGS, SECONDS_BETWEEN_HEARTBEATS, Event, Job
+from nmt.training.job import SECONDS_BETWEEN_HEARTBEATS, Event, Job
 from nmt.training.rendezvous import rendezvous
+from nmt.training.seats import seats
+from nmt.training.usage import RankUsage
 
 # When one rank dies, the others fail inside their next collective. The cause may be heard after them.
 SECONDS_TO_HEAR_THE_CAUSE = 5
 SECONDS_TO_LEAVE = 5
+SECONDS_TO_SETTLE = 60
 
 
 @dataclass
 class Member:
-    rank: int
+    job: Job
     site: Site
     process: subprocess.Popen[bytes]
+    usage: RankUsage
+    started: float = field(default_factory=time.monotonic)
     heard: float = field(default_factory=time.monotonic)
     waiting: bool = False
     ended: bool = False
+    deaths: int = 0
 
     def __str__(self) -> str:
-        return f"Rank {self.rank} on {self.site.host.name}"
+        return f"{self.job.title.capitalize()} on {self.site.host.name}"
 
     def send(self, line: str) -> None:
         assert self.process.stdin
@@ -40,53 +46,20 @@ class Member:
             self.process.stdin.write(f"{line}\n".encode())
 
 
-def rank_jobs(job: Job, sites: list[Site], port: int) -> Iterator[tuple[Site, Job]]:
-    seats = [(site, local_rank) for site in sites for local_rank in range(site.slots.ranks)]
-    for rank, (site, local_rank) in enumerate(seats):
-        across = [other for other, seat in seats if seat == local_rank]
-        settings = {
-            "CONTROLLER": "gloo",
-            "CPU_OPERATIONS": "gloo",
-            "GLOO_RENDEZVOUS_ADDR": "127.0.0.1",
-            "GLOO_RENDEZVOUS_PORT": site.tunnel_port or port,
-            "GLOO_IFACE": site.interface,
-            # The launcher notices a failure first, and knows more about it.
-            "GLOO_TIMEOUT_SECONDS": int(2 * max(job.cluster.stall_seconds, job.cluster.silence_seconds)),
-            "STALL_CHECK_DISABLE": 1,
-            "HOSTNAME": site.host.name,
-            "RANK": rank,
-            "SIZE": len(seats),
-            "LOCAL_RANK": local_rank,
-            "LOCAL_SIZE": site.slots.ranks,
-            "CROSS_RANK": across.index(site),
-            "CROSS_SIZE": len(across),
-        }
-        environment = {f"HOROVOD_{name}": str(value) for name, value in settings.items()}
-        own = {
-            "rank": rank,
-            "ranks": len(seats),
-            "local_rank": local_rank,
-            "core_shares": site.slots.core_shares,
-            "data": site.data,
-            "checkpoints": site.checkpoints,
-            "environment": environment | job.cluster.horovod.environment(str(site.checkpoints / HOROVOD_LOGS)),
-        }
-        yield site, job.model_copy(update=own)
-
-
 @contextmanager
 def started_team(job: Job, sites: list[Site], lock: int) -> Iterator["Team"]:
     with rendezvous() as port, ExitStack() as stack:
-        team = Team(job)
+        team = Team(job, port, lock)
         stack.callback(team.close)
-        for site, own in rank_jobs(job, sites, port):
-            team.start(site, own, port, lock)
+        for site, own in seats(job, sites, port):
+            team.start(site, own)
         yield team
 
 
 class Team:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, port: int, lock: int) -> None:
+        self._job, self._port, self._lock = job, port, lock
+        self.usage: list[RankUsage] = []
         self._members: list[Member] = []
         self._inbox: queue.Queue[tuple[Member, Event]] = queue.Queue()
         self._closed = threading.Event()
@@ -94,25 +67,29 @@ class Team:
         self._logs = job.checkpoints
         threading.Thread(target=self._beat, daemon=True).start()
 
-    def start(self, site: Site, job: Job, port: int, lock: int) -> None:
-        tunnel = "-oExitOnForwardFailure=yes", "-R", f"127.0.0.1:{site.tunnel_port}:127.0.0.1:{port}"
-        with self._log(job.rank).open("ab") as noise:
+    def start(self, site: Site, job: Job, deaths: int = 0) -> None:
+        tunnel = "-oExitOnForwardFailure=yes", "-R", f"127.0.0.1:{site.tunnel_port}:127.0.0.1:{self._port}"
+        with self._log(job).open("ab") as noise:
             process = subprocess.Popen(
-                site.host.command("supervise", ssh_options=tunnel if job.local_rank == 0 else ()),
+                site.host.command("supervise", ssh_options=tunnel if (job.role, job.local_rank) == ("rank", 0) else ()),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=noise,
                 bufsize=0,
-                pass_fds=[lock] if site.host.is_local else [],
+                pass_fds=[self._lock] if site.host.is_local else [],
                 start_new_session=True,  # Ctrl-C reaches the launcher alone, which lets the ranks save
             )
-        member = Member(job.rank, site, process)
+        self.usage.append(RankUsage(rank=job.rank, role=job.role, host=site.host.name))
+        member = Member(job, site, process, self.usage[-1], deaths=deaths)
         member.send(job.model_dump_json())
-        self._members.append(member)
+        self._members = [*self._members, member]
         threading.Thread(target=self._read, args=(member,), daemon=True).start()
 
     def events(self) -> Iterator[tuple[Member, Event]]:
-        """Events until all ranks are done, at least one a second. Raises when a rank has failed."""
+        """Events until all ranks are done, at least one a second. Raises when a rank has failed.
+
+        A worker of a parameter server that fails is started again instead, and `crashed` says so.
+        """
         done, echo, deadline = 0, "", float("inf")
         while done < len(self._members):
             try:
@@ -122,10 +99,20 @@ class Team:
             if event.kind == "refused":
                 raise NmtError(f"{member}: {event.text}")
             if event.kind == "crashed":
-                failure = f"{member} {event.text}. Its output is in {self._log(member.rank)}."
-                if not event.waiting:
+                failure = f"{member} {event.text}. Its output is in {self._log(member.job)}."
+                if member.job.role == "worker" and done:
+                    event = Event(kind="done")
+                elif member.job.role == "worker" and member.deaths < self._job.cluster.restarts:
+                    self._replace(member)
+                    event = Event(kind="crashed", text=f"{failure} It will rejoin, while the others go on.")
+                elif event.waiting:
+                    echo, deadline = echo or failure, min(deadline, time.monotonic() + SECONDS_TO_HEAR_THE_CAUSE)
+                    event = Event(kind="alive")
+                else:
                     raise FailureError(failure)
-                echo, deadline = echo or failure, min(deadline, time.monotonic() + SECONDS_TO_HEAR_THE_CAUSE)
+            if member.job.role == "coordinator" and event.kind in ("step", "done"):
+                for other in self._members[1:]:
+                    other.send("step" if event.kind == "step" else "leave")
             done += event.kind == "done"
             yield member, event
             if self._inbox.empty():
@@ -133,23 +120,20 @@ class Team:
                 if time.monotonic() > deadline:
                     raise FailureError(echo)
 
+    def _replace(self, member: Member) -> None:
+        self._members = [other for other in self._members if other is not member]
+        _end([member])
+        # Only deaths in quick succession count, so that a run of days outlives any number of single ones.
+        settled = time.monotonic() - member.started > SECONDS_TO_SETTLE
+        self.start(member.site, member.job, 1 if settled else member.deaths + 1)
+
     def ask_to_stop(self) -> None:
         for member in self._members:
             member.send("stop")
 
     def close(self) -> None:
-        """An agent kills its rank when its input ends."""
         self._closed.set()
-        for member in self._members:
-            assert member.process.stdin
-            member.process.stdin.close()
-        deadline = time.monotonic() + SECONDS_TO_LEAVE
-        for member in self._members:
-            try:
-                member.process.wait(max(0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                os.killpg(member.process.pid, signal.SIGKILL)
-                member.process.wait()
+        _end(self._members)
 
     def _check_pulse(self) -> None:
         cluster, now = self._job.cluster, time.monotonic()
@@ -157,7 +141,11 @@ class Team:
         for member in running:
             if now - member.heard > cluster.silence_seconds:
                 cause = "it is frozen" if member.site.host.is_local else "it is frozen, or its host is down or cut off"
-                raise FailureError(f"{member} has been silent for {cluster.silence_seconds:g} s: {cause}.")
+                silence = f"has been silent for {cluster.silence_seconds:g} s: {cause}"
+                if member.job.role != "worker" or not member.site.host.is_local:
+                    raise FailureError(f"{member} {silence}.")
+                member.ended = True
+                self._inbox.put((member, Event(kind="crashed", text=silence)))
         if now - self._progressed > cluster.stall_seconds:
             busy = [member for member in running if not member.waiting]
             cause = f"{busy[0]} hangs" if busy else "All ranks wait for each other, so the network between them fails"
@@ -166,8 +154,8 @@ class Team:
                 "cluster.stall_seconds."
             )
 
-    def _log(self, rank: int) -> Path:
-        return self._logs / f"rank-{rank}.log"
+    def _log(self, job: Job) -> Path:
+        return self._logs / f"{job.title.replace(' ', '-')}.log"
 
     def _beat(self) -> None:
         while not self._closed.wait(SECONDS_BETWEEN_HEARTBEATS):
@@ -183,6 +171,8 @@ class Team:
                 except ValueError:
                     continue  # a login script's greeting, or a line that a kill cut short
                 member.heard, member.waiting = time.monotonic(), event.waiting
+                member.usage.hardware = event.hardware or member.usage.hardware
+                member.usage.reading = event.reading or member.usage.reading
                 if event.kind != "alive":
                     self._progressed = member.heard
                 if not member.ended:  # after a rank's own last word, its agent's adds nothing
@@ -196,3 +186,17 @@ class Team:
                 else f"lost its supervisor, which {cause_of_death(code, False)}"
             )
             self._inbox.put((member, Event(kind="crashed", text=cause)))
+
+
+def _end(members: list[Member]) -> None:
+    """An agent kills its rank when its input ends."""
+    for member in members:
+        assert member.process.stdin
+        member.process.stdin.close()
+    deadline = time.monotonic() + SECONDS_TO_LEAVE
+    for member in members:
+        try:
+            member.process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            os.killpg(member.process.pid, signal.SIGKILL)
+            member.process.wait()

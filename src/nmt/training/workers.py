@@ -6,10 +6,10 @@ import re
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from nmt import machine
 from nmt.errors import NmtError
+from nmt.layout import users_path
 from nmt.params.cluster import Cluster
 from nmt.params.schema import Train
 
@@ -33,8 +33,8 @@ def has_horovod() -> bool:
 
 def listed_hosts(hosts: str) -> dict[str, int]:
     """From `a:2,b:2`, or from a hostfile with a line `a slots=2` or `a:2` for each."""
-    if os.path.isfile(hosts):  # noqa: PTH113  (Path.is_file raises for a long list)
-        lines = Path(hosts).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    if os.path.isfile(users_path(hosts)):  # noqa: PTH113  (Path.is_file raises for a long list)
+        lines = users_path(hosts).read_text(encoding="utf-8-sig", errors="replace").splitlines()
         entries = [(f"{hosts}:{number}", line.partition("#")[0].strip()) for number, line in enumerate(lines, 1)]
     else:
         entries = [("params.yaml: cluster.hosts", entry.strip()) for entry in hosts.split(",")]
@@ -52,7 +52,11 @@ def listed_hosts(hosts: str) -> dict[str, int]:
     return found
 
 
-def check_workers(cluster: Cluster) -> None:
+def _can_cooperate(train: Train) -> bool:
+    return train.strategy != "horovod" or has_horovod()
+
+
+def check_workers(cluster: Cluster, train: Train) -> None:
     hosts = listed_hosts(cluster.hosts) if cluster.hosts else {}
     wanted = sum(hosts.values()) if cluster.workers == "auto" else cluster.workers
     if hosts and wanted > sum(hosts.values()):
@@ -62,23 +66,23 @@ def check_workers(cluster: Cluster) -> None:
         )
     if hosts.keys() - {LOCAL} and not shutil.which("ssh"):
         raise NmtError("cluster.hosts needs ssh. Install it, as with: sudo apt-get install openssh-client")
-    if wanted > 1 and not has_horovod():
+    if wanted > 1 and not _can_cooperate(train):
         raise NmtError(
             f"params.yaml: {wanted} workers are asked for, but Horovod is not installed. "
-            "Install it with `make install` in nmt's checkout, or set cluster.workers to 1."
+            "Build it with `nmt install-horovod`, or set cluster.workers to 1."
         )
 
 
 def rank_layout(cluster: Cluster, train: Train, lost: Collection[str] = ()) -> list[Slots]:
     """Hosts are filled in their order, but for the lost ones."""
-    check_workers(cluster)
+    check_workers(cluster, train)
     if cluster.hosts:
         room = {host: slots for host, slots in listed_hosts(cluster.hosts).items() if host not in lost}
     elif cluster.workers != "auto":
         room = {LOCAL: cluster.workers}
     else:
         useful = max(2, train.batch_tokens // LEAST_TOKENS_PER_RANK)
-        room = {LOCAL: (machine.gpu_count() or min(machine.core_count(), useful)) if has_horovod() else 1}
+        room = {LOCAL: (machine.gpu_count() or min(machine.core_count(), useful)) if _can_cooperate(train) else 1}
     left = sum(room.values()) if cluster.workers == "auto" else cluster.workers
     layout = []
     for host, slots in room.items():

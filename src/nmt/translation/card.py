@@ -14,3 +14,5 @@ class ModelCard(Record):
     vocab_size: int
     steps: list[int]
     """The checkpoints whose weights were averaged."""
+    run: str = ""
+    """Identifies the last checkpoint of the run."""

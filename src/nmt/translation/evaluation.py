@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from nmt.progress import Progress, say
-from nmt.storage import Record, read_lines, write_lines
+from nmt.storage import Record, read_lines, sha256, write_lines
+from nmt.translation.card import CARD
 from nmt.translation.scoring import Scores, score
 from nmt.translation.translator import Translator
 
@@ -12,6 +13,8 @@ LINES_AT_ONCE = 1000
 
 
 class Results(Record):
+    model: str
+    """The sha256 of the card of the model that was scored."""
     beam_size: int
     test: dict[str, Scores]
 
@@ -20,7 +23,7 @@ def evaluate(model: Path, tests: Path, folder: Path, tokenize: str) -> Results:
     """Keep each set's hypotheses in `folder`, beside the scores."""
     translator = Translator(model)
     text = translator.card.text
-    results = Results(beam_size=translator.card.decode.beam_size, test={})
+    results = Results(model=sha256(model / CARD), beam_size=translator.card.decode.beam_size, test={})
     for path in sorted(tests.glob(f"*.{text.source_lang}")):
         sources, hypotheses = read_lines(path), []
         with Progress(f"translating {path.stem}", len(sources), "lines") as progress:

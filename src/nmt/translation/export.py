@@ -13,7 +13,9 @@ from nmt.corpus.tokens import SUBWORDS
 from nmt.translation.card import CARD, ModelCard
 
 
-def export_model(folder: Path, weights: Weights, subwords: Path, card: ModelCard) -> None:
+def export_model(
+    folder: Path, weights: Weights, subwords: Path, card: ModelCard, quantization: str | None = None
+) -> None:
     model = card.model
     spec = TransformerSpec.from_config((model.encoder_layers, model.decoder_layers), model.heads)
     spec.encoder.embeddings[0].weight = weights["embedding"]
@@ -30,7 +32,7 @@ def export_model(folder: Path, weights: Weights, subwords: Path, card: ModelCard
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = NORM_EPSILON
     spec.validate()
-    spec.optimize()
+    spec.optimize(quantization)
     spec.save(str(folder))
     shutil.copyfile(subwords, folder / SUBWORDS)
     card.save(folder / CARD)

@@ -1,13 +1,17 @@
 """BLEU and chrF by sacreBLEU."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from nmt.errors import NmtError
+from nmt.params.schema import Score
+from nmt.params.section import checked
 
 BOOTSTRAP_SAMPLES = 1000
 
@@ -52,6 +56,9 @@ def score(
     tokenize: str = "auto",
 ) -> Scores:
     """Score detokenized hypotheses against one or more sets of references, each as long as they are."""
+    if isinstance(hypotheses, str) or any(isinstance(lines, str) for lines in references):
+        raise TypeError("score takes a list of hypotheses, and a list of lists of references: [references] for one set")
+    checked(Score, {"tokenize": tokenize})
     if not hypotheses or not references or any(len(lines) != len(hypotheses) for lines in references):
         raise NmtError("Give at least one hypothesis, and in each set of references one line for each.")
     figures: list[Any] = []
@@ -61,6 +68,27 @@ def score(
         figures += [result.score, float(result._ci), str(metric.get_signature())]
     bleu, bleu_interval, bleu_signature, chrf, chrf_interval, chrf_signature = figures
     return Scores(bleu, bleu_interval, bleu_signature, chrf, chrf_interval, chrf_signature, len(hypotheses))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: float
+    bleu: float
+    p_value: float
+
+    @property
+    def gain(self) -> float:
+        return self.bleu - self.baseline
+
+
+def compare(metric: BLEU, baseline: list[str], hypotheses: list[str], references: list[str]) -> Comparison:
+    """sacreBLEU's paired bootstrap."""
+    logging.getLogger("sacrebleu").setLevel(logging.WARNING)
+    systems = [("baseline", baseline), ("other", hypotheses)]
+    results: Any = PairedTest(systems, {"BLEU": metric}, [references], "bs", BOOTSTRAP_SAMPLES)()[1]
+    first, second = results["BLEU"]
+    # For two systems that never differ, sacreBLEU gives its smallest p-value.
+    return Comparison(first.score, second.score, 1.0 if first.score == second.score else second.p_value)
 
 
 def bleu_counts(metric: BLEU, hypotheses: list[str], references: list[str]) -> list[int]:

@@ -14,6 +14,8 @@ from nmt.architecture import MAX_POSITIONS
 from nmt.corpus.normalize import prepare_lines
 from nmt.corpus.tokens import SUBWORDS
 from nmt.errors import NmtError
+from nmt.params.schema import Decode
+from nmt.params.section import checked
 from nmt.translation.card import CARD, ModelCard
 from nmt.translation.splitting import Pieces, split_long
 
@@ -26,9 +28,14 @@ class Translator:
     """A trained model. `beam_size` defaults to the one that the model was selected with."""
 
     def __init__(self, folder: str | os.PathLike[str], *, device: str = "auto", beam_size: int | None = None) -> None:
-        folder = Path(folder)
+        # Resolved once, so that all files are of one version even if the production link moves meanwhile.
+        given, folder = folder, Path(folder).resolve()
+        self.folder = folder
         if not (folder / CARD).is_file():
-            raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+            raise NmtError(f"{given} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+        if device not in ("auto", "cpu", "cuda"):
+            raise NmtError(f"There is no device {device!r}. Use auto, cpu or cuda.")
+        checked(Decode, {"beam_size": beam_size})
         if device == "cuda" and not machine.gpu_count():
             raise NmtError("No CUDA device was found. Use the device `cpu` or `auto`.")
         self.card = ModelCard.load(folder / CARD)

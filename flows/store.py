@@ -1,0 +1,86 @@
+"""Getting versions out of DVC's cache or remote, and freeing the space of those that have expired."""
+
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+from dvc.api import DVCFileSystem
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+
+from nmt import layout
+from nmt.errors import NmtError
+from nmt.flows.workspace import RESULTS
+from nmt.storage import atomic_folder, remove
+from nmt.versions import production
+from nmt.versions.git import git, read_file, tags
+from nmt.versions.registry import Registry, Switch, Version, now
+
+
+def _get(version: Version, paths: list[Path], folder: Path) -> None:
+    if not version.kept:
+        raise NmtError(f"{version.name} has expired, as retrain.keep_versions allows. Choose a newer version.")
+    with Repo() as repo:  # today's remotes, which the version's own commit may not know
+        settings = {name: repo.config[name] for name in ("core", "remote", "cache")}
+    try:
+        files = DVCFileSystem(".", rev=version.commit, config=settings)
+        for path in paths:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            files.get(path.as_posix(), str(folder / path), recursive=True)
+    except (DvcException, FileNotFoundError):
+        raise NmtError(
+            f"{version.name} is in neither DVC's cache nor its remote. Where it was trained, run "
+            "`git push --tags` and `dvc push --all-tags`; here, run `git fetch --tags`."
+        ) from None
+
+
+def ensure_folder(version: Version) -> None:
+    if not version.folder.is_dir():
+        with tempfile.TemporaryDirectory(dir=layout.WORK) as scratch:
+            _get(version, [layout.SELECTED], Path(scratch))
+            production.install(scratch / layout.SELECTED, version)
+
+
+def follow(registry: Registry) -> None:
+    """Make models/production what the registry says: after a switch, in a clone, or after a kill."""
+    if version := registry.production():
+        ensure_folder(version)
+        production.point_at(version)
+
+
+def switch(registry: Registry, version: Version, by: Literal["gate", "promote", "rollback"]) -> None:
+    """The folder comes first and the link last, so that a kill at any moment leaves a whole production model."""
+    ensure_folder(version)
+    registry.switches.append(Switch(date=now(), to=version.name, by=by))
+    registry.write(f"Put {version.name} into production")
+    follow(registry)
+
+
+def restore(version: Version, folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise NmtError(f"{folder} is not empty. Name a new folder.")
+    with atomic_folder(folder.resolve()) as scratch:
+        _get(version, [Path("data"), Path("models"), layout.REPORTS], scratch)
+        for name in RESULTS:
+            (scratch / name).write_bytes(read_file(version.commit, name))
+
+
+def free_expired(registry: Registry) -> None:
+    """Unlike `dvc gc`, this removes only objects of expired versions, and none that anything else refers to."""
+    present = tags("nmt/v*")
+    expired = [version for version in registry.versions if not version.kept and version.tag in present]
+    if not expired:
+        return
+
+    def objects(repo: Repo, **scope: Any) -> set[str]:
+        return {
+            found.value for hashes in repo.used_objs(force=True, skip_failed=True, **scope).values() for found in hashes
+        }
+
+    with Repo() as repo:
+        doomed = objects(repo, revs=[version.commit for version in expired])
+        for version in expired:
+            remove(version.folder)
+            git("update-ref", "-d", f"refs/tags/{version.tag}")
+        for name in doomed - objects(repo, all_commits=True, all_experiments=True):
+            Path(repo.cache.local.oid_to_path(name)).unlink(missing_ok=True)

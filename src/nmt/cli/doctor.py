@@ -1,0 +1,153 @@
+"""Say what this machine can do, and the cure for each lack.
+
+In a project it also checks params.yaml, Prefect's server and the hosts. It exits with 1 if that project
+could not train as it is set up.
+
+example:
+  nmt doctor
+"""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from nmt import layout, machine
+from nmt.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt.params.schema import Params
+
+LEAST_FREE_BYTES = 5e9
+_GPU_PROBE = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "fault"]
+    topic: str
+    text: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
+
+
+def run(arguments: argparse.Namespace) -> None:
+    faults = []
+    for check in (_machine, _horovod, _gpus, _project):
+        for finding in check():
+            print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
+            faults += [finding.topic] * (finding.state == "fault")
+    if faults:
+        raise NmtError(f"Mend the faults above: {', '.join(faults)}.")
+
+
+def _machine() -> Iterator[Finding]:
+    yield Finding("ok", "Python", platform.python_version())
+    yield Finding("ok", "CPU", f"{machine.cpu_name()}, {machine.core_count()} cores")
+    if machine.cpu_has_bfloat16():
+        yield Finding("ok", "bfloat16", "this CPU has it, so `train.precision: auto` takes it")
+    else:
+        yield Finding(
+            "note", "bfloat16", "this CPU lacks it and trains in float32. It needs AVX512-BF16, AMX or a recent GPU"
+        )
+    free = shutil.disk_usage(".").free
+    if free >= LEAST_FREE_BYTES:
+        yield Finding("ok", "disk", f"{free / 1e9:.0f} GB free here")
+    else:
+        yield Finding(
+            "note", "disk", f"only {free / 1e9:.1f} GB free here. Free some, as with `dvc gc --workspace --all-tags`"
+        )
+    if not shutil.which("git"):
+        yield Finding("fault", "git", "DVC needs it. Install it, as with: sudo apt-get install git")
+    if not shutil.which("nmt"):
+        yield Finding(
+            "fault", "PATH", f"DVC will not find `nmt`. Activate its environment, or add {Path(sys.executable).parent}"
+        )
+
+
+def _horovod() -> Iterator[Finding]:
+    from nmt.training.horovod_build import COMPILER_CURE, compiler, horovod_loads
+    from nmt.training.workers import has_horovod
+
+    if found := compiler():
+        version = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
+        yield Finding("ok", "compiler", version.partition("\n")[0])
+    else:
+        yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_CURE}")
+    if not has_horovod():
+        yield Finding("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
+    elif horovod_loads():
+        yield Finding("ok", "Horovod", "it loads, with Gloo")
+    else:
+        yield Finding("fault", "Horovod", "installed, but it does not load. Build it again with: nmt install-horovod")
+
+
+def _gpus() -> Iterator[Finding]:
+    if not (count := machine.gpu_count()):
+        yield Finding("note", "GPUs", "none found, so training uses the CPU. If there is one, install NVIDIA's driver")
+        return
+    seen = subprocess.run([sys.executable, "-P", "-c", _GPU_PROBE], capture_output=True, text=True).stdout.strip()
+    if seen == str(count):
+        yield Finding("ok", "GPUs", f"{count}, and TensorFlow sees them")
+    else:
+        yield Finding("note", "GPUs", f"{count}, but TensorFlow sees {seen or 0}. Install nmt with its `gpu` extra")
+
+
+def _project() -> Iterator[Finding]:
+    from nmt.params.loading import load_params
+    from nmt.tasks.check import inputs
+    from nmt.training.workers import check_workers
+
+    if not layout.PARAMS.exists():
+        yield Finding(
+            "note", "project", "none here, so Prefect's server and the hosts are not checked. Make one: nmt init DIR"
+        )
+        return
+    params = None
+    try:
+        params = load_params()
+        check_workers(params.cluster, params.train)
+        inputs(params)
+        yield Finding("ok", "project", "params.yaml is valid, and its local corpora exist")
+    except NmtError as error:
+        yield Finding("fault", "project", str(error))
+    yield _prefect()
+    if params:
+        yield from _hosts(params)
+
+
+def _prefect() -> Finding:
+    from nmt.flows.server import answers
+
+    try:
+        api_url = os.environ.get("PREFECT_API_URL") or tomllib.loads(Path("prefect.toml").read_text())["api"]["url"]
+    except (OSError, ValueError, KeyError):
+        return Finding("note", "Prefect", "prefect.toml gives no api.url. Copy that file from a new project")
+    if answers(api_url):
+        return Finding("ok", "Prefect", f"a server answers at {api_url}")
+    return Finding("note", "Prefect", f"no server answers at {api_url}. Start one with: nmt serve")
+
+
+def _hosts(params: "Params") -> Iterator[Finding]:
+    from nmt.training.hosts import Host
+    from nmt.training.workers import LOCAL, listed_hosts
+
+    try:
+        names = [name for name in listed_hosts(params.cluster.hosts or LOCAL) if name != LOCAL]
+    except NmtError:
+        return  # the project's check has said so
+    if not names:
+        yield Finding("ok", "hosts", "only this machine; cluster.hosts adds others")
+    for name in names if shutil.which("ssh") else ():
+        try:
+            Host(name, params.cluster).describe()
+            yield Finding("ok", "hosts", f"{name} answers, and has the same versions")
+        except NmtError as error:
+            yield Finding("fault", "hosts", str(error))

@@ -1,0 +1,111 @@
+"""reports/report.json: every fact that the page shows."""
+
+import json
+from typing import Any, Self
+
+import numpy as np
+
+from nmt import layout
+from nmt.corpus.counts import CleanManifest
+from nmt.corpus.download import shown
+from nmt.corpus.tokens import SIDES, TokenManifest, Tokens
+from nmt.params.data import SPLITS
+from nmt.report import learning, resources
+from nmt.report.curves import Point, points
+from nmt.report.quality import Quality
+from nmt.report.resources import StepFigures
+from nmt.report.run import Run, Status
+from nmt.report.verdict import Verdict
+from nmt.storage import Record, sha256
+from nmt.timing import Timing
+from nmt.training import schedule
+from nmt.training.checkpoints import Evaluation
+from nmt.training.selection import Selection
+from nmt.training.usage import Attempt, Usage
+
+MOST_POINTS = 500
+
+
+class Facts(Record):
+    status: Status
+    sample: bool
+    steps: int
+    parameters: int
+    verdicts: dict[str, Verdict]
+    overfitting_since: int | None
+    test: dict[str, Quality]
+    timing: dict[str, Timing]
+    usage: Usage
+    step_figures: StepFigures | None
+    curve: list[Point]
+    evaluations: list[Evaluation]
+    schedule_formula: str
+    schedule_reason: str
+    clean: CleanManifest
+    tokens: TokenManifest
+    lengths: dict[str, list[int]]
+    """For each side, how many training sentences have 0, 1, 2... subwords."""
+    checkpoint: str | None
+    checkpoint_bytes: dict[str, int]
+    selection: Selection | None
+    params: dict[str, Any]
+    hashes: dict[str, str]
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        attempt, scored, checkpoint = run.usage.longest(), run.scored, run.checkpoint
+        figures = StepFigures.of(run, attempt) if attempt else None
+        tokens, tokenize = Tokens.open(layout.TOKENIZED, "train"), run.params.score.tokenize
+        return cls(
+            status=run.status,
+            sample=run.params.data.is_sample,
+            steps=len(run.history),
+            parameters=run.parameters,
+            verdicts={
+                "converged": learning.converged(run.state),
+                "overfitting": learning.overfitting(run.state),
+                "devices_busy": resources.devices_busy(attempt, figures),
+                "network_bottleneck": resources.network_bottleneck(attempt, figures),
+            },
+            overfitting_since=learning.overfitting_since(run.state),
+            test={name: Quality.of(scored, name, tokenize) for name in scored.results.test} if scored else {},
+            timing=run.timings(),
+            usage=run.usage,
+            step_figures=figures,
+            curve=list(points(run.history, max(1, len(run.history) // MOST_POINTS))),
+            evaluations=run.state.evaluations,
+            schedule_formula=schedule.formula(run.state.train),
+            schedule_reason=schedule.reason(run.state.train),
+            clean=run.clean,
+            tokens=run.tokens,
+            lengths={side: np.bincount(getattr(tokens, side).lengths).tolist() for side in SIDES},
+            checkpoint=str(checkpoint.folder) if checkpoint else None,
+            checkpoint_bytes={
+                path.name: path.stat().st_size for path in (sorted(checkpoint.folder.iterdir()) if checkpoint else [])
+            },
+            selection=scored.selection if scored else None,
+            params=_shareable(run, attempt),
+            hashes=_hashes(run),
+        )
+
+
+def _shareable(run: Run, attempt: Attempt | None) -> dict[str, Any]:
+    """The parameters that made the run, without the passwords and tokens that addresses may carry."""
+    params = run.params.model_copy(update={"cluster": attempt.cluster} if attempt else {})
+    sections = params.model_dump(mode="json", exclude={"version", "retrain"})
+    sections["data"] = params.data.model_dump(mode="json", exclude_defaults=True)
+    for corpus in (corpus for split in SPLITS for corpus in sections["data"].get(split, [])):
+        for file in corpus.get("files", []):
+            file |= {"url": shown(file["url"])} if "url" in file else {}
+    return sections
+
+
+def _hashes(run: Run) -> dict[str, str]:
+    stamp = layout.STAMPS / "download.json"
+    splits = json.loads(stamp.read_bytes()).values() if stamp.exists() else []
+    corpora = [corpus for split in splits if isinstance(split, list) for corpus in split]
+    made = [layout.CLEAN / f"{split}.{tag}" for split in ("train", "dev") for tag in run.clean.languages]
+    made += sorted((layout.CLEAN / "test").iterdir()) + [layout.SELECTED / "model.bin"] * bool(run.scored)
+    return {str(path): sha256(path) for path in made} | {
+        name: found for corpus in corpora for name, found in corpus["sha256"].items()
+    }

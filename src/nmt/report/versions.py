@@ -1,0 +1,47 @@
+"""The tables of `nmt models`."""
+
+from nmt.report.table import Rows, table
+from nmt.report.verdict import size
+from nmt.versions.registry import Registry, Version
+
+
+def overview(registry: Registry) -> str:
+    current = registry.production()
+    rows = [["version", "date (UTC)", "verdict", "pairs", "dev BLEU", "test BLEU", "start", "now"]]
+    for version in registry.versions:
+        rows.append(
+            [
+                version.name,
+                version.date[:16].replace("T", " "),
+                version.verdict,
+                f"{sum(version.pairs.values()):,}",
+                f"{version.dev_bleu:.2f}",
+                " ".join(f"{scores['bleu']:.2f}" for scores in version.test.values()),
+                version.started_from or "scratch",
+                "production" if version is current else "kept" if version.kept else "expired",
+            ]
+        )
+    return table(rows)
+
+
+def gate_rows(version: Version) -> Rows:
+    rows = [["gate BLEU", "pairs", version.against or "production", version.name, "p"]]
+    for each in version.gate:
+        compared = ("–", "–") if each.production is None else (f"{each.production:.2f}", f"{each.p_value:.3f}")
+        rows.append([each.name, f"{each.pairs:,}", compared[0], f"{each.candidate:.2f}", compared[1]])
+    return rows
+
+
+def details(version: Version) -> str:
+    parts = [
+        "\n  ".join([f"{version.name} was {version.verdict}.", *version.reasons]),
+        table(gate_rows(version)),
+        table([["corpus", "pairs"], *([name, f"{pairs:,}"] for name, pairs in version.pairs.items())]),
+    ]
+    if version.speeds:
+        rows = [
+            [name, f"{each.bleu:.2f}", f"{each.sentences_per_second:,.0f}", size(each.model_bytes)]
+            for name, each in version.speeds.items()
+        ]
+        parts.append(table([["copy", "dev BLEU", "sentences/s", "size"], *rows]))
+    return "\n\n".join(parts)

@@ -1,0 +1,136 @@
+"""Deciding whether a candidate may replace the production model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sacrebleu.metrics import CHRF
+
+from nmt import layout
+from nmt.corpus.chunks import read_pairs
+from nmt.corpus.counts import CleanManifest
+from nmt.corpus.seen import Seen
+from nmt.corpus.tokens import SIDES
+from nmt.params.retraining import Retrain
+from nmt.params.schema import Params
+from nmt.storage import MANIFEST
+from nmt.translation.scoring import bleu_metric, compare
+from nmt.translation.translator import Translator
+from nmt.versions.registry import GateSet
+
+NEW, OLD, OVERALL = "new data", "old data", "all data"
+MOST_PAIRS = 3000
+# With fewer pairs, the bootstrap takes one lucky sentence for a significant gain.
+LEAST_PAIRS = 10
+LEAST_ALIGNMENT = 5.0
+
+
+@dataclass(frozen=True)
+class Judgement:
+    promoted: bool
+    reasons: list[str]
+    sets: list[GateSet]
+
+
+def held_out_sets(clean: Path, models: list[Path]) -> dict[str, pl.DataFrame]:
+    """The gate's share and the guard sets, without any text that one of `models` was trained on.
+
+    Nor do they have text of the dev set, which chose the candidate, or of the test sets, which are reported.
+    """
+    manifest = CleanManifest.load(clean / MANIFEST)
+
+    def stems(split: str) -> list[Path]:
+        return [path.with_suffix("") for path in sorted((clean / split).glob(f"*.{manifest.source_lang}"))]
+
+    others = [chunk for stem in (clean / "dev", *stems("test")) for chunk in read_pairs(stem, manifest.languages)]
+    taboos = [Seen.of(others), *map(Seen.load, models)]
+    named = {OVERALL: clean / "gate"} if manifest.gate_pairs else {}
+    sets = {OVERALL: pl.DataFrame(schema=dict.fromkeys(SIDES, pl.String))}
+    for name, stem in (named | {f"guard set {stem.name}": stem for stem in stems("guard")}).items():
+        pairs = pl.concat(read_pairs(stem, manifest.languages))
+        sets[name] = pairs.filter(~np.any([seen.has_either_side(pairs) for seen in taboos], axis=0))
+    return sets
+
+
+def _thinned(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.gather_every(-(-len(pairs) // MOST_PAIRS) or 1)
+
+
+def judge(root: Path, production: Path | None, params: Params) -> Judgement:
+    """`root` is the project or workspace in which the candidate was made."""
+    models = [root / layout.SELECTED, *([production] if production else [])]
+    sets = held_out_sets(root / layout.CLEAN, models)
+    if production and len(overall := sets[OVERALL]):
+        old = Seen.load(production).has_pair(overall)
+        sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
+    unusable = [name for name, pairs in sets.items() if not len(pairs) and name.startswith("guard")]
+    sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
+    sources = list(dict.fromkeys(source for pairs in sets.values() for source in pairs["source"]))
+    translations = [dict(zip(sources, Translator(model).translate(sources), strict=True)) for model in models]
+    metric, results, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), [], None
+    metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
+    for name, pairs in sets.items():
+        references = pairs["target"].to_list()
+        ours, *theirs = ([translated[source] for source in pairs["source"]] for translated in translations)
+        result = GateSet(name=name, pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
+        if theirs:
+            comparison = compare(metric, theirs[0], ours, references)
+            result.production, result.p_value = comparison.baseline, comparison.p_value
+        if name == NEW and len(pairs) >= LEAST_PAIRS:
+            alignment = alignment_of(ours, references)
+        results.append(result)
+    if not production:
+        return decide_first(results, params.retrain)
+    return decide(results, alignment, unusable, params.retrain)
+
+
+def alignment_of(hypotheses: list[str], references: list[str]) -> float:
+    """By how much chrF is higher against each hypothesis's own reference than against the next one's.
+
+    A model gains BLEU even on a misaligned corpus, by learning its style. Then this is near 0.
+    """
+    own, other = (
+        CHRF().corpus_score(hypotheses, [each]).score for each in (references, references[1:] + references[:1])
+    )
+    return own - other
+
+
+def decide_first(sets: list[GateSet], retrain: Retrain) -> Judgement:
+    bleu = next((each.candidate for each in sets if each.name == OVERALL), 0.0)
+    if bleu < retrain.floor:
+        return Judgement(
+            False, [f"Its BLEU on the gate set, {bleu:.2f}, is under retrain.floor ({retrain.floor:g})."], sets
+        )
+    return Judgement(True, [f"It is the first model, with BLEU {bleu:.2f} on the gate set."], sets)
+
+
+def decide(sets: list[GateSet], alignment: float | None, unusable: list[str], retrain: Retrain) -> Judgement:
+    def change(each: GateSet) -> str:
+        figures = f"from {each.production:.2f} to {each.candidate:.2f} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
+        return f"On {'the ' * (each.name != OVERALL)}{each.name}, BLEU went {figures}"
+
+    def gain(each: GateSet) -> float:
+        return each.candidate - (each.production or 0)
+
+    telling = [each for each in sets if each.name in (NEW, OVERALL) and each.pairs >= LEAST_PAIRS]
+    gains = [each for each in telling if gain(each) > 0 and (each.p_value or 1) < retrain.significance]
+    guarded = [each for each in sets if each.name not in (NEW, OVERALL)]
+    faults = [
+        f"{change(each)}: a fall of more than retrain.margin ({retrain.margin:g})."
+        for each in guarded
+        if gain(each) < -retrain.margin
+    ]
+    faults += [
+        f"Every pair of the {name} was trained on, or stands in dev or test. Give other text." for name in unusable
+    ]
+    if not telling:
+        faults.append(f"Fewer than {LEAST_PAIRS} held-out pairs are new to both models. Raise clean.held_out.gate.")
+    elif not gains:
+        faults += [f"{change(each)}: no significant gain." for each in telling]
+    if alignment is not None and alignment < LEAST_ALIGNMENT:
+        faults.append(
+            "The new data looks misaligned: its translations are hardly closer to their own references than to "
+            f"others (by {alignment:.1f} chrF). Look at it with `nmt pairs`."
+        )
+    return Judgement(not faults, faults or [f"{change(each)}." for each in gains + guarded], sets)

@@ -1,0 +1,55 @@
+"""The folders of versions, each with an int8 copy, and the link that names the production one."""
+
+import shutil
+import time
+from pathlib import Path
+
+import safetensors.numpy
+
+from nmt import layout
+from nmt.architecture import WEIGHTS
+from nmt.corpus.tokens import SUBWORDS
+from nmt.storage import PARTIAL, atomic_path
+from nmt.translation.card import CARD, ModelCard
+from nmt.translation.export import export_model
+from nmt.translation.scoring import bleu_metric
+from nmt.translation.translator import Translator
+from nmt.versions.registry import Speed, Version
+
+TIMED_SENTENCES = 1000
+
+
+def install(model: Path, version: Version) -> None:
+    with atomic_path(version.folder) as scratch:
+        shutil.copytree(model, scratch, copy_function=shutil.copyfile)
+        (scratch / layout.INT8).mkdir()
+        weights, card = safetensors.numpy.load_file(model / WEIGHTS), ModelCard.load(model / CARD)
+        export_model(scratch / layout.INT8, weights, model / SUBWORDS, card, quantization="int8")
+
+
+def measure_speeds(folder: Path, sources: list[str], references: list[str], tokenize: str) -> dict[str, Speed]:
+    speeds = {}
+    for name, model in (("float32", folder), ("int8", folder / layout.INT8)):
+        translator = Translator(model, device="cpu")
+        translator.translate(sources[:10])
+        started = time.perf_counter()
+        hypotheses = translator.translate(sources[:TIMED_SENTENCES])
+        seconds = time.perf_counter() - started
+        metric = bleu_metric(translator.card.text.target_lang, tokenize)
+        speeds[name] = Speed(
+            bleu=metric.corpus_score(hypotheses, [references[:TIMED_SENTENCES]]).score,
+            sentences_per_second=len(hypotheses) / seconds,
+            model_bytes=(model / "model.bin").stat().st_size,
+        )
+    return speeds
+
+
+def point_at(version: Version) -> None:
+    """One rename, so that a reader finds the old folder or the new one, and both are whole."""
+    link, target = layout.PRODUCTION, version.folder.relative_to(layout.PRODUCTION.parent)
+    if link.is_symlink() and link.readlink() == target:
+        return
+    scratch = link.with_name(f".{link.name}{PARTIAL}")
+    scratch.unlink(missing_ok=True)
+    scratch.symlink_to(target)
+    scratch.replace(link)

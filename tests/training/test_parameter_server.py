@@ -1,0 +1,67 @@
+"""TensorFlow's real parameter server, with real workers."""
+
+import re
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+from projects import wait_for
+
+from nmt.report.facts import Facts
+
+TRAIN = ("nmt", "stage", "train")
+SERVER = {"train.strategy": "parameter-server"}
+
+
+def member(project, title):
+    ranks = project.processes("nmt.training.rank")
+    return next(rank for rank in ranks if any(file.path.endswith(f"/{title}.log") for file in rank.open_files()))
+
+
+def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained):
+    untrained.set(SERVER | {"train.max_steps": 700, "train.checkpoint_every": 350})
+    with untrained.start("dvc", "repro") as dvc:
+        wait_for(lambda: untrained.logged_step() >= 20 or dvc.poll() is not None)
+        sockets = [each for rank in untrained.processes("training.rank") for each in rank.net_connections()]
+        ports = [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
+        listeners = subprocess.run(["sh", "-c", "ss -Hltn"], capture_output=True, text=True).stdout
+        member(untrained, "worker-1").kill()
+        assert dvc.wait(400) == 0, dvc.output()
+    assert len(ports) == 4
+    assert not listeners or all(f"%lo:{port} " in listeners for port in ports)
+    assert re.search("Worker 1 on localhost was killed by SIGKILL.* It will rejoin", dvc.output())
+    assert "Restart" not in dvc.output()
+    facts = Facts.load(untrained.root / "reports/report.json")
+    assert facts.test["held-out"].scores.bleu > 90
+    assert facts.steps == 700
+    assert facts.step_figures.most_staleness >= 1
+    rejoined = facts.usage.attempts[0].ranks[-1]
+    assert rejoined.reading.traffic_bytes > 10 * facts.step_figures.gradient_bytes  # it worked again
+    assert "server updates/s" in untrained.text("reports/report.html")
+    assert not untrained.processes()
+
+
+@pytest.mark.slow
+def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
+    untrained.set(SERVER)
+    with untrained.start(*TRAIN) as stage:
+        wait_for(lambda: "step 50: dev" in untrained.text("reports/train.log"))
+        member(untrained, "server").kill()
+        assert stage.wait(300) == 0, stage.output()
+    assert re.search(r"Server on localhost was killed by SIGKILL.*Restart 1.*\n.*Resuming from step", stage.output())
+    assert len(untrained.last_checkpoint().history()) == 200
+    assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
+
+
+@pytest.mark.slow
+def test_with_one_worker_it_computes_what_a_single_rank_does(untrained):
+    untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32", "train.pass_tokens": 256})
+    untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4})
+    losses = []
+    for changes in ({}, SERVER):
+        untrained.set(changes)
+        untrained.run(*TRAIN)
+        checkpoint = untrained.last_checkpoint()
+        losses.append([record.loss for record in checkpoint.history()] + [checkpoint.state().evaluations[-1].dev_loss])
+    np.testing.assert_allclose(*losses, rtol=1e-4)

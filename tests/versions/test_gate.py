@@ -1,0 +1,65 @@
+import polars as pl
+import pytest
+from projects import toy_pairs
+
+from nmt.corpus.seen import Seen
+from nmt.params.retraining import Retrain
+from nmt.translation.scoring import bleu_metric, compare
+from nmt.versions.gate import NEW, OLD, OVERALL, alignment_of, decide, decide_first, held_out_sets
+from nmt.versions.registry import GateSet
+
+
+def change(name, gain, p=0.001, pairs=100):
+    return GateSet(name=name, pairs=pairs, production=30, candidate=30 + gain, p_value=p)
+
+
+@pytest.mark.parametrize(
+    ("sets", "promoted", "reason"),
+    [
+        ([change(NEW, 5), change(OLD, -0.9), change(OVERALL, 0.1, 0.4)], True, "new data"),
+        ([change(OLD, 2), change(OVERALL, 2)], True, "all data"),
+        ([change(NEW, 5, 0.06), change(OLD, 0), change(OVERALL, 1, 0.2)], False, "no significant gain"),
+        ([change(NEW, -5), change(OVERALL, -1)], False, "no significant gain"),
+        ([change(NEW, 5), change(OLD, -1.1, 0.4)], False, "retrain.margin"),
+        ([change(NEW, 5), change("guard set legal", -2)], False, "guard set legal"),
+        ([change(NEW, 50, pairs=3), change(OVERALL, 50, pairs=3)], False, "Raise clean.held_out.gate"),
+    ],
+)
+def test_only_a_significant_gain_without_a_fall_is_promoted(sets, promoted, reason):
+    judgement = decide(sets, None, [], Retrain())
+    assert judgement.promoted is promoted
+    assert reason in " ".join(judgement.reasons)
+
+
+def test_the_first_model_only_has_to_clear_the_floor():
+    sets = [GateSet(name=OVERALL, pairs=50, candidate=12)]
+    assert [decide_first(sets, Retrain(floor=floor)).promoted for floor in (0, 12, 13)] == [True, True, False]
+
+
+def test_equal_systems_do_not_differ_significantly():
+    lines = [target for _, target in toy_pairs(30)]
+    assert compare(bleu_metric("de"), lines, lines, lines[::-1]).p_value == 1
+
+
+def test_real_output_is_aligned_with_its_references_and_not_with_shuffled_ones(shared):
+    hypotheses, references = (
+        (shared / f"wmt22/generaltest2022.en-de.{part}.de").read_text().split("\n")[:2000:20]
+        for part in ("hyp.OpenNMT", "ref.A")
+    )
+    assert alignment_of(hypotheses, references) > 30
+    assert abs(alignment_of(hypotheses, references[::-1])) < 3
+
+
+def test_the_gate_has_no_text_that_a_model_trained_on_or_that_is_reported(project, tmp_path):
+    reported = [project.text(f"data/clean/test/held-out.{side}").splitlines()[0] for side in ("en", "de")]
+    project.write_pairs("guard.tsv", [("Fresh text.", "Neuer Text."), reported])
+    project.set({"data.guard": "guard.tsv"})
+    project.run("dvc", "repro", "tokenize")
+    clean = project.root / "data/clean"
+    sets = held_out_sets(clean, [project.root / "data/tokenized"])
+    assert sets["guard set guard"].rows() == [("Fresh text.", "Neuer Text.")]
+    gate = sets[OVERALL].rows()
+    assert len(gate) == project.json("data/clean/manifest.json")["gate_pairs"] > 50
+    older = [(gate[0][0].upper() + "!", "anders"), ("other", gate[1][1])]
+    Seen.of([pl.DataFrame(older, ["source", "target"], orient="row")]).save(tmp_path)
+    assert held_out_sets(clean, [tmp_path])[OVERALL].rows() == gate[2:]
