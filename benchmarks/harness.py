@@ -12,7 +12,9 @@ from typing import Any
 
 import psutil
 
+from nmt import machine
 from nmt.cli.project import create_project
+from nmt.params.editing import edited
 from nmt.params.rendering import render
 from nmt.params.schema import Params
 from nmt.presets import load_preset
@@ -56,6 +58,10 @@ def make_project(name: str, preset: str, **changes: dict[str, Any]) -> Path:
     return WORK / name
 
 
+def change(project: Path, changes: dict[str, Any]) -> None:
+    (project / "params.yaml").write_text(edited((project / "params.yaml").read_text(), changes))
+
+
 def peer_environment(name: str, *installs: list[str]) -> Path:
     """The `bin` folder of an environment made by one `uv pip install` for each of `installs`."""
     folder, uv = WORK / "peers" / name, CHECKOUT / ".tools/bin/uv"
@@ -89,9 +95,5 @@ def real_pool() -> dict[str, Any]:
 
 
 def hardware() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    facts = dict(map(str.strip, line.split(":", 1)) for line in lines if ":" in line)
-    features = [
-        flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in facts.get("flags", "").split()
-    ]
-    return f"{facts.get('model name', 'unknown CPU')}, {len(os.sched_getaffinity(0))} cores ({', '.join(features)})"
+    features = [flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in machine.cpu_flags()]
+    return f"{machine.cpu_name()}, {machine.core_count()} cores ({', '.join(features)})"

@@ -7,14 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import CHECKOUT, hardware, make_project, measure
+from harness import CHECKOUT, change, hardware, make_project, measure
 
 from nmt.report.scaling import Study
 from nmt.training.scaling import Costs
 
 sys.path.append(str(CHECKOUT / "tests"))
 from network import Network
-from projects import Project
 
 MEGABITS = 1000
 
@@ -23,12 +22,13 @@ if __name__ == "__main__":
     measure("dvc", "repro", "tokenize", cwd=project)
     studies = []
     with tempfile.TemporaryDirectory() as folder, Network(Path(folder)).up(hidden=project) as network:
-        Project(project).set(network.settings | {"cluster.hosts": "a:1,b:1"})
+        change(project, network.settings | {"cluster.hosts": "a:1,b:1"})
         # Both hosts see this machine's cores, so each is given one.
         for core, name in enumerate("ab"):
             measure("taskset", "-pc", str(core), str(network.servers[name].pid), cwd=project)
         for models in ("tiny,small", "tiny"):
-            measure(*network.inside("hub", "nmt", "scale", "--models", models, "--steps", "10"), cwd=project)
+            scale = "nmt", "scale", "--strategy", "horovod", "--models", models, "--steps", "10"
+            measure(*network.inside("hub", *scale), cwd=project)
             studies.append(Study.load(project / "reports/scale/scale.json"))
             if len(studies) == 1:
                 network.limit(MEGABITS)

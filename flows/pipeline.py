@@ -16,7 +16,7 @@ def stage_order(root: Path) -> list[str]:
         with Repo(str(root)) as repo:
             # An edge leads from a stage to one that it needs.
             order = networkx.dfs_postorder_nodes(repo.index.graph)
-            return [stage.addressing for stage in order if not stage.is_data_source]
+            return [stage.name for stage in order if stage.path == str(root.resolve() / "dvc.yaml")]
     except DvcException as error:
         raise NmtError(f"DVC cannot read the pipeline: {error}. `dvc status` says more.") from None
 

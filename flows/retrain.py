@@ -145,7 +145,7 @@ def gate(workspace: Workspace, params: Params, inputs: str, start: Version | Non
         registry.versions.append(version)
         remove(version.folder)  # of a candidate that was killed before it was registered
         if judgement.promoted:
-            production.install(root / layout.SELECTED, version)
+            production.install(root / layout.SELECTED, version.folder)
             sources, references = (read_lines(root / layout.TOKENIZED / f"dev.{side}.txt") for side in SIDES)
             version.speeds = production.measure_speeds(version.folder, sources, references, params.score.tokenize)
             store.switch(registry, version, "gate")

@@ -38,7 +38,7 @@ def ensure_folder(version: Version) -> None:
     if not version.folder.is_dir():
         with tempfile.TemporaryDirectory(dir=layout.WORK) as scratch:
             _get(version, [layout.SELECTED], Path(scratch))
-            production.install(scratch / layout.SELECTED, version)
+            production.install(scratch / layout.SELECTED, version.folder)
 
 
 def follow(registry: Registry) -> None:

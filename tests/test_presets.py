@@ -35,10 +35,14 @@ def test_the_sample_reaches_25_bleu(tmp_path):
     assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 25
 
 
-def test_multi30k_reaches_30_bleu_from_a_mirror(tmp_path, shared):
-    project = from_preset(tmp_path, "multi30k")
-    project.run("dvc", "repro", env={"NMT_MIRROR": str(shared / "multi30k")})
-    assert project.json("reports/metrics.json")["test"]["test2016"]["bleu"] >= 30
+def test_multi30k_reaches_30_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):
+    project, scores = from_preset(tmp_path, "multi30k"), []
+    for strategy in ("horovod", "parameter-server"):
+        project.set({"train.strategy": strategy, "cluster.workers": 2})
+        project.run("dvc", "repro", env={"NMT_MIRROR": str(shared / "multi30k")})
+        scores.append(project.json("reports/metrics.json")["test"]["test2016"]["bleu"])
+    assert scores[0] >= 30
+    assert scores[1] > scores[0] - 2
 
 
 def test_the_pool_of_real_corpora_goes_through_with_32768_subwords(tmp_path, shared):

@@ -67,7 +67,7 @@ def test_compression_and_horovods_own_options_reach_it(untrained):
     options = {"timeline": True, "autotune": True, "fusion_threshold_mb": 8, "cache_capacity": 64}
     untrained.set({"train.max_steps": 40, "cluster.horovod": options | {"hierarchical_allreduce": False}})
     untrained.set({"train.compression": "fp16"})
-    untrained.run("nmt", "stage", "train")
+    untrained.run("nmt", "stage", "train", env={"HOROVOD_AUTOTUNE_STEPS_PER_SAMPLE": "1"})
     sent = np.median([record.sent_bytes for record in untrained.last_checkpoint().history()])
     assert sent == pytest.approx(2 * 108_800, rel=0.1)
     assert "gradient" in json.dumps(untrained.json("reports/horovod/timeline.json"))

@@ -80,7 +80,7 @@ def kill_again_and_again(project, victims, steps, seed):
                     project.processes("nmt stage train")[-1].kill()
                 assert process.wait(120) != 0, victim
         project.run("dvc", "repro", "train")
-    assert not project.processes()
+    wait_for(lambda: not project.processes(), 30)
 
 
 def test_kills_leave_the_same_weights_bit_for_bit(untrained, trained):

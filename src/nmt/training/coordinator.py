@@ -77,7 +77,7 @@ class Coordinator(Trainer):
                 self._served.optimizer.state[name].assign(variable.read_value())
         self._cluster = tf.distribute.coordinator.ClusterCoordinator(self._strategy)
         self._tables = iter(self._cluster.create_per_worker_dataset(self._table))
-        self._turn = tf.function(self._trace_turn, autograph=False, reduce_retracing=True)
+        self._turn = tf.function(self._trace_turn, autograph=False)
         self._workers = len(job.addresses["worker"])
         self._listeners = ThreadPoolExecutor(self._workers + 1)
         self._pending: set[Future[tuple[StepRecord, bool]]] = set()
@@ -98,7 +98,9 @@ class Coordinator(Trainer):
     def _trace_turn(
         self, tables: Iterator[tf.Tensor], places: tf.Tensor, keys: tf.Tensor, numbers: tf.Tensor
     ) -> Update:
-        """`places` is [passes, the fields of Rows, rows, time]."""
+        """The arrays come serialised, so that one trace serves all shapes."""
+        places = tf.ensure_shape(tf.io.parse_tensor(places, tf.int32), [None] * 4)  # [passes, fields, rows, time]
+        keys = tf.ensure_shape(tf.io.parse_tensor(keys, tf.int32), [None] * 2)
         loss_scale, tokens, rate, step = tf.unstack(numbers, 4)
         table, served = next(tables), self._served
         started = tf.timestamp()
@@ -148,9 +150,8 @@ class Coordinator(Trainer):
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
         rate = learning_rate(train, step)
         numbers = np.array([self.state.loss_scale, target_tokens, rate, step], np.float32)
-        answer = self._cluster.schedule(
-            self._turn, (self._tables, *map(tf.constant, (np.array(rows), np.array(keys), numbers)))
-        )
+        arrays = (tf.io.serialize_tensor(np.array(each, np.int32)) for each in (rows, keys))
+        answer = self._cluster.schedule(self._turn, (self._tables, *arrays, tf.constant(numbers)))
 
         def hear() -> tuple[StepRecord, bool]:
             update = Update(*map(float, answer.fetch()))

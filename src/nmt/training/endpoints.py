@@ -30,7 +30,9 @@ def confine(interface: str) -> None:
 
 
 def start_server(job: Job, threads: int) -> tf.distribute.Server:
-    config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
+    # A turn blocks a thread while it waits for the other side, so a single thread would deadlock.
+    waiting = 2 + 2 * (len(job.addresses["worker"]) if job.role == "server" else 1)
+    config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=waiting)
     config.gpu_options.allow_growth = True
     task = job.rank if job.role == "worker" else 0
     server = tf.distribute.Server(cluster_spec(job), TENSORFLOW_JOBS[job.role], task, "grpc", config, start=False)

@@ -75,6 +75,8 @@ class Journal:
         self._progress = Progress("train", max_steps, "steps", len(history))
 
     def step(self, step: int, record: StepRecord) -> None:
+        # Rounded as a checkpoint stores it, so that a resumed run draws the same curves.
+        record = StepRecord(*np.array(record, np.float32).tolist())
         self._keep([record])
         self._recent.append(record)
         point = Point.of(step, list(self._recent)[-(step % STEPS_PER_POINT) :])

@@ -19,8 +19,8 @@ from nmt.versions.registry import Speed, Version
 TIMED_SENTENCES = 1000
 
 
-def install(model: Path, version: Version) -> None:
-    with atomic_path(version.folder) as scratch:
+def install(model: Path, folder: Path) -> None:
+    with atomic_path(folder) as scratch:
         shutil.copytree(model, scratch, copy_function=shutil.copyfile)
         (scratch / layout.INT8).mkdir()
         weights, card = safetensors.numpy.load_file(model / WEIGHTS), ModelCard.load(model / CARD)

@@ -1,0 +1,47 @@
+"""A warm start against training from scratch, on Multi30k plus OmegaT's memory: python benchmarks/warm_start.py
+
+All scores are on the gate's held-out pairs, which chose nothing.
+"""
+
+import shutil
+
+from harness import CORPORA, change, hardware, make_project, measure
+
+from nmt import layout
+from nmt.params.loading import load_params
+from nmt.storage import read_lines
+from nmt.versions import production
+from nmt.versions.gate import judge
+
+STEPS = 900
+WARM_SHARE = 0.3
+
+if __name__ == "__main__":
+    project = make_project(
+        "warm-start",
+        "multi30k",
+        clean={"held_out": {"dev": 0.04, "gate": 0.06}},
+        subwords={"max_length": 127},
+        train={"max_steps": STEPS, "checkpoint_every": 300},
+    )
+    change(project, {"data.dev": []})
+    measure("dvc", "repro", "select", cwd=project)
+    base = shutil.copytree(project / layout.SELECTED, project / "base")
+    print(hardware())
+    corpora = load_params(project / layout.PARAMS).data.model_dump(exclude_defaults=True)["train"]
+    change(project, {"data.train": [*corpora, str(next((CORPORA / "formats").glob("*.tmx*")))]})
+    warm = {"warm_start.model": "base", "train.warmup_steps": 30, "train.checkpoint_every": 90}
+    for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), warm)):
+        change(project, changes | {"train.max_steps": steps})
+        measure("dvc", "repro", "select", cwd=project)
+        judgement = judge(project, base, load_params(project / layout.PARAMS))
+        print(f"\n{name}, {steps} steps: {'promoted' if judgement.promoted else 'refused'}")
+        for each in judgement.sets:
+            print(
+                f"  {each.name:<9} {each.pairs:5,} pairs  BLEU {each.production:5.2f} → {each.candidate:5.2f}"
+            )
+    production.install(project / layout.SELECTED, project / "version")
+    sources, references = (read_lines(project / layout.TOKENIZED / f"dev.{side}.txt") for side in ("source", "target"))
+    print()
+    for name, speed in production.measure_speeds(project / "version", sources, references, "auto").items():
+        print(f"{name:<8} {speed}")
