@@ -58,9 +58,7 @@ if __name__ == "__main__":
     for slow in (False, True):
         curves = {strategy: curve(project, strategy, slow) for strategy in ("horovod", "parameter-server")}
         shared = min(clock[-1] for clock, _, _ in curves.values())
-        print(
-            f"\n{'One slow worker' if slow else 'Equal workers'}: dev loss at {STEPS} steps and at {shared:.0f} s"
-        )
+        print(f"\n{'One slow worker' if slow else 'Equal workers'}: dev loss at {STEPS} steps and at {shared:.0f} s")
         for strategy, (clock, losses, staleness) in curves.items():
             print(
                 f"  {strategy:<17} {losses[-1]:.3f}  {np.interp(shared, clock, losses):.3f}  "

@@ -37,9 +37,7 @@ if __name__ == "__main__":
         judgement = judge(project, base, load_params(project / layout.PARAMS))
         print(f"\n{name}, {steps} steps: {'promoted' if judgement.promoted else 'refused'}")
         for each in judgement.sets:
-            print(
-                f"  {each.name:<9} {each.pairs:5,} pairs  BLEU {each.production:5.2f} → {each.candidate:5.2f}"
-            )
+            print(f"  {each.name:<9} {each.pairs:5,} pairs  BLEU {each.production:5.2f} → {each.candidate:5.2f}")
     production.install(project / layout.SELECTED, project / "version")
     sources, references = (read_lines(project / layout.TOKENIZED / f"dev.{side}.txt") for side in ("source", "target"))
     print()

@@ -40,6 +40,15 @@ def answers(api_url: str) -> bool:
     return False
 
 
+def _flush_clients() -> None:
+    """Left to the exit of Python, this would wait for minutes for a server that has gone."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (EventsWorker, APILogWorker):
+        worker.drain_all(timeout=10)
+
+
 @contextmanager
 def running_server(api_url: str) -> Iterator[None]:
     address = urlsplit(api_url)
@@ -69,7 +78,10 @@ def running_server(api_url: str) -> Iterator[None]:
             if server.poll() is not None or time.monotonic() > deadline:
                 raise NmtError(f"Prefect's server did not start. See {LOG}.")
             time.sleep(0.3)
-        yield
+        try:
+            yield
+        finally:
+            _flush_clients()
     finally:
         end_all([server], patience=15)
 

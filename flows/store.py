@@ -7,6 +7,7 @@ from typing import Any, Literal
 from dvc.api import DVCFileSystem
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from dvc_data.index.index import DataIndexError
 
 from nmt import layout
 from nmt.errors import NmtError
@@ -17,20 +18,39 @@ from nmt.versions.git import git, read_file, tags
 from nmt.versions.registry import Registry, Switch, Version, now
 
 
+def _settings() -> dict[str, Any]:
+    """Today's remotes. By itself DVC takes those of a version's commit, and silently skips one that knows none."""
+    with Repo() as repo:
+        return {name: dict(repo.config[name]) for name in ("core", "remote", "cache")}
+
+
+def push(registry: Registry, git_remote: str) -> None:
+    """The files go first, so that no clone hears of a version that it cannot fetch."""
+    settings, commits = _settings(), [version.commit for version in registry.versions if version.kept]
+    if not commits:
+        raise NmtError("There is no version to push yet.")
+    if not settings["core"].get("remote"):
+        raise NmtError("DVC has no default remote. Add one, as with: dvc remote add --default store /mnt/models")
+    try:
+        with Repo(config=settings) as repo:
+            repo.push(revs=commits, workspace=False)
+    except DvcException as error:
+        raise NmtError(f"DVC could not push: {error}. Check its remote with `dvc push`.") from None
+    git("push", "--", git_remote, "refs/tags/nmt/*:refs/tags/nmt/*")
+
+
 def _get(version: Version, paths: list[Path], folder: Path) -> None:
     if not version.kept:
         raise NmtError(f"{version.name} has expired, as retrain.keep_versions allows. Choose a newer version.")
-    with Repo() as repo:  # today's remotes, which the version's own commit may not know
-        settings = {name: repo.config[name] for name in ("core", "remote", "cache")}
     try:
-        files = DVCFileSystem(".", rev=version.commit, config=settings)
+        files = DVCFileSystem(".", rev=version.commit, config=_settings())
         for path in paths:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             files.get(path.as_posix(), str(folder / path), recursive=True)
-    except (DvcException, FileNotFoundError):
+    except (DvcException, DataIndexError, FileNotFoundError):
         raise NmtError(
             f"{version.name} is in neither DVC's cache nor its remote. Where it was trained, run "
-            "`git push --tags` and `dvc push --all-tags`; here, run `git fetch --tags`."
+            "`nmt models push`; here, run `git fetch --tags`."
         ) from None
 
 

@@ -131,8 +131,8 @@ def versions_outlive_clean_up_and_travel(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     project.run("git", "commit", "-am", "Add a remote")
     project.run("git", "init", "--bare", "--initial-branch=main", tmp_path / "origin")
-    project.run("git", "push", "--tags", tmp_path / "origin", "main")
-    project.run("dvc", "push", "--all-tags")
+    project.run("git", "push", tmp_path / "origin", "main")
+    project.run("nmt", "models", "push", tmp_path / "origin")
     project.run("git", "clone", tmp_path / "origin", tmp_path / "clone")
     clone = Project(tmp_path / "clone")
     assert translate(clone, "red lamp sees door blue oven") == ("v2", "rot Lampe sieht Tür blau Ofen")
@@ -149,7 +149,8 @@ def versions_outlive_clean_up_and_travel(project, tmp_path):
 
 
 @pytest.mark.slow
-def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site):
+def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site, tmp_path):
+    project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     site.corpus, site.outages = (project.root / "corpus/toy.tsv").read_bytes(), 6
     project.set({"data.train": f"{site.url}/toy.tsv", "cluster.workers": 1, "train.seed": 2})
     project.set({"retrain": {"retry_seconds": [0], "keep_versions": 1, "webhook": site.url, "floor": 50}})
@@ -174,10 +175,12 @@ def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site)
         assert versions(project)[2]["pairs"]["toy"] > versions(project)[1]["pairs"]["toy"]
         assert cached - set((project.root / ".dvc/cache/files").rglob("*"))
         assert "has expired" in project.run("nmt", "models", "promote", "v2", fails=True)
+        project.run("dvc", "push", "--all-tags")
         shutil.rmtree(project.root / "models")
+        shutil.rmtree(project.root / ".dvc/cache")
         project.run("nmt", "models", "promote", "v3")
         project.run("nmt", "models", "rollback")
-        project.run("dvc", "checkout", "models/selected")
+        project.run("dvc", "pull", "models/selected")
 
         project.set({"train.max_step": 2})
         assert "Did you mean" in retrain(project, fails=True)["message"]

@@ -1,4 +1,4 @@
-"""List the versions that retraining has made, and promote, roll back or restore one.
+"""List the versions that retraining has made, and promote, roll back, restore or push them.
 
 examples:
   nmt models
@@ -25,6 +25,7 @@ ACTIONS = {
     "promote": ("put a version into production, whatever the gate said", " v3"),
     "rollback": ("go back to the production model before this one", ""),
     "restore": ("write a version's exact data, parameters and weights to a new folder", " v2 ../v2"),
+    "push": ("send all versions to DVC's default remote, and their tags to git's", ""),
 }
 
 
@@ -39,6 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             action.add_argument("version", metavar="VERSION")
         if name == "restore":
             action.add_argument("folder", type=Path, metavar="DIR")
+        if name == "push":
+            action.add_argument("remote", nargs="?", default="origin", help="a git remote (default: origin)")
         if name in ("list", "show"):
             action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
 
@@ -55,6 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
         return
     from nmt.flows import store
 
+    if arguments.action == "push":
+        store.push(Registry.read(), arguments.remote)
+        print("Pushed. In a clone, `git fetch --tags && nmt models` follows.")
+        return
     if arguments.action == "restore":
         version = Registry.read().named(arguments.version)
         store.restore(version, arguments.folder)
