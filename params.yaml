@@ -29,8 +29,12 @@ data:
         package: plone.app.locales
       members:
         - locales/de/LC_MESSAGES/*.po
-  dev: []                    # Corpora that steer training and selection. With none, a share of `train` is held out.
-  test: []                   # Corpora that are scored, each by itself. With none, a share of `train` is held out.
+  # Corpora that steer training and selection. With none, a share of `train` is held out.
+  dev: []
+  # Corpora that are scored, each by itself. With none, a share of `train` is held out.
+  test: []
+  # Corpora on which a retrained model must not get worse. They are kept out of training.
+  guard: []
 
 clean:
   normalize: true            # Decode HTML entities, remove control characters and collapse white space.
@@ -45,7 +49,7 @@ clean:
   held_out:
     dev: 0.04                  # Used where `data.dev` is empty.
     test: 0.04                 # Used where `data.test` is empty.
-    gate: 0.0                  # Never trained on, tuned on or reported: kept for comparing one model with another.
+    gate: 0.0                  # Never trained on, tuned on or reported: kept for the promotion gate. At 0, retraining takes 0.03.
 
 subwords:
   vocab_size: 2000           # Pieces in the joint BPE. 259 of them are bytes and control symbols.
@@ -59,11 +63,13 @@ model:
   feed_forward: 256          # Inner size of the feed-forward blocks.
   heads: 4                   # Attention heads. They must divide `width`.
   dropout: 0.1               # Dropout on embeddings and on each sublayer's output. 0 turns all dropout off.
+  word_dropout: 0.0          # The share of input subwords, on both sides, that training hides behind the unknown symbol.
 
 train:
   seed: 1                    # Seeds the first weights, the batches and dropout.
-  strategy: horovod          # How workers combine their gradients.
+  strategy: horovod          # `horovod` sums all workers' gradients at each step. With `parameter-server`, none waits for another.
   precision: auto            # The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them.
+  compression: none          # `fp16` halves the gradient's bytes on the network, at a cost in CPU time.
   max_steps: 1000            # Updates to make, unless early stopping ends the run.
   batch_tokens: 2048         # Target tokens in one update, over all workers.
   pass_tokens: 2560          # The most tokens a worker takes in one pass. It accumulates gradients over a larger share.
@@ -72,6 +78,7 @@ train:
   schedule: linear           # How the rate falls after the warm-up.
   warmup_steps: 100          # Steps over which the rate rises from zero.
   decay_share: 0.7           # With `linear`, the last share of `max_steps` over which the rate falls to zero.
+  two_way_steps: 0           # Up to this step, every second one trains the opposite direction, which gets more out of a small corpus.
   adam_betas: [0.9, 0.98]    # Adam's decay rates.
   adam_epsilon: 1e-09        # Adam's epsilon.
   weight_decay: 0.2          # Decoupled weight decay on matrices and embeddings.
@@ -91,5 +98,36 @@ decode:
 score:
   tokenize: auto             # sacreBLEU's tokenizer. `auto` takes the one for the target language.
 
+warm_start:
+  model: null                # A model folder whose vocabulary and weights training starts from. null starts from scratch.
+  old_share: 0.5             # Pairs that this model has not seen are repeated until the others are at most this share of an epoch.
+
+retrain:
+  cron: null                 # When `nmt serve` retrains, as in "0 3 * * 0" for Sundays at 03:00. null is only on request.
+  timezone: UTC              # The schedule's time zone, such as Europe/Berlin.
+  start: scratch             # `production` is a warm start from the production model.
+  warm_steps_share: 0.3      # After such a start, the share of `train.max_steps` that is taken.
+  significance: 0.05         # A gain counts if the paired bootstrap's p-value is below this.
+  margin: 1.0                # The most BLEU that a candidate may lose on the old data or on a guard set.
+  floor: 0.0                 # The least BLEU on the gate set at which the first model is promoted.
+  keep_versions: 5           # The newest versions keep their data and weights, and so do production and the one before it.
+  retry_seconds: [60.0, 600.0] # The pauses before each further try of a download that may yet succeed.
+  webhook: null              # An address that hears of promotions, refusals and failures. `$NAME` is taken from the environment.
+
 cluster:
-  workers: auto              # Horovod ranks. `auto` is one for each GPU or, with none, for each core.
+  workers: auto              # Horovod ranks. `auto` is all of `hosts` or, without those, one for each GPU or core here.
+  hosts: null                # Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine.
+  ssh_options: []            # Arguments for ssh, such as `[-p, 2222]`.
+  python: null               # The Python on the hosts that has nmt installed. null is the same path as here.
+  folder: ~/.cache/nmt       # Where other hosts keep their copy of the tokenized data.
+  interface: null            # The network interface for gradients. null is the one that ssh arrives on.
+  restarts: 3                # How often training restarts by itself after a rank has failed.
+  silence_seconds: 60.0      # A rank that sends no heartbeat for this long has failed.
+  stall_seconds: 1800.0      # Training has failed if it finishes no step or checkpoint for this long.
+  horovod:
+    cycle_time_ms: 3.0         # How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank.
+    fusion_threshold_mb: null  # The size of the buffer in which small tensors are joined.
+    cache_capacity: null       # How many tensor names Horovod remembers between steps.
+    hierarchical_allreduce: null # Reduce inside each host first. Only a build with NCCL and MPI does so.
+    autotune: false            # Let Horovod tune the options left at null, and log its trials in reports/horovod.
+    timeline: false            # Write Horovod's timeline to reports/horovod.

@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import statistics
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,11 +42,16 @@ class Case:
     timed_steps: int
 
 
-CASES = {"tiny": Case("multi30k", 2048, 20, 40), "base": Case("wmt14-base", 4096, 2, 4)}
+CASES = {"tiny": Case("multi30k", 2048, 40, 120), "base": Case("wmt14-base", 4096, 2, 4)}
 
 
 def matmul_peak(precision: str) -> float:
     """FLOP/s of a large matrix product on all cores, at its best."""
+    command = sys.executable, __file__, "--peak", precision
+    return float(measure(*command, cwd=CHECKOUT, env={"TF_ENABLE_ONEDNN_OPTS": "1"}).output.split()[-1])
+
+
+def time_matmul(precision: str) -> float:
     import tensorflow as tf
 
     matrix, times = tf.cast(tf.random.normal([2048, 2048]), precision), []
@@ -133,6 +139,11 @@ def compare(name: str, case: Case) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=f"of {', '.join(CASES)}; by default both")
+    parser.add_argument("--peak", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.peak:
+        print(time_matmul(arguments.peak))
+        sys.exit()
     print(hardware())
-    for name in parser.parse_args().cases:
+    for name in arguments.cases:
         compare(name, CASES[name])

@@ -51,9 +51,10 @@ def test_real_output_is_aligned_with_its_references_and_not_with_shuffled_ones(s
 
 
 def test_the_gate_has_no_text_that_a_model_trained_on_or_that_is_reported(project, tmp_path):
-    reported = [project.text(f"data/clean/test/held-out.{side}").splitlines()[0] for side in ("en", "de")]
+    reported = "Reported text.", "Berichteter Text."
+    project.write_pairs("test.tsv", [reported])
     project.write_pairs("guard.tsv", [("Fresh text.", "Neuer Text."), reported])
-    project.set({"data.guard": "guard.tsv"})
+    project.set({"data.guard": "guard.tsv", "data.test": "test.tsv"})
     project.run("dvc", "repro", "tokenize")
     clean = project.root / "data/clean"
     sets = held_out_sets(clean, [project.root / "data/tokenized"])

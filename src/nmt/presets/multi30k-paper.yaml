@@ -28,17 +28,18 @@ data:
           sha256: c6a33d39d48f9f510de147651316cd9d918e09ad0219df734a2f16b6baccacc4
 clean: {normalize: false}
 subwords: {vocab_size: 6000, max_length: 63}
-model: {dropout: 0.25}
+model: {dropout: 0.2, word_dropout: 0.1}
 train:
-  max_steps: 3600
+  max_steps: 4400
+  two_way_steps: 1600
   batch_tokens: 4096
   optimizer: muon
   learning_rate: 0.008
   schedule: linear
   warmup_steps: 100
-  weight_decay: 0.4
+  weight_decay: 0.3
   clip_norm: 1.0
-  checkpoint_every: 200
-select: {average: [2, 5]}
+  checkpoint_every: 400
+select: {average: [2]}
 decode: {length_penalty: 1.6}
 score: {tokenize: none}
