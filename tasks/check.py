@@ -21,7 +21,7 @@ from nmt.translation.card import CARD, ModelCard
 def run(params: Params) -> None:
     check_workers(params.cluster, params.train)
     found = inputs(params)
-    set_aside(layout.CHECKPOINTS, layout.RUNS, params.train)
+    set_aside(layout.CHECKPOINTS, layout.USAGE, layout.RUNS, params.train)
     with atomic_folder(layout.STAMPS) as folder:
         for stage, version in VERSIONS.items():
             write_json(folder / f"{stage}.json", {"version": version, **found.get(stage, {})})

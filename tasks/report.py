@@ -10,18 +10,17 @@ from nmt.report.summary import metrics, summary
 from nmt.storage import write_json, write_text
 
 
-def write_report(described: Run) -> Facts:
-    facts = Facts.of(described)
+def write_report(facts: Facts) -> None:
     facts.save(layout.FACTS)
     write_text(layout.PAGE, render_page(facts))
-    return facts
 
 
 def run(params: Params) -> None:
     finished = Run.published(params)
     if not finished.scored:
         raise NmtError(f"The scores in {layout.EVALUATION} are missing, or of another model. Run `dvc repro`.")
-    facts = write_report(finished)
+    facts = Facts.of(finished)
+    write_report(facts)
     text = summary(finished, finished.scored, facts)
     write_json(layout.METRICS, metrics(finished, finished.scored, facts))
     write_text(layout.SUMMARY, text)

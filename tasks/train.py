@@ -10,7 +10,7 @@ from nmt.training.job import Job
 from nmt.training.usage import usage_in
 
 
-def job_for(params: Params) -> Job:
+def run(params: Params) -> None:
     job = Job(
         model=params.model,
         train=params.train,
@@ -20,11 +20,6 @@ def job_for(params: Params) -> Job:
         cluster=params.cluster,
     )
     job.checkpoints = runs.run_folder(layout.RUNS, job, VERSIONS["train"])
-    return job
-
-
-def run(params: Params) -> None:
-    job = job_for(params)
     launcher.train(job)
     write_curves(layout.CURVES, checkpoints_in(job.checkpoints)[-1])
     usage_in(job.checkpoints).save(layout.USAGE)

@@ -91,3 +91,10 @@ def test_doctor_names_each_lack_with_its_cure(project):
     project.set({"data.test": "absent.tsv"})
     output = project.run("nmt", "doctor", env={"CXX": "no-such-compiler"}, fails=True)
     assert all(cure in output for cure in ("apt-get install g++", "nmt serve", "absent.tsv does not exist"))
+
+
+@pytest.mark.parametrize(("flag", "wanted"), [("--help", "with 95% intervals"), ("--version", nmt.__version__)])
+def test_the_command_describes_itself(flag, wanted, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([flag])
+    assert wanted in " ".join(capsys.readouterr().out.split())

@@ -39,3 +39,11 @@ def test_overfitting_needs_dev_loss_to_rise_while_training_loss_falls():
     assert overfitting(run_with(dev, train=falling)).headline == "Yes, since step 200."
     assert overfitting(run_with(dev, train=dev)).answer is False
     assert overfitting(run_with([3, 2.5, 2.4, 2.41], train=falling)).answer is False
+
+
+def test_a_diverged_run_is_not_fully_trained_and_an_overfitted_one_needs_no_more_steps():
+    dev = [4, 3.2, 2.8, 5, 6, 6.2]
+    assert converged(run_with(dev, train=dev)).headline == "No, it diverged."
+    dev = [4, 3.2, 2.8, 2.6, 2.48, 2.42, 2.41, 2.44, 2.48, 2.52]
+    state = run_with(dev, train=[4 / count for count in range(1, 11)], schedule="linear")
+    assert (converged(state).answer, overfitting(state).answer) == (True, True)

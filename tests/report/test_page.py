@@ -39,6 +39,7 @@ def test_a_run_that_is_going_or_was_killed_gets_a_page_with_its_restarts(project
         wait_for(lambda: "100000" in project.text("reports/train.log") and project.logged_step() >= 20)
         assert "The run is running" in project.run("nmt", "report")
     wait_for(lambda: not project.processes())
+    project.set({"train.seed": 3})  # as someone does who has read why it stopped
     assert "The run is stopped" in project.run("nmt", "report")
     facts = facts_of(project)
     assert (facts.test, facts.checkpoint, facts.verdicts["converged"].answer) == ({}, None, None)

@@ -188,6 +188,7 @@ def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out
     # The first run's rate began to fall after step 61, so its checkpoint at 50 is the last that both share.
     assert "Resuming from step 50." in output
     assert "Stopped early" in output
+    assert [each["first_step"] for each in project.json("reports/usage.json")["attempts"]] == [1, 51]
     assert 50 < project.last_checkpoint().step < 5000
 
 

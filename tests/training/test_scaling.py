@@ -28,7 +28,9 @@ def test_one_measurement_is_enough_to_fit_and_none_projects_nothing():
 
 
 def test_a_server_saturates_by_its_core_or_by_its_link():
-    run = Measurement("m", 2, False, 10**7, 2000, 0.48, 0, 0.02, 0, "parameter-server", server_seconds=0.01)
+    run = Measurement(
+        "m", 2, False, 10**7, 2000, 0.48, 0, 0.02, 0, "parameter-server", server_seconds=0.01, weight_bytes=10**7
+    )
     assert run.updates_per_second == pytest.approx(4)
     assert run.saturating_workers(100) == pytest.approx(50)
     assert run.saturating_workers(1) == pytest.approx(0.48 / (0.08 * 1514 / 1448) + 2)

@@ -24,7 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
         summary, _, rest = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
             module.__name__.rpartition(".")[2].replace("_", "-"),
-            help=summary,
+            help=summary.replace("%", "%%"),
             description=summary,
             epilog=rest,
             formatter_class=argparse.RawDescriptionHelpFormatter,

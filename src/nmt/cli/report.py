@@ -5,8 +5,10 @@ example:
 """
 
 import argparse
+from contextlib import suppress
 
 from nmt import layout
+from nmt.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,18 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.params.loading import load_params
+    from nmt.report.facts import Facts
     from nmt.report.run import Run
     from nmt.report.summary import verdict_lines
+    from nmt.tasks import VERSIONS
     from nmt.tasks.report import write_report
-    from nmt.tasks.train import job_for
-    from nmt.training.runs import FINISHED
+    from nmt.training.runs import unfinished_job
 
-    params = load_params()
-    folder = job_for(params).checkpoints if layout.TOKENIZED.is_dir() else None
-    if folder and folder.is_dir() and not (folder / FINISHED).exists():
-        facts = write_report(Run.unfinished(params, folder))
-    else:
-        facts = write_report(Run.published(params))
+    params, job = load_params(), unfinished_job(layout.RUNS, VERSIONS["train"])
+    facts = Facts.of(Run.unfinished(params, job) if job else Run.published(params))
+    with suppress(NmtError):
+        before = Facts.load(layout.FACTS)
+        if before.status == facts.status == "finished" and before.hashes == facts.hashes:
+            facts.params = before.params  # params.yaml may have been edited since
+    write_report(facts)
     print(
         f"The run is {facts.status}, at step {facts.steps:,}.", *verdict_lines(facts), f"Wrote {layout.PAGE}.", sep="\n"
     )

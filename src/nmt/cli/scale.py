@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
             )
             alone = strategy == "horovod" and not has_horovod() and not arguments.strategy
             for slots, whole_host in scaling.layouts(own, [1] if alone else counts):
-                measured.append(scaling.measure(name, own, slots, whole_host, arguments.steps))
+                measured.append(scaling.measure(name, own, slots, whole_host or alone, arguments.steps))
     study = Study(measured=measured, projected=scaling.project(measured))
     with atomic_folder(layout.SCALE) as folder:
         study.save(folder / "scale.json")

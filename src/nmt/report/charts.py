@@ -49,7 +49,7 @@ def svg(lines: list[Line], x_label: str = "step", top: float | None = None, mark
     figure = Figure(figsize=(5.2, 2.9), layout="constrained")
     axes = figure.subplots()
     draw(axes, lines, x_label)
-    axes.set_ylim(0, top)
+    axes.set_ylim(0, top or 1.06 * max((value for line in lines for value in line.y), default=1) or 1)
     if mark:
         axes.axvline(mark, color=COLOURS[3], linestyle=":", label="overfitting begins")
     if len(lines) > 1:

@@ -23,7 +23,7 @@ from nmt.training.checkpoints import Evaluation
 from nmt.training.selection import Selection
 from nmt.training.usage import Attempt, Usage
 
-MOST_POINTS = 500
+MOST_POINTS = 150
 
 
 class Facts(Record):
@@ -72,7 +72,7 @@ class Facts(Record):
             timing=run.timings(),
             usage=run.usage,
             step_figures=figures,
-            curve=list(points(run.history, max(1, len(run.history) // MOST_POINTS))),
+            curve=list(points(run.history, len(run.history) // MOST_POINTS + 1)),
             evaluations=run.state.evaluations,
             schedule_formula=schedule.formula(run.state.train),
             schedule_reason=schedule.reason(run.state.train),

@@ -14,6 +14,7 @@ HORIZON = 0.25
 LOSS_GAIN = 0.03
 BLEU_GAIN = 1.0
 OVERFITTING_RISE = 0.03
+DIVERGENCE_CURE = "Lower train.learning_rate."
 
 
 def _too_few(question: str, state: State) -> Verdict:
@@ -63,7 +64,14 @@ def converged(state: State) -> Verdict:
     later = [point for point in state.evaluations if point.step >= steps[0]]
     loss_falls = min(-loss, later[0].dev_loss - last[0].dev_loss) > LOSS_GAIN
     bleu_rises = min(bleu - 2 * bleu_error, last[0].dev_bleu - later[0].dev_bleu) > BLEU_GAIN
-    if state.stopped_early():
+    if _has_diverged(state):
+        evidence = "Dev loss and training loss have both risen from their lowest."
+        return verdict(
+            answer=False, tone="warning", headline="No, it diverged.", evidence=evidence, advice=DIVERGENCE_CURE
+        )
+    if since := overfitting_since(state):
+        evidence = f"Dev loss was lowest at step {since:,}, and has risen since."
+    elif state.stopped_early():
         evidence = f"{state.train.patience} checkpoints in a row improved neither dev loss nor dev BLEU."
     elif loss_falls or (bleu_rises and loss < LOSS_GAIN):
         advice = "Raise train.max_steps." if state.finished() else "Let the run go on."
@@ -88,6 +96,11 @@ def overfitting_since(state: State) -> int | None:
     return best.step if risen and last.train_loss < best.train_loss else None
 
 
+def _has_diverged(state: State) -> bool:
+    risen = state.evaluations[-1].dev_loss - min(point.dev_loss for point in state.evaluations) > OVERFITTING_RISE
+    return risen and not overfitting_since(state)
+
+
 def overfitting(state: State) -> Verdict:
     question = "Is it overfitting?"
     if len(state.evaluations) < LEAST_POINTS:
@@ -106,7 +119,7 @@ def overfitting(state: State) -> Verdict:
             ),
             advice="Add data, raise model.dropout or model.word_dropout, or train for fewer steps.",
         )
-    diverged = last.dev_loss - best.dev_loss > OVERFITTING_RISE
+    diverged = _has_diverged(state)
     return verdict(
         answer=False,
         tone="warning" if diverged else "good",
@@ -115,5 +128,5 @@ def overfitting(state: State) -> Verdict:
             f"Dev loss is {last.dev_loss:.3f} at step {last.step:,}, and its lowest is {best.dev_loss:.3f}. On a fixed "
             f"sample of training pairs the loss is {last.train_loss:.3f}; a gap does no harm until dev loss rises."
         ),
-        advice="Lower train.learning_rate." if diverged else "Nothing to change.",
+        advice=DIVERGENCE_CURE if diverged else "Nothing to change.",
     )

@@ -13,9 +13,10 @@ from nmt.training.usage import Attempt
 
 BUSY_SHARE = 0.7
 BOTTLENECK_SHARE = 0.25
+WAITING = "waiting for a slower rank"
 CURES = {
     "input": "Raise train.batch_tokens, and keep data/ on a local disk.",
-    "waiting for a slower rank": "Leave out the slowest host, or set train.strategy to parameter-server.",
+    WAITING: "Leave out the slowest host, or set train.strategy to parameter-server.",
     "transfer": "Raise train.batch_tokens, or use fewer workers.",
     "evaluation": "Raise train.checkpoint_every, or use a smaller dev set.",
     "checkpoints": "Raise train.checkpoint_every, or use a faster disk.",
@@ -41,7 +42,7 @@ class StepFigures(BaseModel):
 
     @classmethod
     def of(cls, run: Run, attempt: Attempt) -> Self | None:
-        end = attempt.first_step - 1 + attempt.steps
+        end = attempt.first_step - 1 + run.usage.surviving_steps(attempt)
         records = run.history[attempt.first_step : end]
         if not records:
             return None
@@ -59,7 +60,7 @@ class StepFigures(BaseModel):
             seconds={
                 "compute": total["compute"] + total["update"],
                 "input": total["input"],
-                "waiting for a slower rank": total["wait"],
+                WAITING: total["wait"],
                 "transfer": total["transfer"],
                 "evaluation": sum(evaluations),
                 "checkpoints": attempt.save_seconds,
@@ -94,23 +95,25 @@ def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdic
     cpus = [rank.reading.busy_cores / rank.hardware.cores for rank in ranks if rank.reading.busy_cores is not None]
     used, kind = statistics.fmean(gpus or cpus or [shares["compute"]]), "GPUs" if gpus else "cores"
     worst = max(CURES, key=shares.__getitem__)
-    waits = [rank.reading.wait_share or 0 for rank in ranks]
-    if max(waits, default=0) > max(shares[worst], BOTTLENECK_SHARE):  # rank 0, whose clock this is, may be the slow one
-        worst = "waiting for a slower rank"
-        shares[worst] = max(waits)
-    busy = min(used, shares["compute"], 1 - max(waits, default=0)) >= BUSY_SHARE
+    evidence = (
+        f"The workers used {used:.0%} of their {kind}. Computing took {shares['compute']:.0%} of training, and the "
+        f"next largest part, {worst}, took {shares[worst]:.0%}."
+    )
+    idlest = max(ranks, key=lambda rank: rank.reading.wait_share or 0)
+    idle = idlest.reading.wait_share or 0
+    if idle > max(shares[worst], BOTTLENECK_SHARE):  # rank 0, whose clock the shares are from, may be the slow one
+        worst, shares[WAITING] = WAITING, idle
+        evidence += f" Rank {idlest.rank} spent {idle:.0%} of its steps {WAITING}."
+    busy = min(used, shares["compute"], 1 - idle) >= BUSY_SHARE
     cure = CURES[worst]
-    if shares[worst] < 0.1:
-        cure = "Raise train.pass_tokens." if gpus else "Set cluster.workers to auto, and stop other programs."
+    if shares[worst] < 0.1 or (worst == WAITING and len({rank.host for rank in ranks}) == 1):
+        cure = "Raise train.pass_tokens." if gpus else "Stop other programs, or raise train.batch_tokens."
     return Verdict(
         question=question,
         answer=busy,
         tone="good" if busy else "warning",
         headline="Yes." if busy else "Only in part.",
-        evidence=(
-            f"The workers used {used:.0%} of their {kind}. Computing took {shares['compute']:.0%} of training, and the "
-            f"next largest part, {worst}, took {shares[worst]:.0%}."
-        ),
+        evidence=evidence,
         advice="Only more or faster devices would speed it up much." if busy else cure,
     )
 
@@ -122,7 +125,7 @@ def network_bottleneck(attempt: Attempt | None, figures: StepFigures | None) -> 
     verdict = partial(Verdict, question=question, answer=False, tone="good", advice="Nothing to change.")
     if len(attempt.ranks) == 1:
         return verdict(headline="No.", evidence="One worker trained, so no gradient was sent.")
-    transfer, wait = (figures.seconds[phase] / figures.steps for phase in ("transfer", "waiting for a slower rank"))
+    transfer, wait = (figures.seconds[phase] / figures.steps for phase in ("transfer", WAITING))
     evidence = (
         f"Transfer took {duration(transfer)} of a {duration(figures.mean_seconds)} step, and waiting for a slower rank "
         f"{duration(wait)}. A step moved {size(figures.bytes_per_step)} for a gradient of "

@@ -15,6 +15,7 @@ from nmt.params.schema import Params
 from nmt.storage import MANIFEST, read_lines, sha256
 from nmt.timing import Timing
 from nmt.training.checkpoints import Checkpoint, State, StepRecord, checkpoints_in
+from nmt.training.job import Job
 from nmt.training.journal import logged_steps
 from nmt.training.selection import Selection
 from nmt.training.usage import Usage, usage_in
@@ -70,12 +71,15 @@ class Run:
             if (found.card.run, found.results.model) == (last.identity(), sha256(layout.SELECTED / CARD)):
                 scored = found
         state, usage = last.state(), Usage.load(layout.USAGE)
-        params = params.model_copy(update={"model": state.model, "train": state.train})
+        params = params.model_copy(
+            update={"model": state.model, "train": state.train} | ({"decode": scored.card.decode} if scored else {})
+        )
         status: Status = "finished" if scored else "not scored yet"
         return cls(status, params, *_manifests(), last, state, last.history(), usage, scored)
 
     @classmethod
-    def unfinished(cls, params: Params, folder: Path) -> Self:
+    def unfinished(cls, params: Params, job: Job) -> Self:
+        folder, params = job.checkpoints, params.model_copy(update={"model": job.model, "train": job.train})
         last = _newest_whole(folder)
         state = (last.state() if last else State(model=params.model, train=params.train)).model_copy(
             update={"train": params.train}

@@ -19,15 +19,17 @@ class Study(Record):
         return list(dict.fromkeys(each.model for each in self.measured))
 
     def _singles(self, model: str) -> list[Measurement]:
-        """Single processes first: a study without them has only a server's single worker to compare with."""
-        found = [each for each in self.measured if each.model == model and each.workers == 1]
-        return [each for each in found if each.strategy == "horovod"] or found
+        return [each for each in self.measured if each.model == model and each.workers == 1]
 
     def one_worker(self, model: str) -> float:
-        return self._singles(model)[0].tokens_per_second
+        """The first that had only a worker's share of the cores."""
+        return min(self._singles(model), key=lambda each: each.whole_host).tokens_per_second
 
     def best_single(self, model: str) -> float:
-        return max(each.tokens_per_second for each in self._singles(model))
+        singles = self._singles(model)
+        return max(
+            each.tokens_per_second for each in [each for each in singles if each.strategy == "horovod"] or singles
+        )
 
     def line(self, model: str, gbits: float) -> list[Projection]:
         return [each for each in self.projected if (each.model, each.gbits) == (model, gbits)]
@@ -53,7 +55,7 @@ class Study(Record):
         legend = (
             "Speed-up is against the best single process, and efficiency against one worker times their number.\n"
             "MB are for one update: what a rank sends, 2(N-1)/N times the gradient in a ring, or what a worker pulls\n"
-            "and pushes, twice the gradient."
+            "and pushes, the weights and the gradient."
         )
         return "\n\n".join(filter(None, [f"Measured\n{table(rows)}", legend, self._projections(), self._saturation()]))
 

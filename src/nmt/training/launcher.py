@@ -11,7 +11,7 @@ from nmt.architecture import parameter_count
 from nmt.corpus.tokens import TokenManifest
 from nmt.errors import NmtError
 from nmt.locks import locked
-from nmt.storage import MANIFEST
+from nmt.storage import MANIFEST, write_text
 from nmt.training import agent, hosts, runs
 from nmt.training.checkpoints import Checkpoint, State, StepRecord, checkpoints_in, prune
 from nmt.training.hosts import FailureError, Site
@@ -27,6 +27,7 @@ def train(job: Job) -> State:
     folder = job.checkpoints
     with locked(folder, "trainer") as lock:
         log = Log(folder / LOG, layout.TRAIN_LOG)
+        write_text(folder / runs.JOB, job.model_dump_json())
         runs.adopt_earlier_run(folder, job.train)
         log.write(f"model: {job.model.model_dump_json()}")
         log.write(f"train: {job.train.model_dump_json()}")

@@ -16,7 +16,7 @@ from nmt.training.traffic import exchanged_bytes
 from nmt.training.usage import Hardware, Reading
 
 
-def describe_hardware(device: str, precision: str, interface: str) -> Hardware:
+def describe_hardware(device: str, cores: int, precision: str, interface: str) -> Hardware:
     link = None
     with suppress(OSError, ValueError):  # loopback and many virtual interfaces state no speed
         link = int(Path("/sys/class/net", interface, "speed").read_text())
@@ -24,7 +24,7 @@ def describe_hardware(device: str, precision: str, interface: str) -> Hardware:
         device=device,
         precision=precision,
         cpu=machine.cpu_name(),
-        cores=machine.core_count(),
+        cores=cores,
         host_memory_bytes=psutil.virtual_memory().total,
         interface=interface,
         link_mbits=link if link and link > 0 else None,
@@ -44,6 +44,7 @@ def _own_gpu() -> Any:
 class Meter:
     def __init__(self) -> None:
         self.serving = False
+        self._traffic = 0
         self._gpu = _own_gpu()
         self._gpu_percents = self._gpu_readings = 0
         self._gpu_memory: int | None = None
@@ -64,12 +65,14 @@ class Meter:
                 self._gpu_memory = max(self._gpu_memory or 0, pynvml.nvmlDeviceGetMemoryInfo(self._gpu).used)
                 self._gpu_percents += pynvml.nvmlDeviceGetUtilizationRates(self._gpu).gpu
                 self._gpu_readings += 1
+        if self.serving:  # a connection that has closed takes its count with it
+            self._traffic = max(self._traffic, exchanged_bytes())
         return Reading(
             user=used.ru_utime,
             system=used.ru_stime,
             memory_bytes=used.ru_maxrss * 1024,
             busy_cores=(marks[1][1] - marks[0][1]) / (marks[1][0] - marks[0][0]) if len(marks) > 1 else None,
-            traffic_bytes=exchanged_bytes() if self.serving else 0,
+            traffic_bytes=self._traffic,
             gpu_share=self._gpu_percents / self._gpu_readings / 100 if self._gpu_readings else None,
             gpu_memory_bytes=self._gpu_memory,
             wait_share=self._waited / self._stepped if self._stepped else None,

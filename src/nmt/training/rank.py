@@ -77,7 +77,7 @@ class Rank:
         from nmt.training.loop import Trainer
 
         job, device = self.job, devices.configure(self._threads)
-        hardware = describe_hardware(device, devices.precision_for(job.train), job.interface)
+        hardware = describe_hardware(device, self._threads, devices.precision_for(job.train), job.interface)
         if job.role in ("server", "worker"):
             self._serve(hardware)
         self.collective = Collective(job.rank, job.ranks)
@@ -108,7 +108,7 @@ class Rank:
         for line in sys.stdin:
             if line.strip() == "stop":
                 self.stop.set()
-            elif line.strip() == "step":
+            elif line.strip() == "step" and self._meter.serving:
                 self._meter.count()
             elif line.strip() == "leave":
                 self.tell(Event(kind="done", reading=self._meter.read()))

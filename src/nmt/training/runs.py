@@ -16,8 +16,10 @@ from nmt.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.training.job import Job
 from nmt.training.schedule import learning_rate
+from nmt.training.usage import USAGE, usage_in
 
 FINISHED = "finished"
+JOB = "job.json"
 FAMILY = "run-family"
 
 
@@ -42,6 +44,16 @@ def run_folder(root: Path, job: Job, stage_version: int) -> Path:
     ]
     family = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
     return root / f"{family}-{job.train.max_steps}-{job.train.patience or 0}"
+
+
+def unfinished_job(root: Path, stage_version: int) -> Job | None:
+    """The job that was started last, if it has not finished and its data is still in place."""
+    with suppress(ValueError, OSError):
+        newest = max(root.glob(f"*/{JOB}"), key=lambda path: path.stat().st_mtime)
+        job = Job.model_validate_json(newest.read_bytes())
+        if not (newest.parent / FINISHED).exists() and run_folder(root, job, stage_version) == newest.parent:
+            return job
+    return None
 
 
 def newest_whole_checkpoint(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
@@ -75,7 +87,7 @@ def publish(folder: Path, published: Path) -> None:
     (folder / FINISHED).touch()
 
 
-def set_aside(published: Path, root: Path, train: Train) -> None:
+def set_aside(published: Path, usage: Path, root: Path, train: Train) -> None:
     """Before DVC deletes the published checkpoints, keep them for a run that only ends at another step."""
     with suppress(NmtError, FileNotFoundError, IndexError):
         checkpoints = checkpoints_in(published)
@@ -84,6 +96,8 @@ def set_aside(published: Path, root: Path, train: Train) -> None:
         if family.isalnum() and (ended.max_steps, ended.patience) != (train.max_steps, train.patience):
             with atomic_folder(root / f"{family}-published") as scratch:
                 _link(checkpoints, scratch)
+                if usage.exists():
+                    shutil.copyfile(usage, scratch / USAGE)
                 (scratch / FINISHED).touch()
 
 
@@ -94,7 +108,10 @@ def adopt_earlier_run(folder: Path, train: Train) -> None:
     usable = [
         [each for each in checkpoints_in(other) if each.step > own and _continues(each, train)] for other in relatives
     ]
-    for checkpoint in max(usable, key=lambda found: found[-1].step if found else 0, default=[]):
+    adopted = max(usable, key=lambda found: found[-1].step if found else 0, default=[])
+    if adopted and not (folder / USAGE).exists():
+        usage_in(adopted[0].folder.parent).save(folder / USAGE)
+    for checkpoint in adopted:
         with atomic_path(folder / checkpoint.folder.name) as scratch:
             shutil.copytree(checkpoint.folder, scratch, copy_function=link_or_copy)
 

@@ -44,6 +44,8 @@ class Measurement:
     strategy: str = "horovod"
     server_seconds: float = 0
     """The server's CPU time for each update."""
+    weight_bytes: int = 0
+    """What a worker pulls. Unlike the gradient, it is never compressed."""
 
     @property
     def updates_per_second(self) -> float:
@@ -51,7 +53,7 @@ class Measurement:
 
     def saturating_workers(self, gbits: float) -> float:
         """How many such workers keep a server's core or its link fully busy."""
-        on_the_wire = self.gradient_bytes * 8 * WIRE_BYTES_PER_BYTE / (gbits * 1e9)
+        on_the_wire = self.weight_bytes * 8 * WIRE_BYTES_PER_BYTE / (gbits * 1e9)
         return (self.compute + max(self.transfer, 2 * on_the_wire)) / max(self.server_seconds, on_the_wire)
 
     @property
@@ -64,7 +66,11 @@ class Measurement:
 
     @property
     def formula_bytes(self) -> float:
-        return ring_bytes(self.gradient_bytes, self.workers) if self.strategy == "horovod" else 2 * self.gradient_bytes
+        return (
+            ring_bytes(self.gradient_bytes, self.workers)
+            if self.strategy == "horovod"
+            else self.weight_bytes + self.gradient_bytes
+        )
 
 
 @dataclass(frozen=True)
@@ -132,6 +138,7 @@ def measure(name: str, job: Job, layout: list[Slots], whole_host: bool, steps: i
         transfer=mean.transfer,
         sent_bytes=pushed / total or mean.sent_bytes,
         strategy=strategy,
+        weight_bytes=4 * parameters,
         server_seconds=server_cores * statistics.fmean(record.seconds for record in records[1:]),
     )
 

@@ -40,6 +40,10 @@ class Member:
     def __str__(self) -> str:
         return f"{self.job.title.capitalize()} on {self.site.host.name}"
 
+    def recent_deaths(self) -> int:
+        """Only deaths in quick succession count, so that a run of days outlives any number of single ones."""
+        return 0 if time.monotonic() - self.started > SECONDS_TO_SETTLE else self.deaths
+
     def send(self, line: str) -> None:
         assert self.process.stdin
         with suppress(OSError, ValueError):  # its end is reported by its reader
@@ -102,7 +106,7 @@ class Team:
                 failure = f"{member} {event.text}. Its output is in {self._log(member.job)}."
                 if member.job.role == "worker" and done:
                     event = Event(kind="done")
-                elif member.job.role == "worker" and member.deaths < self._job.cluster.restarts:
+                elif member.job.role == "worker" and member.recent_deaths() < self._job.cluster.restarts:
                     self._replace(member)
                     event = Event(kind="crashed", text=f"{failure} It will rejoin, while the others go on.")
                 elif event.waiting:
@@ -123,9 +127,7 @@ class Team:
     def _replace(self, member: Member) -> None:
         self._members = [other for other in self._members if other is not member]
         _end([member])
-        # Only deaths in quick succession count, so that a run of days outlives any number of single ones.
-        settled = time.monotonic() - member.started > SECONDS_TO_SETTLE
-        self.start(member.site, member.job, 1 if settled else member.deaths + 1)
+        self.start(member.site, member.job, member.recent_deaths() + 1)
 
     def ask_to_stop(self) -> None:
         for member in self._members:

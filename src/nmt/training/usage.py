@@ -21,8 +21,8 @@ class Hardware(BaseModel):
     device: str = ""
     precision: str = ""
     cpu: str = ""
-    cores: int = 0
-    """Those that the process may use."""
+    cores: int = 1
+    """The process's share of its host's."""
     host_memory_bytes: int = 0
     interface: str = ""
     link_mbits: int | None = None
@@ -81,8 +81,13 @@ class Usage(Record):
     def timing(self) -> Timing:
         return Timing.total([attempt.timing() for attempt in self.attempts])
 
+    def surviving_steps(self, attempt: Attempt) -> int:
+        """An attempt's steps, but for those that a later one took again."""
+        later = self.attempts[next(index for index, each in enumerate(self.attempts) if each is attempt) + 1 :]
+        return max(0, min([attempt.steps, *(each.first_step - attempt.first_step for each in later)]))
+
     def longest(self) -> Attempt | None:
-        return max(reversed(self.attempts), key=lambda attempt: attempt.steps, default=None)
+        return max(reversed(self.attempts), key=self.surviving_steps, default=None)
 
 
 def usage_in(folder: Path) -> Usage:
