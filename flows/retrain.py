@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,11 @@ def _attempt(workspace: Workspace, text: str, params: Params, force: bool) -> Ve
     with held_registry() as registry:
         store.follow(registry)
         store.free_expired(registry)
+    if layout.PRODUCTION.exists() and not registry.production():
+        raise NmtError(
+            f"There is a {layout.PRODUCTION}, but git has lost the tags under nmt/. Get them with `git fetch --tags`, "
+            f"or move {layout.PRODUCTION} and {layout.VERSIONS} away to start anew."
+        )
     if not force and (tried := [version.name for version in registry.versions if version.fingerprint == inputs]):
         get_run_logger().info("No change: these data and parameters made %s. Nothing is trained.", tried[-1])
         return None
@@ -112,6 +118,7 @@ def _changes(params: Params, start: Version | None) -> dict[str, Any]:
         changes["retrain.webhook"] = None  # it may be a secret, and these parameters go into git
     if start:
         changes["warm_start.model"] = str(start.folder)
+        changes["train.two_way_steps"] = 0
         for name in ("max_steps", "warmup_steps", "checkpoint_every"):
             changes[f"train.{name}"] = max(1, round(getattr(params.train, name) * params.retrain.warm_steps_share))
     return changes
@@ -124,7 +131,8 @@ def gate(workspace: Workspace, params: Params, inputs: str, start: Version | Non
     metrics = json.loads((root / layout.METRICS).read_bytes())
     with held_registry() as registry:
         rival, name = registry.production(), f"v{len(registry.versions) + 1}"
-        judgement = judge(root, rival.folder if rival else None, params)
+        with store.gate_data(rival) if rival else nullcontext() as earlier:
+            judgement = judge(root, rival.folder if rival else None, params, earlier)
         files = workspace.results() | {DVC_CONFIG: Path(DVC_CONFIG).read_bytes()}
         version = Version(
             name=name,

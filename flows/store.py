@@ -1,6 +1,8 @@
 """Getting versions out of DVC's cache or remote, and freeing the space of those that have expired."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,11 +10,13 @@ from dvc.api import DVCFileSystem
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc_data.index.index import DataIndexError
+from scmrepo.exceptions import SCMError
 
 from nmt import layout
 from nmt.errors import NmtError
 from nmt.flows.workspace import RESULTS
-from nmt.storage import atomic_folder, remove
+from nmt.storage import MANIFEST, atomic_folder, remove
+from nmt.translation.card import CARD, ModelCard
 from nmt.versions import production
 from nmt.versions.git import git, read_file, tags
 from nmt.versions.registry import Registry, Switch, Version, now
@@ -40,14 +44,14 @@ def push(registry: Registry, git_remote: str) -> None:
 
 
 def _get(version: Version, paths: list[Path], folder: Path) -> None:
-    if not version.kept:
-        raise NmtError(f"{version.name} has expired, as retrain.keep_versions allows. Choose a newer version.")
     try:
         files = DVCFileSystem(".", rev=version.commit, config=_settings())
         for path in paths:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             files.get(path.as_posix(), str(folder / path), recursive=True)
-    except (DvcException, DataIndexError, FileNotFoundError):
+    except (DvcException, DataIndexError, FileNotFoundError, SCMError):
+        if not version.kept:
+            raise NmtError(f"{version.name} has expired, and no remote has it. Choose a newer version.") from None
         raise NmtError(
             f"{version.name} is in neither DVC's cache nor its remote. Where it was trained, run "
             "`nmt models push`; here, run `git fetch --tags`."
@@ -61,6 +65,16 @@ def ensure_folder(version: Version) -> None:
             production.install(scratch / layout.SELECTED, version.folder)
 
 
+@contextmanager
+def gate_data(version: Version) -> Iterator[Path]:
+    """A folder with the gate's share of a version's clean data."""
+    text = ModelCard.load(version.folder / CARD).text
+    names = MANIFEST, f"gate.{text.source_lang}", f"gate.{text.target_lang}"
+    with tempfile.TemporaryDirectory(dir=layout.WORK) as scratch:
+        _get(version, [layout.CLEAN / name for name in names], Path(scratch))
+        yield scratch / layout.CLEAN
+
+
 def follow(registry: Registry) -> None:
     """Make models/production what the registry says: after a switch, in a clone, or after a kill."""
     if version := registry.production():
@@ -71,6 +85,8 @@ def follow(registry: Registry) -> None:
 def switch(registry: Registry, version: Version, by: Literal["gate", "promote", "rollback"]) -> None:
     """The folder comes first and the link last, so that a kill at any moment leaves a whole production model."""
     ensure_folder(version)
+    version.kept = True
+    git("update-ref", f"refs/tags/{version.tag}", version.commit)
     registry.switches.append(Switch(date=now(), to=version.name, by=by))
     registry.write(f"Put {version.name} into production")
     follow(registry)

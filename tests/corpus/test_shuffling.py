@@ -38,9 +38,10 @@ def test_weights_repeat_or_sample_a_corpus(shuffle):
 
 
 def test_the_data_stages_give_the_same_bytes_on_one_core_as_on_all(project):
-    before = project.text("dvc.lock")
+    checksums = "sh", "-c", "find data -type f | sort | xargs sha256sum"
+    before = project.run(*checksums)
     project.run("taskset", "-c", str(min(os.sched_getaffinity(0))), "dvc", "repro", "--force", "tokenize")
-    assert project.text("dvc.lock") == before
+    assert project.run(*checksums) == before
 
 
 @pytest.mark.parametrize(

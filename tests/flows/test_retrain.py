@@ -127,7 +127,7 @@ def test_a_teams_months_of_retraining(project, site, tmp_path):
 
 
 def versions_outlive_clean_up_and_travel(project, tmp_path):
-    project.run("dvc", "gc", "--workspace", "--all-tags", "--force")
+    project.run("dvc", "gc", "-w", "--all-tags", "--all-experiments", "--force")
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     project.run("git", "commit", "-am", "Add a remote")
     project.run("git", "init", "--bare", "--initial-branch=main", tmp_path / "origin")

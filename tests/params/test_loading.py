@@ -3,6 +3,7 @@ import re
 import pytest
 
 from nmt.errors import NmtError
+from nmt.params.editing import edited
 from nmt.params.loading import load_params, parse_params
 from nmt.params.rendering import render
 from nmt.params.schema import Train
@@ -70,3 +71,11 @@ def test_a_preset_is_written_out_complete_and_commented(name):
 def test_awkward_text_survives_being_written_out():
     params = parse_params(SMALLEST.replace("a.tmx", "\"#1: [x] ${y} '007'.tmx\""), "")
     assert parse_params(render(params, ""), "") == params
+
+
+def test_editing_keeps_comments_and_reaches_into_short_forms():
+    text = edited(f"# mine\n{SMALLEST}", {"data.train.1.weight": 2, "cluster.horovod.cycle_time_ms": None})
+    params = parse_params(text, "")
+    assert (params.data.train[1].weight, len(params.data.train[1].files)) == (2, 2)
+    assert (params.cluster.horovod.cycle_time_ms, params.data.target_lang) == (None, "no")
+    assert text.startswith("# mine")

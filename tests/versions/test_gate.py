@@ -21,6 +21,7 @@ def change(name, gain, p=0.001, pairs=100):
         ([change(NEW, 5, 0.06), change(OLD, 0), change(OVERALL, 1, 0.2)], False, "no significant gain"),
         ([change(NEW, -5), change(OVERALL, -1)], False, "no significant gain"),
         ([change(NEW, 5), change(OLD, -1.1, 0.4)], False, "retrain.margin"),
+        ([change(NEW, 5), change(OVERALL, 5)], False, "has not forgotten"),
         ([change(NEW, 5), change("guard set legal", -2)], False, "guard set legal"),
         ([change(NEW, 50, pairs=3), change(OVERALL, 50, pairs=3)], False, "Raise clean.held_out.gate"),
     ],
@@ -64,3 +65,12 @@ def test_the_gate_has_no_text_that_a_model_trained_on_or_that_is_reported(projec
     older = [(gate[0][0].upper() + "!", "anders"), ("other", gate[1][1])]
     Seen.of([pl.DataFrame(older, ["source", "target"], orient="row")]).save(tmp_path)
     assert held_out_sets(clean, [tmp_path])[OVERALL].rows() == gate[2:]
+
+
+def test_productions_share_counts_after_its_corpus_has_gone(project, trained):
+    project.write_pairs("corpus/toy.tsv", ((f"new {source}", f"neu {target}") for source, target in toy_pairs(500)))
+    project.run("dvc", "repro", "clean")
+    sources = held_out_sets(project.root / "data/clean", [], trained.root / "data/clean")[OVERALL]["source"]
+    assert set(sources) == {
+        line for each in (project, trained) for line in each.text("data/clean/gate.en").splitlines()
+    }

@@ -62,7 +62,9 @@ def _machine() -> Iterator[Finding]:
         yield Finding("ok", "disk", f"{free / 1e9:.0f} GB free here")
     else:
         yield Finding(
-            "note", "disk", f"only {free / 1e9:.1f} GB free here. Free some, as with `dvc gc --workspace --all-tags`"
+            "note",
+            "disk",
+            f"only {free / 1e9:.1f} GB free here. Free some, as with `dvc gc -w --all-tags --all-experiments`",
         )
     if not shutil.which("git"):
         yield Finding("fault", "git", "DVC needs it. Install it, as with: sudo apt-get install git")

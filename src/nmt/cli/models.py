@@ -94,6 +94,7 @@ def _mend_link(registry: "Registry") -> None:
         try:
             with held_registry() as newest:
                 store.follow(newest)
+                store.free_expired(newest)
         except NmtError as error:
             say(f"Warning: {layout.PRODUCTION} is not up to date. {error}")
 

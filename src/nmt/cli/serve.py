@@ -10,6 +10,8 @@ import os
 import signal
 from contextlib import suppress
 
+from nmt.errors import NmtError
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -23,6 +25,8 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.processes import OWNER
 
     settings = load_params().retrain
+    if os.path.expandvars(settings.webhook or "").startswith("$"):
+        raise NmtError(f"params.yaml: retrain.webhook: {settings.webhook} is not set. Export it, or give an address.")
     os.environ |= {"DO_NOT_TRACK": "1", OWNER: str(os.getpid())}
     # SIGINT too: a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):

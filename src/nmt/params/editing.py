@@ -24,6 +24,10 @@ def edited(text: str, changes: dict[str, Any]) -> str:
                     place[index] = value
                 elif isinstance(place, dict) and place.get(index) is None:
                     place[index] = {}
+                elif keys[0] == "data" and depth == 2 and not isinstance(place[index], list):
+                    place[index] = [place[index]]
+                elif keys[0] == "data" and depth == 3 and not isinstance(place[index], dict):
+                    place[index] = {"files": place[index]}
                 place = place[index]
         except (ValueError, IndexError, TypeError):
             raise NmtError(f"params.yaml has no place for {name}. Name a parameter, as in train.seed.") from None

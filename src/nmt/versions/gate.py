@@ -33,10 +33,11 @@ class Judgement:
     sets: list[GateSet]
 
 
-def held_out_sets(clean: Path, models: list[Path]) -> dict[str, pl.DataFrame]:
+def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) -> dict[str, pl.DataFrame]:
     """The gate's share and the guard sets, without any text that one of `models` was trained on.
 
     Nor do they have text of the dev set, which chose the candidate, or of the test sets, which are reported.
+    `earlier` is production's clean data, whose share counts too: its corpora may have left the project since.
     """
     manifest = CleanManifest.load(clean / MANIFEST)
 
@@ -45,11 +46,21 @@ def held_out_sets(clean: Path, models: list[Path]) -> dict[str, pl.DataFrame]:
 
     others = [chunk for stem in (clean / "dev", *stems("test")) for chunk in read_pairs(stem, manifest.languages)]
     taboos = [Seen.of(others), *map(Seen.load, models)]
-    named = {OVERALL: clean / "gate"} if manifest.gate_pairs else {}
-    sets = {OVERALL: pl.DataFrame(schema=dict.fromkeys(SIDES, pl.String))}
-    for name, stem in (named | {f"guard set {stem.name}": stem for stem in stems("guard")}).items():
-        pairs = pl.concat(read_pairs(stem, manifest.languages))
-        sets[name] = pairs.filter(~np.any([seen.has_either_side(pairs) for seen in taboos], axis=0))
+    shares = [
+        chunk
+        for folder in (clean, *([earlier] if earlier else []))
+        if (own := CleanManifest.load(folder / MANIFEST)).gate_pairs
+        for chunk in read_pairs(folder / "gate", own.languages)
+    ]
+    named = {OVERALL: shares} | {
+        f"guard set {stem.name}": list(read_pairs(stem, manifest.languages)) for stem in stems("guard")
+    }
+    sets = {}
+    for name, chunks in named.items():
+        pairs = pl.concat([pl.DataFrame(schema=dict.fromkeys(SIDES, pl.String)), *chunks]).unique(maintain_order=True)
+        sets[name] = (
+            pairs.filter(~np.any([seen.has_either_side(pairs) for seen in taboos], axis=0)) if chunks else pairs
+        )
     return sets
 
 
@@ -57,10 +68,10 @@ def _thinned(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.gather_every(-(-len(pairs) // MOST_PAIRS) or 1)
 
 
-def judge(root: Path, production: Path | None, params: Params) -> Judgement:
+def judge(root: Path, production: Path | None, params: Params, earlier: Path | None = None) -> Judgement:
     """`root` is the project or workspace in which the candidate was made."""
     models = [root / layout.SELECTED, *([production] if production else [])]
-    sets = held_out_sets(root / layout.CLEAN, models)
+    sets = held_out_sets(root / layout.CLEAN, models, earlier)
     if production and len(overall := sets[OVERALL]):
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
@@ -124,6 +135,8 @@ def decide(sets: list[GateSet], alignment: float | None, unusable: list[str], re
     faults += [
         f"Every pair of the {name} was trained on, or stands in dev or test. Give other text." for name in unusable
     ]
+    if telling and not guarded:
+        faults.append("No held-out old data is left to show that it has not forgotten. Give a set under data.guard.")
     if not telling:
         faults.append(f"Fewer than {LEAST_PAIRS} held-out pairs are new to both models. Raise clean.held_out.gate.")
     elif not gains:
