@@ -4,6 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # Trust the machine's certificates, as pip does, and wait for large wheels.
 export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
+export HOROVOD_CMAKE := $(CURDIR)/src/nmt/training/horovod-cmake.sh
 EXTRAS ?= horovod sample
 
 .PHONY: run install tools test test-all test-installs lint docs

@@ -68,6 +68,9 @@ def build_horovod() -> None:
             pip = tools / "bin/python", "-m", "pip"
             call(sys.executable, "-m", "venv", tools)
             call(*pip, "install", *BUILD_TOOLS)
+            cmake = shutil.copyfile(Path(__file__).with_name("horovod-cmake.sh"), tools / "cmake.sh")
+            cmake.chmod(0o755)
+            environment["HOROVOD_CMAKE"] = str(cmake)
             packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(tools)}))
             (packages / "tensorflow.pth").write_text("\n".join([*site.getsitepackages(), site.getusersitepackages()]))
             call(
