@@ -75,7 +75,7 @@ def _machine() -> Iterator[Finding]:
 
 
 def _horovod() -> Iterator[Finding]:
-    from nmt.training.horovod_build import COMPILER_CURE, compiler, horovod_loads
+    from nmt.training.horovod_build import COMPILER_CURE, compiler, load_failure
     from nmt.training.workers import has_horovod
 
     if found := compiler():
@@ -85,10 +85,10 @@ def _horovod() -> Iterator[Finding]:
         yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_CURE}")
     if not has_horovod():
         yield Finding("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
-    elif horovod_loads():
+    elif not (failure := load_failure()):
         yield Finding("ok", "Horovod", "it loads, with Gloo")
     else:
-        yield Finding("fault", "Horovod", "installed, but it does not load. Build it again with: nmt install-horovod")
+        yield Finding("fault", "Horovod", f"it does not load: {failure}. Build it again with: nmt install-horovod")
 
 
 def _gpus() -> Iterator[Finding]:

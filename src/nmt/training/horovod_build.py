@@ -40,8 +40,10 @@ def compiler() -> str | None:
     return shutil.which(command) if shutil.which("make") else None
 
 
-def horovod_loads() -> bool:
-    return subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True).returncode == 0
+def load_failure() -> str | None:
+    """Why Horovod does not load, if it does not."""
+    done = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
+    return done.stderr.strip().rpartition("\n")[2] or "it crashed" if done.returncode else None
 
 
 def build_horovod() -> None:
@@ -85,6 +87,6 @@ def build_horovod() -> None:
                 REQUIREMENT,
             )
             call(*pip, "--python", sys.executable, "install", "--force-reinstall", "--no-deps", *wheels.glob("*.whl"))
-    if not horovod_loads():
-        raise NmtError(f"Horovod was built but does not load. See why with: {sys.executable} -c '{_PROBE}'")
+    if failure := load_failure():
+        raise NmtError(f"Horovod was built, but does not load: {failure}. Try the system's own compiler.")
     Path(log.name).unlink()
