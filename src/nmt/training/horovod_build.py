@@ -88,5 +88,8 @@ def build_horovod() -> None:
             )
             call(*pip, "--python", sys.executable, "install", "--force-reinstall", "--no-deps", *wheels.glob("*.whl"))
     if failure := load_failure():
-        raise NmtError(f"Horovod was built, but does not load: {failure}. Try the system's own compiler.")
+        raise NmtError(
+            f"Horovod was built, but does not load: {failure}. Build with the system's own compiler, or name the "
+            "libstdc++ of the one you used in LD_PRELOAD."
+        )
     Path(log.name).unlink()
