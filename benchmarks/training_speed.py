@@ -1,7 +1,8 @@
 """Training speed against OpenNMT-tf 2.32, in turn on the same cores: python benchmarks/training_speed.py
 
 Both get the same model, token ids, batch size, float32 and Adam. Tokens are real ones, end marks included.
-The first steps, in which both trace and compile, are left out.
+The first steps, in which both trace and compile, are left out. The rate is the median over equal stretches of the
+rest, since a later batch of a new shape compiles too, and that is no cost of a long run.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from nmt.corpus.tokens import SIDES, Tokens
 from nmt.params.loading import load_params
 from nmt.params.rendering import render
 from nmt.params.schema import Params, Train
+from nmt.report.curves import points
 from nmt.training.checkpoints import checkpoints_in
 
 CORES = machine.core_count()
@@ -40,9 +42,15 @@ class Case:
     batch_tokens: int
     skipped_steps: int
     timed_steps: int
+    stretch: int
+    peer_settings: tuple[str, ...]
 
 
-CASES = {"tiny": Case("multi30k", 2048, 40, 120), "base": Case("wmt14-base", 4096, 2, 4)}
+CASES = {
+    "tiny": Case("multi30k", 2048, 40, 120, 40, tuple(PEER_SETTINGS)),
+    # The peer's other settings were slower at this size too, and each takes minutes.
+    "base": Case("wmt14-base", 4096, 2, 7, 1, ("default threads",)),
+}
 
 
 def matmul_peak(precision: str) -> float:
@@ -89,7 +97,7 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
         "model": params.model.model_dump(),
         "batch_tokens": case.batch_tokens,
         "steps": case.skipped_steps + case.timed_steps,
-        "steps_per_line": case.skipped_steps,
+        "steps_per_line": case.stretch,
     }
     (project / "peer.json").write_text(json.dumps(job | settings))
     shutil.rmtree(project / "peer-model", ignore_errors=True)
@@ -97,7 +105,7 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
         python, CHECKOUT / "benchmarks/opennmt_peer.py", "peer.json", cwd=project, env={"TF_ENABLE_ONEDNN_OPTS": "1"}
     )
     rates = [float(rate) for rate in re.findall(r"source, (\d+) target", run.output)]
-    return statistics.harmonic_mean(rates[1:]), run.peak_bytes
+    return statistics.median(rates[-(case.timed_steps // case.stretch) :]), run.peak_bytes
 
 
 def run_ours(project: Path, params: Params, case: Case, precision: str) -> tuple[float, int, float]:
@@ -108,7 +116,8 @@ def run_ours(project: Path, params: Params, case: Case, precision: str) -> tuple
     records = checkpoints_in(project / layout.CHECKPOINTS)[-1].history()[case.skipped_steps :]
     tokens = sum(record.target_tokens for record in records)
     flops = flops_per_target_token(params, sum(record.source_tokens for record in records) / tokens)
-    return tokens / sum(record.seconds for record in records), run.peak_bytes, flops
+    rates = [point.target_tokens_per_second for point in points(records, case.stretch)]
+    return statistics.median(rates), run.peak_bytes, flops
 
 
 def compare(name: str, case: Case) -> None:
@@ -122,8 +131,8 @@ def compare(name: str, case: Case) -> None:
     write_peer_data(project, params.subwords.vocab_size)
     print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {case.batch_tokens:,} tokens")
     best = 0.0
-    for label, settings in PEER_SETTINGS.items():
-        rate, memory = run_peer(project, params, case, settings)
+    for label in case.peer_settings:
+        rate, memory = run_peer(project, params, case, PEER_SETTINGS[label])
         best = max(best, rate)
         print(f"  {f'OpenNMT-tf, {label}':<32} {rate:7,.0f} tokens/s  {memory / 1e9:4.1f} GB", flush=True)
     for precision in ["float32"] + ["bfloat16"] * machine.cpu_has_bfloat16():

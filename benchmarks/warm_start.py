@@ -13,7 +13,7 @@ from nmt.storage import read_lines
 from nmt.versions import production
 from nmt.versions.gate import judge
 
-STEPS = 900
+STEPS = 600
 WARM_SHARE = 0.3
 
 if __name__ == "__main__":
@@ -22,7 +22,7 @@ if __name__ == "__main__":
         "multi30k",
         clean={"held_out": {"dev": 0.04, "gate": 0.06}},
         subwords={"max_length": 127},
-        train={"max_steps": STEPS, "checkpoint_every": 300},
+        train={"max_steps": STEPS, "checkpoint_every": STEPS},
     )
     change(project, {"data.dev": []})
     measure("dvc", "repro", "select", cwd=project)
@@ -30,7 +30,7 @@ if __name__ == "__main__":
     print(hardware())
     corpora = load_params(project / layout.PARAMS).data.model_dump(exclude_defaults=True)["train"]
     change(project, {"data.train": [*corpora, str(next((CORPORA / "formats").glob("*.tmx*")))]})
-    warm = {"warm_start.model": "base", "train.warmup_steps": 30, "train.checkpoint_every": 90}
+    warm = {"warm_start.model": "base", "train.warmup_steps": 30}
     for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), warm)):
         change(project, changes | {"train.max_steps": steps})
         measure("dvc", "repro", "select", cwd=project)

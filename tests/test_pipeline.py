@@ -77,6 +77,7 @@ def test_an_edited_or_added_corpus_file_is_noticed(project):
     assert len({before, added, project.text("data/clean/train.en")}) == 3
 
 
+@pytest.mark.slow
 def test_going_back_to_earlier_parameters_restores_without_training(project):
     weights = (project.root / "models/selected/model.bin").read_bytes()
     project.set({"train.max_steps": 2, "cluster.workers": 1})  # shorter than its warm-up, and without Horovod

@@ -59,6 +59,7 @@ def test_watch_fails_with_the_stage_and_its_message(served):
     assert "Traceback" not in logs(served)
 
 
+@pytest.mark.slow
 def test_cancelling_leaves_no_process(served):
     idle = {process.pid for process in served.processes("flows.server")} | {served.server.pid}
     start_training(served)

@@ -29,6 +29,7 @@ def test_a_misspelt_parameter_stops_before_anything_starts(project):
     assert "Starting" not in output
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_a_failed_trial_and_an_interruption_and_leaves_the_workspace_alone(project):
     project.set({"cluster.workers": 1})
     project.run("git", "rm", "-r", "--cached", "corpus")  # a corpus that git does not know

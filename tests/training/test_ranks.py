@@ -63,6 +63,7 @@ def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capabi
     assert devices.fastest_precision(capability) == precision
 
 
+@pytest.mark.slow
 def test_compression_and_horovods_own_options_reach_it(untrained):
     options = {"timeline": True, "autotune": True, "fusion_threshold_mb": 8, "cache_capacity": 64}
     untrained.set({"train.max_steps": 40, "cluster.horovod": options | {"hierarchical_allreduce": False}})

@@ -100,6 +100,7 @@ def test_twenty_kills_leave_the_same_weights_bit_for_bit(untrained, tmp_path):
     assert_same_run(untrained, reference)
 
 
+@pytest.mark.slow
 def test_it_restarts_by_itself_and_names_each_cause(untrained, trained):
     untrained.set({"cluster.silence_seconds": 8})
     with untrained.start(*TRAIN) as stage:
@@ -113,6 +114,7 @@ def test_it_restarts_by_itself_and_names_each_cause(untrained, trained):
     assert_same_run(untrained, trained)
 
 
+@pytest.mark.slow
 def test_a_rank_that_hangs_with_a_heartbeat_is_named(untrained):
     hang = "import time, nmt.training.batches as batches; batches.Batches.pairs = lambda *_: time.sleep(999)"
     (untrained.root / "sitecustomize.py").write_text(f"import os\nif os.getenv('HOROVOD_RANK') == '1':\n    {hang}\n")
@@ -135,6 +137,7 @@ def test_a_kill_for_memory_is_told_from_other_kills():
     assert cause_of_death(-9, out_of_memory=False) == "was killed by SIGKILL"
 
 
+@pytest.mark.slow
 def test_sigterm_saves_first_and_a_damaged_checkpoint_falls_back(untrained, trained):
     with untrained.start(*TRAIN) as stage:
         wait_for(lambda: untrained.logged_step() >= 110)
@@ -156,6 +159,7 @@ def test_sigterm_saves_first_and_a_damaged_checkpoint_falls_back(untrained, trai
     assert_same_run(untrained, trained)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint_whole(untrained, trained):
     folder = untrained.root / ".nmt/runs"
     folder.mkdir()
@@ -171,6 +175,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(untrained, trained):
         subprocess.run(["umount", folder], check=True)
 
 
+@pytest.mark.slow
 def test_a_loss_that_turns_nan_stops_with_the_step_and_the_last_good_checkpoint(untrained):
     # Weight decay multiplies the weights by -29 at each step, so they overflow after a few.
     untrained.set({"train.learning_rate": 1.0, "train.weight_decay": 30, "train.warmup_steps": 0})
@@ -181,6 +186,7 @@ def test_a_loss_that_turns_nan_stops_with_the_step_and_the_last_good_checkpoint(
     assert "Restart" not in output
 
 
+@pytest.mark.slow
 def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out(project):
     project.set({"train.max_steps": 5000, "train.patience": 1, "train.pass_tokens": 1024, "cluster.workers": 1})
     shutil.rmtree(project.root / ".nmt/runs")  # as in a clone

@@ -44,6 +44,7 @@ def test_scale_measures_the_rings_bytes_and_marks_its_projections(project):
     assert [(run.strategy, run.workers) for run in measured[3:]] == [("parameter-server", 1), ("parameter-server", 2)]
     assert measured[4].sent_bytes == pytest.approx(2 * measured[4].gradient_bytes, rel=0.1)
     assert measured[4].step_tokens == pytest.approx(measured[1].step_tokens, rel=0.05)
+    assert measured[3].compute > measured[3].transfer  # on loopback, so the turn's phases are told apart
     assert "would saturate" in output
     assert measured[1].sent_bytes == pytest.approx(measured[1].gradient_bytes, rel=0.1)
     assert measured[1].step_tokens == pytest.approx(2 * measured[0].step_tokens, rel=0.05)

@@ -120,7 +120,8 @@ class Coordinator(Trainer):
             return index + 1, loss + own, total + gradient
 
         with tf.device("/device:GPU:0" if self._gpus else "/device:CPU:0"):
-            first = tf.constant(0), tf.constant(0.0), tf.zeros(served.size)
+            # The count starts from the time, or the executor could run the loop first and read the clock after it.
+            first = tf.cast(pulled < 0, tf.int32), tf.constant(0.0), tf.zeros(served.size)
             _, loss, gradient = tf.while_loop(
                 lambda index, *_: index < tf.shape(keys)[0], one_pass, first, parallel_iterations=1
             )
