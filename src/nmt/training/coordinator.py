@@ -155,7 +155,9 @@ class Coordinator(Trainer):
         answer = self._cluster.schedule(self._turn, (self._tables, *arrays, tf.constant(numbers)))
 
         def hear() -> tuple[StepRecord, bool]:
-            update = Update(*map(float, answer.fetch()))
+            if (fetched := answer.fetch()) is None:
+                self._cluster.join()  # raises the cause
+            update = Update(*map(float, fetched))
             transfer = max(0.0, update.turn - update.compute - update.apply)
             phases = 0, update.compute, 0, transfer, update.apply
             record = StepRecord(update.loss, rate, source_tokens, target_tokens, *phases, 0, update.staleness)
@@ -168,10 +170,10 @@ class Coordinator(Trainer):
         state, train = self.state, self.job.train
         self._clock = self._clock or time.perf_counter()
         last = min(train.max_steps, (state.step // train.checkpoint_every + 1) * train.checkpoint_every)
-        # One more than there are workers, so that none waits for its next batch.
-        while not self._pending or (
-            len(self._pending) <= self._workers and self._scheduled < last and not stop.is_set()
-        ):
+        # One more than there are workers, so that none waits for its next batch. It starts from one, because
+        # TensorFlow can garble a request when several workers set their first turn up at the same moment.
+        most = min(self._workers, state.step - self.job.resume_step) + 1
+        while not self._pending or (len(self._pending) < most and self._scheduled < last and not stop.is_set()):
             self._schedule()
         done = wait(self._pending, return_when=FIRST_COMPLETED).done.pop()
         self._pending.remove(done)
