@@ -2,8 +2,8 @@
 
 # A stage's number is raised when its output changes for the same input. Other changes of code rerun nothing.
 VERSIONS = {
-    "download": 1,
-    "clean": 1,
+    "download": 2,
+    "clean": 2,
     "shuffle": 1,
     "tokenize": 1,
     "train": 1,

@@ -11,6 +11,7 @@ from nmt.corpus.tokens import SEEN, SUBWORDS
 from nmt.errors import NmtError
 from nmt.params.data import SPLITS, Corpus, Data
 from nmt.params.schema import Params
+from nmt.secrets import redact, shown
 from nmt.storage import atomic_folder, sha256, write_json
 from nmt.tasks import VERSIONS
 from nmt.training.runs import set_aside
@@ -77,9 +78,12 @@ def _describe(corpus: Corpus, data: Data, key: str) -> dict[str, Any]:
     except NmtError as error:
         raise NmtError(f"params.yaml: {key}: {error}") from None
     for url in corpus.unpinned_urls():
-        from nmt.corpus.download import revision, shown
+        from nmt.corpus.download import revision
 
         if found := revision(url, layout.DOWNLOADS):
             hashes[f"{shown(url)} ({len(hashes) + 1})"] = found
     # Defaults are left out, so that a release with a new parameter keeps the stamp.
-    return corpus.model_dump(exclude_defaults=True, exclude={"weight"}) | {"sha256": hashes}
+    described = corpus.model_dump(exclude_defaults=True, exclude={"weight"})
+    for file in described.get("files", []):
+        file |= {"url": redact(file["url"])} if "url" in file else {}
+    return described | {"sha256": hashes}

@@ -54,3 +54,9 @@ def test_the_chosen_vocabulary_fits_the_corpus(tmp_path, shared, language, code,
     project.run("dvc", "repro", "tokenize")
     assert f"{project.json('data/tokenized/manifest.json')['vocab_size']:,} subwords" in said
     assert project.text(f"data/clean/train.{code}").count("\n") > lines * 0.6
+
+
+def test_two_target_languages_are_refused(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["init", str(tmp_path), "--target-lang", "de", "--target-lang", "fr"])
+    assert "given as de and as fr" in capsys.readouterr().err

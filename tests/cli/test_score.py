@@ -2,7 +2,12 @@ import csv
 import json
 
 import pytest
+import sacrebleu
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from projects import Project
 
+import nmt
 from nmt.cli import main
 from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
 
@@ -42,3 +47,22 @@ def test_the_counts_of_shares_add_up_to_the_whole_score():
     shares = [bleu_counts(metric, hypotheses[rank::4], references[rank::4]) for rank in range(4)]
     whole = metric.corpus_score(hypotheses, [references]).score
     assert bleu_from_counts([sum(column) for column in zip(*shares, strict=True)]) == pytest.approx(whole)
+
+
+@given(
+    st.lists(st.tuples(*[st.sampled_from(["", "Ja", "Der Zug fährt um neun Uhr ab ."])] * 2), min_size=1, max_size=4)
+)
+@settings(max_examples=15)
+def test_small_sets_and_empty_lines_get_sacrebleus_own_scores(pairs):
+    hypotheses, references = map(list, zip(*pairs, strict=True))
+    scores = nmt.score(hypotheses, [references], "de")
+    assert scores.bleu == sacrebleu.corpus_bleu(hypotheses, [references]).score
+    assert scores.chrf == sacrebleu.corpus_chrf(hypotheses, [references]).score
+
+
+def test_hypotheses_can_come_from_standard_input(tmp_path):
+    (tmp_path / "reference").write_text("Der Zug fährt um neun Uhr ab.\n")
+    command = (
+        "cat reference | nmt score - reference --target-lang de; nmt score - reference --target-lang de < reference"
+    )
+    assert Project(tmp_path).run("sh", "-c", command).count("BLEU 100.00") == 2

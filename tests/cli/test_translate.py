@@ -6,6 +6,8 @@ import psutil
 import pytest
 from projects import ENVIRONMENT, toy_pairs
 
+import nmt
+
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 
 
@@ -67,3 +69,24 @@ def test_translating_loads_none_of_the_heavy_libraries(command):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.decode().splitlines()}
     assert "ctranslate2" in imported
     assert not imported & {"tensorflow", "horovod", "prefect", "dvc"}
+
+
+def test_carriage_returns_alone_end_lines_too(command):
+    assert translate(command, f"{SOURCE}\r\r{SOURCE}\r".encode()).stdout.decode() == f"{TARGET}\n\n{TARGET}\n"
+
+
+@pytest.mark.parametrize("name", ["model.bin", "subwords.model", "shared_vocabulary.json"])
+def test_a_damaged_or_empty_file_of_the_model_is_named(command, tmp_path, name):
+    path = shutil.copytree(command[-1], tmp_path / "model") / name
+    content = path.read_bytes()
+    middle = len(content) // 2
+    for damaged in (content[:middle] + bytes(4096) + content[middle + 4096 :], b""):
+        path.write_bytes(damaged)
+        with pytest.raises(nmt.NmtError, match=f"{name} is damaged"):
+            nmt.Translator(path.parent)
+
+
+@pytest.mark.parametrize(("line", "message"), [(None, "Line 2 is None"), ("a \ud83d", "Line 2 has a broken character")])
+def test_what_is_no_text_is_refused(command, line, message):
+    with pytest.raises(nmt.NmtError, match=message):
+        nmt.Translator(command[-1]).translate(["dog", line])

@@ -1,11 +1,13 @@
 """Downloads from a local server that misbehaves."""
 
+import base64
 import gzip
 import hashlib
 import random
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,10 +25,11 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
         content, tag = (CONTENT[::-1], '"old"') if fault in ("other file", "other file, cut") else (CONTENT, '"new"')
-        if fault == "ignores range" or self.headers.get("If-Range", tag) != tag:
+        self.server.logins.append(self.headers.get("Authorization"))
+        if fault == "ignores range" or (self.headers.get("If-Range", tag) != tag and fault != "ignores if-range"):
             start = 0
         if isinstance(fault, int):
-            return self.answer(fault, b"", {"Location": "/moved"})
+            return self.answer(fault, b"", {"Location": "/moved", **self.server.extra})
         if fault == "login page":
             return self.answer(200, b"<!DOCTYPE html><p>Log in", {"Content-Type": "text/html"})
         headers = {"ETag": tag, "Content-Encoding": "gzip"} if self.server.tags else {}
@@ -56,6 +59,7 @@ def server(monkeypatch):
     monkeypatch.delenv("NMT_MIRROR", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.faults, server.starts, server.tags = [], [], True
+        server.logins, server.extra = [], {}
         server.url = f"http://127.0.0.1:{server.server_port}/corpus.gz"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -74,6 +78,7 @@ def server(monkeypatch):
         (["cut", "wrong range"], [0, 10_000, 0]),
         (["cut", 416], [0, 10_000, 0]),
         (["other file, cut"], [0, 10_000]),
+        (["other file, cut", "ignores if-range"], [0, 10_000, 0]),
     ],
 )
 def test_passing_faults_end_in_the_right_bytes(server, tmp_path, checksum, faults, starts):
@@ -102,6 +107,7 @@ def test_an_interrupted_download_is_not_done_and_resumes_and_then_is_kept(server
     ("faults", "checksum", "message"),
     [
         ([404], RIGHT, "404"),
+        ([401], RIGHT, "a login or token is missing"),
         ([302] * 31, RIGHT, "circle"),
         (["other file"], RIGHT, "Wrong checksum"),
         (["login page"], None, "a web page"),
@@ -122,3 +128,30 @@ def test_a_mirror_is_searched_by_name_and_checksum_before_the_network(server, sa
     monkeypatch.setenv("NMT_MIRROR", f"{tmp_path}/absent:{tmp_path}/first:{tmp_path}/second")
     assert fetch(server.url, RIGHT, tmp_path / "cache") == good
     assert server.starts == []
+
+
+def test_retry_after_is_obeyed_up_to_a_limit(server, tmp_path, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=pauses.append))
+    server.faults, server.extra = [429], {"Retry-After": 17}
+    fetch(server.url, RIGHT, tmp_path)
+    assert pauses == [17]
+    server.faults, server.extra = [503], {"Retry-After": 3600}
+    with pytest.raises(PassingError, match="asks to wait 60 minutes"):
+        fetch(server.url, None, tmp_path)
+
+
+def test_a_file_that_was_packed_for_the_journey_has_its_own_checksum(server, tmp_path):
+    plain = gzip.decompress(CONTENT)
+    assert fetch(server.url, Checksum("sha256", hashlib.sha256(plain).hexdigest()), tmp_path).read_bytes() == plain
+
+
+def test_a_login_comes_from_the_environment_or_from_netrc(server, save, tmp_path, monkeypatch):
+    url = server.url.replace("//", "//me:$PASSWORD@")
+    with pytest.raises(NmtError, match="needs the variable PASSWORD"):
+        fetch(url, None, tmp_path)
+    monkeypatch.setenv("PASSWORD", "p@ss/word")
+    fetch(url, None, tmp_path)
+    monkeypatch.setenv("NETRC", str(save("netrc", "machine 127.0.0.1 login me password p@ss/word")))
+    fetch(server.url, None, tmp_path)
+    assert server.logins == [f"Basic {base64.b64encode(b'me:p@ss/word').decode()}"] * 2

@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import lzma
+import shutil
+import subprocess
 import unicodedata
 from collections import Counter
 from xml.sax.saxutils import escape
@@ -172,7 +174,7 @@ def test_catalogs_give_plurals_and_defaults_and_count_the_rest(save, tmp_path):
         ("R<ph>&amp;amp;</ph>D <ph>%zu</ph> <ph>$name</ph>", "R&D %zu $name"),
         ('the <mrk mtype="x-sdl-deleted">auto</mrk><mrk mtype="x-sdl-added">car</mrk>', "the car"),
         ("one<ph>&lt;br/></ph>two", "one two"),
-        ('See <ph>&lt;img alt="<sub>the map</sub>"></ph> here', "See the map here"),
+        ('See <ph>&lt;img alt="<sub>the map</sub>"></ph> here', "See here"),
         ('<g id="1">Bold</g> <x id="2"/> <x equiv-text="{count}"/> <mrk>items</mrk>', "Bold {count} items"),
         ("<![CDATA[1 < 2]]>&#x1E;ok", "1 < 2 ok"),
     ],
@@ -338,3 +340,132 @@ def test_the_real_files(shared):
     memory = read(shared / "formats/omegat-en-de.tmx")
     assert len(memory) == 10_720
     assert ("$ java -version", "$ java -version") in memory
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        (r"<ph>\t</ph>", "a b"),
+        (r"<ph>{\line}</ph>", "a b"),
+        ("<ph>&lt;w:tab/></ph>", "a b"),
+        ('<ph>&lt;br class="wide"></ph>', "a b"),
+        ("<ph>&lt;text:s/></ph>", "a b"),
+        ('<x ctype="x-tab"/>', "a b"),
+        ('<ph>&lt;mq:ch val=" " /></ph>', "a b"),
+        ("<ph>&lt;span></ph>", "ab"),
+        ('<ph>&lt;mq:rxt displaytext="x" val="%s" /></ph>', "a%sb"),
+        ('<x id="INTERPOLATION_1"/>', "a{INTERPOLATION_1}b"),
+        ('<ph equiv="INTERPOLATION" disp="{{ n > 1 }}"/>', "a{{ n > 1 }}b"),
+        ('<mrk xmlns:mq="MQXliff" mtype="x-mq-tc" mq:tctype="del"> not </mrk>', "ab"),
+    ],
+)
+def test_a_code_stands_for_a_space_a_placeholder_or_nothing(save, code, text):
+    assert read(save("a.tmx", tmx(unit(("en", f"a{code}b"), ("de", "x"))))) == [(text, "x")]
+
+
+def test_text_inside_a_code_is_counted(save):
+    skipped = Counter()
+    read(save("a.tmx", tmx(unit(("en", "a<ph><sub>note</sub></ph>"), ("de", "x")))), skipped=skipped)
+    assert skipped == {"texts inside codes": 1}
+
+
+SEGMENTED = (
+    '<trans-unit><source>A</source><seg-source><mrk mtype="seg" mid="1">A</mrk></seg-source>'
+    '<target><mrk mtype="seg" mid="1">a</mrk></target><seg-defs><seg id="1" {}/></seg-defs></trans-unit>'
+)
+STATED = '<trans-unit xmlns:mq="MQXliff" {}><source>A</source><target {}>a</target></trans-unit>'
+
+
+@pytest.mark.parametrize(
+    ("content", "finished"),
+    [
+        (STATED.format("", 'state="new"'), False),
+        (STATED.format("", 'state="needs-review-translation" state-qualifier="mt-suggestion"'), False),
+        (STATED.format("", 'state-qualifier="rejected-inaccurate"'), False),
+        (STATED.format('mq:status="PreTranslated" mq:percent="85"', ""), False),
+        (SEGMENTED.format('conf="Draft" origin="mt"'), False),
+        (f'<unit><segment state="initial">{BOTH.format("A", "a")}</segment></unit>', False),
+        (STATED.format("", 'state="needs-review-translation"'), True),
+        (STATED.format('approved="yes"', 'state-qualifier="fuzzy-match"'), True),
+        (STATED.format("", 'state="translated" state-qualifier="fuzzy-match"'), True),
+        (STATED.format('mq:status="PreTranslated" mq:percent="101"', ""), True),
+        (SEGMENTED.format('conf="Translated" origin="mt"'), True),
+    ],
+)
+def test_unfinished_xliff_targets_are_counted_and_left_out(save, content, finished):
+    path = save("a.xlf", f"{XLIFF_1}{content}<trans-unit>{BOTH.format('B', 'b')}</trans-unit></file></xliff>")
+    skipped = Counter()
+    assert read(path, skipped=skipped) == [("A", "a")] * finished + [("B", "b")]
+    assert skipped == ({} if finished else {"unfinished": 1})
+    assert read(path, keep_unfinished=True) == [("A", "a"), ("B", "b")]
+
+
+def test_weblates_fuzzy_rows_are_left_out(save):
+    path, skipped = save("a.csv", "location,source,target,id,fuzzy\nx,A,a,,True\nx,B,b,,False\n"), Counter()
+    assert (read(path, skipped=skipped), skipped) == ([("B", "b")], {"fuzzy": 1})
+    assert len(read(path, keep_unfinished=True)) == 2
+
+
+@pytest.mark.parametrize(
+    "second", ["en,de\nB,b", "\ufeffEN,DE\nB,b", '\ufeff"English","German"\nB,b', "de,en\nb,B", "id,de,en\n1,b,B"]
+)
+@pytest.mark.parametrize("first", ["en,de\n", ""])
+def test_a_header_in_the_middle_of_joined_tables_is_no_pair(save, first, second):
+    assert read(save("a.csv", first + "A,a\n" * 20 + second)) == [("A", "a")] * 20 + [("B", "b")]
+
+
+@pytest.mark.parametrize(
+    "keys", [("menu.open", "menu.close"), ("1", "2"), ("https://a.example/1", "https://a.example/2")]
+)
+def test_a_first_column_of_keys_is_not_taken_for_the_source(save, keys):
+    path = save("a.tsv", "".join(f"{key}\tThe door\tDie Tür\n" for key in keys))
+    with pytest.raises(NmtError, match=r"a.tsv:1: column 1 holds keys.*`columns`"):
+        read(path)
+    assert read(path, columns=[2, 3])[0] == ("The door", "Die Tür")
+
+
+def test_the_numbered_header_and_index_of_pandas_are_not_text(save):
+    assert (
+        read(save("a.csv", ",0,1\n0,A,a\n1,B,b\n"))
+        == read(save("b.csv", "0,1\nA,a\nB,b\n"))
+        == [("A", "a"), ("B", "b")]
+    )
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '#comment\nmsgid "Size"\nmsgstr "Größe"',
+        'msgid\n"Size"\nmsgstr\n"Größe"',
+        'msgctxt"x" msgid"Size" msgstr"Größe" # why',
+        r'msgid "Size" msgstr "Gr\303\266\xc3" "\x9f" "e"',
+        '#~| msgid "x"\n#~ msgid "Old"\n#~ msgstr "Alt"\nmsgid "Size"\nmsgstr "Größe"',
+    ],
+)
+def test_what_msgfmt_accepts_is_read(save, entry):
+    assert read(save("de.po", entry)) == [("Size", "Größe")]
+
+
+@pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext's msgfmt")
+def test_compiled_messages_with_system_dependent_formats_are_read(save, tmp_path):
+    path = save("de.po", '#, c-format\nmsgid "%<PRIu64> files"\nmsgstr "%<PRIu64> Dateien"\n\nmsgid "a"\nmsgstr "b"\n')
+    subprocess.run(["msgfmt", path, "-o", tmp_path / "de.mo"], check=True)
+    assert sorted(read(tmp_path / "de.mo")) == [("%<PRIu64> files", "%<PRIu64> Dateien"), ("a", "b")]
+
+
+def test_a_large_embedded_original_is_passed_over_but_an_entity_bomb_is_refused(save):
+    units = f"<trans-unit>{BOTH.format('B', 'b')}</trans-unit></file></xliff>"
+    assert read(save("a.xlf", f"{XLIFF_1}<internal-file>{'A' * 12_000_000}</internal-file>{units}")) == [("B", "b")]
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+    with pytest.raises(NmtError, match=r"a\.xlf:1"):
+        read(save("a.xlf", f'<!DOCTYPE xliff [<!ENTITY e0 "x">{entities}]>{XLIFF_1}{units.replace("B", "&e12;")}'))
+
+
+def test_an_emoji_that_excel_escaped_is_read_and_half_of_one_is_refused(tmp_path):
+    for name, text in (("whole", "Yes _xD83D__xDE00_"), ("half", "Yes _xD83D_")):
+        book = openpyxl.Workbook()
+        book.active.append([text, "Ja"])
+        book.save(tmp_path / f"{name}.xlsx")
+    assert read(tmp_path / "whole.xlsx") == [("Yes 😀", "Ja")]
+    with pytest.raises(NmtError, match=r"half.xlsx\[Sheet\]:1: a broken character"):
+        read(tmp_path / "half.xlsx")

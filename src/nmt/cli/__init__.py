@@ -7,6 +7,7 @@ import sys
 
 from nmt import __version__
 from nmt.cli import doctor, init, install_horovod, models, pairs, report, scale, score, serve, stage, sweep, translate
+from nmt.cli.options import StoreOnce
 from nmt.errors import NmtError, PassingError
 
 COMMANDS = (init, translate, score, pairs, report, sweep, serve, models, scale, doctor, install_horovod, stage)
@@ -29,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
             epilog=rest,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
+        command.register("action", None, StoreOnce)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

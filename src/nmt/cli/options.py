@@ -1,6 +1,8 @@
 """Checking command-line values by the rules of params.yaml."""
 
 import argparse
+import sys
+from typing import Any
 
 
 def language(code: str) -> str:
@@ -10,3 +12,17 @@ def language(code: str) -> str:
         return check_language(code)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+class StoreOnce(argparse.Action):
+    """By itself, argparse takes the last of two values without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        before = getattr(namespace, self.dest)
+        if flag and before not in (self.default, value):
+            if self.type is language:
+                parser.error(f"{flag} is given as {before} and as {value}. A model has one language pair: give one.")
+            print(f"Warning: {flag} is given twice, and {value} is used.", file=sys.stderr)
+        setattr(namespace, self.dest, value)

@@ -22,6 +22,7 @@ READER_OPTIONS = (
     "quoted",
     "header",
     "skip_bad_rows",
+    "keep_unfinished",
     "sheet",
     "translator",
     "members",
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a table has a header")
     group.add_argument("--columns", nargs=2, metavar=("SOURCE", "TARGET"), help="by name, or by number from 1")
     group.add_argument("--skip-bad-rows", action="store_true", help="leave out rows of the wrong width")
+    group.add_argument("--keep-unfinished", action="store_true", help="also read fuzzy and unapproved translations")
     group.add_argument("--sheet", help="the worksheet of an xlsx file")
     group.add_argument("--translator", help="which of several WMT references")
 

@@ -15,7 +15,7 @@ from nmt.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("hypotheses", metavar="HYP", help="detokenized translations, one a line")
+    parser.add_argument("hypotheses", metavar="HYP", help="detokenized translations, one a line; - is standard input")
     parser.add_argument("references", nargs="+", metavar="REF", help="a file for each reference")
     parser.add_argument("--target-lang", required=True, type=language, metavar="YY", help="chooses the tokenizer")
     parser.add_argument("--tokenize", help="another tokenizer: 13a, intl, zh, ja-mecab, ko-mecab, char or none")

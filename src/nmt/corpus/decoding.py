@@ -65,7 +65,7 @@ class TextFile:
                 pass
             return cls(file, "utf-8")
         except NmtError:
-            if _is_legacy(declared):
+            if is_legacy(declared):
                 # As in browsers: what calls itself Latin-1 is Windows-1252 in practice.
                 return cls(file, str(declared) if codecs.lookup(str(declared)).name != "iso8859-1" else "cp1252")
             if not all(languages.base(tag) in _WINDOWS_1252_LANGUAGES for tag in spoken) or not _may_be_1252(file):
@@ -135,7 +135,7 @@ def check_lengths(texts: pl.Series, name: str, before: int) -> None:
         )
 
 
-def _is_legacy(encoding: str | None) -> bool:
+def is_legacy(encoding: str | None) -> bool:
     try:
         "".encode(encoding or "utf-8")
         return not codecs.lookup(encoding or "utf-8").name.startswith(("utf", "ascii"))

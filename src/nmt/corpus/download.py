@@ -2,26 +2,41 @@
 
 import fcntl
 import glob
+import gzip
 import hashlib
 import os
 import re
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
+from nmt.corpus.unpack import unpacked_limit
 from nmt.errors import NmtError, PassingError
 from nmt.params.data import Location
 from nmt.progress import Progress, say
+from nmt.secrets import expand, shown
 from nmt.storage import sha256, write_text
 
 TIMEOUT_SECONDS = 30.0
 # Pauses between tries. A try that gets further than any before starts the list again.
 PAUSES = (1.0, 2.0, 4.0, 8.0)
 PASSING_STATUSES = (408, 425, 429)
+MAX_RETRY_AFTER_SECONDS = 300
+
+
+class _BusyError(PassingError):
+    """The server's own answer, which may say when to try again."""
+
+    def __init__(self, answer: str, retry_after: str) -> None:
+        super().__init__(answer)
+        try:
+            self.seconds = urllib3.Retry().parse_retry_after(retry_after)
+        except urllib3.exceptions.InvalidHeader:
+            self.seconds = 0
 
 
 @dataclass(frozen=True)
@@ -59,13 +74,13 @@ def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False)
             return done
         try:
             resumed = _download(url, partial, name, pinned=checksum is not None)
-            if resumed and checksum and not checksum.holds(partial):
+            if resumed and checksum and not _is_right(partial, checksum):
                 partial.unlink()  # its first part may have been the wrong one
                 _download(url, partial, name, pinned=True)
         except PassingError as error:
             cure = f"Run the command again to resume, or put {name} in a folder that NMT_MIRROR names."
             raise PassingError(" ".join([f"Could not download {shown(url)}: {error}.", *notes, cure])) from None
-        if checksum and not checksum.holds(partial):
+        if checksum and not _is_right(partial, checksum):
             complaint = checksum.complaint(shown(url), partial)
             partial.unlink()
             raise NmtError(f"Wrong checksum: {complaint} If the file is the one you want, correct params.yaml.")
@@ -76,6 +91,24 @@ def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False)
         return done
 
 
+def _is_right(partial: Path, checksum: Checksum) -> bool:
+    """`Content-Encoding: gzip` is either a label on a .gz file or packing for the journey. The checksum tells which."""
+    if checksum.holds(partial):
+        return True
+    if not partial.with_name("gzip-encoded").exists():
+        return False
+    plain, room = partial.with_name("decoded"), unpacked_limit(_size(partial))
+    try:
+        with gzip.open(partial) as packed, plain.open("wb") as file:
+            while room > 0 and (block := packed.read(2**20)):
+                room -= file.write(block)
+        return checksum.holds(plain) and bool(plain.replace(partial))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+    finally:
+        plain.unlink(missing_ok=True)
+
+
 def refresh(url: str, cache: Path) -> None:
     """Bring a URL that has no checksum up to date, and note its content for `revision`."""
     write_text(_folder(url, cache) / "revision", sha256(fetch(url, None, cache, fresh=True)))
@@ -83,12 +116,14 @@ def refresh(url: str, cache: Path) -> None:
 
 def revision(url: str, cache: Path) -> str | None:
     """The sha256 of a URL's content when it was last refreshed."""
-    path = _folder(url, cache) / "revision"
-    return path.read_text() if path.exists() else None
+    try:
+        return (_folder(url, cache) / "revision").read_text()
+    except (FileNotFoundError, NmtError):  # a clone may lack the variables, and still use what DVC pulled
+        return None
 
 
 def _folder(url: str, cache: Path) -> Path:
-    return cache / hashlib.sha256(url.encode()).hexdigest()[:32]
+    return cache / hashlib.sha256(expand(url).encode()).hexdigest()[:32]
 
 
 def _is_unchanged(url: str, folder: Path) -> bool:
@@ -97,16 +132,10 @@ def _is_unchanged(url: str, folder: Path) -> bool:
         return False
     headers = {"Accept-Encoding": "identity", "If-None-Match": tag}
     try:
-        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+        with requests.get(expand(url), headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
             return response.status_code == 304 or (response.ok and response.headers.get("ETag") == tag)
     except requests.RequestException:
         return False
-
-
-def shown(url: str) -> str:
-    """The address without the password or token that it may carry."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _mirrored(name: str, deep: bool) -> list[Path]:
@@ -133,8 +162,11 @@ def _download(url: str, partial: Path, name: str, pinned: bool) -> bool:
                 failures, furthest = 0, _size(partial)
             if failures == len(PAUSES):
                 raise PassingError(_reason(error)) from None
-            say(f"{name}: {_reason(error)}; trying again in {PAUSES[failures]:g} s")
-            time.sleep(PAUSES[failures])
+            pause = max(PAUSES[failures], error.seconds if isinstance(error, _BusyError) else 0)
+            if pause > MAX_RETRY_AFTER_SECONDS:
+                raise PassingError(f"{error}, and asks to wait {pause / 60:.0f} minutes") from None
+            say(f"{name}: {_reason(error)}; trying again in {pause:g} s")
+            time.sleep(pause)
             failures += 1
 
 
@@ -157,15 +189,22 @@ def _request(url: str, partial: Path, name: str, pinned: bool) -> bool:
     if start:
         headers |= {"Range": f"bytes={start}-"} | ({"If-Range": known} if known else {})
 
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+    with requests.get(expand(url), headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
         status = response.status_code
         answer = f"the server answered {status} {response.reason}"
         span = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
-        if status == 416 or (status == 206 and not (span and int(span[1]) == start)):
+        # Some servers and proxies ignore If-Range, and send the rest of a file that has changed.
+        changed = known and _validator(response) not in ("", known)
+        if status == 416 or (status == 206 and (changed or not (span and int(span[1]) == start))):
             partial.unlink(missing_ok=True)
             raise PassingError("the server could not resume")
         if status >= 500 or status in PASSING_STATUSES:
-            raise PassingError(answer)
+            raise _BusyError(answer, response.headers.get("Retry-After", ""))
+        if status in (401, 403, 407):
+            raise NmtError(
+                f"Could not download {shown(url)}: {answer}, so a login or token is missing, wrong or expired. "
+                "Put the login in ~/.netrc, or write $NAME in the address and export that variable."
+            )
         if status not in (200, 206):
             raise NmtError(f"Could not download {shown(url)}: {answer}. Correct the URL in params.yaml.")
         if status == 206 and span:
@@ -174,9 +213,9 @@ def _request(url: str, partial: Path, name: str, pinned: bool) -> bool:
             length = response.headers.get("Content-Length", "")
             start, total = 0, int(length) if length.isdigit() else 0
             partial.unlink(missing_ok=True)
-            tag = response.headers.get("ETag", "")
-            validator.write_text(tag if tag.startswith('"') else response.headers.get("Last-Modified", ""))
-
+            validator.write_text(_validator(response))
+        if "gzip" in response.headers.get("Content-Encoding", ""):
+            partial.with_name("gzip-encoded").touch()
         # The bytes are kept as sent: some servers label a .gz file as gzip-encoded.
         with partial.open("ab") as file, Progress(name, total or None, "bytes", start) as progress:
             while block := response.raw.read1(2**20, decode_content=False):
@@ -189,6 +228,11 @@ def _request(url: str, partial: Path, name: str, pinned: bool) -> bool:
         partial.unlink()
         raise NmtError(f"{shown(url)} gave a web page, not a corpus. Give the address of the file itself.")
     return start > 0
+
+
+def _validator(response: requests.Response) -> str:
+    tag = response.headers.get("ETag", "")
+    return tag if tag.startswith('"') else response.headers.get("Last-Modified", "")
 
 
 def _is_web_page(path: Path) -> bool:

@@ -1,22 +1,27 @@
-"""Language identification, by CLD2. It is trusted only when it is sure, since most segments are short."""
+"""Language identification. CLD2 is fast and looks at every segment; py3langid has to confirm what it finds."""
 
 from functools import cache
+from typing import Any
 
 import polars as pl
 import pycld2
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from nmt.corpus.languages import base
+from nmt.corpus.languages import base, script
 from nmt.corpus.normalize import mend
 
 LEAST_BYTES = 30
+# By how much py3langid's best log-probability must exceed that of the expected language.
+LEAST_LEAD = 10.0
 SWAP_SAMPLE = 500
 # Placeholders, tags, paths and addresses, which read as English in any language.
 _CODE = r"%\(\w+\)\w|\{[^{}]*\}|<[^<>]*>|\S*[_/\\=@]\S*"
 _CLD2_CODES = {"he": "iw", "jv": "jw", "fil": "tl"}
+_KNOWN_SCRIPTS = {"sr": ("Latn",), "uz": ("Cyrl",), "zh": ("Hant",)}  # besides the usual one
 # Languages that a single sentence often does not tell apart.
 _NEIGHBOURS = (
     {"no", "nn", "da"}, {"bs", "hr", "sr"}, {"id", "ms"}, {"cs", "sk"}, {"zh", "ja"}, {"gl", "pt"}, {"gl", "es"},
-    {"en", "sco"}, {"af", "nl"}, {"hi", "bh", "mr", "ne"}, {"xh", "zu"},
+    {"en", "sco"}, {"af", "nl"}, {"hi", "bh", "mr", "ne"}, {"xh", "zu"}, {"pa", "ur"},
 )  # fmt: skip
 
 
@@ -37,6 +42,24 @@ def _found(text: str, hint: str | None = None) -> list[str]:
     return [code.partition("-")[0] for _, code, _, _ in details if code != "un"] if sure else []
 
 
+@cache
+def _second_identifier() -> Any:
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def _is_confirmed(text: str, tag: str, suspected: str) -> bool:
+    """Whether py3langid agrees that the text is not in the language `tag`."""
+    ranking = _second_identifier().rank(text)
+    best, top_score = ranking[0]
+    if script(tag) not in (script(base(tag)), *_KNOWN_SCRIPTS.get(base(tag), ())):
+        # Neither identifier knows the language in this script, as with Punjabi in Arabic letters.
+        return script(tag) not in (script(best), script(suspected))
+    own = next((score for language, score in ranking if base(language) == base(tag)), None)
+    if own is None:  # then the two must at least name the same other language
+        return any(base(language) == base(suspected) for language, _ in ranking[:3])
+    return bool(top_score - own > LEAST_LEAD)
+
+
 def is_other_language(texts: pl.Series, tag: str) -> pl.Series:
     code = cld2_code(tag)
     verdicts = pl.repeat(False, len(texts), eager=True)
@@ -45,7 +68,10 @@ def is_other_language(texts: pl.Series, tag: str) -> pl.Series:
     allowed = {code}.union(*(group for group in _NEIGHBOURS if code in group))
     texts = mend(texts, r"[%{<_/\\=@]", lambda found: found.str.replace_all(_CODE, ""))
     places = (texts.str.len_bytes() >= LEAST_BYTES).arg_true()
-    wrong = [bool(found := _found(text, code)) and allowed.isdisjoint(found) for text in texts.gather(places).to_list()]
+    wrong = [
+        bool(found := _found(text, code)) and allowed.isdisjoint(found) and _is_confirmed(text, tag, found[0])
+        for text in texts.gather(places).to_list()
+    ]
     return verdicts.scatter(places, pl.Series(wrong, dtype=pl.Boolean))
 
 

@@ -19,6 +19,8 @@ def local_files(location: Location, members: list[str]) -> list[CorpusFile]:
     if location.package:
         return _package_files(location.package, members)
     assert location.path
+    if location.path == "-":
+        return [CorpusFile("standard input", Path("/dev/stdin"))]
     given = users_path(location.path)
     # The project's own path is no pattern, and no part of a file's name, so stamps are the same from a workspace.
     root = users_path("")
@@ -84,7 +86,7 @@ def plain_files(location: Location, members: list[str], downloads: Path, scratch
 
 def _seekable(file: CorpusFile, scratch: Path) -> CorpusFile:
     """Readers look at a file more than once, so a pipe is copied first."""
-    if file.path.is_file():
+    if file.path.is_file() and not file.path.is_relative_to("/dev"):
         return file
     with file.path.open("rb") as pipe, tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
         shutil.copyfileobj(pipe, copy)

@@ -2,10 +2,12 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html.entities import html5
 
 import polars as pl
+
+from nmt.errors import NmtError
 
 # Everything that some tool takes for the end of a line or of a cell.
 _BREAKS = r"[\t\n\x0b\x0c\r\x1c-\x1e\x85\u2028\u2029]"
@@ -60,3 +62,12 @@ def prepare_lines(lines: list[str], normalize: bool) -> list[str]:
 
 def normalize_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame({side.name: normalize_texts(side) for side in pairs})
+
+
+def check_texts(texts: Iterable[object]) -> None:
+    """For what a program passes in: each item must be a string that Unicode can encode."""
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise NmtError(f"Line {number} is {text!r:.40}, not a string. Give an empty string for a missing text.")
+        if re.search("[\ud800-\udfff]", text):
+            raise NmtError(f"Line {number} has a broken character, such as half of an emoji. Fix or remove it.")

@@ -2,10 +2,12 @@
 
 import re
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from nmt.corpus import languages
 from nmt.corpus.formats.detect import detect, head_text
 from nmt.corpus.formats.request import Request
+from nmt.corpus.languages import Match
 from nmt.corpus.unpack import CorpusFile, matches
 from nmt.errors import NmtError
 from nmt.params.data import Format
@@ -19,26 +21,30 @@ _DOCUMENTS = re.compile(
 )
 
 
-def side_and_stem(file: CorpusFile, wanted: tuple[str, str]) -> tuple[int, str] | None:
+class Claim(NamedTuple):
+    side: int
+    stem: str
+    fit: Match
+
+
+def side_and_stem(file: CorpusFile, wanted: tuple[str, str]) -> Claim | None:
     """Which side a name claims, and the rest of the name, which the other side shares.
 
     The last language in the name counts: `europarl.de-en.en` is English, and so is `en/train.txt`.
     """
     name = file.plain_name.lower()
-    regions = {part for tag in wanted for part in re.split("[-_]", tag.lower())[1:]}
     words = list(re.finditer(r"[^\W_]+", name))
-    claims: list[tuple[int, int, int]] = []
-    for word, following in zip(words, [*words[1:], None], strict=True):
-        end, tag = word.end(), word[0]
-        if (
-            following
-            and name[end] in "-_"
-            and (following[0] in regions or file.plain_name[end + 1 : following.end()].isupper())
-        ):
-            end, tag = following.end(), f"{tag}-{following[0]}"
-        fits = [languages.closeness(tag, each) or tag in languages.names(each, wanted) for each in wanted]
+    claims: list[tuple[int, int, int, Match]] = []
+    for index, word in enumerate(words):
+        end = word.end()
+        for following in words[index + 1 : index + 3]:
+            if name[end] not in "-_@" or not _is_subtag(file.plain_name[end + 1 : following.end()], wanted):
+                break
+            end = following.end()
+        tag = name[word.start() : end]
+        fits = [languages.match(tag, each) or languages.match_name(tag, each, wanted) for each in wanted]
         if fits[0] != fits[1] and not (claims and word.start() < claims[-1][2]):
-            claims.append((int(fits[1] > fits[0]), word.start(), end))
+            claims.append((int(fits[1] > fits[0]), word.start(), end, max(fits)))
     suffix = name.rpartition(".")[2]
     if languages.is_language(suffix) and not (claims and claims[-1][2] == len(name)):
         return None  # europarl.de-en.fr
@@ -46,21 +52,35 @@ def side_and_stem(file: CorpusFile, wanted: tuple[str, str]) -> tuple[int, str] 
     folders = [claim for claim in claims if name[claim[2] :].startswith("/") and f"/{name}"[claim[1]] == "/"]
     if folders and not name[: claims[-1][1]].endswith("."):
         claims = folders
-    roles = [(side, *word.span()) for word in words for side in (0, 1) if word[0] in _ROLES[side]]
+    roles = [(side, *word.span(), Match.CLOSE) for word in words for side in (0, 1) if word[0] in _ROLES[side]]
     dotted = PurePosixPath(name).name.split(".")[1:]
     if not claims and (not roles or any(languages.is_language(languages.base(part)) for part in dotted)):
         return None  # news-ref.rus.txt
-    side, start, end = (claims or roles)[-1]
-    return side, re.sub(r"(?<![a-z])(src|source|ref|tgt|trg|target)(?![a-z])", "", name[:start] + name[end:])
+    side, start, end, fit = (claims or roles)[-1]
+    stem = re.sub(r"(?<![a-z])(src|source|ref|tgt|trg|target)(?![a-z])", "", name[:start] + name[end:])
+    return Claim(side, stem, fit)
+
+
+def _is_subtag(word: str, wanted: tuple[str, str]) -> bool:
+    """Whether a word that follows a language in a file's name is its region or its script."""
+    own = {part for tag in wanted for part in re.split("[-_]", tag.lower())[1:]}
+    chinese = {"cn", "tw", "hk"} if "zh" in map(languages.base, wanted) else set()
+    return word.isupper() or word.lower() in {*own, *chinese, "hans", "hant", "latn", "latin", "cyrl", "arab"}
 
 
 def pair_up(files: list[CorpusFile], wanted: tuple[str, str]) -> dict[CorpusFile, CorpusFile]:
     """For each source file, its target file."""
-    stems: dict[str, tuple[list[CorpusFile], list[CorpusFile]]] = {}
+    stems: dict[str, tuple[dict[CorpusFile, Match], dict[CorpusFile, Match]]] = {}
     for file in files:
         if claim := side_and_stem(file, wanted):
-            stems.setdefault(claim[1], ([], []))[claim[0]].append(file)
-    return {sources[0]: targets[0] for sources, targets in stems.values() if len(sources) == len(targets) == 1}
+            stems.setdefault(claim.stem, ({}, {}))[claim.side][file] = claim.fit
+    best = ([_best_fitting(found) for found in sides] for sides in stems.values())
+    return {sources[0]: targets[0] for sources, targets in best if len(sources) == len(targets) == 1}
+
+
+def _best_fitting(claims: dict[CorpusFile, Match]) -> list[CorpusFile]:
+    """A file in another script gives way to one in the wanted script."""
+    return [file for file, fit in claims.items() if fit >= Match.CLOSE] or list(claims)
 
 
 def format_of(file: CorpusFile, request: Request) -> Format | None:
@@ -125,7 +145,7 @@ def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]
             unread.append(file.name)
         elif kind not in ("text", "sgml") or (kind == "text" and has_columns(file, request)):
             parts.append([file])
-        elif side_and_stem(file, request.languages):
+        elif (claim := side_and_stem(file, request.languages)) and (claim.fit >= Match.CLOSE or not partners):
             raise _no_partner(file)
         else:
             unread.append(file.name)

@@ -4,6 +4,7 @@ import importlib
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -13,12 +14,14 @@ from nmt.corpus.decoding import TextFile, check_lengths
 from nmt.corpus.formats.aligned import read_aligned
 from nmt.corpus.formats.delimited import read_delimited
 from nmt.corpus.formats.request import Pairs, Request
+from nmt.corpus.languages import Match, closest, match
 from nmt.corpus.locate import plain_files
 from nmt.corpus.normalize import tidy
 from nmt.corpus.pairing import format_of, has_columns, match_sides, sort_out
 from nmt.corpus.unpack import CorpusFile
 from nmt.errors import NmtError
 from nmt.params.data import Corpus, Format
+from nmt.progress import say
 
 CHUNK_CHARACTERS = 2**23
 # The formats that hold both sides, as module and function: each is imported only when it is met.
@@ -46,14 +49,36 @@ def read_corpus(
         request = Request(corpus, source_lang, target_lang, Path(scratch), skipped)
         parts = _parts(request, work / "downloads")
         count = 0
-        for chunk in in_parallel(_tidied, (chunk for files in parts for chunk in _read(files, request))):
-            count += len(chunk)
-            yield chunk
+        for least_match in (Match.CLOSE, Match.LOOSE):
+            attempt = replace(request, skipped=Counter(), least_match=least_match)
+            for chunk in in_parallel(_tidied, (chunk for files in parts for chunk in _read(files, attempt))):
+                count += len(chunk)
+                yield chunk
+            if count or least_match is Match.LOOSE or not _has_other_script(request):
+                break
+        skipped += attempt.skipped
         if not count:
             name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
             seen = ", ".join(sorted(request.seen_languages - {""}))
-            cure = f"Its languages are {seen}: check source_lang and target_lang." if seen else "Check its content."
-            raise NmtError(f"{name} holds no {source_lang}-{target_lang} pairs. {cure}")
+            hint = f"Its languages are {seen}: check source_lang and target_lang." if seen else "Check its content."
+            if unfinished := skipped["unfinished"] + skipped["fuzzy"]:
+                hint = (
+                    f"Its {unfinished:,} translations are unfinished: `keep_unfinished` (--keep-unfinished) reads them."
+                )
+            raise NmtError(f"{name} holds no {source_lang}-{target_lang} pairs. {hint}")
+
+
+def _has_other_script(request: Request) -> bool:
+    """Whether the corpus has a wanted language only under a tag of another script, as zh-TW is for `zh`."""
+    found = False
+    for wanted in request.languages:
+        tags = closest(sorted(request.seen_languages), wanted, Match.LOOSE)
+        if tags and match(tags[0], wanted) is Match.LOOSE:
+            say(
+                f"Warning: the corpus has no {wanted}, so {' and '.join(tags)} is read. Check that its script is right."
+            )
+            found = True
+    return found
 
 
 def _tidied(chunk: pl.DataFrame) -> pl.DataFrame:

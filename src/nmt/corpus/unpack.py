@@ -62,6 +62,10 @@ class CorpusFile:
         return re.sub(r"(\.(gz|bz2|xz|zst))+$", "", self.name, flags=re.IGNORECASE)
 
 
+def unpacked_limit(packed_bytes: int) -> int:
+    return min(MOST_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * packed_bytes))
+
+
 def is_hidden(member: str) -> bool:
     """Files that systems and editors leave beside the real ones."""
     return any(part.startswith((".", "__MACOSX", "~$")) for part in member.split("/") if part not in (".", ".."))
@@ -158,7 +162,7 @@ class _Unpacking:
         return CorpusFile(name, Path(path))
 
     def _check(self, unpacked: int, packed: int) -> None:
-        if unpacked > min(MOST_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MOST_EXPANSION * packed)):
+        if unpacked > unpacked_limit(packed):
             raise NmtError(
                 f"{self._outer.name} unpacks to more than the limit: {MOST_EXPANSION} times its size, or "
                 f"{MOST_UNPACKED_BYTES >> 30} GiB. If it really is a corpus, unpack it yourself and name its files."

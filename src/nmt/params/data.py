@@ -37,7 +37,7 @@ class Location(Section):
     path: str | None = None
     """A file, folder, archive or glob, relative to the project."""
     url: str | None = None
-    """An http or https address."""
+    """An http or https address. `$NAME` in it is taken from the environment."""
     package: str | None = None
     """An installed Python package, whose files are read as data."""
     sha256: str | None = None
@@ -53,7 +53,7 @@ class Location(Section):
     def _check(self) -> Self:
         if sum(bool(place) for place in (self.path, self.url, self.package)) != 1:
             raise ValueError("give exactly one of path, url and package")
-        if self.url and not re.match(r"https?://[^/]", self.url):
+        if self.url and not re.match(r"https?://[^/]|\$", self.url):
             raise invalid("url", "give an address that starts with http:// or https://, or use `path`.")
         if self.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
             raise invalid("sha256", "give the 64 hexadecimal digits that `sha256sum FILE` prints.")
@@ -92,6 +92,8 @@ class Corpus(Section):
     """The source and target columns or JSON keys, by name or by number from 1."""
     skip_bad_rows: bool = False
     """Count and leave out table rows with too few or too many cells, instead of stopping at the first."""
+    keep_unfinished: bool = False
+    """Also read translations that are marked as new, fuzzy, rejected or suggested by a machine."""
     sheet: str | None = None
     """The worksheet of an xlsx file. By default, all."""
     translator: str | None = None

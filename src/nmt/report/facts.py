@@ -7,7 +7,6 @@ import numpy as np
 
 from nmt import layout
 from nmt.corpus.counts import CleanManifest
-from nmt.corpus.download import shown
 from nmt.corpus.tokens import SIDES, TokenManifest, Tokens
 from nmt.params.data import SPLITS
 from nmt.report import learning, resources
@@ -16,6 +15,7 @@ from nmt.report.quality import Quality
 from nmt.report.resources import StepFigures
 from nmt.report.run import Run, Status
 from nmt.report.verdict import Verdict
+from nmt.secrets import shown
 from nmt.storage import Record, sha256
 from nmt.timing import Timing
 from nmt.training import schedule

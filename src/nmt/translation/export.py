@@ -35,7 +35,7 @@ def export_model(
     spec.optimize(quantization)
     spec.save(str(folder))
     shutil.copyfile(subwords, folder / SUBWORDS)
-    card.save(folder / CARD)
+    card.with_checksums(folder).save(folder / CARD)
 
 
 def _fill_stack(stack: Any, weights: Weights) -> None:

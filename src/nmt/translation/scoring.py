@@ -1,19 +1,38 @@
 """BLEU and chrF by sacreBLEU."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sacrebleu.metrics import BLEU, CHRF
+import sacrebleu.metrics
 from sacrebleu.significance import PairedTest
 
+from nmt.corpus import languages
+from nmt.corpus.normalize import check_texts
 from nmt.errors import NmtError
 from nmt.params.schema import Score
 from nmt.params.section import checked
 
 BOOTSTRAP_SAMPLES = 1000
+_TOKENIZERS = {"Hans": "zh", "Hant": "zh", "Jpan": "ja-mecab", "Kore": "ko-mecab", "Hang": "ko-mecab"}  # by script
+
+
+class _FloatScores:
+    """sacreBLEU's bootstrap fails on a mix of NumPy's floats and Python's, as when a resample scores 0."""
+
+    def _compute_score_from_stats(self, stats: Any) -> Any:
+        result = super()._compute_score_from_stats(stats)  # type: ignore[misc]
+        result.score = float(result.score)
+        return result
+
+
+class BLEU(_FloatScores, sacrebleu.metrics.BLEU):
+    pass
+
+
+class CHRF(_FloatScores, sacrebleu.metrics.CHRF):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,18 +53,10 @@ class Scores:
 
 def bleu_metric(target_lang: str, tokenize: str = "auto") -> BLEU:
     if tokenize == "auto":
-        language = re.split("[-_]", target_lang.lower())[0]
-        tokenize = next((name for name, languages in _TOKENIZERS.items() if language in languages), "13a")
+        script = languages.script(target_lang)
+        # sacreBLEU has no word tokenizer for the other scripts without spaces.
+        tokenize = _TOKENIZERS.get(script, "13a" if languages.has_spaces(target_lang) else "char")
     return BLEU(tokenize=tokenize, force=tokenize == "none")
-
-
-_TOKENIZERS = {
-    "zh": ("zh", "zho", "cmn", "yue"),
-    "ja-mecab": ("ja", "jpn"),
-    "ko-mecab": ("ko", "kor"),
-    # Scripts without spaces, for which sacreBLEU has no word tokenizer.
-    "char": ("th", "tha", "lo", "lao", "km", "khm", "my", "mya", "bo", "bod"),
-}
 
 
 def score(
@@ -61,6 +72,7 @@ def score(
     checked(Score, {"tokenize": tokenize})
     if not hypotheses or not references or any(len(lines) != len(hypotheses) for lines in references):
         raise NmtError("Give at least one hypothesis, and in each set of references one line for each.")
+    check_texts(hypotheses)
     figures: list[Any] = []
     for metric in (bleu_metric(target_lang, tokenize), CHRF()):
         result = metric.corpus_score(hypotheses, references, n_bootstrap=BOOTSTRAP_SAMPLES)

@@ -11,7 +11,8 @@ import sentencepiece
 
 from nmt import machine
 from nmt.architecture import MAX_POSITIONS
-from nmt.corpus.normalize import prepare_lines
+from nmt.corpus import languages
+from nmt.corpus.normalize import check_texts, prepare_lines
 from nmt.corpus.tokens import SUBWORDS
 from nmt.errors import NmtError
 from nmt.params.schema import Decode
@@ -42,7 +43,8 @@ class Translator:
         self._beam_size = beam_size or self.card.decode.beam_size
         on_gpu = device != "cpu" and machine.gpu_count() > 0
         try:
-            self._subwords = sentencepiece.SentencePieceProcessor(model_proto=(folder / SUBWORDS).read_bytes())
+            self.card.verify(folder)
+            self._subwords = sentencepiece.SentencePieceProcessor(model_file=str(folder / SUBWORDS))
             self._engine = ctranslate2.Translator(
                 str(folder),
                 device="cuda" if on_gpu else "cpu",
@@ -56,11 +58,12 @@ class Translator:
         """One translation for each line, in order. An empty line stays empty."""
         if isinstance(lines, str):
             raise TypeError("translate takes a list of strings; put a single one in a list")
-        limits = self.card.text
-        encoded = self._subwords.encode(prepare_lines(list(lines), limits.normalize), out_type=str)
+        limits, lines = self.card.text, list(lines)
+        check_texts(lines)
+        encoded = self._subwords.encode(prepare_lines(lines, limits.normalize), out_type=str)
         parts = [self._split(pieces) for pieces in encoded]
         translated = iter(self._search([part for line in parts for part in line]))
-        joint = "" if limits.target_lang.lower()[:2] in ("ja", "zh") else " "
+        joint = languages.joiner(limits.target_lang)
         # Byte pieces can spell a line break, which must not reach the output.
         return prepare_lines([joint.join(next(translated) for _ in line) for line in parts], normalize=False)
 

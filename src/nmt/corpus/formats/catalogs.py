@@ -1,92 +1,94 @@
-"""gettext catalogs: PO and MO."""
+"""gettext catalogs as corpora."""
 
-import gettext
 import re
 import struct
-import tempfile
-
-import polib
 
 from nmt.corpus import languages
+from nmt.corpus.decoding import is_legacy
 from nmt.corpus.formats.detect import head_text
+from nmt.corpus.formats.po import Message, header_of, parse_mo, parse_po, plural_forms, unescape
 from nmt.corpus.formats.request import Pairs, Request
 from nmt.corpus.unpack import CorpusFile
 from nmt.errors import NmtError
 from nmt.progress import say
 
+# Language codes that end a file's name as English words, as in how-to.po.
+_WORDS = {"am", "as", "be", "id", "in", "is", "my", "no", "or", "so", "to"}
+
 
 def read_po(file: CorpusFile, request: Request) -> Pairs:
-    declared = re.search(r"charset=([\w-]+)", head_text(file))
-    # From a string, polib would also break lines at U+0085 and U+2028.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=request.scratch) as copy:
-        for number, line in enumerate(request.text(file, declared and declared[1]).lines(), 1):
-            if line.lstrip().startswith(("msg", '"')) and not re.search(r'"(?:[^"\\]|\\.)*+"\s*$', line):
-                raise NmtError(f"{file.name}:{number}: a string is not closed. Add its closing quote.")
-            copy.write(f"{line}\n")
-        copy.flush()
-        try:
-            catalog = polib.pofile(copy.name, encoding="utf-8")
-        except OSError as error:
-            found = re.search(r"\(line (\d+)\)", str(error))
-            raise NmtError(
-                f"{file.name}:{found[1] if found else 1}: not valid PO syntax. `msgfmt --check` says more."
-            ) from None
-    return _catalog_pairs(catalog, file, request)
+    found = re.search(r"charset=([\w-]+)", head_text(file))
+    declared = found[1] if found and is_legacy(found[1]) else None
+    text = "\n".join(request.text(file, declared).lines())
+    return _catalog_pairs(list(parse_po(text, file.name, declared or "utf-8")), file, request)
 
 
 def read_mo(file: CorpusFile, request: Request) -> Pairs:
     try:
-        content = file.path.read_bytes()
-        if not content.endswith(b"\0"):
-            raise ValueError("it is cut short")
-        return _catalog_pairs(polib.mofile(str(file.path)), file, request)
-    except (OSError, ValueError, struct.error) as error:
+        messages = list(parse_mo(file.path.read_bytes()))
+    except (LookupError, ValueError, struct.error) as error:
         raise NmtError(
             f"{file.name} is not a readable MO file ({error}). Give its PO file, or compile it again."
         ) from None
+    return _catalog_pairs(messages, file, request)
 
 
-def _language(catalog: polib.POFile | polib.MOFile, file: CorpusFile) -> str:
-    """From the header or, where that is blank, from a path such as de/LC_MESSAGES/app.po or de.po."""
-    steps = [step for step in file.plain_name.rpartition(".")[0].split("/") if step != "LC_MESSAGES"][-2:]
-    named = (step for step in reversed(steps) if re.fullmatch(r"[a-z]{2}(_[A-Z]{2})?", step) and step != "po")
-    return catalog.metadata.get("Language", "").partition("@")[0] or next(
-        (step for step in named if languages.is_language(step[:2])), ""
-    )
+def _language_in_path(file: CorpusFile, request: Request) -> str:
+    """As in de/LC_MESSAGES/app.po, pt-BR/app.po, de.po, app.fr.po or app_fr.po."""
+    *folders, stem = ["", *file.plain_name.rpartition(".")[0].split("/")]
+    if folders[-1].upper() == "LC_MESSAGES" and re.fullmatch(r"[a-z]{2,3}([-_@.]\S+)?", folders[-2]):
+        return folders[-2]
+    endings = [stem[mark.end() :] for mark in re.finditer("[._-]", stem)]
+    named = [step for step in (stem, *endings, folders[-1]) if languages.is_tag(step)]
+    wanted = [step for step in named if languages.base(step) in map(languages.base, request.languages)]
+    return next(iter(wanted or [step for step in named if step not in _WORDS or step in (stem, folders[-1])]), "")
 
 
-def _plural_forms(catalog: polib.POFile | polib.MOFile) -> tuple[int, int]:
-    """Which form is for one thing, and which for several: Arabic, for one, starts with the form for none."""
-    rule = re.search(r"plural=([^;]+)", catalog.metadata.get("Plural-Forms", ""))
-    try:
-        form = gettext.c2py(rule[1] if rule else "n != 1")
-        return form(1), form(5)
-    except (ValueError, ZeroDivisionError):
-        return 0, 1
+def _language(header: dict[str, str], file: CorpusFile, request: Request) -> str:
+    stated, in_path = header.get("language", ""), _language_in_path(file, request)
+    for wanted in request.languages:
+        if languages.match_name(stated, wanted, request.languages) >= languages.Match.CLOSE:
+            return wanted
+    # The path may say more than the header, as sr@latin does beside `Language: sr`.
+    return in_path if not stated or stated == languages.base(in_path) else stated
 
 
-def _catalog_pairs(catalog: polib.POFile | polib.MOFile, file: CorpusFile, request: Request) -> Pairs:
-    language, (one, several) = _language(catalog, file), _plural_forms(catalog)
+def _catalog_pairs(messages: list[Message], file: CorpusFile, request: Request) -> Pairs:
+    header = header_of(messages)
+    language, (one, several) = _language(header, file, request), plural_forms(header)
     request.seen_languages.add(language)
-    forward = not language or languages.closeness(language, request.target_lang)
+    forward = not language or request.fits(language, request.target_lang)
     # Message ids are English by custom, so a German catalog also serves German to English.
-    backward = languages.closeness(language, request.source_lang) and languages.base(request.target_lang) == "en"
+    backward = request.fits(language, request.source_lang) and languages.base(request.target_lang) == "en"
     if forward and languages.base(request.source_lang) != "en":
         say(f"Warning: the message ids of {file.name} are read as {request.source_lang}, though most are English.")
-    for entry in catalog:
-        # Plone and other Zope projects use keys as ids, and keep the English in a comment.
-        default = re.search(r'^Default: "(.*)"$', getattr(entry, "comment", ""), re.MULTILINE | re.DOTALL)
-        pairs = [(polib.unescape(default[1]) if default else entry.msgid, entry.msgstr)]
-        if entry.msgid_plural:
-            forms = entry.msgstr_plural
-            plural = several if several != one else max(forms, default=0)
-            pairs = [(entry.msgid, forms.get(one, "")), (entry.msgid_plural, forms.get(plural, ""))]
-        for original, translation in pairs:
+    for message in messages:
+        for original, translation in [] if message.is_header else _pairs_of(message, one, several):
             if not (forward or backward):
                 request.skipped["other languages"] += 1
-            elif entry.obsolete or "fuzzy" in getattr(entry, "flags", ()):
-                request.skipped["obsolete" if entry.obsolete else "fuzzy"] += 1
+            elif message.obsolete:
+                request.skipped["obsolete"] += 1
+            elif "fuzzy" in message.flags and not request.takes_unfinished("fuzzy"):
+                continue
             elif not translation:
                 request.skipped["untranslated"] += 1
             else:
                 yield (original, translation) if forward else (translation, original)
+
+
+def source_text(message: Message) -> str:
+    """Plone and other Zope projects use keys as ids, and keep the English in a comment."""
+    comment = "\n".join(line[3:] for line in message.comments if line.startswith("#."))
+    default = re.search(r'^Default: "(.*)"$', comment, re.MULTILINE | re.DOTALL)
+    return unescape(default[1].replace("\\\n", "\\\\\n")) if default else message.fields["msgid"]
+
+
+def _pairs_of(message: Message, one: int, several: int) -> list[tuple[str, str]]:
+    fields = message.fields
+    if not fields.get("msgid_plural"):
+        return [(source_text(message), fields.get("msgstr", ""))]
+    last = sum(keyword.startswith("msgstr[") for keyword in fields) - 1
+    return [
+        (fields["msgid"], message.form(one)),
+        (fields["msgid_plural"], message.form(several if several != one else last)),
+    ]

@@ -32,7 +32,8 @@ def read_delimited(file: CorpusFile, request: Request, kind: str) -> Pairs:
 
 
 def _rows(lines: Iterator[str], delimiter: str, quoted: bool, name: str) -> Iterator[Row]:
-    lines = ("" if number == 0 and _EXCEL_HINT.fullmatch(line) else line for number, line in enumerate(lines))
+    # Each of several joined files may start with a byte-order mark and with Excel's hint.
+    lines = ("" if _EXCEL_HINT.fullmatch(line) else line for line in (each.lstrip("\ufeff") for each in lines))
     if not quoted:
         yield from ((number, line.split(delimiter)) for number, line in enumerate(lines, 1))
         return

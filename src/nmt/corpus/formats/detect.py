@@ -39,7 +39,7 @@ def detect(file: CorpusFile) -> Format | None:
     root = re.match(r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>|\s)*+<(?:\w+:)?(\w+)", text, re.DOTALL)
     if root and root[1].lower() in _ROOTS:
         return _ROOTS[root[1].lower()]
-    if re.search(r'^msgid\s+"', text, re.MULTILINE) and re.search(r"^msgstr", text, re.MULTILINE):
+    if re.search(r'^msgid\s*"', text, re.MULTILINE) and re.search(r"^msgstr", text, re.MULTILINE):
         return "po"
     if text.startswith("{") and _is_json(text.partition("\n")[0]):
         return "jsonl"

@@ -1,6 +1,5 @@
-"""Streaming XML safely, and taking the text out of a segment."""
+"""Streaming XML safely."""
 
-import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -17,10 +16,6 @@ _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));",
     re.IGNORECASE,
 )
-# These elements hold the original document's own codes, such as <b>, and no text but what is in a <sub>.
-_CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
-_PLACEHOLDER = re.compile(r"%(\d+\$|\(\w+\))?[-+#0]?[\d.]*[lhz]*[a-zA-Z@]|\$\w+|%\d+|[$%]?\{\{?[^{}<>\\]*\}\}?")
-_BREAK = re.compile(r"<br\s*/?>|\\n|\s+", re.IGNORECASE)
 
 
 def local_name(element: Any) -> str:
@@ -36,6 +31,7 @@ def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
         resolve_entities="internal",
         load_dtd=False,
         no_network=True,
+        huge_tree=True,  # XLIFF embeds its original as one text node. Entity expansion stays limited.
     )
     try:
         rest = ""
@@ -69,36 +65,3 @@ def _refuse_unknown_entities(parser: Any, file: CorpusFile) -> None:
                 f"{file.name}:{entry.line}: {entry.message.strip()}. Entities from outside the file are never "
                 "resolved: write the text itself in its place."
             )
-
-
-def segment_text(element: Any) -> str:
-    parts = [element.text or ""]
-    for child in element:
-        name = local_name(child)
-        if name in _CODES:
-            parts += [
-                _code_text(child),
-                *(f" {segment_text(sub)} " for sub in child if local_name(sub) == "sub"),
-            ]
-        elif name == "cp":
-            parts.append(" ")  # XLIFF 2's spelling of a control character
-        elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
-            parts.append(segment_text(child))
-        parts.append(child.tail or "")
-    return re.sub(" {2,}", " ", "".join(parts)) if len(parts) > 1 else parts[0]
-
-
-def _code_text(element: Any) -> str:
-    """A placeholder stays, a line break becomes a space, and any other code goes."""
-    codes = [element.text, *(element.get(name) for name in ("equiv-text", "equiv", "disp"))]
-    if reference := element.get("dataRef"):
-        unit = next(element.iterancestors("{*}unit"), element)
-        codes += [data.text for data in unit.iter("{*}data") if data.get("id") == reference]
-    for code in filter(None, codes):
-        if local_name(element) in ("ph", "x") and _PLACEHOLDER.fullmatch(code):
-            return code
-        if re.fullmatch(r"&#?\w+;", code):
-            return html.unescape(code)
-        if _BREAK.fullmatch(code):
-            return " "
-    return " " * ("lb" in (element.get("ctype"), element.get("type")) or element.get("subType") == "xlf:lb")

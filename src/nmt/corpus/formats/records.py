@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from nmt.corpus.decoding import TextFile
-from nmt.corpus.formats.columns import CURE, find_columns
+from nmt.corpus.formats.columns import HINT, find_columns
 from nmt.corpus.formats.detect import head_text
 from nmt.corpus.formats.request import Pairs, Request
 from nmt.corpus.unpack import CorpusFile
@@ -68,12 +68,12 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
             record = {key: value for key, value in record.items() if key != "translation"} | record["translation"]
         keys = tuple(record)
         if keys not in known:
-            known[keys] = find_columns(list(keys), request, f"{name}:{number}")
+            known[keys] = find_columns(list(keys), request, f"{name}:{number}", [list(map(str, record.values()))])
         columns = known[keys]
         if columns is None:
             first_miss = (
                 first_miss
-                or f"{name}:{number}: no fields for {' and '.join(request.languages)} among {list(keys)[:10]}. {CURE}"
+                or f"{name}:{number}: no fields for {' and '.join(request.languages)} among {list(keys)[:10]}. {HINT}"
             )
         if columns is None or None in (sides := [record[keys[column]] for column in columns]):
             request.skipped["untranslated"] += 1
@@ -88,7 +88,7 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
 
 def _as_text(value: Any, name: str, number: int) -> str:
     if isinstance(value, list | dict):
-        raise NmtError(f"{name}:{number}: a side is a list or an object, not text. {CURE}")
+        raise NmtError(f"{name}:{number}: a side is a list or an object, not text. {HINT}")
     try:
         text = (
             value.decode()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.corpus.decoding import TextFile
-from nmt.corpus.languages import closeness
+from nmt.corpus.languages import Match, match
 from nmt.corpus.unpack import CorpusFile
 from nmt.params.data import Corpus
 
@@ -22,10 +22,20 @@ class Request:
     skipped: Counter[str] = field(default_factory=Counter)
     """Entries that are no pair, by reason. Readers count here whatever they pass over."""
     seen_languages: set[str] = field(default_factory=set)
+    least_match: Match = Match.CLOSE
 
     @property
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
+
+    def fits(self, tag: str, wanted: str) -> bool:
+        return match(tag, wanted) >= self.least_match
+
+    def takes_unfinished(self, reason: str) -> bool:
+        """Whether a translation that is marked as unfinished is read. If not, it is counted."""
+        if not self.corpus.keep_unfinished:
+            self.skipped[reason] += 1
+        return self.corpus.keep_unfinished
 
     def text(self, file: CorpusFile, declared: str | None = None) -> TextFile:
         return TextFile.open(file, self.languages, self.corpus.encoding, declared)
@@ -34,7 +44,7 @@ class Request:
         """The pair, turned round if its own tags say so, or nothing if they name other languages."""
         self.seen_languages.update(tags)
         for step in (1, -1):
-            if all(not tag or closeness(tag, wanted) for tag, wanted in zip(tags[::step], self.languages, strict=True)):
+            if all(not tag or self.fits(tag, wanted) for tag, wanted in zip(tags[::step], self.languages, strict=True)):
                 yield pair if step == 1 else (pair[1], pair[0])
                 return
         self.skipped["other languages"] += 1

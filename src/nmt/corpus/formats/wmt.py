@@ -6,9 +6,9 @@ from collections.abc import Collection
 from xml.sax.saxutils import unescape
 
 from nmt.corpus.decoding import TextFile
-from nmt.corpus.formats.markup import elements, segment_text
+from nmt.corpus.formats.inline import segment_text
+from nmt.corpus.formats.markup import elements
 from nmt.corpus.formats.request import Pairs, Request
-from nmt.corpus.languages import closeness
 from nmt.corpus.unpack import CorpusFile
 from nmt.errors import NmtError
 
@@ -75,13 +75,13 @@ def read_wmt_xml(file: CorpusFile, request: Request) -> Pairs:
         if source is None:
             continue
         request.seen_languages.update(part.get("lang", "") for part in document.iter("{*}src", "{*}ref"))
-        backward = not closeness(source.get("lang", request.source_lang), request.source_lang)
+        backward = not request.fits(source.get("lang", request.source_lang), request.source_lang)
         original, translated = request.languages[::-1] if backward else request.languages
         references = {
             reference.get("translator", ""): reference
             for reference in document.iterfind("{*}ref")
-            if closeness(source.get("lang", original), original)
-            and closeness(reference.get("lang", translated), translated)
+            if request.fits(source.get("lang", original), original)
+            and request.fits(reference.get("lang", translated), translated)
         }
         targets = {}
         if references:

@@ -25,7 +25,7 @@ def read_xlsx(file: CorpusFile, request: Request) -> Pairs:
         with file.path.open("rb") as stream:
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             for sheet in _choose_sheets(book.worksheets, request, file.name):
-                yield from table_pairs(_rows(sheet), request, f"{file.name}[{sheet.title}]", delimited=False)
+                yield from table_pairs(_rows(sheet, file.name), request, f"{file.name}[{sheet.title}]", delimited=False)
     except (KeyError, ValueError, SyntaxError, BadZipFile, zlib.error) as error:
         raise NmtError(f"{file.name} is not a readable workbook ({error}). Save it again as xlsx or CSV.") from None
 
@@ -36,7 +36,7 @@ def _choose_sheets(sheets: list[Any], request: Request, name: str) -> list[Any]:
         if chosen := [sheet for sheet in sheets if sheet.title == wanted]:
             return chosen
         raise NmtError(f"{name} has no sheet {wanted!r}. Set `sheet` (--sheet) to one of: {titles}.")
-    heads = {sheet: head for sheet in sheets if (head := list(islice(filled(_rows(sheet)), HEAD_ROWS)))}
+    heads = {sheet: head for sheet in sheets if (head := list(islice(filled(_rows(sheet, name)), HEAD_ROWS)))}
     tables = [sheet for sheet, head in heads.items() if find_header(head, request, name) is not None]
     tables = tables or [sheet for sheet, head in heads.items() if any(len(cells) > 1 for _, cells in head)]
     if len(tables) > 1 and find_header(heads[tables[0]], request, name) is None:
@@ -49,10 +49,15 @@ def _choose_sheets(sheets: list[Any], request: Request, name: str) -> list[Any]:
     return tables or list(heads)
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record too small a size, which would cut the sheet
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_as_shown(cell) for cell in row]
+        try:
+            cells = [_as_shown(cell) for cell in row]
+        except UnicodeError:
+            raise NmtError(
+                f"{name}[{sheet.title}]:{number}: a broken character, such as half of an emoji. Fix or remove it."
+            ) from None
         while cells and not cells[-1]:
             cells.pop()
         yield number, cells
@@ -61,7 +66,8 @@ def _rows(sheet: Any) -> Iterator[Row]:
 def _as_shown(cell: Any) -> str:
     value = cell.value
     if value is None or isinstance(value, str):
-        return unescape(value or "")
+        # Excel escapes UTF-16 code units, so an emoji is two escapes.
+        return unescape(value or "").encode("utf-16", "surrogatepass").decode("utf-16")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
