@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # Trust the machine's certificates, as pip does, and wait for large wheels.
 export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
-export HOROVOD_CMAKE := $(CURDIR)/src/nmt/training/horovod-cmake.sh
+export HOROVOD_CMAKE := $(CURDIR)/src/nmt/cluster/horovod-cmake.sh
 EXTRAS ?= horovod sample
 
 .PHONY: run install tools test test-all test-installs lint docs
@@ -25,12 +25,13 @@ test-installs: install
 	tests/installs.sh
 
 docs: install
-	python -m nmt.params.reference > docs/parameters.md
+	python -m nmt.project.params.reference > docs/parameters.md
 
 lint: install
 	ruff check .
 	ruff format --check .
 	mypy
+	lint-imports --no-cache
 
 .venv/installed: pyproject.toml | tools $(UV)
 	$(UV) sync --python .tools/bin/python $(addprefix --extra ,$(EXTRAS))

@@ -55,7 +55,7 @@ stages:
       - reports/selection.json
       - reports/timing
       - reports/usage.json
-    params: [data, clean, subwords, model, train, select, decode, score]
+    params: [data.seed, clean, subwords, model, train, select, decode, score]
     outs: [reports/report.html, reports/report.json, reports/summary.txt]
     metrics:
       - reports/metrics.json: {cache: false}

@@ -12,9 +12,9 @@ import polars as pl
 from harness import WORK, hardware, make_project, measure, peer_environment, real_pool
 
 from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
-from nmt.corpus.identify import is_other_language
-from nmt.corpus.reading import read_corpus
-from nmt.params.data import Corpus
+from nmt.corpus.sources.reading import read_corpus
+from nmt.project.params.data import Corpus
+from nmt.text.identify import is_other_language
 
 PAIRS = 4_500_000
 CHUNK = 150_000

@@ -12,13 +12,13 @@ from typing import Any
 
 import psutil
 
-from nmt import machine
-from nmt.cli.project import create_project
-from nmt.params.editing import edited
-from nmt.params.rendering import render
-from nmt.params.schema import Params
-from nmt.presets import load_preset
-from nmt.processes import child_environment
+from nmt.project.creation import create_project
+from nmt.project.params.editing import edited
+from nmt.project.params.rendering import render
+from nmt.project.params.schema import Params
+from nmt.project.presets import load_preset
+from nmt.system import machine
+from nmt.system.processes import child_environment
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 WORK = CHECKOUT / "benchmarks" / "work"

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from harness import hardware
 
-from nmt.params.cluster import Cluster
-from nmt.training.checkpoints import StepRecord
-from nmt.training.job import SECONDS_BETWEEN_HEARTBEATS, Event
-from nmt.training.meter import Meter
-from nmt.training.usage import SECONDS_BETWEEN_SAVES, Attempt, Ledger, RankUsage
+from nmt.project.params.cluster import Cluster
+from nmt.telemetry.events import SECONDS_BETWEEN_HEARTBEATS, Event
+from nmt.telemetry.meter import Meter
+from nmt.telemetry.records import StepRecord
+from nmt.telemetry.usage import SECONDS_BETWEEN_SAVES, Attempt, RankUsage, UsageWriter
 
 STEPS_PER_SECOND = 20
 
@@ -22,11 +22,13 @@ if __name__ == "__main__":
     meter.serving = True  # the dearer case, which also counts its connections' bytes
     ranks = [RankUsage(rank=rank, role="rank", host="localhost") for rank in range(2)]
     with tempfile.TemporaryDirectory() as folder:
-        ledger = Ledger(Path(folder), Attempt(started="", cluster=Cluster(), versions={}, first_step=1, ranks=ranks))
+        usage_writer = UsageWriter(
+            Path(folder), Attempt(started="", cluster=Cluster(), versions={}, first_step=1, ranks=ranks)
+        )
         rates = {
             lambda: meter.count(record): STEPS_PER_SECOND,
             lambda: Event(kind="alive", reading=meter.read()).model_dump_json(): 1 / SECONDS_BETWEEN_HEARTBEATS,
-            ledger.save: 1 / SECONDS_BETWEEN_SAVES,
+            usage_writer.save: 1 / SECONDS_BETWEEN_SAVES,
         }
         share = sum(timeit.timeit(work, number=200) / 200 * rate for work, rate in rates.items())
     print(f"{hardware()}\nMonitoring takes {share:.2%} of one core, at {STEPS_PER_SECOND} steps a second.")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness import CHECKOUT, change, hardware, make_project, measure
 
+from nmt.cluster.scaling import Costs
 from nmt.report.scaling import Study
-from nmt.training.scaling import Costs
 
 sys.path.append(str(CHECKOUT / "tests"))
 from network import Network

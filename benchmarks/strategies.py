@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from harness import change, hardware, make_project, measure
 
-from nmt import layout
+from nmt.project.layout import Project
 from nmt.training.checkpoints import checkpoints_in
 
 STEPS = 300
@@ -40,9 +40,9 @@ def curve(project: Path, strategy: str, slow: bool) -> tuple[list[float], list[f
     finished = threading.Event()
     if slow:
         threading.Thread(target=slow_down, args=(finished,), daemon=True).start()
-    measure("sh", "-c", f"rm -rf {layout.RUNS}; exec nmt stage train", cwd=project)
+    measure("sh", "-c", f"rm -rf {project.runs}; exec nmt stage train", cwd=project)
     finished.set()
-    last = checkpoints_in(project / layout.CHECKPOINTS)[-1]
+    last = checkpoints_in(Project(project).checkpoints)[-1]
     history, points = last.history(), last.state().evaluations
     seconds = [record.seconds for record in history]
     seconds[:5] = [np.mean(seconds[5:])] * 5  # they compile

@@ -19,13 +19,14 @@ from pathlib import Path
 import numpy as np
 from harness import CHECKOUT, hardware, make_project, measure, peer_environment, real_pool
 
-from nmt import layout, machine
-from nmt.architecture import weight_shapes
 from nmt.corpus.tokens import SIDES, Tokens
-from nmt.params.loading import load_params
-from nmt.params.rendering import render
-from nmt.params.schema import Params, Train
-from nmt.report.curves import points
+from nmt.model.architecture import weight_shapes
+from nmt.project.layout import Project
+from nmt.project.params.loading import load_params
+from nmt.project.params.rendering import render
+from nmt.project.params.schema import Params, Train
+from nmt.system import machine
+from nmt.telemetry.curves import points
 from nmt.training.checkpoints import checkpoints_in
 
 CORES = machine.core_count()
@@ -81,7 +82,7 @@ def flops_per_target_token(params: Params, source_per_target: float) -> float:
 
 
 def write_peer_data(project: Path, vocab_size: int) -> None:
-    tokens = Tokens.open(project / layout.TOKENIZED, "train")
+    tokens = Tokens.open(Project(project).tokenized, "train")
     for name in SIDES:
         side = getattr(tokens, name)
         lines = (" ".join(map(str, ids.tolist())) for ids in np.split(side.ids, side.starts[1:]))
@@ -111,9 +112,9 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
 def run_ours(project: Path, params: Params, case: Case, precision: str) -> tuple[float, int, float]:
     steps = case.skipped_steps + case.timed_steps
     train = Train(precision=precision, max_steps=steps, batch_tokens=case.batch_tokens, learning_rate=0.0002)
-    (project / layout.PARAMS).write_text(render(params.model_copy(update={"train": train}), ""))
+    (Project(project).params_file).write_text(render(params.model_copy(update={"train": train}), ""))
     run = measure("nmt", "stage", "train", cwd=project)
-    records = checkpoints_in(project / layout.CHECKPOINTS)[-1].history()[case.skipped_steps :]
+    records = checkpoints_in(Project(project).checkpoints)[-1].history()[case.skipped_steps :]
     tokens = sum(record.target_tokens for record in records)
     flops = flops_per_target_token(params, sum(record.source_tokens for record in records) / tokens)
     rates = [point.target_tokens_per_second for point in points(records, case.stretch)]
@@ -125,9 +126,9 @@ def compare(name: str, case: Case) -> None:
     measure("dvc", "repro", "tokenize", cwd=project)
     # Only the training steps are timed, so the closing evaluation gets a single sentence to translate.
     for side in SIDES:
-        (project / layout.TOKENIZED / f"dev.{side}.txt").write_text("A\n")
-        os.truncate(project / layout.TOKENIZED / f"dev.{side}.lengths", 2)
-    params = load_params(project / layout.PARAMS)
+        (Project(project).tokenized / f"dev.{side}.txt").write_text("A\n")
+        os.truncate(Project(project).tokenized / f"dev.{side}.lengths", 2)
+    params = load_params(Project(project).params_file)
     write_peer_data(project, params.subwords.vocab_size)
     print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {case.batch_tokens:,} tokens")
     best = 0.0

@@ -7,9 +7,9 @@ import shutil
 
 from harness import CORPORA, change, hardware, make_project, measure
 
-from nmt import layout
-from nmt.params.loading import load_params
-from nmt.storage import read_lines
+from nmt.project.layout import Project
+from nmt.project.params.loading import load_params
+from nmt.system.storage import read_lines
 from nmt.versions import production
 from nmt.versions.gate import judge
 
@@ -26,20 +26,20 @@ if __name__ == "__main__":
     )
     change(project, {"data.dev": []})
     measure("dvc", "repro", "select", cwd=project)
-    base = shutil.copytree(project / layout.SELECTED, project / "base")
+    base = shutil.copytree(Project(project).selected, project / "base")
     print(hardware())
-    corpora = load_params(project / layout.PARAMS).data.model_dump(exclude_defaults=True)["train"]
+    corpora = load_params(Project(project).params_file).data.model_dump(exclude_defaults=True)["train"]
     change(project, {"data.train": [*corpora, str(next((CORPORA / "formats").glob("*.tmx*")))]})
     warm = {"warm_start.model": "base", "train.warmup_steps": 30}
     for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), warm)):
         change(project, changes | {"train.max_steps": steps})
         measure("dvc", "repro", "select", cwd=project)
-        judgement = judge(project, base, load_params(project / layout.PARAMS))
+        judgement = judge(Project(project), base, load_params(Project(project).params_file))
         print(f"\n{name}, {steps} steps: {'promoted' if judgement.promoted else 'refused'}")
         for each in judgement.sets:
             print(f"  {each.name:<9} {each.pairs:5,} pairs  BLEU {each.production:5.2f} → {each.candidate:5.2f}")
-    production.install(project / layout.SELECTED, project / "version")
-    sources, references = (read_lines(project / layout.TOKENIZED / f"dev.{side}.txt") for side in ("source", "target"))
+    production.install(Project(project).selected, project / "version")
+    sources, references = (read_lines(Project(project).tokenized / f"dev.{side}.txt") for side in ("source", "target"))
     print()
     for name, speed in production.measure_speeds(project / "version", sources, references, "auto").items():
         print(f"{name:<8} {speed}")

@@ -13,15 +13,15 @@ from prefect.exceptions import PrefectException
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from nmt.errors import NmtError
 from nmt.flows.full import full
+from nmt.flows.maintenance import mark_crashed_runs, webhook
 from nmt.flows.retrain import retrain
 from nmt.flows.server import answers, project_api, running_server
 from nmt.flows.sweep import sweep
-from nmt.flows.upkeep import mark_crashed_runs, webhook
-from nmt.params.retraining import Retrain
-from nmt.processes import end_all
-from nmt.progress import say
+from nmt.project.params.retraining import Retrain
+from nmt.system.errors import NmtError
+from nmt.system.processes import end_all
+from nmt.system.progress import say
 from nmt.tasks.stage import SECONDS_TO_SAVE
 
 SECONDS_BETWEEN_CHECKS = 3

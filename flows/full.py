@@ -5,42 +5,38 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Failed
 
-from nmt import layout
-from nmt.errors import NmtError
+from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import run_stages
-from nmt.flows.upkeep import accounted_for
+from nmt.metrics.scoring import METRICS
+from nmt.project.layout import Project
 from nmt.report.facts import Facts
 from nmt.report.summary import SAMPLE_NOTE
-from nmt.report.table import markdown
+from nmt.system.errors import NmtError
+from nmt.system.tables import markdown
 
 
 @flow(name="nmt")
 def full() -> State[None] | None:
     """Run the stages that are out of date, and publish the scores and the verdicts."""
-    with accounted_for("full"):
+    with tracked_run("full"):
         try:
             run_stages()
-            _publish(Facts.load(layout.FACTS))
+            _publish(Facts.load(Project().facts))
         except NmtError as error:
             return Failed(message=str(error))
     return None
 
 
 def _publish(facts: Facts) -> None:
-    scores = [["test set", "sentences", "BLEU", "chrF", "signatures"]] + [
-        [
-            name,
-            str(each.sentences),
-            f"{each.bleu:.2f} ± {each.bleu_interval:.2f}",
-            f"{each.chrf:.2f} ± {each.chrf_interval:.2f}",
-            f"{each.bleu_signature} {each.chrf_signature}",
-        ]
-        for name, each in ((name, quality.scores) for name, quality in facts.test.items())
-    ]
+    scores = [["test set", "sentences", *(label for label, _ in METRICS.values()), "signatures"]]
+    for name, quality in facts.test.items():
+        results = quality.scores.by_metric()
+        figures = [f"{each.value:.2f} ± {each.interval:.2f}" for each in results]
+        scores.append([name, str(quality.scores.sentences), *figures, " ".join(each.signature for each in results)])
     verdicts = [["question", "answer", "evidence", "next"]] + [
         [each.question, each.headline, each.evidence, each.advice] for each in facts.verdicts.values()
     ]
     create_markdown_artifact(
         f"{markdown(scores)}\n\n{SAMPLE_NOTE * facts.sample}", key="scores", description="Test scores"
     )
-    create_markdown_artifact(markdown(verdicts), key="verdicts", description=f"From {layout.PAGE}")
+    create_markdown_artifact(markdown(verdicts), key="verdicts", description=f"From {Project().page}")

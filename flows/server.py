@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 import psutil
 import requests
 
-from nmt import layout
-from nmt.errors import NmtError
-from nmt.processes import child_environment, end_all, end_with_parent
-from nmt.progress import say
+from nmt.project.layout import Project
+from nmt.serving.origins import OwnOriginOnly
+from nmt.system.errors import NmtError
+from nmt.system.processes import child_environment, end_all, end_with_parent
+from nmt.system.progress import say
 
 SECONDS_TO_START = 180
-LOG = layout.WORK / "prefect" / "server.log"
+LOG = Project().prefect / "server.log"
 
 
 def project_api() -> str:
@@ -86,9 +87,14 @@ def running_server(api_url: str) -> Iterator[None]:
         end_all([server], patience=15)
 
 
+def _serve(host: str, port: int) -> None:
+    """As `prefect server start` does, but closed to other sites' pages: the API has no login, and runs code."""
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    uvicorn.run(OwnOriginOnly(create_app(final=True), host), host=host, port=port, log_level="warning")
+
+
 if __name__ == "__main__":
     end_with_parent()
-    from prefect.cli import app
-
-    sys.argv = ["prefect", "server", "start", "--host", sys.argv[1], "--port", sys.argv[2]]
-    app()
+    _serve(sys.argv[1], int(sys.argv[2]))

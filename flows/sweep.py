@@ -11,40 +11,45 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Completed, Failed
 
-from nmt import layout
-from nmt.corpus.tokens import SIDES
-from nmt.errors import NmtError
+from nmt.corpus.tokens import dev_texts
+from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import run_stages
-from nmt.flows.upkeep import accounted_for
-from nmt.flows.workspace import Workspace, held_workspace
-from nmt.params.editing import edited
-from nmt.params.loading import parse_params, read_params
-from nmt.params.schema import Params
-from nmt.progress import say
+from nmt.project.layout import Project
+from nmt.project.params.editing import edited
+from nmt.project.params.loading import parse_params, read_params
+from nmt.project.params.schema import Params
 from nmt.report.facts import Facts
 from nmt.report.sweep import Outcome, Sweep, Trial
-from nmt.report.table import markdown, spreadsheet, table
-from nmt.storage import atomic_folder, read_lines, write_text
-from nmt.tasks.check import fingerprint
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.system.secrets import redact_all
+from nmt.system.storage import atomic_folder, write_text
+from nmt.system.tables import markdown, spreadsheet, table
 from nmt.translation.translator import Translator
-from nmt.versions.git import ask, commit_files, git
+from nmt.versions.git import Git
+from nmt.versions.inputs import fingerprints
+from nmt.versions.workspace import Workspace, held_workspace
+from nmt.versions.workspace import results as run_results
 
 Grid = dict[str, list[Any]]
-STATES = layout.WORK / "sweeps"
 
 
-def plan(grid: Grid) -> tuple[str, Sweep]:
+def plan(project: Project, grid: Grid) -> tuple[str, Sweep]:
     """The text of params.yaml, and the trials. The same grid on the same data and parameters is the same sweep."""
-    text = read_params()
-    params = parse_params(text, str(layout.PARAMS))
+    text = read_params(project.params_file)
+    params = parse_params(text, str(project.params_file))
+    if redact_all(json.dumps(grid, default=str)) != json.dumps(grid, default=str):
+        raise NmtError(
+            "A value holds a password or a token, which would stand in the results. Write $NAME in its place."
+        )
     if not grid or not all(grid.values()):
         raise NmtError("Give at least one value for each parameter, as in -S train.seed=1,2.")
-    ask("rev-parse", "--verify", "HEAD")  # an experiment needs a commit to stand on
+    Git(project.root).ask("rev-parse", "--verify", "HEAD")  # an experiment needs a commit to stand on
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     inputs, faults = [], []
     for values in points:
         try:
-            inputs.append(fingerprint(_params(text, values)))
+            inputs.append(fingerprints(project, _params(text, values))[0])
         except NmtError as error:
             faults.append(error)
     if not inputs:
@@ -57,16 +62,16 @@ def plan(grid: Grid) -> tuple[str, Sweep]:
 
 
 def _params(text: str, values: dict[str, Any]) -> Params:
-    return parse_params(edited(text, values), str(layout.PARAMS))
+    return parse_params(edited(text, values), "params.yaml")
 
 
 @flow(name="nmt")
 def sweep(grid: Grid) -> State[None]:
     """Run every combination of the values in `grid`, and rank them on the dev set."""
-    with accounted_for("sweep"):
+    with tracked_run("sweep"):
         try:
-            text, results = plan(grid)
-            with held_workspace("sweep") as workspace:
+            text, results = plan(Project(), grid)
+            with held_workspace(Project(), "sweep") as workspace:
                 results = _run_trials(text, results, workspace)
         except NmtError as error:
             return Failed(message=str(error))
@@ -76,7 +81,7 @@ def sweep(grid: Grid) -> State[None]:
 
 
 def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
-    path = STATES / f"{results.name}.json"
+    path = workspace.owner.work / "sweeps" / f"{results.name}.json"
     with suppress(NmtError):
         results = Sweep.load(path)
     left = [trial for trial in results.trials if not trial.outcome]
@@ -100,16 +105,16 @@ def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
 
 
 def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
-    params, root = _params(text, trial.values), workspace.root
+    params, run, git = _params(text, trial.values), workspace.project, Git(workspace.owner.root)
     workspace.prepare(edited(text, trial.values), trial.name)
     # `cluster` is no input of any stage, so DVC would hand every such trial the first one's training.
     forced = ["train"] if any(key.split(".")[0] == "cluster" for key in trial.values) else []
-    run_stages(root, workspace.lock, forced, echoed=["train"])
-    head = ask("rev-parse", "HEAD")
-    commit = commit_files(workspace.results(), f"Try {trial.label()}", head, overlay=True)
-    git("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments
-    facts, metrics = Facts.load(root / layout.FACTS), json.loads((root / layout.METRICS).read_bytes())
-    sources, references = (read_lines(root / layout.TOKENIZED / f"dev.{side}.txt") for side in SIDES)
+    run_stages(workspace, forced, echoed=["train"])
+    head = git.ask("rev-parse", "HEAD")
+    commit = git.commit_files(run_results(run), f"Try {trial.label()}", head, overlay=True)
+    git.run("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments
+    facts, metrics = Facts.load(run.facts), json.loads(run.metrics.read_bytes())
+    sources, references = dev_texts(run.tokenized)
     return Outcome(
         timing=facts.timing["train"],
         target_tokens_per_second=metrics["train"]["target_tokens_per_second"],
@@ -117,14 +122,14 @@ def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
         evaluations=facts.evaluations,
         target_lang=params.data.target_lang,
         tokenize=params.score.tokenize,
-        hypotheses=Translator(root / layout.SELECTED).translate(sources),
+        hypotheses=Translator(run.selected).translate(sources),
         references=references,
     )
 
 
 def _publish(results: Sweep) -> str:
     rows, best = results.rows(), results.ranked()[0]
-    with atomic_folder(layout.SWEEP) as folder:
+    with atomic_folder(Project().sweep) as folder:
         write_text(folder / "sweep.csv", spreadsheet(rows))
         results.plot(folder / "curves.png")
     advice = (
@@ -133,6 +138,6 @@ def _publish(results: Sweep) -> str:
     )
     create_markdown_artifact(f"{markdown(rows)}\n\n{markdown([[advice]])}", key="sweep")
     failures = [f"{trial.name} failed. {trial.failure}" for trial in results.trials if trial.failure]
-    legend = f"Times are of training; p is a paired bootstrap's, against the best. CSV and curves: {layout.SWEEP}"
+    legend = f"Times are of training; p is a paired bootstrap's, against the best. CSV and curves: {Project().sweep}"
     print("", table(rows), "", *failures, legend, advice, sep="\n", flush=True)
     return advice

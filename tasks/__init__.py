@@ -1,4 +1,4 @@
-"""One module for each stage of dvc.yaml, each with a function `run(params)`, and the Prefect task."""
+"""One module for each stage of dvc.yaml, each with a function `run(project, params)`, and the Prefect task."""
 
 # A stage's number is raised when its output changes for the same input. Other changes of code rerun nothing.
 VERSIONS = {

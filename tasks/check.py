@@ -1,89 +1,43 @@
 """Find what can be known to be wrong before any work starts, and write the stamps that stages depend on."""
 
-import hashlib
 import json
-from typing import Any
 
-from nmt import layout
-from nmt.architecture import WEIGHTS
-from nmt.corpus.locate import local_files
-from nmt.corpus.tokens import SEEN, SUBWORDS
-from nmt.errors import NmtError
-from nmt.params.data import SPLITS, Corpus, Data
-from nmt.params.schema import Params
-from nmt.secrets import redact, shown
-from nmt.storage import atomic_folder, sha256, write_json
+from nmt.cluster.workers import check_workers
+from nmt.project.layout import Project
+from nmt.project.params.retraining import Retrain
+from nmt.project.params.schema import Params
+from nmt.project.sharing import warn_about_secrets
+from nmt.project.upgrade import check_graph
+from nmt.system.errors import NmtError
+from nmt.system.secrets import redact_all
+from nmt.system.storage import atomic_folder, write_text
 from nmt.tasks import VERSIONS
 from nmt.training.runs import set_aside
-from nmt.training.workers import check_workers
-from nmt.translation.card import CARD, ModelCard
+from nmt.versions.inputs import inputs
 
 
-def run(params: Params) -> None:
-    check_workers(params.cluster, params.train)
-    found = inputs(params)
-    set_aside(layout.CHECKPOINTS, layout.USAGE, layout.RUNS, params.train)
-    with atomic_folder(layout.STAMPS) as folder:
+def run(project: Project, params: Params) -> None:
+    warn_about_secrets(project.params_file.read_text(encoding="utf-8-sig"), params)
+    check_graph(project, params)
+    check_schedule(params.retrain)
+    check_workers(project, params.cluster, params.train)
+    found = inputs(project, params)
+    set_aside(project.checkpoints, project.usage, project.runs, params.train)
+    with atomic_folder(project.stamps) as folder:
         for stage, version in VERSIONS.items():
-            write_json(folder / f"{stage}.json", {"version": version, **found.get(stage, {})})
+            stamp = json.dumps({"version": version, **found.get(stage, {})}, indent=2, ensure_ascii=False)
+            write_text(folder / f"{stage}.json", redact_all(stamp) + "\n")
 
 
-def inputs(params: Params) -> dict[str, dict[str, Any]]:
-    """For each stage, what it depends on that DVC cannot see."""
-    data, start = params.data, _start(params)
-    return {
-        "download": {
-            split: [
-                {"name": name, **_describe(corpus, data, f"data.{split}")} for name, corpus in data.named(split).items()
-            ]
-            for split in SPLITS
-        },
-        "shuffle": {"weights": [corpus.weight for corpus in data.train], **start},
-        "tokenize": start,
-        "report": {"sample": data.is_sample},
-    }
+def check_schedule(retrain: Retrain) -> None:
+    """Prefect runs the schedule, so Prefect judges it."""
+    if retrain.cron:
+        from prefect.schedules import Cron
 
-
-def fingerprint(params: Params) -> str:
-    """Of all the data and the parameters that decide a model."""
-    deciding = params.model_dump(mode="json", exclude_defaults=True, exclude={"cluster", "retrain"})
-    return hashlib.sha256(json.dumps([inputs(params), deciding], sort_keys=True).encode()).hexdigest()
-
-
-def _start(params: Params) -> dict[str, Any]:
-    if not params.warm_start.model:
-        return {}
-    place, folder = "params.yaml: warm_start.model", layout.users_path(params.warm_start.model).resolve()
-    if missing := [name for name in (CARD, WEIGHTS, SUBWORDS, SEEN) if not (folder / name).is_file()]:
-        raise NmtError(f"{place}: {params.warm_start.model} has no {missing[0]}. Name a copy of a whole model folder.")
-    if folder == layout.users_path(str(layout.SELECTED)).resolve():
-        raise NmtError(f"{place}: the pipeline replaces {layout.SELECTED}. Copy that folder, and name the copy.")
-    if differences := ModelCard.load(folder / CARD).model.differences(params.model):
-        raise NmtError(f"{place}: that model has another shape. Set {', '.join(differences)}.")
-    return {"start": sha256(folder / WEIGHTS), "old_share": params.warm_start.old_share}
-
-
-def _describe(corpus: Corpus, data: Data, key: str) -> dict[str, Any]:
-    try:
-        if corpus.sacrebleu:
-            from nmt.corpus.testsets import find_test_set
-
-            find_test_set(corpus.sacrebleu, data.source_lang, data.target_lang)
-        hashes = {
-            file.name: sha256(file.path)
-            for location, members in corpus.places()
-            if not location.url
-            for file in local_files(location, members)
-        }
-    except NmtError as error:
-        raise NmtError(f"params.yaml: {key}: {error}") from None
-    for url in corpus.unpinned_urls():
-        from nmt.corpus.download import revision
-
-        if found := revision(url, layout.DOWNLOADS):
-            hashes[f"{shown(url)} ({len(hashes) + 1})"] = found
-    # Defaults are left out, so that a release with a new parameter keeps the stamp.
-    described = corpus.model_dump(exclude_defaults=True, exclude={"weight"})
-    for file in described.get("files", []):
-        file |= {"url": redact(file["url"])} if "url" in file else {}
-    return described | {"sha256": hashes}
+        try:
+            Cron(retrain.cron)
+        except ValueError:
+            raise NmtError(
+                f'params.yaml: retrain.cron: Prefect does not take "{retrain.cron}". Give minute, hour, day, month '
+                'and weekday, as in "0 3 * * 0".'
+            ) from None

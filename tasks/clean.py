@@ -1,11 +1,11 @@
 """Normalise and filter the training pairs, and set the held-out sets apart, into data/clean."""
 
-from nmt import layout
-from nmt.corpus.cleaning import clean_corpora
-from nmt.params.schema import Params
-from nmt.progress import say
+from nmt.corpus.cleaning.cleaner import clean_corpora
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
+from nmt.system.progress import say
 
 
-def run(params: Params) -> None:
-    manifest = clean_corpora(layout.RAW, layout.CLEAN, params.clean)
-    say(f"{manifest.table()}\nExamples of what was dropped: {layout.CLEAN / 'dropped.txt'}")
+def run(project: Project, params: Params) -> None:
+    manifest = clean_corpora(project.raw, project.clean, params.clean)
+    say(f"{manifest.table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")

@@ -1,9 +1,9 @@
 """Fetch every corpus and read it, whatever its format, into data/raw."""
 
-from nmt import layout
-from nmt.corpus.raw import gather
-from nmt.params.schema import Params
+from nmt.corpus.sources.raw import gather
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
 
 
-def run(params: Params) -> None:
-    gather(params.data, layout.RAW, layout.WORK)
+def run(project: Project, params: Params) -> None:
+    gather(params.data, project)

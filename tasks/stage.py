@@ -1,23 +1,27 @@
 """The Prefect task that brings one stage of dvc.yaml up to date."""
 
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State
-from prefect.states import Failed
 
-from nmt import layout
-from nmt.errors import PassingError
-from nmt.processes import child_environment
-from nmt.progress import say
+from nmt.project.layout import HOME
+from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
+from nmt.system.processes import child_environment
+from nmt.system.progress import say
+from nmt.versions.workspace import Workspace
 
 SECONDS_TO_SAVE = 25  # Prefect kills a cancelled flow after 30
 _DVC_HINT = re.compile(
@@ -25,24 +29,42 @@ _DVC_HINT = re.compile(
 )
 
 
+def is_transient(task: object, run: object, state: State[Any]) -> bool:
+    return isinstance(state.result(raise_on_failure=False), TransientError)
+
+
+def retrying(pauses: Sequence[float]) -> dict[str, Any]:
+    """The options with which Prefect tries a task again after a failure that may pass."""
+    return {"retries": len(pauses), "retry_delay_seconds": list(pauses) or None, "retry_condition_fn": is_transient}
+
+
 @task(cache_policy=NO_CACHE)  # DVC's cache decides what is up to date
-def run_stage(
-    name: str, root: Path = Path(), lock: int | None = None, force: bool = False, echo: bool = False
-) -> State[None] | None:
-    """A stage that fails is returned as a state: raised, its message would drown in Prefect's tracebacks."""
+def run_stage(name: str, workspace: Workspace | None = None, force: bool = False, echo: bool = False) -> None:
+    """Bring one stage up to date, in the current project or in a private workspace."""
+    with tempfile.TemporaryDirectory() as scratch:
+        failure = Path(scratch, "failure.json")
+        status, last_lines = _repro([*["--force"] * force, "--single-item", name], workspace, failure, echo)
+        if status:  # a user's own stage leaves only its output
+            known = json.loads(failure.read_text()) if failure.exists() else {"message": "\n".join(last_lines)}
+            error = TransientError if known.get("status") == TransientError.STATUS else NmtError
+            raise error(f"The stage {name} failed: {known['message']}")
+
+
+def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, echo: bool) -> tuple[int, deque[str]]:
     logger = get_run_logger()
-    last_lines: deque[str] = deque(maxlen=20)
+    last_lines: deque[str] = deque(maxlen=10)
+    own = {HOME: str(workspace.project.home), **workspace.secrets} if workspace else {}
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "dvc", "repro", *["--force"] * force, "--single-item", name],
-        cwd=root,
-        env=child_environment() | {layout.PROJECT: str(Path.cwd())},
+        [sys.executable, "-P", "-m", "dvc", "repro", *arguments],
+        cwd=workspace.project.root if workspace else None,
+        env=child_environment() | own | {FAILURE_FILE: str(failure)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
         start_new_session=True,
-        pass_fds=[] if lock is None else [lock],  # after a kill of the flow, the stage still has to save
+        pass_fds=[workspace.lock] if workspace else [],  # after a kill of the flow, the stage still has to save
     ) as dvc:
         assert dvc.stdout
         try:
@@ -60,9 +82,4 @@ def run_stage(
             with suppress(ProcessLookupError):
                 os.killpg(dvc.pid, signal.SIGKILL)
             raise
-    if not dvc.returncode:
-        return None
-    own = [line.removeprefix("nmt: ") for line in last_lines if line.startswith("nmt: ")]
-    passing = any(line.endswith(f"exited with {PassingError.STATUS}") for line in last_lines)
-    message = f"The stage {name} failed: {(own or last_lines or ['no output'])[-1]}"
-    return Failed(name="Unavailable" if passing else "Failed", message=message)
+    return dvc.returncode, last_lines

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -38,4 +39,25 @@ def project(trained, tmp_path):
 def untrained(project):
     """Its data is tokenized."""
     project.forget_training()
+    return project
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def released(shared, tmp_path):
+    """A project that the first release made. What that release printed for it lies in the folder above."""
+    shutil.unpack_archive(shared.parent / "released/06a1fee.tar.xz", tmp_path, filter="tar")
+    project = Project(tmp_path / "project")
+    for path in (project.root, *project.root.rglob("*")):  # git refuses a repository of another user
+        os.lchown(path, os.getuid(), os.getgid())
     return project

@@ -34,7 +34,7 @@ assert {"nmt/py.typed", "nmt/flows/full.py", "nmt/tasks/train.py", "nmt/report/p
 END
         pip install --quiet "${wheel}[sample]"
     else
-        pip install --quiet "nmt[sample] @ git+file://$checkout"
+        pip install --quiet "nmt[sample] @ git+file://localhost$checkout"
     fi
 
     short_project "$work/$1-project"

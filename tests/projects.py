@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 from ruamel.yaml import YAML
 
+from nmt.project.params.editing import edited
 from nmt.training.checkpoints import checkpoints_in
 
 COLOURS = {"red": "rot", "green": "grün", "blue": "blau", "white": "weiß", "black": "schwarz", "yellow": "gelb"}
@@ -83,15 +84,7 @@ class Project:
         (self.root / name).write_text("".join(f"{source}\t{target}\n" for source, target in pairs))
 
     def set(self, changes):
-        yaml = YAML(typ="safe")
-        params = yaml.load(self.root / "params.yaml")
-        for name, value in changes.items():
-            *sections, key = name.split(".")
-            place = params
-            for section in sections:
-                place = place.setdefault(section, {})
-            place[key] = value
-        yaml.dump(params, self.root / "params.yaml")
+        (self.root / "params.yaml").write_text(edited(self.text("params.yaml"), changes))
 
     def run(self, *command, fails=False, env=None):
         done = subprocess.run(

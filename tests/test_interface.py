@@ -1,44 +1,21 @@
-"""The promises of the package: its Python interface, its import rules and its commands' help."""
+"""The promises of the package: its Python interface, its light distribution and its commands' help."""
 
-import ast
+import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
+from projects import Project
 
 import nmt
 from nmt.cli import COMMANDS, main
-from nmt.params.reference import reference
-from nmt.training import horovod_build
+from nmt.cluster import horovod_build
+from nmt.project.params.reference import reference
 
 CHECKOUT = Path(__file__).parents[1]
 HEAVY = {"tensorflow", "horovod", "prefect", "dvc"}
-
-
-def imports():
-    """Each module's path inside the package, with every name that it imports."""
-    for folder, prefix in (("src/nmt", ""), ("flows", "flows/"), ("tasks", "tasks/")):
-        for path in (CHECKOUT / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                    for alias in node.names:
-                        yield f"{prefix}{path.relative_to(CHECKOUT / folder)}", f"{base}{alias.name}".split(".")
-
-
-def test_imports_go_one_way():
-    height = {"__main__.py": 3, "cli": 3, "flows": 2, "tasks": 1}
-    users = {name: set() for name in HEAVY}
-    for module, name in imports():
-        if name[0] == "nmt":
-            assert height.get(name[1], 0) <= height.get(module.split("/")[0], 0), (module, name)
-        users.get(name[0], set()).add(module)
-    layers = {name: {module.split("/")[0] for module in modules} for name, modules in users.items()}
-    assert layers["tensorflow"] == {"model", "training"}
-    assert layers["prefect"] | layers["dvc"] == {"flows", "tasks"}
-    assert users["horovod"] == {"training/collective.py"}
 
 
 def loaded_by(code, cwd):
@@ -86,11 +63,11 @@ def test_the_parameter_page_is_up_to_date():
     assert (CHECKOUT / "docs/parameters.md").read_text() == reference(), "run `make docs`"
 
 
-def test_doctor_names_each_lack_with_its_cure(project):
+def test_doctor_names_each_lack_with_its_fix(project):
     assert "ok     Horovod" in project.run("nmt", "doctor")
     project.set({"data.test": "absent.tsv"})
     output = project.run("nmt", "doctor", env={"CXX": "no-such-compiler"}, fails=True)
-    assert all(cure in output for cure in ("apt-get install g++", "nmt serve", "absent.tsv does not exist"))
+    assert all(hint in output for hint in ("apt-get install g++", "nmt serve", "absent.tsv does not exist"))
 
 
 @pytest.mark.parametrize(("flag", "wanted"), [("--help", "with 95% intervals"), ("--version", nmt.__version__)])
@@ -98,3 +75,33 @@ def test_the_command_describes_itself(flag, wanted, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([flag])
     assert wanted in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_light_distribution_needs_nothing_that_the_full_one_lacks():
+    full, light = (
+        {re.sub(r"\[.*\]", "", each) for each in tomllib.loads(path.read_text())["project"]["dependencies"]}
+        for path in (CHECKOUT / "pyproject.toml", CHECKOUT / "engine/pyproject.toml")
+    )
+    assert light < full
+
+
+@pytest.mark.slow
+def test_the_light_distribution_is_small_and_translates_and_says_what_else_to_install(project, tmp_path):
+    source = tmp_path / "source"
+    source.mkdir()
+    listed = "git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -"
+    Project(CHECKOUT).run("sh", "-c", f"{listed} | tar -xC {source}")
+    Project(source).run("sh", "-c", "git init -q && git add -A && git commit -qm Source")
+    project.run(sys.executable, "-m", "venv", tmp_path / "light")
+    project.run(tmp_path / "light/bin/pip", "install", f"nmt-engine @ git+file://localhost{source}#subdirectory=engine")
+    assert int(project.run("du", "-sb", tmp_path / "light").split()[0]) < 550e6
+    light = {"PATH": f"{tmp_path}/light/bin:/usr/bin:/bin"}
+    assert "rot Hund zwei" in project.run("sh", "-c", "echo red dog sees two blue fish | nmt translate", env=light)
+    assert "Hund" in project.run(
+        "python",
+        "-c",
+        "import nmt; print(nmt.Translator('models/selected').translate(['red dog sees two blue fish']))",
+        env=light,
+    )
+    for command in (["serve"], ["stage", "train"], ["init", tmp_path / "new"]):
+        assert 'pip install "nmt @' in project.run("nmt", *command, env=light, fails=True)

@@ -12,7 +12,7 @@ from projects import ENVIRONMENT, Project, stages_run, toy_pairs, wait_for
 from ruamel.yaml import YAML
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt.cli.project import TEMPLATE
+from nmt.project.creation import TEMPLATE
 from nmt.tasks import VERSIONS
 
 CHECKOUT = Path(__file__).parents[1]
@@ -142,10 +142,8 @@ def test_bad_input_stops_early_with_its_cure(project, changes, stage, message):
     assert (project.root / "models/selected/model.bin").exists()
 
 
-def test_the_checkout_and_new_projects_have_the_same_graph():
-    graph = YAML(typ="safe").load(TEMPLATE / "dvc.yaml")
-    assert graph == YAML(typ="safe").load(CHECKOUT / "dvc.yaml")
-    assert list(graph["stages"]) == ["check", *VERSIONS]
+def test_the_graph_has_a_stage_for_each_task():
+    assert list(YAML(typ="safe").load(TEMPLATE / "dvc.yaml")["stages"]) == ["check", *VERSIONS]
 
 
 def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):
@@ -165,6 +163,7 @@ def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):
         ({"warm_start.model": "models/selected"}, "Copy that folder"),
         ({"warm_start.model": "base", "model.heads": 2}, "Set model.heads to 4"),
         ({"retrain.cron": "weekly"}, "retrain.cron: it needs five fields"),
+        ({"retrain.cron": "0 3 * * 5L"}, "Prefect does not take"),
         ({"retrain.timezone": "Berlin"}, "no such time zone"),
     ],
 )

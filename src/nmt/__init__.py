@@ -6,11 +6,11 @@ The names in `__all__` are the Python interface. All other modules and names are
 import importlib
 from typing import TYPE_CHECKING
 
-from nmt.errors import NmtError
+from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.corpus.pairs import read_corpus
-    from nmt.translation.scoring import Scores, score
+    from nmt.corpus.sources.pairs import read_corpus
+    from nmt.metrics.scoring import Scores, score
     from nmt.translation.translator import Translator
 
 __version__ = "0.1.0"
@@ -18,10 +18,10 @@ __all__ = ["NmtError", "Scores", "Translator", "read_corpus", "score"]
 
 # Imported on first use, so that every command starts quickly.
 _HOMES = {
-    "Scores": "translation.scoring",
+    "Scores": "metrics.scoring",
     "Translator": "translation.translator",
-    "read_corpus": "corpus.pairs",
-    "score": "translation.scoring",
+    "read_corpus": "corpus.sources.pairs",
+    "score": "metrics.scoring",
 }
 
 if not TYPE_CHECKING:

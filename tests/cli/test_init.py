@@ -4,8 +4,8 @@ import pytest
 from projects import Project, toy_pairs
 
 from nmt.cli import main
-from nmt.params.loading import load_params
-from nmt.presets import load_preset
+from nmt.project.params.loading import load_params
+from nmt.project.presets import load_preset
 
 LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
 

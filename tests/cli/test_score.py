@@ -9,7 +9,7 @@ from projects import Project
 
 import nmt
 from nmt.cli import main
-from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
+from nmt.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
 
 
 @pytest.mark.parametrize(("system", "references", "name"), [("Online-W", "A", "A"), ("OpenNMT", "AB", "all")])

@@ -40,9 +40,11 @@ def test_other_encodings_are_refused_with_the_line(command):
 
 
 def test_a_long_line_is_translated_to_its_end(command):
-    done = translate(command, " ".join([SOURCE] * 500).encode())
+    sources, targets = zip(*toy_pairs(500, seed=3), strict=True)
+    done = translate(command, " ".join(f"{source}." for source in sources).encode())
     assert done.stdout.count(b"\n") == 1
-    assert len(done.stdout.split()) > 1500  # the toy model gives about six words for each part, whatever its length
+    assert nmt.score([done.stdout.decode()], [[" ".join(targets)]], "de").bleu > 70
+    assert len(done.stdout.split()) == pytest.approx(3000, rel=0.03)
 
 
 def test_input_is_streamed_in_constant_memory(command):

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from projects import toy_pairs
 
 from nmt.corpus.chunks import read_pairs
-from nmt.corpus.cleaning import clean_corpora
-from nmt.corpus.filters import fold
-from nmt.corpus.normalize import prepare_lines
-from nmt.corpus.raw import gather
-from nmt.errors import NmtError
-from nmt.params.data import Clean, Data
+from nmt.corpus.cleaning.cleaner import clean_corpora
+from nmt.corpus.sources.raw import gather
+from nmt.project.params.cleaning import Clean
+from nmt.project.params.data import Data
+from nmt.system.errors import NmtError
+from nmt.text.folding import fold
+from nmt.text.normalize import prepare_lines
 
 HELD = [("The cat sleeps.", "Die Katze schläft."), ("Fish &amp;  chips", "Fisch &amp;  Pommes")]
 

@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from nmt.corpus import download
-from nmt.corpus.download import Checksum, PassingError, fetch
-from nmt.errors import NmtError
+from nmt.corpus.sources import download
+from nmt.corpus.sources.download import Checksum, TransientError, fetch
+from nmt.system.errors import NmtError
 
 CONTENT = gzip.compress(random.Random(0).randbytes(100_000), mtime=0)
 RIGHT = Checksum("sha256", hashlib.sha256(CONTENT).hexdigest())
@@ -96,7 +96,7 @@ def test_parts_of_two_files_are_never_joined_even_without_an_etag(server, tmp_pa
 
 def test_an_interrupted_download_is_not_done_and_resumes_and_then_is_kept(server, tmp_path):
     server.faults = ["cut", 500, 500]
-    with pytest.raises(PassingError, match=r"500.*NMT_MIRROR"):
+    with pytest.raises(TransientError, match=r"500.*NMT_MIRROR"):
         fetch(server.url, RIGHT, tmp_path)
     for _ in range(2):
         assert fetch(server.url, RIGHT, tmp_path).read_bytes() == CONTENT
@@ -137,7 +137,7 @@ def test_retry_after_is_obeyed_up_to_a_limit(server, tmp_path, monkeypatch):
     fetch(server.url, RIGHT, tmp_path)
     assert pauses == [17]
     server.faults, server.extra = [503], {"Retry-After": 3600}
-    with pytest.raises(PassingError, match="asks to wait 60 minutes"):
+    with pytest.raises(TransientError, match="asks to wait 60 minutes"):
         fetch(server.url, None, tmp_path)
 
 

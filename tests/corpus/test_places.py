@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from sacrebleu.dataset import DATASETS
 
 from nmt.cli import main
-from nmt.corpus import decoding
-from nmt.corpus.raw import RawManifest, gather
-from nmt.errors import NmtError
-from nmt.params.data import Data
-from nmt.presets import load_preset
+from nmt.corpus.sources.raw import RawManifest, gather
+from nmt.formats import decoding
+from nmt.project.params.data import Data
+from nmt.project.presets import load_preset
+from nmt.system.errors import NmtError
 
 
 def tar(members):

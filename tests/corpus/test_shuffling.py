@@ -4,7 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from nmt.corpus import decoding, shuffling
+from nmt.corpus import shuffling
+from nmt.formats import decoding
 
 
 @pytest.fixture

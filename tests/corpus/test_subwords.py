@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from projects import toy_pairs
 from tokens import sentence
 
-from nmt.corpus.normalize import prepare_lines
 from nmt.corpus.subwords import Encoder, learn
-from nmt.errors import NmtError
+from nmt.system.errors import NmtError
+from nmt.text.normalize import prepare_lines
 
 TEXTS = [pl.Series(side) for side in zip(*toy_pairs(300), strict=True)]
 MODEL = learn(TEXTS, 350)

@@ -1,14 +1,18 @@
 """The pipeline under a real Prefect server, started by `nmt serve`."""
 
 import os
+import re
 import shutil
 import signal
+import tomllib
 
 import psutil
 import pytest
+import requests
 from prefect_api import ask, logs, newest_run
 from projects import Project, stages_run, wait_for
 
+from nmt.flows.pipeline import stage_order
 from nmt.tasks import VERSIONS
 
 ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
@@ -47,15 +51,37 @@ def test_everything_listens_on_loopback(served):
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+def test_pages_of_other_sites_are_refused(served):
+    api = tomllib.loads(served.text("prefect.toml"))["api"]["url"]
+
+    def status(**headers):
+        return requests.post(f"{api}/deployments/filter", headers=headers, timeout=30).status_code
+
+    own = api.removesuffix("/api")
+    assert [status(), status(Origin=own), status(Origin=own.replace("127.0.0.1", "localhost"))] == [200] * 3
+    assert [status(Origin="https://other.example"), status(Origin="null"), status(Origin="http://127.0.0.1:1")] == [
+        403
+    ] * 3
+    assert status(Host="other.example", Origin="http://other.example") == 403
+    assert "<html" in requests.get(own, timeout=30).text
+
+
+def test_a_nested_dvc_yaml_is_part_of_the_order(project):
+    (project.root / "mine").mkdir()
+    (project.root / "mine/dvc.yaml").write_text("stages:\n  ship:\n    cmd: echo\n    deps: [../models/selected]\n")
+    order = stage_order(project.root)
+    assert order.index("mine/dvc.yaml:ship") > order.index("select")
+
+
 def test_a_second_server_is_refused(served):
     assert "Stop the other `nmt serve`" in served.run("nmt", "serve", fails=True)
 
 
 def test_watch_fails_with_the_stage_and_its_message(served):
-    served.set({"data.test": ["absent.tsv"]})
+    served.set({"train.seed": -1, "decode.beam_size": 0})
     served.run("prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1", fails=True)
-    served.set({"data.test": []})
-    assert "absent.tsv does not exist" in newest_run(served)["state"]["message"]
+    served.set({"train.seed": 1, "decode.beam_size": 5})
+    assert re.search(r"train.seed.*\n.*decode.beam_size", newest_run(served)["state"]["message"])
     assert "Traceback" not in logs(served)
 
 

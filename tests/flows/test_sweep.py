@@ -6,7 +6,7 @@ import pytest
 from projects import stages_run, wait_for
 
 from nmt.cli.sweep import parse_grid
-from nmt.errors import NmtError
+from nmt.system.errors import NmtError
 
 
 def results(project):

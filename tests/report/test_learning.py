@@ -1,8 +1,10 @@
 import pytest
 
-from nmt.params.schema import Model, Train
+from nmt.model.settings import Model
+from nmt.project.params.schema import Train
 from nmt.report.learning import converged, overfitting
-from nmt.training.checkpoints import Evaluation, State
+from nmt.telemetry.records import Evaluation
+from nmt.training.checkpoints import State
 
 
 def run_with(dev, bleu=None, train=None, **settings):

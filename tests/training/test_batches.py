@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokens import random_tokens, sentence
 
-from nmt.architecture import BEGIN, END, UNKNOWN
-from nmt.training.batches import Batches, hide_words, pack, row_widths, share
+from nmt.model.architecture import BEGIN, END, UNKNOWN
+from nmt.training.batches import Batches, pack, row_widths, share, word_dropout
 
 LENGTHS = st.lists(st.tuples(st.integers(0, 140), st.integers(0, 140)), min_size=1, max_size=60)
 
@@ -61,7 +61,7 @@ def test_batches_have_the_asked_size_one_length_bucket_and_little_padding():
 def test_word_dropout_hides_its_share_of_inputs_and_no_label():
     tokens = random_tokens([(30, 30)] * 200)
     (rows,) = pack(tokens, np.arange(200), 10**6)
-    hidden = hide_words(rows, 0.2, np.random.RandomState(1))
+    hidden = word_dropout(rows, 0.2, np.random.RandomState(1))
     for before, after in ((rows.source, hidden.source), (rows.target, hidden.target)):
         assert set(after[before != after]) == {UNKNOWN}
         assert (before != after).sum() / 6000 == pytest.approx(0.2, abs=0.02)

@@ -19,17 +19,25 @@ def member(project, title):
     return next(rank for rank in ranks if any(file.path.endswith(f"/{title}.log") for file in rank.open_files()))
 
 
+def listening(process):
+    return [each for each in process.net_connections() if each.status == psutil.CONN_LISTEN]
+
+
+def bound_device(listener):
+    """As the kernel reports it, as in `*%lo:20001`. Empty for a socket that is open on every interface."""
+    line = subprocess.check_output(["ss", "-Hltn", f"sport = :{listener.laddr.port}"], text=True)
+    return line.split()[3].rpartition(":")[0].partition("%")[2]
+
+
+@pytest.mark.slow
 def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained):
     untrained.set(SERVER | {"train.max_steps": 700, "train.checkpoint_every": 350})
     with untrained.start("dvc", "repro") as dvc:
         wait_for(lambda: untrained.logged_step() >= 20 or dvc.poll() is not None)
-        sockets = [each for rank in untrained.processes("training.rank") for each in rank.net_connections()]
-        ports = [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
-        listeners = subprocess.run(["sh", "-c", "ss -Hltn"], capture_output=True, text=True).stdout
+        devices = [bound_device(each) for rank in untrained.processes("training.rank") for each in listening(rank)]
         member(untrained, "worker-1").kill()
         assert dvc.wait(400) == 0, dvc.output()
-    assert len(ports) == 4
-    assert not listeners or all(f"%lo:{port} " in listeners for port in ports)
+    assert devices == ["lo"] * 4
     assert re.search("Worker 1 on localhost was killed by SIGKILL.* It will rejoin", dvc.output())
     assert "Restart" not in dvc.output()
     facts = Facts.load(untrained.root / "reports/report.json")

@@ -7,12 +7,14 @@ import shutil
 import numpy as np
 import pytest
 
-from nmt.errors import NmtError
-from nmt.params.cluster import Cluster
-from nmt.params.schema import Train
-from nmt.training import devices, workers
+from nmt.cluster.workers import rank_layout
+from nmt.project.layout import Project
+from nmt.project.params.cluster import Cluster
+from nmt.project.params.schema import Train
+from nmt.system.errors import NmtError
+from nmt.training import devices
 from nmt.training.checkpoints import OPTIMIZER
-from nmt.training.workers import rank_layout
+from nmt.training.strategies import horovod
 
 
 def first_gradient(project, changes):
@@ -59,7 +61,7 @@ def test_float16_backs_its_loss_scale_off_after_an_overflow_and_still_learns(unt
     ],
 )
 def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capability, native, precision):
-    monkeypatch.setattr("nmt.machine.cpu_has_bfloat16", lambda: native)
+    monkeypatch.setattr("nmt.system.machine.cpu_has_bfloat16", lambda: native)
     assert devices.fastest_precision(capability) == precision
 
 
@@ -81,13 +83,15 @@ def test_compression_and_horovods_own_options_reach_it(untrained):
 def test_hosts_come_from_a_list_or_a_hostfile(tmp_path):
     (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbf# rack 1\r\na slots=2\r\n\r\nme@b.example:2  # spare\r\n")
     for hosts in ("a:2, me@b.example:2", str(tmp_path / "hosts")):
-        layout = rank_layout(Cluster(hosts=hosts, workers=3), Train())
+        layout = rank_layout(Project(), Cluster(hosts=hosts, workers=3), Train())
         assert [(slots.host, slots.ranks) for slots in layout] == [("a", 2), ("me@b.example", 1)]
 
 
 def test_spare_hosts_take_the_place_of_lost_ones():
     cluster = Cluster(hosts=",".join(f"host-{number}.example:2" for number in range(50)), workers=2)
-    assert [slots.host for slots in rank_layout(cluster, Train(), lost={"host-0.example"})] == ["host-1.example"]
+    assert [slots.host for slots in rank_layout(Project(), cluster, Train(), lost={"host-0.example"})] == [
+        "host-1.example"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -100,11 +104,11 @@ def test_spare_hosts_take_the_place_of_lost_ones():
 )
 def test_impossible_hosts_are_refused(cluster, message):
     with pytest.raises(NmtError, match=re.escape(message)):
-        rank_layout(Cluster(**cluster), Train())
+        rank_layout(Project(), Cluster(**cluster), Train())
 
 
 def test_without_horovod_one_worker_trains_and_more_are_refused(monkeypatch):
-    monkeypatch.setattr(workers, "has_horovod", lambda: False)
-    assert [slots.ranks for slots in rank_layout(Cluster(), Train())] == [1]
+    monkeypatch.setattr(horovod, "has_horovod", lambda: False)
+    assert [slots.ranks for slots in rank_layout(Project(), Cluster(), Train())] == [1]
     with pytest.raises(NmtError, match="Horovod is not installed"):
-        rank_layout(Cluster(workers=2), Train())
+        rank_layout(Project(), Cluster(workers=2), Train())

@@ -14,12 +14,14 @@ import pytest
 from projects import Project, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt import locks
-from nmt.errors import NmtError
-from nmt.params.schema import Model, Train
+from nmt.cluster.agent import cause_of_death
+from nmt.model.settings import Model
+from nmt.project.params.schema import Train
+from nmt.system import locks
+from nmt.system.errors import NmtError
+from nmt.telemetry.records import Evaluation
 from nmt.training import runs
-from nmt.training.agent import cause_of_death
-from nmt.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, Evaluation, State, checkpoints_in
+from nmt.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, State, checkpoints_in
 from nmt.training.job import Job
 
 TRAIN = ("nmt", "stage", "train")
@@ -199,10 +201,10 @@ def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out
 
 
 def test_a_stage_whose_dvc_died_before_it_started_ends_too(untrained):
-    orphan = "(sleep 1; DVC_STAGE=train exec nmt stage train) >/dev/null 2>&1 &"
-    with untrained.start("sh", "-c", orphan) as shell:
-        shell.wait()
-        wait_for(lambda: not untrained.processes())
+    # The shell that records the status stands in for init: it is in another session than the stage.
+    orphan = "DVC_STAGE=train setsid --wait nmt stage train; echo $? > status"
+    with untrained.start("sh", "-c", orphan):
+        assert wait_for(lambda: untrained.text("status")) == "130\n"
     assert untrained.logged_step() == 0
 
 

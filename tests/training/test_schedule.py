@@ -1,8 +1,8 @@
 import pytest
 
-from nmt.architecture import parameter_count
-from nmt.params.schema import Train
-from nmt.presets import load_preset
+from nmt.model.architecture import parameter_count
+from nmt.project.params.schema import Train
+from nmt.project.presets import load_preset
 from nmt.training.schedule import learning_rate
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 
-from nmt.params.schema import Model, Train
-from nmt.training.checkpoints import WEIGHTS, Checkpoint, Evaluation, State, checkpoints_in, prune
+from nmt.model.settings import Model
+from nmt.project.params.schema import Train
+from nmt.telemetry.records import Evaluation
+from nmt.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in, prune
 from nmt.training.selection import average, candidates
 
 

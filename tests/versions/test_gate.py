@@ -3,14 +3,14 @@ import pytest
 from projects import toy_pairs
 
 from nmt.corpus.seen import Seen
-from nmt.params.retraining import Retrain
-from nmt.translation.scoring import bleu_metric, compare
-from nmt.versions.gate import NEW, OLD, OVERALL, alignment_of, decide, decide_first, held_out_sets
+from nmt.metrics.scoring import bleu_metric, compare
+from nmt.project.params.retraining import Retrain
+from nmt.versions.gate import NEW, OLD, OVERALL, SetKind, SetName, alignment_of, decide, decide_first, held_out_sets
 from nmt.versions.registry import GateSet
 
 
 def change(name, gain, p=0.001, pairs=100):
-    return GateSet(name=name, pairs=pairs, production=30, candidate=30 + gain, p_value=p)
+    return name, GateSet(name=str(name), pairs=pairs, production=30, candidate=30 + gain, p_value=p)
 
 
 @pytest.mark.parametrize(
@@ -22,18 +22,18 @@ def change(name, gain, p=0.001, pairs=100):
         ([change(NEW, -5), change(OVERALL, -1)], False, "no significant gain"),
         ([change(NEW, 5), change(OLD, -1.1, 0.4)], False, "retrain.margin"),
         ([change(NEW, 5), change(OVERALL, 5)], False, "has not forgotten"),
-        ([change(NEW, 5), change("guard set legal", -2)], False, "guard set legal"),
+        ([change(NEW, 5), change(SetName(SetKind.GUARD, "legal"), -2)], False, "guard set legal"),
         ([change(NEW, 50, pairs=3), change(OVERALL, 50, pairs=3)], False, "Raise clean.held_out.gate"),
     ],
 )
 def test_only_a_significant_gain_without_a_fall_is_promoted(sets, promoted, reason):
-    judgement = decide(sets, None, [], Retrain())
+    judgement = decide(dict(sets), None, [], Retrain())
     assert judgement.promoted is promoted
     assert reason in " ".join(judgement.reasons)
 
 
 def test_the_first_model_only_has_to_clear_the_floor():
-    sets = [GateSet(name=OVERALL, pairs=50, candidate=12)]
+    sets = {OVERALL: GateSet(name=str(OVERALL), pairs=50, candidate=12)}
     assert [decide_first(sets, Retrain(floor=floor)).promoted for floor in (0, 12, 13)] == [True, True, False]
 
 
@@ -59,7 +59,7 @@ def test_the_gate_has_no_text_that_a_model_trained_on_or_that_is_reported(projec
     project.run("dvc", "repro", "tokenize")
     clean = project.root / "data/clean"
     sets = held_out_sets(clean, [project.root / "data/tokenized"])
-    assert sets["guard set guard"].rows() == [("Fresh text.", "Neuer Text.")]
+    assert sets[SetName(SetKind.GUARD, "guard")].rows() == [("Fresh text.", "Neuer Text.")]
     gate = sets[OVERALL].rows()
     assert len(gate) == project.json("data/clean/manifest.json")["gate_pairs"] > 50
     older = [(gate[0][0].upper() + "!", "anders"), ("other", gate[1][1])]

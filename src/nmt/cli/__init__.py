@@ -2,15 +2,31 @@
 
 import argparse
 import errno
+import json
 import os
 import sys
+from pathlib import Path
 
 from nmt import __version__
-from nmt.cli import doctor, init, install_horovod, models, pairs, report, scale, score, serve, stage, sweep, translate
+from nmt.cli import (
+    doctor,
+    init,
+    install_horovod,
+    models,
+    pairs,
+    report,
+    scale,
+    score,
+    serve,
+    stage,
+    sweep,
+    translate,
+    upgrade,
+)
 from nmt.cli.options import StoreOnce
-from nmt.errors import NmtError, PassingError
+from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 
-COMMANDS = (init, translate, score, pairs, report, sweep, serve, models, scale, doctor, install_horovod, stage)
+COMMANDS = (init, translate, score, pairs, report, sweep, serve, models, scale, upgrade, doctor, install_horovod, stage)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -49,10 +65,17 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except NmtError as error:
-        message, status = str(error), PassingError.STATUS if isinstance(error, PassingError) else 1
+        message, status = str(error), TransientError.STATUS if isinstance(error, TransientError) else 1
+    except ModuleNotFoundError as error:
+        message = (
+            f"this command needs the package {error.name}. nmt-engine only translates: for everything else, run "
+            '`pip uninstall nmt-engine`, then `pip install "nmt @ git+URL"`.'
+        )
     except OSError as error:
-        cure = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        hint = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Fix that"
         place = f"{error.filename}: " if error.filename else ""
-        message = f"{place}{error.strerror or error}. {cure}, then run the command again."
+        message = f"{place}{error.strerror or error}. {hint}, then run the command again."
+    if FAILURE_FILE in os.environ:
+        Path(os.environ[FAILURE_FILE]).write_text(json.dumps({"message": message, "status": status}))
     print(f"nmt: {message}", file=sys.stderr)
     return status

@@ -1,4 +1,4 @@
-"""Say what this machine can do, and the cure for each lack.
+"""Say what this machine can do, and how to get what it lacks.
 
 In a project it also checks params.yaml, Prefect's server and the hosts. It exits with 1 if that project
 could not train as it is set up.
@@ -18,13 +18,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from nmt import layout, machine
-from nmt.errors import NmtError
+from nmt.project.layout import Project
+from nmt.system import machine
+from nmt.system.errors import NmtError
+from nmt.system.units import counted
 
 if TYPE_CHECKING:
-    from nmt.params.schema import Params
+    from nmt.project.params.schema import Params
 
-LEAST_FREE_BYTES = 5e9
+MIN_FREE_BYTES = 5e9
 _GPU_PROBE = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
 
 
@@ -45,12 +47,12 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
             faults += [finding.topic] * (finding.state == "fault")
     if faults:
-        raise NmtError(f"Mend the faults above: {', '.join(faults)}.")
+        raise NmtError(f"Fix the faults above: {', '.join(faults)}.")
 
 
 def _machine() -> Iterator[Finding]:
     yield Finding("ok", "Python", platform.python_version())
-    yield Finding("ok", "CPU", f"{machine.cpu_name()}, {machine.core_count()} cores")
+    yield Finding("ok", "CPU", f"{machine.cpu_name()}, {counted(machine.core_count(), 'core')}")
     if machine.cpu_has_bfloat16():
         yield Finding("ok", "bfloat16", "this CPU has it, so `train.precision: auto` takes it")
     else:
@@ -58,7 +60,7 @@ def _machine() -> Iterator[Finding]:
             "note", "bfloat16", "this CPU lacks it and trains in float32. It needs AVX512-BF16, AMX or a recent GPU"
         )
     free = shutil.disk_usage(".").free
-    if free >= LEAST_FREE_BYTES:
+    if free >= MIN_FREE_BYTES:
         yield Finding("ok", "disk", f"{free / 1e9:.0f} GB free here")
     else:
         yield Finding(
@@ -75,14 +77,14 @@ def _machine() -> Iterator[Finding]:
 
 
 def _horovod() -> Iterator[Finding]:
-    from nmt.training.horovod_build import COMPILER_CURE, compiler, load_failure
-    from nmt.training.workers import has_horovod
+    from nmt.cluster.horovod_build import COMPILER_HINT, compiler, load_failure
+    from nmt.training.strategies.horovod import has_horovod
 
     if found := compiler():
         version = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
         yield Finding("ok", "compiler", version.partition("\n")[0])
     else:
-        yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_CURE}")
+        yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_HINT}")
     if not has_horovod():
         yield Finding("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
     elif not (failure := load_failure()):
@@ -103,26 +105,28 @@ def _gpus() -> Iterator[Finding]:
 
 
 def _project() -> Iterator[Finding]:
-    from nmt.params.loading import load_params
-    from nmt.tasks.check import inputs
-    from nmt.training.workers import check_workers
+    from nmt.cluster.workers import check_workers
+    from nmt.tasks.check import check_schedule
+    from nmt.versions.inputs import inputs
 
-    if not layout.PARAMS.exists():
+    project = Project.current()
+    if not project.params_file.exists():
         yield Finding(
             "note", "project", "none here, so Prefect's server and the hosts are not checked. Make one: nmt init DIR"
         )
         return
     params = None
     try:
-        params = load_params()
-        check_workers(params.cluster, params.train)
-        inputs(params)
+        params = project.params()
+        check_workers(project, params.cluster, params.train)
+        inputs(project, params)
+        check_schedule(params.retrain)
         yield Finding("ok", "project", "params.yaml is valid, and its local corpora exist")
     except NmtError as error:
         yield Finding("fault", "project", str(error))
     yield _prefect()
     if params:
-        yield from _hosts(params)
+        yield from _hosts(project, params)
 
 
 def _prefect() -> Finding:
@@ -137,19 +141,19 @@ def _prefect() -> Finding:
     return Finding("note", "Prefect", f"no server answers at {api_url}. Start one with: nmt serve")
 
 
-def _hosts(params: "Params") -> Iterator[Finding]:
-    from nmt.training.hosts import Host
-    from nmt.training.workers import LOCAL, listed_hosts
+def _hosts(project: Project, params: "Params") -> Iterator[Finding]:
+    from nmt.cluster.hosts import Host
+    from nmt.cluster.workers import LOCAL, listed_hosts
 
     try:
-        names = [name for name in listed_hosts(params.cluster.hosts or LOCAL) if name != LOCAL]
+        names = [name for name in listed_hosts(project, params.cluster.hosts or LOCAL) if name != LOCAL]
     except NmtError:
         return  # the project's check has said so
     if not names:
         yield Finding("ok", "hosts", "only this machine; cluster.hosts adds others")
     for name in names if shutil.which("ssh") else ():
         try:
-            Host(name, params.cluster).describe()
+            Host(name, params.cluster, project).describe()
             yield Finding("ok", "hosts", f"{name} answers, and has the same versions")
         except NmtError as error:
             yield Finding("fault", "hosts", str(error))

@@ -9,18 +9,17 @@ examples:
 import argparse
 import os
 import shlex
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli.options import language
-from nmt.errors import NmtError
-from nmt.presets import NAMES, load_preset
+from nmt.project.presets import NAMES, load_preset
+from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.params.data import Data
-    from nmt.presets.sizing import Survey
+    from nmt.project.params.data import Data
+    from nmt.project.presets.sizing import Survey
 
 SPLITS = ("train", "dev", "test")
 
@@ -40,12 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.cli.project import check_is_free, create_project
-    from nmt.params.data import Data
-    from nmt.params.rendering import render
-    from nmt.params.schema import Params
-    from nmt.params.section import checked
-    from nmt.presets.sizing import sized_sections
+    from nmt.project.creation import check_is_free, create_project
+    from nmt.project.params.data import Data
+    from nmt.project.params.rendering import render
+    from nmt.project.params.schema import Params
+    from nmt.project.presets.sizing import sized_sections
+    from nmt.project.sharing import warn_about_secrets
+    from nmt.system.settings import checked
 
     folder = arguments.folder
     check_is_free(folder)
@@ -63,7 +63,9 @@ def run(arguments: argparse.Namespace) -> None:
             for file in corpus.files
         ]
     params = Params(data=data, **sections)
-    create_project(folder, render(params, heading))
+    text = render(params, heading)
+    create_project(folder, text)
+    warn_about_secrets(text, params)
 
     model, train = params.model, params.train
     print(
@@ -90,17 +92,17 @@ def _data(arguments: argparse.Namespace, preset: "Data") -> dict[str, Any]:
 
 def _survey(data: "Data", arguments: argparse.Namespace) -> "Survey | None":
     """Read every corpus that the user named, so that a fault shows now. Gives the survey of --train."""
-    from nmt.corpus.reading import read_corpus
-    from nmt.presets.sizing import Survey
+    from nmt.corpus.sources.reading import read_corpus, temporary_project
+    from nmt.project.presets.sizing import Survey
 
     surveys = {}
-    with tempfile.TemporaryDirectory() as work:
+    with temporary_project() as project:
         for split in SPLITS:
             if getattr(arguments, split):
                 surveys[split] = Survey.of(
                     chunk
                     for corpus in getattr(data, split)
-                    for chunk in read_corpus(corpus, data.source_lang, data.target_lang, Path(work), Counter())
+                    for chunk in read_corpus(corpus, data.source_lang, data.target_lang, project, Counter())
                 )
     return surveys.get("train")
 

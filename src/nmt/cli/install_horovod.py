@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.training.horovod_build import build_horovod
+    from nmt.cluster.horovod_build import build_horovod
 
     build_horovod()
     print("Horovod is installed. `cluster.workers: auto` now starts a rank for each GPU or core.")

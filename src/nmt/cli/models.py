@@ -13,8 +13,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt import layout
-from nmt.errors import NmtError
+from nmt.project.layout import Project
 
 if TYPE_CHECKING:
     from nmt.versions.registry import Registry
@@ -47,56 +46,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.params.loading import read_params
-    from nmt.versions.registry import Registry, held_registry
+    from nmt.project.params.loading import read_params
+    from nmt.versions.registry import Registry
 
-    read_params()
+    project = Project.current()
+    read_params(project.params_file)
+    registry = Registry.read(project)
     if arguments.action in (None, "list", "show"):
-        registry = Registry.read()
-        _mend_link(registry)
+        follow_registry(project, registry)
         _show(registry, arguments)
         return
-    from nmt.flows import store
+    from nmt.versions import store
 
     if arguments.action == "push":
-        store.push(Registry.read(), arguments.remote)
+        store.push(project, registry, arguments.remote)
         print("Pushed. In a clone, `git fetch --tags && nmt models` follows.")
-        return
-    if arguments.action == "restore":
-        version = Registry.read().named(arguments.version)
-        store.restore(version, arguments.folder)
+    elif arguments.action == "restore":
+        version = registry.named(arguments.version)
+        store.restore(project, version, arguments.folder)
         print(f"{arguments.folder} has the parameters, data, checkpoints, model and report of {version.name}.")
-        return
-    with held_registry() as registry:
-        if arguments.action == "promote":
-            version = registry.named(arguments.version)
-        elif len(line := registry.line()) > 1:
-            version = line[-2]
-        else:
-            raise NmtError(
-                "There is no earlier production model to go back to. `nmt models promote` takes any version."
-            )
-        if arguments.action == "rollback" or version is not registry.production():
-            store.switch(registry, version, arguments.action)
-        store.follow(registry)
-    print(f"{version.name} is in production.")
+    else:
+        version = (
+            store.promote(project, arguments.version) if arguments.action == "promote" else store.roll_back(project)
+        )
+        print(f"{version.name} is in production.")
 
 
-def _mend_link(registry: "Registry") -> None:
-    """In a clone, or after a kill, the link may lag behind the registry."""
-    from nmt.progress import say
-    from nmt.versions.registry import held_registry
+def follow_registry(project: Project, registry: "Registry") -> None:
+    if not registry.is_followed(project):
+        from nmt.versions.store import catch_up  # DVC is slow to import
 
-    current = registry.production()
-    if current and not (current.folder.is_dir() and layout.PRODUCTION.resolve() == current.folder.resolve()):
-        from nmt.flows import store
-
-        try:
-            with held_registry() as newest:
-                store.follow(newest)
-                store.free_expired(newest)
-        except NmtError as error:
-            say(f"Warning: {layout.PRODUCTION} is not up to date. {error}")
+        catch_up(project)
 
 
 def _show(registry: "Registry", arguments: argparse.Namespace) -> None:

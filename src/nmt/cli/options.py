@@ -6,7 +6,7 @@ from typing import Any
 
 
 def language(code: str) -> str:
-    from nmt.params.data import check_language
+    from nmt.project.params.data import check_language
 
     try:
         return check_language(code)

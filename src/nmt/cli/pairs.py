@@ -11,22 +11,8 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from pathlib import Path
 
 from nmt.cli.options import language
-
-READER_OPTIONS = (
-    "format",
-    "encoding",
-    "delimiter",
-    "quoted",
-    "header",
-    "skip_bad_rows",
-    "keep_unfinished",
-    "sheet",
-    "translator",
-    "members",
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what a corpus in params.yaml can say")
     group.add_argument("--sacrebleu", metavar="NAME", help="a sacreBLEU test set, in place of FILE")
     group.add_argument("--members", nargs="+", metavar="PATTERN", help="files inside an archive or a folder")
-    group.add_argument("--format", help="text, tsv, csv, jsonl, parquet, xlsx, tmx, xliff, po, mo, sgml or wmt-xml")
+    group.add_argument("--format", help="such as text, csv, tmx or xliff (default: detected)")
     group.add_argument("--encoding", help="such as cp1251 or shift_jis")
     group.add_argument("--delimiter", help=r"one character, or \t")
     group.add_argument("--quoted", action=argparse.BooleanOptionalAction, help="whether quotes enclose cells")
@@ -52,14 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.corpus.normalize import normalize_pairs
-    from nmt.corpus.raw import describe_skipped
-    from nmt.corpus.reading import read_corpus
-    from nmt.params.data import Corpus
-    from nmt.params.section import checked
-    from nmt.progress import say
+    from nmt.corpus.sources.reading import read_corpus, temporary_project
+    from nmt.formats.options import ReadOptions
+    from nmt.formats.reading import describe_skipped
+    from nmt.project.params.data import Corpus
+    from nmt.system.progress import say
+    from nmt.system.settings import checked
+    from nmt.text.normalize import normalize_pairs
 
-    given = {name: getattr(arguments, name) for name in ("files", "sacrebleu", *READER_OPTIONS)}
+    given = {name: getattr(arguments, name) for name in ("files", "sacrebleu", *ReadOptions.model_fields)}
     if arguments.columns:
         given["columns"] = [int(column) if column.isdecimal() else column for column in arguments.columns]
     if arguments.delimiter == r"\t":
@@ -68,8 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
     skipped: Counter[str] = Counter()
     count = 0
     # Nothing is printed until all is read: sides of unequal length show only at the end.
-    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryFile() as held:
-        for chunk in read_corpus(corpus, arguments.source_lang, arguments.target_lang, Path(work), skipped):
+    with temporary_project() as project, tempfile.TemporaryFile() as held:
+        for chunk in read_corpus(corpus, arguments.source_lang, arguments.target_lang, project, skipped):
             pairs = normalize_pairs(chunk) if arguments.normalize else chunk
             pairs.write_csv(held, separator="\t", include_header=False, quote_style="never")
             count += len(chunk)

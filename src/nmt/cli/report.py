@@ -7,8 +7,8 @@ example:
 import argparse
 from contextlib import suppress
 
-from nmt import layout
-from nmt.errors import NmtError
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.params.loading import load_params
     from nmt.report.facts import Facts
     from nmt.report.run import Run
     from nmt.report.summary import verdict_lines
@@ -24,13 +23,17 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.tasks.report import write_report
     from nmt.training.runs import unfinished_job
 
-    params, job = load_params(), unfinished_job(layout.RUNS, VERSIONS["train"])
-    facts = Facts.of(Run.unfinished(params, job) if job else Run.published(params))
+    project = Project.current()
+    params, job = project.params(), unfinished_job(project.runs, VERSIONS["train"])
+    facts = Facts.of(Run.unfinished(project, params, job) if job else Run.published(project, params))
     with suppress(NmtError):
-        before = Facts.load(layout.FACTS)
+        before = Facts.load(project.facts)
         if before.status == facts.status == "finished" and before.hashes == facts.hashes:
             facts.params = before.params  # params.yaml may have been edited since
-    write_report(facts)
+    write_report(project, facts)
     print(
-        f"The run is {facts.status}, at step {facts.steps:,}.", *verdict_lines(facts), f"Wrote {layout.PAGE}.", sep="\n"
+        f"The run is {facts.status}, at step {facts.steps:,}.",
+        *verdict_lines(facts),
+        f"Wrote {project.page}.",
+        sep="\n",
     )

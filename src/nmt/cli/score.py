@@ -7,11 +7,9 @@ examples:
 
 import argparse
 import json
-import tempfile
-from pathlib import Path
 
 from nmt.cli.options import language
-from nmt.errors import NmtError
+from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.params.schema import Score
-    from nmt.params.section import checked
-    from nmt.translation.scoring import score
+    from nmt.metrics.scoring import score
+    from nmt.metrics.settings import Score
+    from nmt.system.settings import checked
 
     tokenize = checked(Score, {"tokenize": arguments.tokenize}).tokenize
     names = [arguments.hypotheses, *arguments.references]
@@ -46,20 +44,21 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(vars(scores), indent=2))
     else:
-        print(f"BLEU {scores.bleu:6.2f} ± {scores.bleu_interval:.2f}  {scores.bleu_signature}")
-        print(f"chrF {scores.chrf:6.2f} ± {scores.chrf_interval:.2f}  {scores.chrf_signature}")
+        for each in scores.by_metric():
+            print(f"{each.label} {each.value:6.2f} ± {each.interval:.2f}  {each.signature}")
 
 
 def _read(name: str, target_lang: str, encoding: str | None) -> list[str]:
     """The lines unchanged, not even by NFC, so that scores equal those of sacreBLEU's own command."""
-    from nmt.corpus.decoding import TextFile
-    from nmt.corpus.locate import plain_files
-    from nmt.params.data import Corpus
-    from nmt.params.section import checked
+    from nmt.corpus.sources.locate import plain_files
+    from nmt.corpus.sources.reading import temporary_project
+    from nmt.formats.decoding import TextFile
+    from nmt.project.params.data import Corpus
+    from nmt.system.settings import checked
 
     corpus = checked(Corpus, {"files": name, "encoding": encoding})
-    with tempfile.TemporaryDirectory() as scratch:
-        file, *others = plain_files(corpus.files[0], [], Path(scratch), Path(scratch))
+    with temporary_project() as project:
+        file, *others = plain_files(corpus.files[0], [], project, project.root)
         if others:
             raise NmtError(f"{name} is several files. Give one.")
         return list(TextFile.open(file, (target_lang,), encoding).lines())

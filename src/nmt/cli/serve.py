@@ -10,7 +10,8 @@ import os
 import signal
 from contextlib import suppress
 
-from nmt.errors import NmtError
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.params.loading import load_params
-    from nmt.processes import OWNER
+    from nmt.system.processes import OWNER
 
-    settings = load_params().retrain
+    project = Project.current()
+    settings = project.params().retrain
     if os.path.expandvars(settings.webhook or "").startswith("$"):
         raise NmtError(f"params.yaml: retrain.webhook: {settings.webhook} is not set. Export it, or give an address.")
     os.environ |= {"DO_NOT_TRACK": "1", OWNER: str(os.getpid())}
@@ -32,7 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     from nmt.flows.deployments import deploy_to_pool, serve_deployments
+    from nmt.tasks.check import check_schedule
 
+    check_schedule(settings)
     if arguments.work_pool:
         deploy_to_pool(settings, arguments.work_pool)
         return

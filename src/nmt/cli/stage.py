@@ -8,7 +8,7 @@ import argparse
 import importlib
 import signal
 
-from nmt import layout
+from nmt.project.layout import Project
 from nmt.tasks import VERSIONS
 
 UNTIMED = ("check", "train", "report")  # training keeps its own account, which spans its restarts
@@ -19,13 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.params.loading import load_params
-    from nmt.processes import end_with_parent
-    from nmt.timing import Stopwatch
+    from nmt.system.processes import end_with_parent
+    from nmt.telemetry.timing import Stopwatch
 
+    project = Project.current()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written outputs are removed
     end_with_parent()
-    stopwatch, params = Stopwatch(), load_params()
-    importlib.import_module(f"nmt.tasks.{arguments.name}").run(params)
+    stopwatch, params = Stopwatch(), project.params()
+    importlib.import_module(f"nmt.tasks.{arguments.name}").run(project, params)
     if arguments.name not in UNTIMED:
-        stopwatch.read().save(layout.TIMING / f"{arguments.name}.json")
+        stopwatch.read().save(project.timing / f"{arguments.name}.json")

@@ -13,7 +13,8 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
-from nmt.errors import NmtError
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.flows.server import answers, project_api, running_server
     from nmt.flows.sweep import plan, sweep
 
-    plan(grid)  # a fault shows before the server starts
+    plan(Project(), grid)  # a fault shows before the server starts
     with nullcontext() if answers(project_api()) else running_server(project_api()):
         state = sweep(grid, return_state=True)
     if not state.is_completed():

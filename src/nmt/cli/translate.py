@@ -7,13 +7,13 @@ examples:
 
 import argparse
 import os
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-from nmt import layout
-from nmt.errors import NmtError
+from nmt.cli.models import follow_registry
+from nmt.project.layout import INT8, Project
+from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         type=Path,
         metavar="DIR",
-        help=f"a model folder (default: {layout.PRODUCTION}, or else {layout.SELECTED})",
+        help="a model folder (default: models/production, or else models/selected)",
     )
     parser.add_argument("--int8", action="store_true", help="use the int8 copy that each promoted version has")
     parser.add_argument(
@@ -32,15 +32,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.progress import Progress, say
+    from nmt.system.progress import Progress, say
     from nmt.translation.streaming import arriving_lines
     from nmt.translation.translator import Translator
 
-    folder = arguments.model or _default_model()
-    if arguments.int8 and not (folder := folder / layout.INT8).is_dir():
+    project = Project.current()
+    folder = arguments.model or default_model(project)
+    if arguments.int8 and not (folder := folder / INT8).is_dir():
         raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
     translator = Translator(folder, device=arguments.device, beam_size=arguments.beam)
-    version = f" = {os.path.relpath(translator.folder)}" * folder.is_relative_to(layout.PRODUCTION)
+    version = f" = {os.path.relpath(translator.folder)}" * folder.is_relative_to(project.production)
     say(f"Model: {folder}{version} ({translator.card.text.source_lang} → {translator.card.text.target_lang})")
     with Progress("translating", unit="lines") as progress:
         for lines in arriving_lines(sys.stdin.fileno(), arguments.encoding):
@@ -50,14 +51,10 @@ def run(arguments: argparse.Namespace) -> None:
                 progress.advance(len(lines))
 
 
-def _default_model() -> Path:
-    from nmt.versions.git import tags
+def default_model(project: Project) -> Path:
+    if not project.production.exists() and project.params_file.exists():
+        from nmt.versions.registry import Registry
 
-    if layout.PRODUCTION.exists():
-        return layout.PRODUCTION
-    with suppress(NmtError, OSError):
-        if tags("nmt/v*"):  # a clone: DVC has to fetch the model, which this process must not load
-            subprocess.run(
-                [sys.executable, "-P", "-m", "nmt", "models"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-            )
-    return layout.PRODUCTION if layout.PRODUCTION.exists() else layout.SELECTED
+        with suppress(NmtError, OSError):  # in a clone, DVC has yet to fetch the production model
+            follow_registry(project, Registry.read(project))
+    return project.production if project.production.exists() else project.selected

@@ -1,1 +1,1 @@
-"""Finding, reading, cleaning, shuffling and tokenizing parallel text."""
+"""From the corpora that params.yaml names to token ids."""

@@ -1,35 +1,14 @@
 """Working through aligned files a chunk at a time, on all cores."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
-from nmt import machine
-from nmt.corpus.decoding import TextFile
-from nmt.corpus.formats.aligned import read_aligned
-from nmt.corpus.unpack import CorpusFile
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-MOST_THREADS = 8  # each holds a chunk in memory, and Polars has threads of its own
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Only a few items are taken ahead, so memory stays bounded."""
-    threads = min(MOST_THREADS, machine.core_count())
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+from nmt.formats.aligned import read_aligned
+from nmt.formats.decoding import TextFile
+from nmt.formats.unpack import CorpusFile
 
 
 def side_paths(stem: Path, languages: tuple[str, str]) -> list[Path]:

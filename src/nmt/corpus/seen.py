@@ -14,11 +14,12 @@ import numpy.typing as npt
 import polars as pl
 import safetensors.numpy
 
-from nmt.corpus import filters
-from nmt.corpus.chunks import in_parallel
-from nmt.corpus.normalize import normalize_pairs
-from nmt.corpus.tokens import SEEN, SIDES
-from nmt.errors import NmtError
+from nmt.corpus.tokens import SIDES
+from nmt.model.card import SEEN
+from nmt.system.errors import NmtError
+from nmt.system.parallel import in_parallel
+from nmt.text import folding
+from nmt.text.normalize import normalize_pairs
 
 Hashes = npt.NDArray[np.uint32]
 Mask = npt.NDArray[np.bool_]
@@ -27,7 +28,7 @@ Mask = npt.NDArray[np.bool_]
 def _hashes(pairs: pl.DataFrame) -> Hashes:
     """[source, target or both; pair], with case and punctuation set aside."""
     normalized = normalize_pairs(pairs.select(SIDES))
-    source, target = (filters.checksums(filters.keys(side, filters.fold(side))) for side in normalized)
+    source, target = (folding.checksums(folding.keys(side, folding.fold(side))) for side in normalized)
     return np.stack([source, target, source * np.uint32(0x9E3779B1) + target])
 
 

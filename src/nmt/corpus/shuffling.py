@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nmt.corpus.chunks import in_parallel, pair_writer, read_pairs, side_paths
+from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.corpus.seen import Mask, Seen
 from nmt.corpus.tokens import Integers
-from nmt.progress import Progress, say
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress, say
 
 PILE_BYTES = 96 * 2**20
-MOST_REPEATS = 20  # of a new pair in an epoch; beyond that, a handful would be learnt by heart
+MAX_REPEATS = 20  # of a new pair in an epoch; beyond that, a handful would be learnt by heart
 
 
 def repeats(corpora: list[tuple[int, float]], random: np.random.RandomState) -> Integers:
@@ -35,7 +36,7 @@ def emphasize(counts: Integers, old: Mask, old_share: float, random: np.random.R
     if old.all() or not old_share:
         return counts if old.all() else counts * ~old
     factor = counts[old].sum() * (1 - old_share) / old_share / max(1, counts[~old].sum())
-    repeated = counts * np.clip(factor, 1, MOST_REPEATS) + random.random_sample(len(counts))
+    repeated = counts * np.clip(factor, 1, MAX_REPEATS) + random.random_sample(len(counts))
     return np.where(old, counts, repeated.astype(np.int64))
 
 

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 import sentencepiece
 
-from nmt import machine
-from nmt.architecture import BEGIN, END, UNKNOWN
 from nmt.corpus.tokens import Side, id_type
-from nmt.errors import NmtError
+from nmt.model.architecture import BEGIN, END, UNKNOWN
+from nmt.system import machine
+from nmt.system.errors import NmtError
 
 # SentencePiece's BPE trainer indexes a word's characters with 16 bits, and is slow on long ones.
-LONGEST_WORD = 256
+MAX_WORD_LENGTH = 256
 # Rare words hardly move the merges, but each costs the trainer memory and time.
-MOST_WORDS = 1_000_000
+MAX_WORDS = 1_000_000
 
 
 def _words(texts: pl.Series) -> pl.Series:
@@ -28,9 +28,9 @@ def learn(chunks: Iterable[pl.Series], vocab_size: int) -> bytes:
     """A SentencePiece model. Pieces never span a space, so word counts are all that its trainer needs."""
     counts = pl.DataFrame(schema={"word": pl.String, "count": pl.UInt32})
     for texts in chunks:
-        found = _words(texts).str.head(LONGEST_WORD).rename("word").value_counts()
+        found = _words(texts).str.head(MAX_WORD_LENGTH).rename("word").value_counts()
         counts = pl.concat([counts, found]).group_by("word").sum()
-    counts = counts.filter(pl.col("word") != "").sort("count", "word", descending=[True, False]).head(MOST_WORDS)
+    counts = counts.filter(pl.col("word") != "").sort("count", "word", descending=[True, False]).head(MAX_WORDS)
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(

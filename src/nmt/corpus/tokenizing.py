@@ -8,19 +8,21 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nmt.architecture import WEIGHTS
-from nmt.corpus.chunks import in_parallel, read_pairs
-from nmt.corpus.counts import CleanManifest
-from nmt.corpus.normalize import normalize_pairs
+from nmt.corpus.chunks import read_pairs
+from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.seen import Seen
 from nmt.corpus.subwords import Encoder, learn, take
-from nmt.corpus.tokens import SIDES, START, SUBWORDS, Side, TextLimits, TokenManifest
-from nmt.errors import NmtError
-from nmt.params.schema import Subwords
-from nmt.progress import Progress, say
-from nmt.storage import MANIFEST, write_lines
+from nmt.corpus.tokens import SIDES, START, Side, TokenManifest
+from nmt.model.architecture import WEIGHTS
+from nmt.model.card import SUBWORDS, TextLimits
+from nmt.project.params.schema import Subwords
+from nmt.system.errors import NmtError
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress, say
+from nmt.system.storage import MANIFEST, write_lines
+from nmt.text.normalize import normalize_pairs
 
-LEAST_LENGTH_RATIO = 2.0
+MIN_LENGTH_RATIO = 2.0
 
 
 def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords, start: Path | None = None) -> TokenManifest:
@@ -58,7 +60,7 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords, star
             normalize=cleaned.normalize,
             longest_source=int(source.max()),
             usual_source=max(1, int(np.quantile(source, 0.95))),
-            length_ratio=max(LEAST_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
+            length_ratio=max(MIN_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
         ),
         vocab_size=encoder.vocab_size,
         pairs=len(source),

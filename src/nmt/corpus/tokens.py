@@ -7,27 +7,12 @@ from typing import Self
 import numpy as np
 import numpy.typing as npt
 
-from nmt.storage import MANIFEST, Record
+from nmt.model.card import TextLimits
+from nmt.system.storage import MANIFEST, Record, read_lines
 
 Integers = npt.NDArray[np.int64]
-SUBWORDS = "subwords.model"
-SEEN = "seen.safetensors"
 START = "start.safetensors"  # the first weights of a warm start
 SIDES = ("source", "target")
-
-
-class TextLimits(Record):
-    """What a model has seen, and so how the text it translates is prepared."""
-
-    source_lang: str
-    target_lang: str
-    normalize: bool
-    longest_source: int
-    """Subwords in the longest training source. A longer line is translated in parts."""
-    usual_source: int
-    """Subwords that 95% of training sources do not exceed: the size of those parts."""
-    length_ratio: float
-    """A translation stops at this many times its source's subwords, plus a margin."""
 
 
 class TokenManifest(Record):
@@ -76,3 +61,8 @@ class Tokens:
             for side in ("source", "target")
         )
         return cls(source, target)
+
+
+def dev_texts(folder: Path) -> tuple[list[str], list[str]]:
+    """The dev set's sources and references, as they were read."""
+    return read_lines(folder / "dev.source.txt"), read_lines(folder / "dev.target.txt")

@@ -5,25 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from nmt import layout
-from nmt.corpus.counts import CleanManifest
+from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import SIDES, TokenManifest, Tokens
-from nmt.params.data import SPLITS
+from nmt.project.params.data import SPLITS
 from nmt.report import learning, resources
-from nmt.report.curves import Point, points
 from nmt.report.quality import Quality
 from nmt.report.resources import StepFigures
 from nmt.report.run import Run, Status
 from nmt.report.verdict import Verdict
-from nmt.secrets import shown
-from nmt.storage import Record, sha256
-from nmt.timing import Timing
+from nmt.system.secrets import shown
+from nmt.system.storage import Record, sha256
+from nmt.telemetry.curves import Point, points
+from nmt.telemetry.records import Evaluation
+from nmt.telemetry.timing import Timing
+from nmt.telemetry.usage import Attempt, Usage
 from nmt.training import schedule
-from nmt.training.checkpoints import Evaluation
 from nmt.training.selection import Selection
-from nmt.training.usage import Attempt, Usage
 
-MOST_POINTS = 150
+MAX_POINTS = 150
 
 
 class Facts(Record):
@@ -55,7 +54,7 @@ class Facts(Record):
     def of(cls, run: Run) -> Self:
         attempt, scored, checkpoint = run.usage.longest(), run.scored, run.checkpoint
         figures = StepFigures.of(run, attempt) if attempt else None
-        tokens, tokenize = Tokens.open(layout.TOKENIZED, "train"), run.params.score.tokenize
+        tokens, tokenize = Tokens.open(run.project.tokenized, "train"), run.params.score.tokenize
         return cls(
             status=run.status,
             sample=run.params.data.is_sample,
@@ -72,7 +71,7 @@ class Facts(Record):
             timing=run.timings(),
             usage=run.usage,
             step_figures=figures,
-            curve=list(points(run.history, len(run.history) // MOST_POINTS + 1)),
+            curve=list(points(run.history, len(run.history) // MAX_POINTS + 1)),
             evaluations=run.state.evaluations,
             schedule_formula=schedule.formula(run.state.train),
             schedule_reason=schedule.reason(run.state.train),
@@ -101,11 +100,12 @@ def _shareable(run: Run, attempt: Attempt | None) -> dict[str, Any]:
 
 
 def _hashes(run: Run) -> dict[str, str]:
-    stamp = layout.STAMPS / "download.json"
+    project = run.project
+    stamp = project.stamps / "download.json"
     splits = json.loads(stamp.read_bytes()).values() if stamp.exists() else []
     corpora = [corpus for split in splits if isinstance(split, list) for corpus in split]
-    made = [layout.CLEAN / f"{split}.{tag}" for split in ("train", "dev") for tag in run.clean.languages]
-    made += sorted((layout.CLEAN / "test").iterdir()) + [layout.SELECTED / "model.bin"] * bool(run.scored)
-    return {str(path): sha256(path) for path in made} | {
+    made = [project.clean / f"{split}.{tag}" for split in ("train", "dev") for tag in run.clean.languages]
+    made += sorted((project.clean / "test").iterdir()) + [project.selected / "model.bin"] * bool(run.scored)
+    return {str(path.relative_to(project.root)): sha256(path) for path in made} | {
         name: found for corpus in corpora for name, found in corpus["sha256"].items()
     }

@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 
 from nmt.report.verdict import Verdict
-from nmt.training.checkpoints import Evaluation, State
+from nmt.telemetry.records import Evaluation
+from nmt.training.checkpoints import State
 from nmt.training.schedule import learning_rate
 
-LEAST_POINTS = 4
+MIN_POINTS = 4
 # Gains are what the fitted slopes would bring over this share of the steps made so far.
 HORIZON = 0.25
 LOSS_GAIN = 0.03
 BLEU_GAIN = 1.0
 OVERFITTING_RISE = 0.03
-DIVERGENCE_CURE = "Lower train.learning_rate."
+DIVERGENCE_HINT = "Lower train.learning_rate."
 
 
 def _too_few(question: str, state: State) -> Verdict:
@@ -23,7 +24,7 @@ def _too_few(question: str, state: State) -> Verdict:
         answer=None,
         tone="neutral",
         headline="Too few points to tell.",
-        evidence=f"It takes {LEAST_POINTS} evaluations on the dev set, and the run has {len(state.evaluations)}.",
+        evidence=f"It takes {MIN_POINTS} evaluations on the dev set, and the run has {len(state.evaluations)}.",
         advice="Lower train.checkpoint_every, or train for longer.",
     )
 
@@ -48,7 +49,7 @@ def _gain(steps: list[int], values: list[float], horizon: float) -> tuple[float,
 def converged(state: State) -> Verdict:
     question = "Is the model fully trained?"
     verdict, last = partial(Verdict, question=question), state.evaluations[-1:]
-    if len(state.evaluations) < LEAST_POINTS:
+    if len(state.evaluations) < MIN_POINTS:
         return _too_few(question, state)
     points = _telling_points(state)
     steps, horizon = [point.step for point in points], HORIZON * last[0].step
@@ -67,7 +68,7 @@ def converged(state: State) -> Verdict:
     if _has_diverged(state):
         evidence = "Dev loss and training loss have both risen from their lowest."
         return verdict(
-            answer=False, tone="warning", headline="No, it diverged.", evidence=evidence, advice=DIVERGENCE_CURE
+            answer=False, tone="warning", headline="No, it diverged.", evidence=evidence, advice=DIVERGENCE_HINT
         )
     if since := overfitting_since(state):
         evidence = f"Dev loss was lowest at step {since:,}, and has risen since."
@@ -89,7 +90,7 @@ def converged(state: State) -> Verdict:
 
 def overfitting_since(state: State) -> int | None:
     """The step of the lowest dev loss, if dev loss has risen since while training loss has fallen."""
-    if len(state.evaluations) < LEAST_POINTS:
+    if len(state.evaluations) < MIN_POINTS:
         return None
     best, last = min(state.evaluations, key=lambda point: point.dev_loss), state.evaluations[-1]
     risen = last.dev_loss - best.dev_loss > OVERFITTING_RISE
@@ -103,7 +104,7 @@ def _has_diverged(state: State) -> bool:
 
 def overfitting(state: State) -> Verdict:
     question = "Is it overfitting?"
-    if len(state.evaluations) < LEAST_POINTS:
+    if len(state.evaluations) < MIN_POINTS:
         return _too_few(question, state)
     best, last = min(state.evaluations, key=lambda point: point.dev_loss), state.evaluations[-1]
     verdict = partial(Verdict, question=question)
@@ -128,5 +129,5 @@ def overfitting(state: State) -> Verdict:
             f"Dev loss is {last.dev_loss:.3f} at step {last.step:,}, and its lowest is {best.dev_loss:.3f}. On a fixed "
             f"sample of training pairs the loss is {last.train_loss:.3f}; a gap does no harm until dev loss rises."
         ),
-        advice=DIVERGENCE_CURE if diverged else "Nothing to change.",
+        advice=DIVERGENCE_HINT if diverged else "Nothing to change.",
     )

@@ -7,13 +7,14 @@ from typing import Any
 
 import jinja2
 
-from nmt.corpus.counts import Amount
+from nmt.corpus.cleaning.counts import Amount
 from nmt.report import charts
 from nmt.report.charts import Line
 from nmt.report.facts import Facts
 from nmt.report.summary import SAMPLE_NOTE
-from nmt.report.verdict import duration, size, speed
-from nmt.timing import Timing
+from nmt.system.units import duration, size, speed
+from nmt.telemetry.timing import Timing
+from nmt.training.strategies import STRATEGIES
 
 
 def render_page(facts: Facts) -> str:
@@ -34,6 +35,7 @@ def render_page(facts: Facts) -> str:
     }
     return environment.get_template("page.html").render(
         facts=facts,
+        strategy=STRATEGIES[facts.params["train"]["strategy"]],
         attempt=facts.usage.longest(),
         total=Timing.total(list(facts.timing.values())),
         funnel=_funnel(facts),

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 from sacrebleu.metrics import CHRF
 
+from nmt.metrics.scoring import Scores, bleu_metric
 from nmt.report.run import Scored
-from nmt.translation.scoring import Scores, bleu_metric
 
 BANDS = 5
 SHOWN = 5

@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from nmt.report.run import Run
-from nmt.report.verdict import Verdict, duration, size, speed
-from nmt.training.usage import Attempt
+from nmt.report.verdict import Verdict
+from nmt.system.units import duration, size, speed
+from nmt.telemetry.usage import Attempt, bytes_per_update
 
 BUSY_SHARE = 0.7
 BOTTLENECK_SHARE = 0.25
 WAITING = "waiting for a slower rank"
-CURES = {
+HINTS = {
     "input": "Raise train.batch_tokens, and keep data/ on a local disk.",
     WAITING: "Leave out the slowest host, or set train.strategy to parameter-server.",
     "transfer": "Raise train.batch_tokens, or use fewer workers.",
@@ -49,7 +50,6 @@ class StepFigures(BaseModel):
         times = [record.seconds for record in records]
         total = dict(zip(records[0]._fields, np.sum(records, axis=0).tolist(), strict=True))
         evaluations = [each.seconds for each in run.state.evaluations if attempt.first_step <= each.step <= end]
-        pushed = sum(rank.reading.traffic_bytes for rank in attempt.ranks if rank.computes) / attempt.steps
         return cls(
             steps=len(records),
             mean_seconds=statistics.fmean(times),
@@ -65,8 +65,8 @@ class StepFigures(BaseModel):
                 "evaluation": sum(evaluations),
                 "checkpoints": attempt.save_seconds,
             },
-            gradient_bytes=run.parameters * (2 if run.state.train.compression == "fp16" else 4),
-            bytes_per_step=pushed or total["sent_bytes"] / len(records),
+            gradient_bytes=run.state.train.gradient_bytes(run.parameters),
+            bytes_per_step=bytes_per_update(attempt.ranks, attempt.steps, total["sent_bytes"] / len(records)),
             mean_staleness=total["staleness"] / len(records),
             most_staleness=max(record.staleness for record in records),
         )
@@ -94,7 +94,7 @@ def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdic
     gpus = [rank.reading.gpu_share for rank in ranks if rank.reading.gpu_share is not None]
     cpus = [rank.reading.busy_cores / rank.hardware.cores for rank in ranks if rank.reading.busy_cores is not None]
     used, kind = statistics.fmean(gpus or cpus or [shares["compute"]]), "GPUs" if gpus else "cores"
-    worst = max(CURES, key=shares.__getitem__)
+    worst = max(HINTS, key=shares.__getitem__)
     evidence = (
         f"The workers used {used:.0%} of their {kind}. Computing took {shares['compute']:.0%} of training, and the "
         f"next largest part, {worst}, took {shares[worst]:.0%}."
@@ -105,16 +105,16 @@ def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdic
         worst, shares[WAITING] = WAITING, idle
         evidence += f" Rank {idlest.rank} spent {idle:.0%} of its steps {WAITING}."
     busy = min(used, shares["compute"], 1 - idle) >= BUSY_SHARE
-    cure = CURES[worst]
+    hint = HINTS[worst]
     if shares[worst] < 0.1 or (worst == WAITING and len({rank.host for rank in ranks}) == 1):
-        cure = "Raise train.pass_tokens." if gpus else "Stop other programs, or raise train.batch_tokens."
+        hint = "Raise train.pass_tokens." if gpus else "Stop other programs, or raise train.batch_tokens."
     return Verdict(
         question=question,
         answer=busy,
         tone="good" if busy else "warning",
         headline="Yes." if busy else "Only in part.",
         evidence=evidence,
-        advice="Only more or faster devices would speed it up much." if busy else cure,
+        advice="Only more or faster devices would speed it up much." if busy else hint,
     )
 
 

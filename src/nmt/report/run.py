@@ -2,24 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Self
 
-from nmt import layout
-from nmt.architecture import parameter_count
-from nmt.corpus.counts import CleanManifest
+from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import TokenManifest
-from nmt.errors import NmtError
-from nmt.locks import is_locked
-from nmt.params.schema import Params
-from nmt.storage import MANIFEST, read_lines, sha256
-from nmt.timing import Timing
-from nmt.training.checkpoints import Checkpoint, State, StepRecord, checkpoints_in
+from nmt.model.architecture import parameter_count
+from nmt.model.card import CARD, ModelCard
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.locks import is_locked
+from nmt.system.storage import MANIFEST, read_lines, sha256
+from nmt.telemetry.journal import logged_steps
+from nmt.telemetry.records import StepRecord
+from nmt.telemetry.timing import Timing
+from nmt.telemetry.usage import Usage, usage_in
+from nmt.training.checkpoints import Checkpoint, State, newest_whole
 from nmt.training.job import Job
-from nmt.training.journal import logged_steps
 from nmt.training.selection import Selection
-from nmt.training.usage import Usage, usage_in
-from nmt.translation.card import CARD, ModelCard
 from nmt.translation.evaluation import SCORES, Results
 
 Status = Literal["finished", "not scored yet", "running", "stopped"]
@@ -28,27 +28,30 @@ DATA_STAGES = ("download", "clean", "shuffle", "tokenize")
 
 @dataclass(frozen=True)
 class Scored:
+    project: Project
     selection: Selection
     card: ModelCard
     results: Results
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, project: Project) -> Self:
         return cls(
-            Selection.load(layout.SELECTION),
-            ModelCard.load(layout.SELECTED / CARD),
-            Results.load(layout.EVALUATION / SCORES),
+            project,
+            Selection.load(project.selection),
+            ModelCard.load(project.selected / CARD),
+            Results.load(project.evaluation / SCORES),
         )
 
     def texts(self, name: str) -> tuple[list[str], list[str], list[str]]:
         """A test set's sources, hypotheses and references."""
         source, target = (f"{name}.{tag}" for tag in (self.card.text.source_lang, self.card.text.target_lang))
-        tests = layout.CLEAN / "test"
-        return read_lines(tests / source), read_lines(layout.EVALUATION / target), read_lines(tests / target)
+        tests = self.project.clean / "test"
+        return read_lines(tests / source), read_lines(self.project.evaluation / target), read_lines(tests / target)
 
 
 @dataclass(frozen=True)
 class Run:
+    project: Project
     status: Status
     params: Params
     clean: CleanManifest
@@ -60,33 +63,33 @@ class Run:
     scored: Scored | None
 
     @classmethod
-    def published(cls, params: Params) -> Self:
+    def published(cls, project: Project, params: Params) -> Self:
         """Scores that an earlier run left behind are not taken for this one's."""
-        last = _newest_whole(layout.CHECKPOINTS)
+        last = newest_whole(project.checkpoints)
         if last is None:
             raise NmtError("No training has started yet, so there is nothing to report. Start it with `dvc repro`.")
         scored = None
         with suppress(NmtError):
-            found = Scored.load()
-            if (found.card.run, found.results.model) == (last.identity(), sha256(layout.SELECTED / CARD)):
+            found = Scored.load(project)
+            if (found.card.run, found.results.model) == (last.identity(), sha256(project.selected / CARD)):
                 scored = found
-        state, usage = last.state(), Usage.load(layout.USAGE)
+        state, usage = last.state(), Usage.load(project.usage)
         params = params.model_copy(
             update={"model": state.model, "train": state.train} | ({"decode": scored.card.decode} if scored else {})
         )
         status: Status = "finished" if scored else "not scored yet"
-        return cls(status, params, *_manifests(), last, state, last.history(), usage, scored)
+        return cls(project, status, params, *_manifests(project), last, state, last.history(), usage, scored)
 
     @classmethod
-    def unfinished(cls, params: Params, job: Job) -> Self:
+    def unfinished(cls, project: Project, params: Params, job: Job) -> Self:
         folder, params = job.checkpoints, params.model_copy(update={"model": job.model, "train": job.train})
-        last = _newest_whole(folder)
+        last = newest_whole(folder)
         state = (last.state() if last else State(model=params.model, train=params.train)).model_copy(
             update={"train": params.train}
         )
         history = max(last.history() if last else [], logged_steps(folder), key=len)
         status: Status = "running" if is_locked(folder) else "stopped"
-        return cls(status, params, *_manifests(), last, state, history, usage_in(folder), None)
+        return cls(project, status, params, *_manifests(project), last, state, history, usage_in(folder), None)
 
     @property
     def parameters(self) -> int:
@@ -94,19 +97,11 @@ class Run:
 
     def timings(self) -> dict[str, Timing]:
         def read(*stages: str) -> dict[str, Timing]:
-            paths = {stage: layout.TIMING / f"{stage}.json" for stage in stages}
+            paths = {stage: self.project.timing / f"{stage}.json" for stage in stages}
             return {stage: Timing.load(path) for stage, path in paths.items() if path.exists()}
 
         return read(*DATA_STAGES) | {"train": self.usage.timing()} | (read("select", "evaluate") if self.scored else {})
 
 
-def _manifests() -> tuple[CleanManifest, TokenManifest]:
-    return CleanManifest.load(layout.CLEAN / MANIFEST), TokenManifest.load(layout.TOKENIZED / MANIFEST)
-
-
-def _newest_whole(folder: Path) -> Checkpoint | None:
-    for checkpoint in reversed(checkpoints_in(folder)):
-        with suppress(NmtError):
-            checkpoint.verify()
-            return checkpoint
-    return None
+def _manifests(project: Project) -> tuple[CleanManifest, TokenManifest]:
+    return CleanManifest.load(project.clean / MANIFEST), TokenManifest.load(project.tokenized / MANIFEST)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from nmt.report.table import table
-from nmt.storage import Record
-from nmt.training.scaling import PROJECTED_GBITS, PROJECTED_WORKERS, Measurement, Projection
+from nmt.cluster.scaling import PROJECTED_GBITS, PROJECTED_WORKERS, Measurement, Projection
+from nmt.system.storage import Record
+from nmt.system.tables import table
+from nmt.training.strategies import STRATEGIES
 
 WORTHWHILE_EFFICIENCY = 0.7
 
@@ -27,9 +28,7 @@ class Study(Record):
 
     def best_single(self, model: str) -> float:
         singles = self._singles(model)
-        return max(
-            each.tokens_per_second for each in [each for each in singles if each.strategy == "horovod"] or singles
-        )
+        return max(each.tokens_per_second for each in [each for each in singles if each.is_synchronous] or singles)
 
     def line(self, model: str, gbits: float) -> list[Projection]:
         return [each for each in self.projected if (each.model, each.gbits) == (model, gbits)]
@@ -42,7 +41,7 @@ class Study(Record):
             rows.append(
                 [
                     run.model,
-                    "server" if run.strategy != "horovod" else "Horovod" if run.workers > 1 else "alone",
+                    "server" if not run.is_synchronous else "Horovod" if run.workers > 1 else "alone",
                     "1, all cores" if run.whole_host else str(run.workers),
                     *(f"{seconds * 1000:,.0f}" for seconds in (run.seconds, run.compute, run.wait, run.transfer)),
                     *(f"{size / 1e6:,.1f}" for size in (run.sent_bytes, run.formula_bytes)),
@@ -66,7 +65,7 @@ class Study(Record):
                 f"{run.server_seconds * 1000:.0f}",
                 *(f"{run.saturating_workers(gbits):.0f}" for gbits in PROJECTED_GBITS),
             ]
-            for model, run in {each.model: each for each in self.measured if each.strategy != "horovod"}.items()
+            for model, run in {each.model: each for each in self.measured if not each.is_synchronous}.items()
         ]
         headings = ["model", "server CPU ms/update", *(f"{gbits:g} Gbit/s" for gbits in PROJECTED_GBITS)]
         title = "Projected, not measured: the workers at which a parameter server's core or link would saturate"
@@ -109,7 +108,7 @@ class Study(Record):
                     axes.plot(
                         [each.workers for each in line], rates, "--", label=f"projected, horovod, {gbits:g} Gbit/s"
                     )
-            for strategy, style in (("horovod", "ko-"), ("parameter-server", "ms-")):
+            for strategy, style in zip(STRATEGIES, ("ko-", "ms-"), strict=True):
                 if own := [run for run in runs if run.strategy == strategy]:
                     rates = [run.tokens_per_second for run in own]
                     axes.plot([run.workers for run in own], rates, style, label=f"measured, {strategy}")

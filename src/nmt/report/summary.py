@@ -1,24 +1,28 @@
 """The closing summary and the metrics of a finished run."""
 
 import statistics
+from pathlib import Path
 from typing import Any
 
-from nmt import layout
+from nmt.project.layout import Project
 from nmt.report.facts import Facts
 from nmt.report.run import Run, Scored
 
 SAMPLE_NOTE = "Software strings resemble each other, which flatters this score."
 EXAMPLES = 3
-PLACES = {
-    "report": layout.PAGE,
-    "model": layout.SELECTED,
-    "metrics": layout.METRICS,
-    "hypotheses": layout.EVALUATION,
-    "checkpoints": layout.CHECKPOINTS,
-    "training log": layout.TRAIN_LOG,
-    "curves": f"dvc plots show, or tensorboard --logdir {layout.TENSORBOARD}",
-    "dropped pairs": layout.CLEAN / "dropped.txt",
-}
+
+
+def _places(project: Project) -> dict[str, Path | str]:
+    return {
+        "report": project.page,
+        "model": project.selected,
+        "metrics": project.metrics,
+        "hypotheses": project.evaluation,
+        "checkpoints": project.checkpoints,
+        "training log": project.train_log,
+        "curves": f"dvc plots show, or tensorboard --logdir {project.tensorboard}",
+        "dropped pairs": project.clean / "dropped.txt",
+    }
 
 
 def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
@@ -27,7 +31,7 @@ def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
     loss = statistics.mean(each.dev_loss for each in run.state.evaluations if each.step in scored.card.steps)
     return {
         "test": {
-            name: {key: round(getattr(scores, key), 2) for key in ("bleu", "bleu_interval", "chrf", "chrf_interval")}
+            name: {key: round(value, 2) for key, value in vars(scores).items() if isinstance(value, float)}
             for name, scores in scored.results.test.items()
         },
         "dev": {"bleu": round(scored.selection.chosen.dev_bleu, 2), "loss": round(loss, 4)},
@@ -49,8 +53,9 @@ def verdict_lines(facts: Facts) -> list[str]:
     ]
 
 
-def summary(run: Run, scored: Scored, facts: Facts) -> str:
-    train, (source, target) = metrics(run, scored, facts)["train"], run.clean.languages
+def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> str:
+    """`train` is that section of the metrics."""
+    source, target = run.clean.languages
     lines = [
         f"{source} → {target}: {run.parameters:,} parameters, trained on {train['pairs']:,} pairs for "
         f"{train['steps']:,} steps, at {train['target_tokens_per_second']:,.0f} target tokens/s.",
@@ -61,12 +66,11 @@ def summary(run: Run, scored: Scored, facts: Facts) -> str:
     for name, scores in scored.results.test.items():
         lines += [
             f"Test set {name}, {scores.sentences:,} sentences: {scores} (95% intervals)",
-            f"  BLEU {scores.bleu_signature}",
-            f"  chrF {scores.chrf_signature}",
+            *(f"  {each.label} {each.signature}" for each in scores.by_metric()),
         ]
     lines += [SAMPLE_NOTE] * facts.sample
-    lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in PLACES.items())]
-    return "\n".join([*lines, "", f"Translate with: nmt translate --model {layout.SELECTED} < text.{source}", ""])
+    lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in _places(run.project).items())]
+    return "\n".join([*lines, "", f"Translate with: nmt translate --model {run.project.selected} < text.{source}", ""])
 
 
 def _examples(scored: Scored) -> list[str]:

@@ -6,12 +6,12 @@ from typing import Any
 from matplotlib.figure import Figure
 from pydantic import BaseModel
 
+from nmt.metrics.scoring import bleu_metric, compare
 from nmt.report import charts
-from nmt.report.table import Rows
-from nmt.storage import Record
-from nmt.timing import Timing
-from nmt.training.checkpoints import Evaluation
-from nmt.translation.scoring import bleu_metric, compare
+from nmt.system.storage import Record
+from nmt.system.tables import Rows
+from nmt.telemetry.records import Evaluation
+from nmt.telemetry.timing import Timing
 
 SIGNIFICANCE = 0.05
 

@@ -1,7 +1,7 @@
 """The tables of `nmt models`."""
 
-from nmt.report.table import Rows, table
-from nmt.report.verdict import size
+from nmt.system.tables import Rows, table
+from nmt.system.units import size
 from nmt.versions.registry import Registry, Version
 
 

@@ -1,1 +1,1 @@
-"""Training: the launcher, the ranks it starts, and their batches and checkpoints."""
+"""What a rank does: batches, steps, the optimizer and checkpoints."""

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmt.architecture import BEGIN, END, UNKNOWN
 from nmt.corpus.tokens import Integers, Side, Tokens
+from nmt.model.architecture import BEGIN, END, UNKNOWN
 
-NARROWEST_ROW = 64
+MIN_ROW_WIDTH = 64
 
 
 class Rows(NamedTuple):
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 def row_widths(tokens: Tokens, pairs: Integers | slice) -> Integers:
     """Each pair's length bucket: the power of two that holds its longer side and an end mark."""
     longer = np.maximum(tokens.source.lengths[pairs], tokens.target.lengths[pairs]) + 1
-    return np.maximum(NARROWEST_ROW, 2 ** np.ceil(np.log2(longer))).astype(np.int64)
+    return np.maximum(MIN_ROW_WIDTH, 2 ** np.ceil(np.log2(longer))).astype(np.int64)
 
 
 class Batches:
@@ -88,7 +88,7 @@ def pack(tokens: Tokens, pairs: Integers, pass_tokens: int) -> Iterator[Rows]:
         yield Rows(*part)
 
 
-def hide_words(rows: Rows, share: float, random: np.random.RandomState) -> Rows:
+def word_dropout(rows: Rows, share: float, random: np.random.RandomState) -> Rows:
     """Word dropout. The begin and end marks and the labels stay."""
     source, target = (
         np.where((ids > END) & (random.random_sample(ids.shape) < share), UNKNOWN, ids)

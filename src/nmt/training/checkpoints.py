@@ -4,57 +4,23 @@ The data position and the random state are the seed and the step, since batches 
 functions of those. The early-stopping state is the list of evaluations.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel
 
-from nmt.architecture import WEIGHTS, Weights
-from nmt.params.schema import Model, Train
-from nmt.storage import DamagedError, Record, atomic_folder, remove, sha256
+from nmt.model.architecture import WEIGHTS, Weights
+from nmt.model.settings import Model
+from nmt.project.params.schema import Train
+from nmt.system.storage import DamagedError, Record, atomic_folder, remove, sha256
+from nmt.telemetry.records import Evaluation, StepRecord
 
 OPTIMIZER = "optimizer.safetensors"
 HISTORY = "history.safetensors"
 STATE = "state.json"
 CHECKSUMS = "SHA256SUMS"
-
-
-class StepRecord(NamedTuple):
-    """One update. Tokens are real ones over all ranks; seconds and bytes are rank 0's."""
-
-    loss: float
-    learning_rate: float
-    source_tokens: float
-    target_tokens: float
-    input: float
-    compute: float
-    wait: float
-    transfer: float
-    update: float
-    sent_bytes: float
-    staleness: float = 0
-    """With a parameter server: the updates that it applied between this one's pull and its push."""
-
-    @property
-    def seconds(self) -> float:
-        return self.input + self.compute + self.wait + self.transfer + self.update
-
-
-class Evaluation(BaseModel):
-    """Losses are in nats a target token, without dropout or smoothing. BLEU is of a greedy search."""
-
-    step: int
-    dev_loss: float
-    dev_bleu: float
-    train_loss: float
-    """On a fixed sample of the training pairs."""
-    seconds: float
-
-    def merit(self) -> tuple[float, float]:
-        return self.dev_bleu, -self.dev_loss
 
 
 class State(Record):
@@ -136,6 +102,18 @@ def _checksums(folder: Path) -> str:
 def checkpoints_in(parent: Path) -> list[Checkpoint]:
     """Oldest first."""
     return sorted((Checkpoint(folder) for folder in parent.glob("step-*[0-9]")), key=lambda each: each.step)
+
+
+def newest_whole(
+    parent: Path, damaged: Callable[[Checkpoint, DamagedError], None] = lambda *_: None
+) -> Checkpoint | None:
+    for checkpoint in reversed(checkpoints_in(parent)):
+        try:
+            checkpoint.verify()
+            return checkpoint
+        except DamagedError as error:
+            damaged(checkpoint, error)
+    return None
 
 
 def prune(parent: Path, state: State) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
-from nmt.training.traffic import Traffic
+from nmt.telemetry.traffic import Traffic
 
 
 class Collective:

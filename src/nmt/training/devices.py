@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from nmt import machine
-from nmt.params.schema import Precision, Train
+from nmt.project.params.schema import Precision, Train
+from nmt.system import machine
 
 
 def configure(threads: int) -> str:

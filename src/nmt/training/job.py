@@ -1,4 +1,4 @@
-"""What the launcher and a rank tell each other: JSON lines on the rank's standard input and output.
+"""What the launcher tells a rank, in lines on the rank's standard input.
 
 The first line in is the job. After it, `stop` asks for a checkpoint and an exit, and an empty line shows
 that the launcher lives. The end of the input ends the rank at once. A parameter server and its workers cannot see
@@ -6,16 +6,14 @@ the loop, so they are told `step` after each update, and `leave` at the end.
 """
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
-from nmt.params.cluster import Cluster
-from nmt.params.schema import Model, Train
-from nmt.training.checkpoints import StepRecord
-from nmt.training.usage import Hardware, Reading, Role
+from nmt.model.settings import Model
+from nmt.project.params.cluster import Cluster
+from nmt.project.params.schema import Train
+from nmt.telemetry.usage import Role
 
-SECONDS_BETWEEN_HEARTBEATS = 1
 HOROVOD_LOGS = "horovod"
 
 
@@ -29,7 +27,7 @@ class Job(BaseModel):
     timing_only: bool = False
     """Take the steps, with no evaluation and no checkpoint."""
     resume_step: int = 0
-    role: Role = "rank"
+    role: Role = Role.RANK
     rank: int = 0
     ranks: int = 1
     local_rank: int = 0
@@ -42,18 +40,4 @@ class Job(BaseModel):
 
     @property
     def title(self) -> str:
-        return f"{self.role} {self.rank}" if self.role in ("rank", "worker") else self.role
-
-
-class Event(BaseModel):
-    kind: Literal["alive", "ready", "step", "checkpoint", "crashed", "refused", "done"]
-    """`refused` is a failure that a restart would only repeat."""
-    step: int = 0
-    text: str = ""
-    waiting: bool = False
-    """Whether the rank is inside a collective, and so waits for the others."""
-    record: StepRecord | None = None
-    seconds: float = 0
-    """How long a checkpoint took to save."""
-    hardware: Hardware | None = None
-    reading: Reading | None = None
+        return f"{self.role} {self.rank}" if self.role.computes else self.role

@@ -8,15 +8,17 @@ from threading import Event as Flag
 
 import safetensors.numpy
 
-from nmt.architecture import WEIGHTS, Weights, initial_weights
 from nmt.corpus.tokens import START, Integers, TokenManifest, Tokens
-from nmt.errors import NmtError
-from nmt.model.transformer import Transformer
-from nmt.storage import MANIFEST
+from nmt.model.architecture import WEIGHTS, Weights, initial_weights
+from nmt.system.errors import NmtError
+from nmt.system.storage import MANIFEST
+from nmt.telemetry.events import CheckpointSaved, Event, StepTaken
+from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
-from nmt.training.checkpoints import OPTIMIZER, Checkpoint, State, StepRecord
+from nmt.training.checkpoints import OPTIMIZER, Checkpoint, State
 from nmt.training.collective import Collective
-from nmt.training.job import Event, Job
+from nmt.training.job import Job
+from nmt.training.network.transformer import Transformer
 from nmt.training.schedule import learning_rate
 from nmt.training.steps import Steps
 from nmt.training.validation import Validation
@@ -62,7 +64,7 @@ class Trainer:
             record, stopping = self.step(stop)
             if self.job.rank == 0:
                 self.history.append(record)
-            tell(Event(kind="step", step=state.step, record=record))
+            tell(StepTaken(step=state.step, record=record))
             if self.job.timing_only:
                 continue
             due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
@@ -74,7 +76,7 @@ class Trainer:
             if (due or stopping) and self.job.rank == 0:
                 started = time.perf_counter()
                 self._save()
-                tell(Event(kind="checkpoint", step=state.step, seconds=time.perf_counter() - started))
+                tell(CheckpointSaved(step=state.step, seconds=time.perf_counter() - started))
 
     def batch(self, step: int) -> tuple[Tokens, Integers, int, int]:
         """A step's corpus and pairs, and how many source and target tokens they have."""

@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from nmt.model.kernels import compiled
-from nmt.model.transformer import Tensors, Transformer
-from nmt.params.schema import Train
+from nmt.project.params.schema import Train
+from nmt.training.network.kernels import compiled
+from nmt.training.network.transformer import Tensors, Transformer
 
 MUON_MOMENTUM = 0.95
 # The root mean square of a typical Adam update. Muon's are scaled to it, so that one rate serves both.

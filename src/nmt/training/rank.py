@@ -10,11 +10,22 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from nmt import machine
-from nmt.errors import NmtError
-from nmt.training.job import SECONDS_BETWEEN_HEARTBEATS, Event, Job
-from nmt.training.meter import Meter, describe_hardware
-from nmt.training.usage import Hardware
+from nmt.system import machine
+from nmt.system.errors import NmtError
+from nmt.telemetry.events import (
+    SECONDS_BETWEEN_HEARTBEATS,
+    Crashed,
+    Done,
+    Event,
+    Heartbeat,
+    Ready,
+    Refused,
+    StepTaken,
+)
+from nmt.telemetry.meter import Meter, describe_hardware
+from nmt.telemetry.usage import Hardware, Role
+from nmt.training.job import Job
+from nmt.training.strategies import strategy_of
 
 if TYPE_CHECKING:
     from nmt.training.collective import Collective
@@ -27,14 +38,14 @@ def pin(job: Job) -> int:
     cores = machine.cores()
     count = max(1, machine.core_count() // job.core_shares)
     # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
-    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores) and job.role in ("rank", "worker"):
+    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores) and job.role.computes:
         mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), mine)
     # CUDA reads this once, so the GPUs cannot be counted first. A rank beyond the last one runs on the CPU.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible is not None else [str(job.local_rank)]
-    os.environ["CUDA_VISIBLE_DEVICES"] = "" if job.role == "server" else gpus[job.local_rank % len(gpus)]
+    os.environ["CUDA_VISIBLE_DEVICES"] = "" if job.role is Role.SERVER else gpus[job.local_rank % len(gpus)]
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # the order of NVML and nvidia-smi
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -60,7 +71,7 @@ class Rank:
     def tell(self, event: Event) -> None:
         try:
             with self._lock:
-                print(event.model_dump_json(exclude_defaults=True), file=self._events, flush=True)
+                print(event.model_dump_json(), file=self._events, flush=True)
         except OSError:
             os._exit(1)
 
@@ -73,33 +84,31 @@ class Rank:
         # TensorFlow reads its environment and counts its cores as it is imported.
         from nmt.training import devices
         from nmt.training.collective import Collective
-        from nmt.training.coordinator import Coordinator
-        from nmt.training.loop import Trainer
 
         job, device = self.job, devices.configure(self._threads)
         hardware = describe_hardware(device, self._threads, devices.precision_for(job.train), job.interface)
-        if job.role in ("server", "worker"):
+        if not job.role.runs_loop:
             self._serve(hardware)
         self.collective = Collective(job.rank, job.ranks)
-        trainer = (Coordinator if job.role == "coordinator" else Trainer)(job, self.collective)
-        self.tell(Event(kind="ready", hardware=hardware))
+        trainer = strategy_of(job.train).trainer(job, self.collective)
+        self.tell(Ready(hardware=hardware))
         trainer.run(self.stop, self._pass_on)
         self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
         self.collective.close()
-        self.tell(Event(kind="done", text="stopped" * self.stop.is_set(), reading=self._meter.read()))
+        self.tell(Done(stopped=self.stop.is_set(), reading=self._meter.read()))
 
     def _serve(self, hardware: Hardware) -> None:
         """Carry out what the coordinator asks, until the launcher ends this process."""
-        from nmt.training.endpoints import start_server
+        from nmt.training.strategies.endpoints import start_server
 
         os.chdir(self.job.data)
         server = start_server(self.job, self._threads)
         self._meter.serving = True
-        self.tell(Event(kind="ready", hardware=hardware))
+        self.tell(Ready(hardware=hardware))
         server.join()
 
     def _pass_on(self, event: Event) -> None:
-        if event.record:
+        if isinstance(event, StepTaken):
             self._meter.count(event.record)
         if self.job.rank == 0:
             self.tell(event)
@@ -111,26 +120,26 @@ class Rank:
             elif line.strip() == "step" and self._meter.serving:
                 self._meter.count()
             elif line.strip() == "leave":
-                self.tell(Event(kind="done", reading=self._meter.read()))
+                self.tell(Done(reading=self._meter.read()))
                 os._exit(0)
         os._exit(1)
 
     def _beat(self) -> None:
         while True:
             waiting = self.collective is not None and self.collective.waiting
-            self.tell(Event(kind="alive", waiting=waiting, reading=self._meter.read()))
+            self.tell(Heartbeat(waiting=waiting, reading=self._meter.read()))
             time.sleep(SECONDS_BETWEEN_HEARTBEATS)
 
 
-def describe(error: Exception) -> Event:
+def describe(error: Exception, waiting: bool) -> Event:
     if isinstance(error, NmtError):
-        return Event(kind="refused", text=str(error))
+        return Refused(message=str(error))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Event(kind="refused", text="The disk is full. Free some space, then run the same command again.")
+        return Refused(message="The disk is full. Free some space, then run the same command again.")
     if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
-        return Event(kind="refused", text="Out of memory. Lower train.pass_tokens or cluster.workers.")
+        return Refused(message="Out of memory. Lower train.pass_tokens or cluster.workers.")
     last_line = str(error).strip().rpartition("\n")[2]
-    return Event(kind="crashed", text=f"raised {type(error).__name__}: {last_line:.400}")
+    return Crashed(cause=f"raised {type(error).__name__}: {last_line:.400}", waiting=waiting)
 
 
 def main() -> None:
@@ -139,10 +148,9 @@ def main() -> None:
         rank.run()
     except Exception as error:
         traceback.print_exc()
-        event = describe(error)
         # A coordinator fails when its server does, as a rank fails when another leaves a collective.
-        event.waiting = rank.job.role == "coordinator" or (rank.collective is not None and rank.collective.waiting)
-        rank.tell(event)
+        waiting = rank.job.role is Role.COORDINATOR or (rank.collective is not None and rank.collective.waiting)
+        rank.tell(describe(error, waiting))
         os._exit(1)  # Horovod's own exit handler would wait for the other ranks
     os._exit(0)
 

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nmt.errors import NmtError
-from nmt.params.schema import Train
-from nmt.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_or_copy, remove, sha256
-from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
+from nmt.project.params.schema import Train
+from nmt.system.errors import NmtError
+from nmt.system.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_or_copy, remove, sha256
+from nmt.telemetry.usage import USAGE, usage_in
+from nmt.training.checkpoints import Checkpoint, State, checkpoints_in, newest_whole
 from nmt.training.job import Job
 from nmt.training.schedule import learning_rate
-from nmt.training.usage import USAGE, usage_in
 
 FINISHED = "finished"
 JOB = "job.json"
@@ -31,7 +31,7 @@ def data_fingerprint(data: Path) -> str:
 def run_folder(root: Path, job: Job, stage_version: int) -> Path:
     """Runs that differ only in when they end share the part of the name before the first dash."""
     # Defaults are left out, so that a release with a new parameter keeps the fingerprint.
-    # Like the number of ranks, pass_tokens changes only rounding and dropout's masks, and it cures a lack of memory.
+    # Like the number of ranks, pass_tokens changes only rounding and dropout's masks, and it hints a lack of memory.
     train = job.train.model_dump_json(
         exclude_defaults=True, exclude={"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
     )
@@ -56,19 +56,18 @@ def unfinished_job(root: Path, stage_version: int) -> Job | None:
     return None
 
 
-def newest_whole_checkpoint(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
+def checkpoint_to_resume(folder: Path, warn: Callable[[str], None]) -> Checkpoint | None:
+    """Clear away what a kill left half written, and set damaged checkpoints aside."""
+
+    def set_damaged_aside(checkpoint: Checkpoint, error: DamagedError) -> None:
+        warn(f"Warning: {error} Going back to the checkpoint before it.")
+        aside = folder / f"{checkpoint.folder.name}.damaged"
+        remove(aside)
+        checkpoint.folder.rename(aside)
+
     for leftover in folder.glob(f".*{PARTIAL}"):
         remove(leftover)
-    for checkpoint in reversed(checkpoints_in(folder)):
-        try:
-            checkpoint.verify()
-            return checkpoint
-        except DamagedError as error:
-            warn(f"Warning: {error} Going back to the checkpoint before it.")
-            aside = folder / f"{checkpoint.folder.name}.damaged"
-            remove(aside)
-            checkpoint.folder.rename(aside)
-    return None
+    return newest_whole(folder, set_damaged_aside)
 
 
 def _link(checkpoints: list[Checkpoint], folder: Path) -> None:

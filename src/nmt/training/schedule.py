@@ -1,6 +1,6 @@
 """The learning rate at each step."""
 
-from nmt.params.schema import Train
+from nmt.project.params.schema import Train
 
 
 def learning_rate(train: Train, step: int) -> float:

@@ -8,16 +8,16 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel
 
-from nmt.architecture import WEIGHTS, Weights
-from nmt.corpus.tokens import SEEN, SIDES, SUBWORDS, TokenManifest
-from nmt.errors import NmtError
-from nmt.params.schema import Params
-from nmt.progress import say
-from nmt.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder, read_lines
+from nmt.corpus.tokens import TokenManifest, dev_texts
+from nmt.metrics.scoring import bleu_metric
+from nmt.model.architecture import WEIGHTS, Weights
+from nmt.model.card import SEEN, SUBWORDS, ModelCard
+from nmt.model.export import export_model
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
-from nmt.translation.card import ModelCard
-from nmt.translation.export import export_model
-from nmt.translation.scoring import bleu_metric
 from nmt.translation.translator import Translator
 
 
@@ -63,7 +63,7 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
     if not kept:
         raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
     state, manifest = kept[-1].state(), TokenManifest.load(data / MANIFEST)
-    sources, references = (read_lines(data / f"dev.{side}.txt") for side in SIDES)
+    sources, references = dev_texts(data)
     metric = bleu_metric(manifest.limits.target_lang, params.score.tokenize)
 
     def export(steps: list[int], destination: Path) -> Weights:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import tensorflow as tf
 
-from nmt.model.kernels import compiled
-from nmt.model.transformer import Tensors, Transformer
-from nmt.params.schema import Train
-from nmt.training.batches import Rows, hide_words
+from nmt.project.params.schema import Train
+from nmt.training.batches import Rows, word_dropout
+from nmt.training.network.kernels import compiled
+from nmt.training.network.transformer import Tensors, Transformer
 from nmt.training.optimizer import Optimizer
 
 ROWS = Rows(*[tf.TensorSpec([None, None], tf.int32)] * len(Rows._fields))
@@ -35,7 +35,7 @@ class Steps:
         random, model = np.random.RandomState(seed), self.transformer.model
         for rows in passes:
             if model.dropout and model.word_dropout:
-                rows = hide_words(rows, model.word_dropout, random)
+                rows = word_dropout(rows, model.word_dropout, random)
             yield rows, random.randint(-(2**31), 2**31, self.transformer.dropout_sites, np.int32)
 
     def gradient(self, passes: Iterable[Rows], scale: float, seed: list[int]) -> tuple[float, tf.Tensor]:

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt.corpus.tokens import SUBWORDS, Integers, TokenManifest, Tokens
-from nmt.params.schema import Decode
-from nmt.storage import MANIFEST, PARTIAL, read_lines
+from nmt.corpus.tokens import Integers, TokenManifest, Tokens, dev_texts
+from nmt.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric
+from nmt.model.card import SUBWORDS, ModelCard
+from nmt.model.export import export_model
+from nmt.model.settings import Decode
+from nmt.system.storage import MANIFEST, PARTIAL
+from nmt.telemetry.records import Evaluation
 from nmt.training import batches
-from nmt.training.checkpoints import Evaluation
 from nmt.training.collective import Collective
 from nmt.training.devices import gpu_capability
 from nmt.training.job import Job
 from nmt.training.steps import Steps
-from nmt.translation.card import ModelCard
-from nmt.translation.export import export_model
-from nmt.translation.scoring import bleu_counts, bleu_from_counts, bleu_metric
 from nmt.translation.translator import Translator
 
 TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
@@ -35,9 +35,7 @@ class Validation:
             steps=[],
         )
         self._metric = bleu_metric(manifest.limits.target_lang, job.tokenize)
-        self._sources, self._references = (
-            read_lines(job.data / f"dev.{side}.txt")[job.rank :: job.ranks] for side in ("source", "target")
-        )
+        self._sources, self._references = (lines[job.rank :: job.ranks] for lines in dev_texts(job.data))
         dev = Tokens.open(job.data, "dev")
         # The training set is stored shuffled, so its first pairs are a fair sample.
         self._sets = [

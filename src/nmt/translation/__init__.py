@@ -1,1 +1,1 @@
-"""Translating with CTranslate2, and scoring with sacreBLEU."""
+"""Translating with a finished model."""

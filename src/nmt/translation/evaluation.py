@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from nmt.progress import Progress, say
-from nmt.storage import Record, read_lines, sha256, write_lines
-from nmt.translation.card import CARD
-from nmt.translation.scoring import Scores, score
+from nmt.metrics.scoring import Scores, score
+from nmt.model.card import CARD
+from nmt.system.progress import Progress, say
+from nmt.system.storage import Record, read_lines, sha256, write_lines
 from nmt.translation.translator import Translator
 
 SCORES = "scores.json"

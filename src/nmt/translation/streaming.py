@@ -5,12 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 
-from nmt.corpus.decoding import unicode_encoding
-from nmt.errors import NmtError
-from nmt.progress import say
+from nmt.formats.decoding import unicode_encoding
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
 
 BLOCK_BYTES = 2**16
-MOST_LINES = 2000
+MAX_LINES = 2000
 
 
 def arriving_lines(descriptor: int, encoding: str | None) -> Iterator[list[str]]:
@@ -45,8 +45,8 @@ def arriving_lines(descriptor: int, encoding: str | None) -> Iterator[list[str]]
         if not block and rest:
             lines.append(rest)
         count += len(lines)
-        for start in range(0, len(lines), MOST_LINES):
-            yield lines[start : start + MOST_LINES]
+        for start in range(0, len(lines), MAX_LINES):
+            yield lines[start : start + MAX_LINES]
         if not block:
             return
         block = os.read(descriptor, BLOCK_BYTES)

@@ -9,15 +9,14 @@ from pathlib import Path
 import ctranslate2
 import sentencepiece
 
-from nmt import machine
-from nmt.architecture import MAX_POSITIONS
-from nmt.corpus import languages
-from nmt.corpus.normalize import check_texts, prepare_lines
-from nmt.corpus.tokens import SUBWORDS
-from nmt.errors import NmtError
-from nmt.params.schema import Decode
-from nmt.params.section import checked
-from nmt.translation.card import CARD, ModelCard
+from nmt.model.architecture import MAX_POSITIONS
+from nmt.model.card import CARD, SUBWORDS, ModelCard
+from nmt.model.settings import Decode
+from nmt.system import machine
+from nmt.system.errors import NmtError
+from nmt.system.settings import checked
+from nmt.text import languages
+from nmt.text.normalize import check_texts, prepare_lines
 from nmt.translation.splitting import Pieces, split_long
 
 BATCH_TOKENS = 4096  # source subwords times beam size

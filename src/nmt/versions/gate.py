@@ -1,29 +1,53 @@
 """Deciding whether a candidate may replace the production model."""
 
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from sacrebleu.metrics import CHRF
 
-from nmt import layout
 from nmt.corpus.chunks import read_pairs
-from nmt.corpus.counts import CleanManifest
+from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.seen import Seen
 from nmt.corpus.tokens import SIDES
-from nmt.params.retraining import Retrain
-from nmt.params.schema import Params
-from nmt.storage import MANIFEST
-from nmt.translation.scoring import bleu_metric, compare
+from nmt.metrics.scoring import bleu_metric, compare
+from nmt.project.layout import Project
+from nmt.project.params.retraining import Retrain
+from nmt.project.params.schema import Params
+from nmt.system.storage import MANIFEST
 from nmt.translation.translator import Translator
-from nmt.versions.registry import GateSet
+from nmt.versions.registry import (
+    GateSet,
+)
 
-NEW, OLD, OVERALL = "new data", "old data", "all data"
-MOST_PAIRS = 3000
+MAX_PAIRS = 3000
 # With fewer pairs, the bootstrap takes one lucky sentence for a significant gain.
-LEAST_PAIRS = 10
-LEAST_ALIGNMENT = 5.0
+MIN_PAIRS = 10
+MIN_ALIGNMENT = 5.0
+
+
+class SetKind(Enum):
+    """A held-out set's part in the gate. The value starts the set's name in the registry."""
+
+    NEW = "new data"
+    OLD = "old data"
+    OVERALL = "all data"
+    GUARD = "guard set"
+
+
+class SetName(NamedTuple):
+    kind: SetKind
+    corpus: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind.value} {self.corpus}".strip()
+
+
+NEW, OLD, OVERALL = map(SetName, (SetKind.NEW, SetKind.OLD, SetKind.OVERALL))
+Results = dict[SetName, GateSet]
 
 
 @dataclass(frozen=True)
@@ -33,7 +57,7 @@ class Judgement:
     sets: list[GateSet]
 
 
-def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) -> dict[str, pl.DataFrame]:
+def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) -> dict[SetName, pl.DataFrame]:
     """The gate's share and the guard sets, without any text that one of `models` was trained on.
 
     Nor do they have text of the dev set, which chose the candidate, or of the test sets, which are reported.
@@ -53,7 +77,7 @@ def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) 
         for chunk in read_pairs(folder / "gate", own.languages)
     ]
     named = {OVERALL: shares} | {
-        f"guard set {stem.name}": list(read_pairs(stem, manifest.languages)) for stem in stems("guard")
+        SetName(SetKind.GUARD, stem.name): list(read_pairs(stem, manifest.languages)) for stem in stems("guard")
     }
     sets = {}
     for name, chunks in named.items():
@@ -65,32 +89,33 @@ def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) 
 
 
 def _thinned(pairs: pl.DataFrame) -> pl.DataFrame:
-    return pairs.gather_every(-(-len(pairs) // MOST_PAIRS) or 1)
+    return pairs.gather_every(-(-len(pairs) // MAX_PAIRS) or 1)
 
 
-def judge(root: Path, production: Path | None, params: Params, earlier: Path | None = None) -> Judgement:
-    """`root` is the project or workspace in which the candidate was made."""
-    models = [root / layout.SELECTED, *([production] if production else [])]
-    sets = held_out_sets(root / layout.CLEAN, models, earlier)
+def judge(project: Project, production: Path | None, params: Params, earlier: Path | None = None) -> Judgement:
+    """`project` is the project or workspace in which the candidate was made."""
+    models = [project.selected, *([production] if production else [])]
+    sets = held_out_sets(project.clean, models, earlier)
     if production and len(overall := sets[OVERALL]):
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
-    unusable = [name for name, pairs in sets.items() if not len(pairs) and name.startswith("guard")]
+    unusable = [name for name, pairs in sets.items() if not len(pairs) and name.kind is SetKind.GUARD]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
     sources = list(dict.fromkeys(source for pairs in sets.values() for source in pairs["source"]))
     translations = [dict(zip(sources, Translator(model).translate(sources), strict=True)) for model in models]
-    metric, results, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), [], None
+    results: Results = {}
+    metric, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), None
     metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
     for name, pairs in sets.items():
         references = pairs["target"].to_list()
         ours, *theirs = ([translated[source] for source in pairs["source"]] for translated in translations)
-        result = GateSet(name=name, pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
+        result = GateSet(name=str(name), pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
         if theirs:
             comparison = compare(metric, theirs[0], ours, references)
             result.production, result.p_value = comparison.baseline, comparison.p_value
-        if name == NEW and len(pairs) >= LEAST_PAIRS:
+        if name == NEW and len(pairs) >= MIN_PAIRS:
             alignment = alignment_of(ours, references)
-        results.append(result)
+        results[name] = result
     if not production:
         return decide_first(results, params.retrain)
     return decide(results, alignment, unusable, params.retrain)
@@ -107,8 +132,8 @@ def alignment_of(hypotheses: list[str], references: list[str]) -> float:
     return own - other
 
 
-def decide_first(sets: list[GateSet], retrain: Retrain) -> Judgement:
-    bleu = next((each.candidate for each in sets if each.name == OVERALL), 0.0)
+def decide_first(results: Results, retrain: Retrain) -> Judgement:
+    sets, bleu = list(results.values()), results[OVERALL].candidate if OVERALL in results else 0.0
     if bleu < retrain.floor:
         return Judgement(
             False, [f"Its BLEU on the gate set, {bleu:.2f}, is under retrain.floor ({retrain.floor:g})."], sets
@@ -116,17 +141,17 @@ def decide_first(sets: list[GateSet], retrain: Retrain) -> Judgement:
     return Judgement(True, [f"It is the first model, with BLEU {bleu:.2f} on the gate set."], sets)
 
 
-def decide(sets: list[GateSet], alignment: float | None, unusable: list[str], retrain: Retrain) -> Judgement:
+def decide(results: Results, alignment: float | None, unusable: list[SetName], retrain: Retrain) -> Judgement:
     def change(each: GateSet) -> str:
         figures = f"from {each.production:.2f} to {each.candidate:.2f} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
-        return f"On {'the ' * (each.name != OVERALL)}{each.name}, BLEU went {figures}"
+        return f"On {'the ' * (each is not results.get(OVERALL))}{each.name}, BLEU went {figures}"
 
     def gain(each: GateSet) -> float:
         return each.candidate - (each.production or 0)
 
-    telling = [each for each in sets if each.name in (NEW, OVERALL) and each.pairs >= LEAST_PAIRS]
+    telling = [each for name, each in results.items() if name in (NEW, OVERALL) and each.pairs >= MIN_PAIRS]
     gains = [each for each in telling if gain(each) > 0 and (each.p_value or 1) < retrain.significance]
-    guarded = [each for each in sets if each.name not in (NEW, OVERALL)]
+    guarded = [each for name, each in results.items() if name.kind in (SetKind.OLD, SetKind.GUARD)]
     faults = [
         f"{change(each)}: a fall of more than retrain.margin ({retrain.margin:g})."
         for each in guarded
@@ -138,12 +163,12 @@ def decide(sets: list[GateSet], alignment: float | None, unusable: list[str], re
     if telling and not guarded:
         faults.append("No held-out old data is left to show that it has not forgotten. Give a set under data.guard.")
     if not telling:
-        faults.append(f"Fewer than {LEAST_PAIRS} held-out pairs are new to both models. Raise clean.held_out.gate.")
+        faults.append(f"Fewer than {MIN_PAIRS} held-out pairs are new to both models. Raise clean.held_out.gate.")
     elif not gains:
         faults += [f"{change(each)}: no significant gain." for each in telling]
-    if alignment is not None and alignment < LEAST_ALIGNMENT:
+    if alignment is not None and alignment < MIN_ALIGNMENT:
         faults.append(
             "The new data looks misaligned: its translations are hardly closer to their own references than to "
             f"others (by {alignment:.1f} chrF). Look at it with `nmt pairs`."
         )
-    return Judgement(not faults, faults or [f"{change(each)}." for each in gains + guarded], sets)
+    return Judgement(not faults, faults or [f"{change(each)}." for each in gains + guarded], list(results.values()))

@@ -3,9 +3,10 @@
 import os
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.errors import NmtError
+from nmt.system.errors import NmtError
 
 IDENTITY = {
     f"GIT_{role}_{part}": value
@@ -14,36 +15,38 @@ IDENTITY = {
 }
 
 
-def git(*arguments: str | Path, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
-    environment = IDENTITY | os.environ | (env or {})
-    done = subprocess.run(["git", *arguments], input=stdin, env=environment, capture_output=True)
-    if done.returncode:
-        raise NmtError(f"`git {arguments[0]}` failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+@dataclass(frozen=True)
+class Git:
+    root: Path
 
+    def run(self, *arguments: str | Path, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        environment = IDENTITY | os.environ | (env or {})
+        done = subprocess.run(["git", *arguments], cwd=self.root, input=stdin, env=environment, capture_output=True)
+        if done.returncode:
+            raise NmtError(f"`git {arguments[0]}` failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
 
-def ask(*arguments: str | Path) -> str:
-    return git(*arguments).decode().strip()
+    def ask(self, *arguments: str | Path) -> str:
+        return self.run(*arguments).decode().strip()
 
+    def commit_files(
+        self, files: dict[str, bytes], message: str, parent: str | None = None, overlay: bool = False
+    ) -> str:
+        """Make a commit that no ref names yet. With `overlay`, it also has the user's tracked files as they are now."""
+        with tempfile.TemporaryDirectory() as scratch:
+            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            if overlay:
+                self.run("read-tree", "HEAD", env=index)
+                self.run("add", "--update", env=index)
+            prefix = self.ask("rev-parse", "--show-prefix")
+            for name, content in files.items():
+                blob = self.run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+                self.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{prefix}{name}", env=index)
+            tree = self.run("write-tree", env=index).decode().strip()
+        return self.ask("commit-tree", "--no-gpg-sign", "-m", message, *(["-p", parent] if parent else []), tree)
 
-def commit_files(files: dict[str, bytes], message: str, parent: str | None = None, overlay: bool = False) -> str:
-    """A commit that no ref names yet. With `overlay`, it also has the user's tracked files as they are now."""
-    with tempfile.TemporaryDirectory() as scratch:
-        index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        if overlay:
-            git("read-tree", "HEAD", env=index)
-            git("add", "--update", env=index)
-        prefix = ask("rev-parse", "--show-prefix")
-        for name, content in files.items():
-            blob = git("hash-object", "-w", "--stdin", stdin=content).decode().strip()
-            git("update-index", "--add", "--cacheinfo", f"100644,{blob},{prefix}{name}", env=index)
-        tree = git("write-tree", env=index).decode().strip()
-    return ask("commit-tree", "--no-gpg-sign", "-m", message, *(["-p", parent] if parent else []), tree)
+    def read_file(self, commit: str, name: str) -> bytes:
+        return self.run("cat-file", "blob", f"{commit}:./{name}")
 
-
-def read_file(commit: str, name: str) -> bytes:
-    return git("cat-file", "blob", f"{commit}:./{name}")
-
-
-def tags(pattern: str) -> list[str]:
-    return ask("for-each-ref", "--format=%(refname:strip=2)", f"refs/tags/{pattern}").split()
+    def tags(self, pattern: str) -> list[str]:
+        return self.ask("for-each-ref", "--format=%(refname:strip=2)", f"refs/tags/{pattern}").split()

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from nmt import layout
-from nmt.architecture import WEIGHTS
-from nmt.corpus.tokens import SUBWORDS
-from nmt.storage import PARTIAL, atomic_path
-from nmt.translation.card import CARD, ModelCard
-from nmt.translation.export import export_model
-from nmt.translation.scoring import bleu_metric
+from nmt.metrics.scoring import bleu_metric
+from nmt.model.architecture import WEIGHTS
+from nmt.model.card import CARD, SUBWORDS, ModelCard
+from nmt.model.export import export_model
+from nmt.project.layout import INT8, Project
+from nmt.system.storage import PARTIAL, atomic_path
 from nmt.translation.translator import Translator
 from nmt.versions.registry import Speed, Version
 
@@ -22,14 +21,16 @@ TIMED_SENTENCES = 1000
 def install(model: Path, folder: Path) -> None:
     with atomic_path(folder) as scratch:
         shutil.copytree(model, scratch, copy_function=shutil.copyfile)
-        (scratch / layout.INT8).mkdir()
+        if (scratch / INT8).exists():
+            return
+        (scratch / INT8).mkdir()
         weights, card = safetensors.numpy.load_file(model / WEIGHTS), ModelCard.load(model / CARD)
-        export_model(scratch / layout.INT8, weights, model / SUBWORDS, card, quantization="int8")
+        export_model(scratch / INT8, weights, model / SUBWORDS, card, quantization="int8")
 
 
 def measure_speeds(folder: Path, sources: list[str], references: list[str], tokenize: str) -> dict[str, Speed]:
     speeds = {}
-    for name, model in (("float32", folder), ("int8", folder / layout.INT8)):
+    for name, model in (("float32", folder), ("int8", folder / INT8)):
         translator = Translator(model, device="cpu")
         translator.translate(sources[:10])
         started = time.perf_counter()
@@ -44,9 +45,9 @@ def measure_speeds(folder: Path, sources: list[str], references: list[str], toke
     return speeds
 
 
-def point_at(version: Version) -> None:
+def point_at(project: Project, version: Version) -> None:
     """One rename, so that a reader finds the old folder or the new one, and both are whole."""
-    link, target = layout.PRODUCTION, version.folder.relative_to(layout.PRODUCTION.parent)
+    link, target = project.production, version.folder(project).relative_to(project.production.parent)
     if link.is_symlink() and link.readlink() == target:
         return
     scratch = link.with_name(f".{link.name}{PARTIAL}")

@@ -4,6 +4,7 @@ Each change makes a tag `nmt/registry-N` with a higher number, and the highest c
 pushing needs no force. The tag `nmt/vN` names a commit with a version's params.yaml and dvc.lock.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from nmt import layout
-from nmt.errors import NmtError
-from nmt.locks import locked
-from nmt.storage import Record
-from nmt.versions.git import ask, commit_files, git, read_file, tags
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
+from nmt.system.locks import locked
+from nmt.system.secrets import redact_all
+from nmt.system.storage import Record
+from nmt.versions.git import Git
 
 FILE = "registry.json"
 TAG = "nmt/registry-"
@@ -65,9 +67,8 @@ class Version(BaseModel):
     def tag(self) -> str:
         return f"nmt/{self.name}"
 
-    @property
-    def folder(self) -> Path:
-        return layout.VERSIONS / self.name
+    def folder(self, project: Project) -> Path:
+        return project.versions / self.name
 
 
 class Switch(BaseModel):
@@ -80,8 +81,14 @@ def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
-def _revisions() -> list[int]:
-    return sorted(int(number) for tag in tags(f"{TAG}*") if (number := tag.removeprefix(TAG)).isdecimal())
+def dvc_settings(project: Project) -> dict[str, bytes]:
+    """With .dvc/config in it, a commit is one that `dvc push --all-tags` can look into. Secrets stay out."""
+    secret = r"(?m)^\s*\w*(password|secret|token|_key|connection_string)\w*\s*=.*\n?"
+    return {DVC_CONFIG: redact_all(re.sub(secret, "", project.dvc_config.read_text())).encode()}
+
+
+def _revisions(git: Git) -> list[int]:
+    return sorted(int(number) for tag in git.tags(f"{TAG}*") if (number := tag.removeprefix(TAG)).isdecimal())
 
 
 class Registry(Record):
@@ -89,22 +96,26 @@ class Registry(Record):
     switches: list[Switch] = []
 
     @classmethod
-    def read(cls) -> Self:
-        if not (revisions := _revisions()):
+    def read(cls, project: Project) -> Self:
+        git = Git(project.root)
+        if not (revisions := _revisions(git)):
             return cls()
         tag = f"{TAG}{revisions[-1]}"
-        return cls.parse(read_file(f"refs/tags/{tag}", FILE), f"The tag {tag}", "Delete it, and fetch it again.")
+        return cls.parse(git.read_file(f"refs/tags/{tag}", FILE), f"The tag {tag}", "Delete it, and fetch it again.")
 
-    def write(self, message: str) -> None:
-        revisions = _revisions()
-        # With DVC's settings in it, the commit is one that `dvc push --all-tags` can look into.
-        files = {FILE: self.model_dump_json(indent=2).encode(), DVC_CONFIG: Path(DVC_CONFIG).read_bytes()}
-        commit = commit_files(
-            files, message, ask("rev-parse", f"refs/tags/{TAG}{revisions[-1]}") if revisions else None
+    def write(self, project: Project, message: str) -> None:
+        git = Git(project.root)
+        revisions = _revisions(git)
+        files = {FILE: self.model_dump_json(indent=2).encode()} | dvc_settings(project)
+        parent = git.ask("rev-parse", f"refs/tags/{TAG}{revisions[-1]}") if revisions else None
+        git.run(
+            "update-ref",
+            f"refs/tags/{TAG}{max(revisions, default=0) + 1}",
+            git.commit_files(files, message, parent),
+            "",
         )
-        git("update-ref", f"refs/tags/{TAG}{max(revisions, default=0) + 1}", commit, "")
         for revision in revisions:
-            git("update-ref", "-d", f"refs/tags/{TAG}{revision}")
+            git.run("update-ref", "-d", f"refs/tags/{TAG}{revision}")
 
     def named(self, name: str) -> Version:
         for version in self.versions:
@@ -112,7 +123,7 @@ class Registry(Record):
                 return version
         raise NmtError(f"There is no version {name}. `nmt models` lists them.")
 
-    def line(self) -> list[Version]:
+    def lineage(self) -> list[Version]:
         """The production model last, and before it those that roll-backs would return to."""
         names: list[str] = []
         for switch in self.switches:
@@ -120,10 +131,17 @@ class Registry(Record):
         return list(map(self.named, names))
 
     def production(self) -> Version | None:
-        return next(reversed(self.line()), None)
+        return next(reversed(self.lineage()), None)
+
+    def is_followed(self, project: Project) -> bool:
+        """Whether models/production is what the registry says."""
+        current = self.production()
+        return not current or (
+            project.production.is_dir() and project.production.resolve() == current.folder(project).resolve()
+        )
 
     def expire(self, keep: int) -> list[Version]:
-        needed = {version.name for version in self.versions[-keep:] + self.line()[-2:]}
+        needed = {version.name for version in self.versions[-keep:] + self.lineage()[-2:]}
         expired = [version for version in self.versions if version.kept and version.name not in needed]
         for version in expired:
             version.kept = False
@@ -131,7 +149,7 @@ class Registry(Record):
 
 
 @contextmanager
-def held_registry() -> Iterator[Registry]:
-    """The registry, which nothing else changes meanwhile."""
-    with locked(layout.WORK / "registry", "change of versions"):
-        yield Registry.read()
+def held_registry(project: Project) -> Iterator[Registry]:
+    """Lock the registry, and read it. Hold it only for moments: a rollback waits for this lock."""
+    with locked(project.work / "registry", "change of versions"):
+        yield Registry.read(project)

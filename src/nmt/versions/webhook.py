@@ -2,7 +2,6 @@
 
 import logging
 import os
-from pathlib import Path
 from typing import Literal
 
 import requests
@@ -10,11 +9,12 @@ import requests
 TIMEOUT_SECONDS = 15
 
 
-def notify(address: str | None, event: Literal["promoted", "refused", "failed"], text: str, version: str = "") -> None:
+def notify(
+    project: str, address: str | None, event: Literal["promoted", "refused", "failed"], text: str, version: str = ""
+) -> None:
     """A webhook that fails changes no outcome. Its address may be a secret, so it is never shown."""
     if not address:
         return
-    project = Path.cwd().name
     message = {"event": event, "project": project, "version": version or None, "text": f"{project}: {text}"}
     try:
         requests.post(os.path.expandvars(address), json=message, timeout=TIMEOUT_SECONDS).raise_for_status()

@@ -1,0 +1,1 @@
+"""Starting training on one or more hosts, and keeping it running."""

@@ -1,0 +1,1 @@
+"""Filtering pairs, and setting the held-out sets apart."""

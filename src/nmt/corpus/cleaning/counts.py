@@ -1,0 +1,80 @@
+"""The account of cleaning: for each corpus, what was read, what was kept, and where the rest went."""
+
+from pydantic import BaseModel
+
+from nmt.project.params.cleaning import EMPTY, FILTERS
+from nmt.system.storage import Record
+from nmt.system.tables import table
+
+HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
+LEAK = "also in a held-out set"
+RULES = (EMPTY, *(each.name for each in FILTERS.values()), "duplicate", LEAK, *HELD_OUT.values())
+EXAMPLES_PER_RULE = 10
+EXAMPLE_CHARACTERS = 300
+
+
+class Amount(BaseModel):
+    pairs: int = 0
+    words: int = 0
+    bytes: int = 0
+
+
+class Example(BaseModel):
+    pair: int
+    """Its place in the corpus, from 1: its line in the output of `nmt pairs`."""
+    source: str
+    target: str
+
+
+class Dropped(Amount):
+    examples: list[Example] = []
+
+
+class CorpusCounts(BaseModel):
+    """`kept` and all of `dropped` add up to `read`. Words and bytes are of both sides, normalised."""
+
+    name: str
+    read: Amount = Amount()
+    kept: Amount = Amount()
+    dropped: dict[str, Dropped] = {}
+
+
+class CleanManifest(Record):
+    source_lang: str
+    target_lang: str
+    normalize: bool
+    corpora: list[CorpusCounts]
+    """In the order in which they stand in the training files."""
+    dev_pairs: int
+    test_pairs: dict[str, int]
+    gate_pairs: int
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    def rules(self) -> list[str]:
+        """Those that dropped a pair, in the order in which they apply."""
+        met = {rule for corpus in self.corpora for rule in corpus.dropped}
+        return sorted(met - set(RULES)) + [rule for rule in RULES if rule in met]
+
+    def table(self) -> str:
+        rows = [
+            ["", *(corpus.name for corpus in self.corpora)],
+            ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
+        ]
+        rows += [
+            [f"- {rule}", *(f"{corpus.dropped.get(rule, Amount()).pairs:,}" for corpus in self.corpora)]
+            for rule in self.rules()
+        ]
+        rows.append(["kept", *(f"{corpus.kept.pairs:,}" for corpus in self.corpora)])
+        note = "\nThe gate is the test that a retrained model must pass to replace the one in production."
+        return table(rows) + note * bool(self.gate_pairs)
+
+    def examples(self) -> str:
+        lines = []
+        for corpus in self.corpora:
+            for rule, dropped in corpus.dropped.items():
+                lines.append(f"## {corpus.name}: {rule} ({dropped.pairs:,})\n")
+                lines += [f"{each.pair:>9}  {each.source}\n{'':>9}  {each.target}\n" for each in dropped.examples]
+        return "\n".join(lines)

@@ -1,1 +1,0 @@
-"""A reader for each family of file formats."""

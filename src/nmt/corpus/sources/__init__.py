@@ -1,0 +1,1 @@
+"""Finding, downloading and reading the corpora that params.yaml names."""

@@ -1,0 +1,93 @@
+"""From a place that params.yaml names to plain files on disk."""
+
+import glob
+import importlib.metadata
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from nmt.formats.unpack import CorpusFile, is_chosen, is_hidden, unpack
+from nmt.project.layout import Project
+from nmt.project.params.data import Location
+from nmt.system.errors import NmtError
+from nmt.system.storage import sha256
+
+
+def local_files(location: Location, members: list[str], project: Project) -> list[CorpusFile]:
+    """The files of a path or a package, still packed, in a fixed order."""
+    if location.package:
+        return _package_files(location.package, members)
+    assert location.path
+    if location.path == "-":
+        return [CorpusFile("standard input", Path("/dev/stdin"))]
+    given = project.users_path(location.path)
+    # The project's own path is no pattern, and no part of a file's name, so stamps are the same from a workspace.
+    root = project.users_path("")
+    matches = glob.iglob(str(Path(location.path).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
+    places = [given] if given.exists() else [root / found for found in matches]
+    paths = {path for place in places for path in (_walk(place, members) if place.is_dir() else [place])}
+    if not paths:
+        cause = "holds no file" + " that `members` matches" * bool(members) if places else "does not exist"
+        raise NmtError(f"{location.path} {cause}. Correct the path, or put the corpus there.")
+    if broken := [path for path in paths if not path.exists()]:
+        raise NmtError(f"{broken[0]} is a link to nothing. Fix or remove it.")
+    if location.sha256:
+        if len(paths) > 1:
+            raise NmtError(f"{location.path} is several files, so it has no sha256. Remove that from params.yaml.")
+        if (found := sha256(*paths)) != location.sha256.lower():
+            raise NmtError(
+                f"Wrong checksum: {location.path} has the sha256 {found}, not {location.sha256}. "
+                "If the file is the one you want, correct params.yaml."
+            )
+    relative = not Path(location.path).expanduser().is_absolute()
+    return [CorpusFile(str(path.relative_to(root) if relative else path), path) for path in sorted(paths)]
+
+
+def _walk(folder: Path, members: list[str]) -> list[Path]:
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(
+            name for name in folders if not is_hidden(name) and Path(parent, name).resolve() not in seen
+        )
+        found += [Path(parent, name) for name in names]
+    return [path for path in found if is_chosen(path.relative_to(folder).as_posix(), members)]
+
+
+def _package_files(package: str, members: list[str]) -> list[CorpusFile]:
+    try:
+        listed = importlib.metadata.files(package) or []
+    except importlib.metadata.PackageNotFoundError:
+        raise NmtError(
+            f"The package {package} is not installed. The built-in sample comes with nmt's `sample` extra."
+        ) from None
+    chosen = sorted(file for file in listed if is_chosen(file.as_posix(), members))
+    if not chosen:
+        raise NmtError(f"The package {package} has no file that `members` matches. Correct it in params.yaml.")
+    return [CorpusFile(f"{package}:{file.as_posix().lstrip('./')}", Path(str(file.locate()))) for file in chosen]
+
+
+def plain_files(location: Location, members: list[str], project: Project, scratch: Path) -> list[CorpusFile]:
+    if location.url:
+        from nmt.corpus.sources.download import Checksum, fetch
+
+        checksum = Checksum("sha256", location.sha256) if location.sha256 else None
+        packed = [CorpusFile(location.file_name, fetch(location.url, checksum, project.downloads))]
+    else:
+        packed = [_seekable(file, scratch) for file in local_files(location, members, project)]
+    # In a folder or a package, the patterns have already chosen among its files.
+    inside = [] if location.package or (location.path and project.users_path(location.path).is_dir()) else members
+    files = [plain for file in packed for plain in unpack(file, inside, scratch)]
+    if not files:
+        raise NmtError(f"{packed[0].name} holds no file{' that `members` matches' * bool(members)}. Check its content.")
+    return files
+
+
+def _seekable(file: CorpusFile, scratch: Path) -> CorpusFile:
+    """Readers look at a file more than once, so a pipe is copied first."""
+    if file.path.is_file() and not file.path.is_relative_to("/dev"):
+        return file
+    with file.path.open("rb") as pipe, tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
+        shutil.copyfileobj(pipe, copy)
+    return CorpusFile(file.name, Path(copy.name))

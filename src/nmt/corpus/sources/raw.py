@@ -1,0 +1,68 @@
+"""data/raw: every corpus as it was read, before any cleaning, in numbered Parquet files."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel
+
+from nmt.formats.reading import describe_skipped
+from nmt.project.layout import Project
+from nmt.project.params.data import SPLITS, Data, Split
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress, say
+from nmt.system.storage import MANIFEST, Record, atomic_folder, remove
+
+
+class RawCorpus(BaseModel):
+    split: Split
+    name: str
+    pairs: int
+    skipped: dict[str, int]
+    """Entries that were no pair, by reason."""
+
+    def parts(self, raw: Path) -> list[Path]:
+        return sorted((raw / self.split / self.name).glob("*.parquet"))
+
+    def chunks(self, raw: Path) -> Iterator[pl.DataFrame]:
+        return (pl.read_parquet(part, glob=False) for part in self.parts(raw))
+
+
+class RawManifest(Record):
+    source_lang: str
+    target_lang: str
+    corpora: list[RawCorpus]
+
+    def of(self, split: Split) -> list[RawCorpus]:
+        return [corpus for corpus in self.corpora if corpus.split == split]
+
+
+def gather(data: Data, project: Project) -> None:
+    from nmt.corpus.sources.reading import read_corpus
+
+    remove(project.scratch)  # what a killed run had unpacked
+    corpora = []
+    with atomic_folder(project.raw) as scratch:
+        # The small sets come first, so that a fault in one is found before a long download.
+        for split in reversed(SPLITS):
+            for name, corpus in data.named(split).items():
+                (scratch / split / name).mkdir(parents=True)
+                skipped: Counter[str] = Counter()
+                with Progress(f"reading {name}") as progress:
+                    chunks = read_corpus(corpus, data.source_lang, data.target_lang, project, skipped)
+                    paths = (scratch / split / name / f"{index:06d}.parquet" for index in itertools.count())
+                    for pairs in in_parallel(_write_part, zip(chunks, paths, strict=False)):
+                        progress.advance(pairs)
+                corpora.append(RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped)))
+                say(f"Read {name} for data.{split}: {progress.done:,} pairs{describe_skipped(skipped)}")
+        RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
+            scratch / MANIFEST
+        )
+
+
+def _write_part(part: tuple[pl.DataFrame, Path]) -> int:
+    chunk, path = part
+    chunk.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=len(chunk))
+    return len(chunk)

@@ -1,0 +1,1 @@
+"""Reading files that hold pairs: corpora, memories and glossaries."""

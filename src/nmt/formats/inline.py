@@ -1,0 +1,83 @@
+"""The inline codes of TMX and XLIFF: what each one stands for in the text of a segment."""
+
+import html
+import re
+from typing import Any
+
+from nmt.formats.markup import local_name
+from nmt.formats.request import Request
+
+# These elements hold the original document's own codes, such as <b>, and no text of the sentence.
+CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
+_PLACEHOLDER = re.compile(
+    r"%(\d+\$|\(\w+\))?[-+#0]?[\d.]*[lhz]*[a-zA-Z@]|\$\w+|%\d+|%[A-Z_]+%?|\$\(\w+\)|[$%]?\{[^{}<>\\]*\}|\{\{.*\}\}"
+    r"|\{\s*[\w.]+\s*,\s*(plural|select|selectordinal)\s*,.*\}",
+    re.DOTALL,
+)
+# White space, in the spellings of C, RTF, HTML, Word, OpenDocument and InDesign.
+_SPACE = re.compile(
+    r"\s+|(\\[ntr])+|\{?\\(line|tab|par|~|emspace|enspace)\s*\}?"
+    r"|.*</?(\w+:)?(br|cr|tab|line-break|linebreak|lb|hr|p|li|td|th|tr|div)(\s[^>]*)?/?>.*|<text:s\b[^>]*>",
+    re.IGNORECASE | re.DOTALL,
+)
+_SPACE_TYPES = {"lb", "pb", "cb", "tab", "br", "break", "linebreak", "line-break", "space", "nbsp"}
+_ANGULAR_ID = re.compile(r"(INTERPOLATION|PH|ICU)(_\d+)?")
+_MEMOQ_VALUE = re.compile(r"""<mq:(?:rxt|ch)\b.*?\bval="([^"]*)".*""", re.DOTALL)
+
+
+def is_deleted(element: Any) -> bool:
+    """Whether Trados or memoQ tracks this element as a deletion."""
+    memoq = any(name.endswith("tctype") and value == "del" for name, value in element.attrib.items())
+    return memoq or element.get("mtype") == "x-sdl-deleted"
+
+
+def segment_text(element: Any, source: Any = None) -> str:
+    """The text of a segment. A target's codes may leave their meaning to the same codes in its `source`."""
+    parts = [element.text or ""]
+    for child in element:
+        name = local_name(child)
+        if name in CODES:
+            parts.append(code_text(child, source))
+        elif name == "cp":
+            parts.append(" ")  # XLIFF 2's spelling of a control character
+        elif name and not is_deleted(child):
+            parts.append(segment_text(child, source))
+        parts.append(child.tail or "")
+    return re.sub(" {2,}", " ", "".join(parts)) if len(parts) > 1 else parts[0]
+
+
+def code_text(element: Any, source: Any = None) -> str:
+    """A placeholder stays, a code for white space becomes a space, and any other code goes."""
+    name, own_id = local_name(element), element.get("id")
+    twins = (
+        [] if source is None or not own_id else [each for each in source.iter(element.tag) if each.get("id") == own_id]
+    )
+    for each in (element, *twins[:1]):
+        for code in _spellings(each):
+            if name in ("ph", "x") and _PLACEHOLDER.fullmatch(code):
+                return code
+            if re.fullmatch(r"&#?\w+;", code):
+                return html.unescape(code)
+            if _SPACE.fullmatch(code):
+                return " "
+        kinds = (
+            each.get(key, "").lower().removeprefix("x-").removeprefix("xlf:") for key in ("ctype", "type", "subType")
+        )
+        if not _SPACE_TYPES.isdisjoint(kinds):
+            return " "
+    angular = _ANGULAR_ID.fullmatch(element.get("equiv") or own_id or "")
+    return f"{{{angular[0]}}}" if angular else ""
+
+
+def _spellings(element: Any) -> list[str]:
+    codes = [element.text, *(element.get(name) for name in ("equiv-text", "equiv", "disp"))]
+    if reference := element.get("dataRef"):
+        unit = next(element.iterancestors("{*}unit"), element)
+        codes += [data.text for data in unit.iter("{*}data") if data.get("id") == reference]
+    return [html.unescape(memoq[1]) if (memoq := _MEMOQ_VALUE.fullmatch(code)) else code for code in codes if code]
+
+
+def count_embedded(source: Any, request: Request) -> None:
+    """A <sub> is a footnote or an attribute's text inside a code, and no part of the sentence around it."""
+    if count := len(source.findall(".//{*}sub")):
+        request.skipped["texts inside codes"] += count

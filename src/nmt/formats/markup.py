@@ -1,0 +1,70 @@
+"""Streaming XML safely."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from nmt.formats.decoding import head_text
+from nmt.formats.request import Request
+from nmt.formats.unpack import CorpusFile
+from nmt.system.errors import NmtError
+
+# XML forbids these controls, but translation tools write them, raw and as references.
+_FORBIDDEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));",
+    re.IGNORECASE,
+)
+
+
+def local_name(element: Any) -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
+    """Each complete element of these names, freed once the caller moves on. No outside entity is resolved."""
+    declared = re.match(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""", head_text(file))
+    parser = etree.XMLPullParser(
+        tag=[f"{{*}}{name}" for name in names],
+        encoding="utf-8",
+        resolve_entities="internal",
+        load_dtd=False,
+        no_network=True,
+        huge_tree=True,  # XLIFF embeds its original as one text node. Entity expansion stays limited.
+    )
+    try:
+        rest = ""
+        for index, block in enumerate(request.text(file, declared and declared[1]).blocks()):
+            block = rest + (block if index else block.lstrip())
+            cut = len(block) if "&" not in block[-12:] else block.rindex("&")  # not inside a reference
+            block, rest = block[:cut], block[cut:]
+            for start in range(0, len(data := _FORBIDDEN.sub(" ", block).encode()), 2**16):
+                parser.feed(data[start : start + 2**16])
+                _refuse_unknown_entities(parser, file)
+                for _, element in parser.read_events():
+                    yield element
+                    element.clear()
+                    while element.getprevious() is not None and element.getparent() is not None:
+                        del element.getparent()[0]
+        parser.feed(rest.encode())
+        parser.close()
+        yield from (element for _, element in parser.read_events())
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r", line \d+, column \d+.*", "", error.msg, flags=re.DOTALL).strip()
+        raise NmtError(
+            f"{file.name}:{error.lineno or 1}: not well-formed XML ({cause}). Fix it, or export the file again."
+        ) from None
+
+
+def _refuse_unknown_entities(parser: Any, file: CorpusFile) -> None:
+    # With a DOCTYPE, libxml2 only logs an entity that it does not know, and leaves it out of the text.
+    for entry in parser.feed_error_log:
+        if "ENTITY" in entry.type_name:
+            raise NmtError(
+                f"{file.name}:{entry.line}: {entry.message.strip()}. Entities from outside the file are never "
+                "resolved: write the text itself in its place."
+            )
+
+
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"

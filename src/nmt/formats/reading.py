@@ -1,0 +1,93 @@
+"""Reading plain files of any format as chunks of pairs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from nmt.formats.aligned import read_aligned
+from nmt.formats.decoding import TextFile
+from nmt.formats.pairing import format_of, has_columns
+from nmt.formats.request import Format, Request, chunks_of
+from nmt.formats.unpack import CorpusFile
+from nmt.system.errors import NmtError
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import say
+from nmt.text.languages import Match, closest, match
+from nmt.text.normalize import tidy
+
+
+def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[pl.DataFrame]:
+    """Chunks with the columns `source` and `target`. A part is a file with both sides, or a file for each."""
+    count, skipped = 0, request.skipped
+    for min_match in (Match.CLOSE, Match.LOOSE):
+        attempt = replace(request, skipped=Counter(), min_match=min_match)
+        for chunk in in_parallel(_tidied, (chunk for files in parts for chunk in _read(files, attempt))):
+            count += len(chunk)
+            yield chunk
+        if count or min_match is Match.LOOSE or not _has_other_script(request):
+            break
+    skipped += attempt.skipped
+    if not count:
+        seen = ", ".join(sorted(request.seen_languages - {""}))
+        hint = f"Its languages are {seen}: check source_lang and target_lang." if seen else "Check its content."
+        if unfinished := skipped["unfinished"] + skipped["fuzzy"]:
+            hint = f"Its {unfinished:,} translations are unfinished: `keep_unfinished` (--keep-unfinished) reads them."
+        raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
+
+
+def describe_skipped(skipped: Counter[str]) -> str:
+    return f" (passed over: {', '.join(f'{count:,} {reason}' for reason, count in skipped.items())})" if skipped else ""
+
+
+def _has_other_script(request: Request) -> bool:
+    """Whether the corpus has a wanted language only under a tag of another script, as zh-TW is for `zh`."""
+    found = False
+    for wanted in request.languages:
+        tags = closest(sorted(request.seen_languages), wanted, Match.LOOSE)
+        if tags and match(tags[0], wanted) is Match.LOOSE:
+            say(
+                f"Warning: the corpus has no {wanted}, so {' and '.join(tags)} is read. Check that its script is right."
+            )
+            found = True
+    return found
+
+
+def _tidied(chunk: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({side.name: tidy(side) for side in chunk})
+
+
+def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:
+    kinds = [_known_format(file, request) for file in files]
+    if len(files) == 1:
+        if not kinds[0].read:
+            raise NmtError(f"{files[0].name} holds one side only. Give the source file and the reference file.")
+        return chunks_of(kinds[0].read(files[0], request), files[0].name)
+    # Plain lines are sometimes saved as .csv or .tsv.
+    tables = all(
+        kind.name == "csv" or (kind.name == "tsv" and has_columns(file, request))
+        for file, kind in zip(files, kinds, strict=True)
+    )
+    for file, kind in zip(files, kinds, strict=True):
+        if tables or not (kind.read_sides or kind.name in ("csv", "tsv")):
+            raise NmtError(
+                f"{file.name} is {kind.name}, which holds both sides. Give it as a corpus of its own or, if it is "
+                "plain lines, set `format: text` (--format text)."
+            )
+    source, target = (
+        TextFile.open(file, (language,), request.options.encoding)
+        for file, language in zip(files, request.languages, strict=True)
+    )
+    own_readers = [kind.read_sides for kind in kinds if kind.read_sides and not kind.read]
+    return own_readers[0](source, target, request) if own_readers else read_aligned(source, target)
+
+
+def _known_format(file: CorpusFile, request: Request) -> Format:
+    kind = format_of(file, request)
+    if kind is None:
+        raise NmtError(
+            f"{file.name} is neither text nor a format that nmt reads. Save it as xlsx, CSV, TMX or UTF-8 text, "
+            f"or set `encoding` (--encoding)."
+        )
+    return kind

@@ -1,0 +1,66 @@
+"""The file that makes a model folder self-contained."""
+
+import mmap
+import zlib
+from pathlib import Path
+from typing import Self
+
+from nmt.model.settings import Decode, Model
+from nmt.system.progress import say
+from nmt.system.storage import DamagedError, Record
+
+CARD = "nmt.json"
+SUBWORDS = "subwords.model"
+SEEN = "seen.safetensors"
+COPY_AGAIN = "Copy the whole folder again, or restore it with `dvc checkout --force`."
+
+
+class TextLimits(Record):
+    """What a model has seen, and so how the text it translates is prepared."""
+
+    source_lang: str
+    target_lang: str
+    normalize: bool
+    longest_source: int
+    """Subwords in the longest training source. A longer line is translated in parts."""
+    usual_source: int
+    """Subwords that 95% of training sources do not exceed: the size of those parts."""
+    length_ratio: float
+    """A translation stops at this many times its source's subwords, plus a margin."""
+
+
+class ModelCard(Record):
+    text: TextLimits
+    model: Model
+    decode: Decode
+    vocab_size: int
+    steps: list[int]
+    """The checkpoints whose weights were averaged."""
+    run: str = ""
+    """Identifies the last checkpoint of the run."""
+    checksums: dict[str, int] = {}
+    """The CRC-32 of each file that translating reads."""
+
+    def with_checksums(self, folder: Path) -> Self:
+        return self.model_copy(update={"checksums": {path.name: _crc32(path) for path in sorted(folder.iterdir())}})
+
+    def verify(self, folder: Path) -> None:
+        for name, checksum in self.checksums.items():
+            if _crc32(folder / name) != checksum:
+                raise DamagedError(f"{folder / name} is damaged. {COPY_AGAIN}")
+        if not self.checksums and _has_hole(folder / "model.bin", self.model.width):
+            say(f"Warning: {folder / 'model.bin'} has a block of zeros, so it is probably damaged. {COPY_AGAIN}")
+
+
+def _crc32(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**22):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _has_hole(path: Path, width: int) -> bool:
+    """For a card without checksums. A model's longest run of zeros is half of its first position encoding."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(bytes(max(500, 2 * width + 256))) >= 0

@@ -1,0 +1,1 @@
+"""A project: its paths, its parameters and its presets."""

@@ -1,0 +1,85 @@
+"""A project, and where things lie in it. dvc.yaml names the same paths."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from nmt.project.params.schema import Params
+
+HOME = "NMT_PROJECT"
+INT8 = "int8"  # inside a version's folder
+
+
+@dataclass(frozen=True)
+class _InRoot:
+    relative: str
+
+    def __get__(self, project: "Project", owner: type) -> Path:
+        return project.root / self.relative
+
+
+@dataclass(frozen=True)
+class Project:
+    """`Project()` is the current folder, and so gives the relative names that git and DVC use."""
+
+    root: Path = Path()
+    home: Path | None = None
+    """For a private workspace, the user's project, to which the paths in params.yaml are relative."""
+
+    params_file = _InRoot("params.yaml")
+    graph = _InRoot("dvc.yaml")
+    lock_file = _InRoot("dvc.lock")
+    dvc_config = _InRoot(".dvc/config")
+
+    work = _InRoot(".nmt")  # in neither git nor DVC
+    stamps = _InRoot(".nmt/stamps")
+    runs = _InRoot(".nmt/runs")
+    downloads = _InRoot(".nmt/downloads")
+    scratch = _InRoot(".nmt/scratch")
+    workspaces = _InRoot(".nmt/workspaces")
+    prefect = _InRoot(".nmt/prefect")
+
+    raw = _InRoot("data/raw")
+    clean = _InRoot("data/clean")
+    shuffled = _InRoot("data/shuffled")
+    tokenized = _InRoot("data/tokenized")
+
+    checkpoints = _InRoot("models/checkpoints")
+    selected = _InRoot("models/selected")
+    versions = _InRoot("models/versions")
+    production = _InRoot("models/production")
+
+    reports = _InRoot("reports")
+    train_log = _InRoot("reports/train.log")
+    tensorboard = _InRoot("reports/tensorboard")
+    curves = _InRoot("reports/curves")
+    selection = _InRoot("reports/selection.json")
+    evaluation = _InRoot("reports/evaluation")
+    scale = _InRoot("reports/scale")
+    metrics = _InRoot("reports/metrics.json")
+    summary = _InRoot("reports/summary.txt")
+    timing = _InRoot("reports/timing")
+    usage = _InRoot("reports/usage.json")
+    facts = _InRoot("reports/report.json")
+    page = _InRoot("reports/report.html")
+    sweep = _InRoot("reports/sweep")
+
+    @classmethod
+    def current(cls) -> Self:
+        """The project of a command. A stage in a private workspace learns its home from the environment."""
+        return cls(Path(), Path(os.environ[HOME]) if HOME in os.environ else None)
+
+    @property
+    def name(self) -> str:
+        return self.users_path("").resolve().name
+
+    def users_path(self, given: str) -> Path:
+        """A path from params.yaml."""
+        return (self.home or self.root) / os.path.expanduser(given)  # noqa: PTH111  (it never raises)
+
+    def params(self) -> "Params":
+        from nmt.project.params.loading import load_params
+
+        return load_params(self.params_file)

@@ -1,0 +1,58 @@
+"""The parameters that say where training runs. They do not change what it computes, and rerun nothing."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nmt.system.settings import Section
+
+
+class Horovod(Section):
+    """Horovod's own options. null leaves one to Horovod."""
+
+    cycle_time_ms: Annotated[float, Field(gt=0)] | None = 3.0
+    """How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank."""
+    fusion_threshold_mb: Annotated[int, Field(ge=0)] | None = None
+    """The size of the buffer in which small tensors are joined."""
+    cache_capacity: Annotated[int, Field(ge=0)] | None = None
+    """How many tensor names Horovod remembers between steps."""
+    hierarchical_allreduce: bool | None = None
+    """Reduce inside each host first. Only a build with NCCL and MPI does so."""
+    autotune: bool = False
+    """Let Horovod tune the options left at null, and log its trials in reports/horovod."""
+    timeline: bool = False
+    """Write Horovod's timeline to reports/horovod."""
+
+    def environment(self, logs: str) -> dict[str, str]:
+        settings = {
+            "CYCLE_TIME": self.cycle_time_ms,
+            "FUSION_THRESHOLD": self.fusion_threshold_mb and self.fusion_threshold_mb * 2**20,
+            "CACHE_CAPACITY": self.cache_capacity,
+            "HIERARCHICAL_ALLREDUCE": None if self.hierarchical_allreduce is None else int(self.hierarchical_allreduce),
+            "AUTOTUNE": 1 if self.autotune else None,
+            "AUTOTUNE_LOG": f"{logs}/autotune.csv" if self.autotune else None,
+            "TIMELINE": f"{logs}/timeline.json" if self.timeline else None,
+        }
+        return {f"HOROVOD_{name}": str(value) for name, value in settings.items() if value is not None}
+
+
+class Cluster(Section):
+    workers: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
+    """Horovod ranks. `auto` is all of `hosts` or, without those, one for each GPU or core here."""
+    hosts: str | None = None
+    """Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine."""
+    ssh_options: list[str] = []
+    """Arguments for ssh, such as `[-p, 2222]`."""
+    python: str | None = None
+    """The Python on the hosts that has nmt installed. null is the same path as here."""
+    folder: str = "~/.cache/nmt"
+    """Where other hosts keep their copy of the tokenized data."""
+    interface: str | None = None
+    """The network interface for gradients. null is the one that ssh arrives on."""
+    restarts: int = Field(3, ge=0)
+    """How often training restarts by itself after a rank has failed."""
+    silence_seconds: float = Field(60, ge=5)
+    """A rank that sends no heartbeat for this long has failed."""
+    stall_seconds: float = Field(1800, ge=5)
+    """Training has failed if it finishes no step or checkpoint for this long."""
+    horovod: Horovod = Horovod()

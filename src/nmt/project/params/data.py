@@ -1,0 +1,157 @@
+"""The parameters that say where corpora are and how they are cleaned."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from nmt.formats.options import ReadOptions
+from nmt.system.settings import Section, as_list, invalid
+
+Split = Literal["train", "dev", "test", "guard"]
+SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
+
+
+def check_language(code: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
+        raise ValueError(f"{code!r} is not a language code. Use one such as en, de or pt-BR")
+    return code
+
+
+Language = Annotated[str, AfterValidator(check_language)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Location(Section):
+    """Where a corpus file is. A plain string is short for `path` or `url`."""
+
+    path: str | None = None
+    """A file, folder, archive or glob, relative to the project."""
+    url: str | None = None
+    """An http or https address. `$NAME` in it is taken from the environment."""
+    package: str | None = None
+    """An installed Python package, whose files are read as data."""
+    sha256: str | None = None
+    """The file's checksum. A file that differs is refused."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        if isinstance(given, str | int):
+            return {"url" if "://" in str(given) else "path": given}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(bool(place) for place in (self.path, self.url, self.package)) != 1:
+            raise ValueError("give exactly one of path, url and package")
+        if self.url and not re.match(r"https?://[^/]|\$", self.url):
+            raise invalid("url", "give an address that starts with http:// or https://, or use `path`.")
+        if self.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
+            raise invalid("sha256", "give the 64 hexadecimal digits that `sha256sum FILE` prints.")
+        if self.sha256 and self.package:
+            raise invalid("sha256", "a package has no checksum. Pin its version instead.")
+        return self
+
+    @property
+    def file_name(self) -> str:
+        place = unquote(urlsplit(self.url).path) if self.url else self.path or self.package or ""
+        return PurePosixPath(place).name.lstrip(".") or "corpus"
+
+
+class Corpus(ReadOptions):
+    """One corpus. A string, or a list of two, is short for `files`."""
+
+    name: str = ""
+    """Its name in counts, file names and scores. By default, taken from its first file."""
+    files: Annotated[list[Location], BeforeValidator(as_list)] = []
+    """One place that holds both sides, or two aligned ones, source first."""
+    sacrebleu: str | None = None
+    """In place of `files`, the name of a sacreBLEU test set, such as `wmt14/full`."""
+    weight: float = Field(1.0, gt=0, le=1000)
+    """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        if not isinstance(given, dict | Corpus):
+            return {"files": given}
+        if isinstance(given, dict) and "files" not in given and given.keys() & Location.model_fields.keys():
+            rest = {key: value for key, value in given.items() if key not in Location.model_fields}
+            return {**rest, "files": {key: given[key] for key in given if key not in rest}}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.files) == bool(self.sacrebleu):
+            raise ValueError("give either `files` or `sacrebleu`")
+        if len(self.files) > 2:
+            raise invalid("files", "give one file that holds both sides, or two aligned files.")
+        if not re.fullmatch(r"[\w-]{0,100}", self.name):
+            raise invalid("name", "use at most 100 letters, digits, `-` and `_`.")
+        return self
+
+    def text(self) -> str:
+        """What it holds, whatever it is called."""
+        return self.model_dump_json(exclude={"name"})
+
+    def unpinned_urls(self) -> list[str]:
+        return [file.url for file in self.files if file.url and not file.sha256]
+
+    def places(self) -> list[tuple[Location, list[str]]]:
+        """Each location with its member patterns. Two files with two patterns take one each."""
+        apart = len(self.files) == len(self.members) == 2
+        return [(file, [self.members[index]] if apart else self.members) for index, file in enumerate(self.files)]
+
+
+Corpora = Annotated[list[Corpus], BeforeValidator(as_list)]
+
+
+class Data(Section):
+    source_lang: Language
+    """The language to translate from."""
+    target_lang: Language
+    """The language to translate into."""
+    seed: Seed
+    """Seeds the shuffle."""
+    train: Annotated[Corpora, Field(min_length=1)]
+    """The training corpora."""
+    dev: Corpora = []
+    """Corpora that steer training and selection. With none, a share of `train` is held out."""
+    test: Corpora = []
+    """Corpora that are scored, each by itself. With none, a share of `train` is held out."""
+    guard: Corpora = []
+    """Corpora on which a retrained model must not get worse. They are kept out of training."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.source_lang.lower() == self.target_lang.lower():
+            raise invalid("target_lang", "it equals source_lang. Give two codes, such as en-US and en-GB.")
+        for split in SPLITS:
+            names = [corpus.name for corpus in getattr(self, split) if corpus.name]
+            if len(names) != len(set(names)):
+                raise invalid(split, "two corpora have the same name. Rename one.")
+            if split != "train" and any(corpus.weight != 1 for corpus in getattr(self, split)):
+                raise invalid(split, "only training corpora have a weight. Remove it.")
+        if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:
+            raise invalid("guard", "a guard set cannot be a dev or test set too. Give other text.")
+        return self
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the scores are of software strings that were held out from installed packages."""
+        return not self.test and all(corpus.files and corpus.files[0].package for corpus in self.train)
+
+    def named(self, split: Split) -> dict[str, Corpus]:
+        """The corpora of a split, each under a name of its own."""
+        corpora: list[Corpus] = getattr(self, split)
+        named: dict[str, Corpus] = {}
+        for corpus in corpora:
+            stem = corpus.sacrebleu or corpus.files[0].file_name.split(".")[0]
+            name = first = corpus.name or re.sub(r"[^\w-]+", "-", stem).strip("-") or "corpus"
+            count = 1
+            while not corpus.name and (name in named or any(name == other.name for other in corpora)):
+                count += 1
+                name = f"{first}-{count}"
+            named[name] = corpus
+        return named

@@ -1,0 +1,76 @@
+"""Reading params.yaml, with messages that name the line."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
+
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+
+
+def load_params(path: Path) -> Params:
+    return parse_params(read_params(path), str(path))
+
+
+def read_params(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise NmtError(f"There is no {path} here. Go to a project's folder, or make one: nmt init DIR") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise NmtError(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def parse_params(text: str, name: str) -> Params:
+    # YAML 1.2, as DVC reads it: `no` is Norwegian and `1e-4` is a number.
+    try:
+        given = YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{name}:{mark.line + 1}" if mark else name
+        raise NmtError(f"{place}: not valid YAML: {getattr(error, 'problem', error)}. Fix that line.") from None
+    try:
+        return Params.model_validate(given)
+    except ValidationError as error:
+        document = YAML().load(text)
+        problems: dict[str, list[str]] = {}
+        for details in error.errors():
+            place, hint = _explain(details, document, name)
+            problems.setdefault(place, []).append(hint)
+        # A value that fits none of a union's types has one error for each.
+        lines = [f"{place}: {', or '.join(dict.fromkeys(hints))}" for place, hints in problems.items()]
+        raise NmtError("\n".join(line if line[-1] in ".?" else f"{line}." for line in lines)) from None
+
+
+def _explain(details: ErrorDetails, document: Any, name: str) -> tuple[str, str]:
+    steps = list(details["loc"])
+    if details["type"] == "invalid_key":
+        steps.append(details["ctx"]["key"])
+    line, keys = 0, []
+    for step in steps:
+        if isinstance(document, CommentedMap) and step in document:
+            line = document.lc.key(step)[0] if step in (document.lc.data or ()) else line
+        elif isinstance(document, CommentedSeq) and isinstance(step, int) and step < len(document):
+            line = document.lc.item(step)[0]
+        else:
+            continue
+        document = document[step]
+        keys.append(str(step))
+    if details["type"] in ("missing", "invalid_key") and keys[-1:] != [str(steps[-1])]:
+        keys.append(str(steps[-1]))
+
+    if details["type"] == "missing":
+        hint = "missing. Add it" + (f"; `{keys[0]}: {{}}` takes the defaults" if len(keys) == 1 else "")
+    elif details["type"] in ("invalid_key", "value_error"):
+        hint = details["msg"].removeprefix("Value error, ")
+    elif details["type"] == "model_type":
+        hint = "give `key: value` lines here"
+    else:
+        hint = f"{details['input']!r:.60} {details['msg'].removeprefix('Input ')}"
+    return f"{name}:{line + 1}: {'.'.join(keys) or 'the file'}", hint

@@ -1,0 +1,48 @@
+"""Writing parameters out as a complete params.yaml, with each one's description as its comment."""
+
+import io
+import textwrap
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from nmt.project.params.data import SPLITS, Corpus, Data
+from nmt.project.params.schema import Params
+from nmt.system.settings import Section
+
+
+def render(params: Params, heading: str) -> str:
+    comment = "".join(f"# {line}".rstrip() + "\n" for line in heading.splitlines())
+    return f"{comment}\n{_section(params)}"
+
+
+def _section(section: Section) -> str:
+    blocks = []
+    for name, field in type(section).model_fields.items():
+        value = getattr(section, name)
+        if isinstance(value, Section):
+            blocks.append("\n" * isinstance(section, Params) + f"{name}:\n{textwrap.indent(_section(value), '  ')}")
+        elif isinstance(section, Data) and name in SPLITS:
+            blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
+        else:
+            line = _dump([section.model_dump(mode="json")[name]], True).strip()[1:-1].replace("!!null ''", "null")
+            blocks.append(f"{f'{name}: {line}':<26} # {field.description}\n")
+    return "".join(blocks)
+
+
+def _short(corpus: Corpus) -> dict[str, Any]:
+    given = corpus.model_dump(mode="json", exclude_defaults=True)
+    if corpus.files:
+        files = [
+            file["path"] if file.keys() == {"path"} and "://" not in file["path"] else file for file in given["files"]
+        ]
+        given["files"] = files[0] if len(files) == 1 else files
+    return {key: given[key] for key in sorted(given, key=lambda key: key not in ("name", "files", "sacrebleu"))}
+
+
+def _dump(value: Any, flow: bool) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = flow, 4096, False  # type: ignore[assignment]
+    yaml.indent(mapping=2, sequence=4, offset=0 if flow else 2)
+    yaml.dump(value, text)
+    return text.getvalue()

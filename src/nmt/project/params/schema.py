@@ -1,0 +1,94 @@
+"""The typed model of params.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nmt.metrics.settings import Score
+from nmt.model.settings import Decode, Fraction, Model
+from nmt.project.params.cleaning import Clean
+from nmt.project.params.cluster import Cluster
+from nmt.project.params.data import Data, Seed
+from nmt.project.params.retraining import Retrain, WarmStart
+from nmt.system.settings import Section
+
+Precision = Literal["float32", "bfloat16", "float16"]
+
+
+class Subwords(Section):
+    vocab_size: int = Field(8000, ge=300, le=1_000_000)
+    """Pieces in the joint BPE. 259 of them are bytes and control symbols."""
+    sample_pairs: int = Field(1_000_000, ge=1)
+    """The BPE is learnt from at most this many pairs of the shuffled training set."""
+    max_length: int = Field(256, ge=8, le=1024)
+    """Pairs with more subwords on either side are left out of training, and counted."""
+
+
+class Train(Section):
+    seed: Seed = 1
+    """Seeds the first weights, the batches and dropout."""
+    strategy: Literal["horovod", "parameter-server"] = "horovod"
+    """`horovod` sums all workers' gradients at each step. With `parameter-server`, none waits for another."""
+    precision: Literal["auto", Precision] = "auto"
+    """The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them."""
+    compression: Literal["none", "fp16"] = "none"
+    """`fp16` halves the gradient's bytes on the network, at a cost in CPU time."""
+    max_steps: int = Field(2000, ge=1)
+    """Updates to make, unless early stopping ends the run."""
+    batch_tokens: int = Field(4096, ge=1)
+    """Target tokens in one update, over all workers."""
+    pass_tokens: int = Field(2560, ge=1)
+    """The most tokens a worker takes in one pass. It accumulates gradients over a larger share."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest."""
+    learning_rate: float = Field(0.002, gt=0)
+    """The rate at the end of the warm-up."""
+    schedule: Literal["inverse-sqrt", "linear"] = "inverse-sqrt"
+    """How the rate falls after the warm-up."""
+    warmup_steps: int = Field(400, ge=0)
+    """Steps over which the rate rises from zero."""
+    decay_share: float = Field(0.7, gt=0, le=1)
+    """With `linear`, the last share of `max_steps` over which the rate falls to zero."""
+    two_way_steps: int = Field(0, ge=0)
+    """Up to this step, every second one trains the opposite direction, which gets more out of a small corpus."""
+    adam_betas: tuple[Fraction, Fraction] = (0.9, 0.98)
+    """Adam's decay rates."""
+    adam_epsilon: float = Field(1e-9, gt=0)
+    """Adam's epsilon."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Decoupled weight decay on matrices and embeddings."""
+    clip_norm: Annotated[float, Field(gt=0)] | None = None
+    """The largest global norm of the gradient."""
+    label_smoothing: Fraction = 0.1
+    """Probability spread evenly over the vocabulary."""
+    checkpoint_every: int = Field(500, ge=1)
+    """Steps between checkpoints, each with dev loss and dev BLEU."""
+    keep_checkpoints: int = Field(5, ge=2)
+    """This many of the newest checkpoints are kept, and this many of the best."""
+    patience: Annotated[int, Field(ge=1)] | None = 10
+    """Stop after this many checkpoints in a row that improve neither dev BLEU nor dev loss."""
+
+    def gradient_bytes(self, parameters: int) -> int:
+        return parameters * (2 if self.compression == "fp16" else 4)
+
+
+class Select(Section):
+    average: list[Annotated[int, Field(ge=2)]] = [2, 5]
+    """For each of these numbers, the average of that many best and of that many last checkpoints is tried."""
+
+
+class Params(Section):
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    # dvc.yaml names the sections without a default, and DVC stops if one is absent.
+    data: Data
+    clean: Clean
+    subwords: Subwords
+    model: Model
+    train: Train
+    select: Select
+    decode: Decode
+    score: Score
+    warm_start: WarmStart = WarmStart()
+    retrain: Retrain = Retrain()
+    cluster: Cluster = Cluster()

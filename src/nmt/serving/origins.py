@@ -1,0 +1,49 @@
+"""Keeping the pages of other sites from using a server through the user's browser."""
+
+import ipaddress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True)
+class OwnOriginOnly:
+    """CORS alone would not do: it hides answers, but lets a form's POST and a WebSocket through."""
+
+    app: ASGIApp
+    host: str
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._is_allowed(Headers(scope=scope)):
+            await self.app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose(1008)(scope, receive, send)
+        else:
+            text = "This server answers only its own pages and programs, under the address that it listens on."
+            await JSONResponse({"message": text, "error": text}, 403)(scope, receive, send)
+
+    def _is_allowed(self, headers: Headers) -> bool:
+        try:
+            asked, origin = urlsplit(f"//{headers.get('host', self.host)}"), urlsplit(headers.get("origin", ""))
+            # A site can point its own name at 127.0.0.1, and is then its own origin.
+            if is_loopback(self.host) and not is_loopback(asked.hostname):
+                return False
+            same_server = is_loopback(origin.hostname) and is_loopback(asked.hostname) and origin.port == asked.port
+        except ValueError:
+            return False
+        # An image or a frame sends no origin, but a browser still says whose page asks.
+        embedded = (
+            headers.get("sec-fetch-site") in ("cross-site", "same-site") and headers.get("sec-fetch-dest") != "document"
+        )
+        return origin.netloc == asked.netloc or same_server if "origin" in headers else not embedded

@@ -1,0 +1,1 @@
+"""What any part of nmt needs from the machine: errors, files, locks, processes and progress."""

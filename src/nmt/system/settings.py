@@ -1,0 +1,60 @@
+"""What all parts of params.yaml have in common."""
+
+import difflib
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from nmt.system.errors import NmtError
+
+
+def invalid(key: str, message: str) -> PydanticCustomError:
+    """An error that points at one key of the section being checked."""
+    return PydanticCustomError("invalid_key", "{message}", {"key": key, "message": message})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        """Turn a section's short form, where it has one, into a mapping."""
+        return {} if given is None else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        given = cls.expand(given)
+        if isinstance(given, dict):
+            for key, value in given.items():
+                if key not in cls.model_fields:
+                    near = difflib.get_close_matches(str(key), cls.model_fields, n=1)
+                    hint = f"Did you mean `{near[0]}`?" if near else f"Known here: {', '.join(cls.model_fields)}."
+                    raise invalid(str(key), f"no such parameter. {hint}")
+                if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
+                    raise invalid(key, f"give a number, not {str(value).lower()}.")
+        return given
+
+
+Checked = TypeVar("Checked", bound=Section)
+
+
+def checked(section: type[Checked], given: dict[str, Any]) -> Checked:
+    """For values from a command line or a call. Those that are None are left to their defaults."""
+    try:
+        return section.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = first.get("ctx", {}).get("key") or next(iter(first["loc"]), "")
+        raise NmtError(f"{str(key).replace('_', '-')}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def as_list(given: Any) -> Any:
+    return [] if given is None else given if isinstance(given, list | tuple) else [given]

@@ -1,0 +1,122 @@
+"""Writing files and folders so that they appear whole or not at all, and versioned JSON records."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from nmt.system.errors import NmtError
+
+PARTIAL = ".partial"
+MANIFEST = "manifest.json"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch name beside `path`, and move what the block made there into place."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}{PARTIAL}")
+    replaced = path.with_name(f".{path.name}.old{PARTIAL}")
+    remove(scratch)
+    remove(replaced)
+    try:
+        yield scratch
+        for made in (*scratch.rglob("*"), scratch):
+            _flush(made)
+        if path.is_dir():
+            path.rename(replaced)
+        scratch.replace(path)
+        _flush(path.parent)
+        remove(replaced)
+    finally:
+        remove(scratch)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    with atomic_path(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_lines(path: Path, lines: list[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def read_lines(path: Path) -> list[str]:
+    """Read a file that `write_lines` wrote. Only a line feed ends a line."""
+    return path.read_bytes().decode().split("\n")[:-1]
+
+
+def link_or_copy(source: str | Path, destination: str | Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Record(BaseModel):
+    """A JSON file that users keep. A subclass that changes its layout raises the default of `version`."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    version: int = 1
+
+    def save(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=2) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.parse(path.read_bytes(), str(path), "Restore it with `dvc checkout --force`.")
+        except FileNotFoundError:
+            raise NmtError(f"{path} is missing. Run `dvc pull` or `dvc repro` to get it.") from None
+
+    @classmethod
+    def parse(cls, content: bytes, name: str, hint: str) -> Self:
+        try:
+            stored = json.loads(content)
+            if stored["version"] > cls.model_fields["version"].default:
+                raise NmtError(f"{name} was written by a newer nmt (format {stored['version']}). Upgrade nmt.")
+            return cls.model_validate(stored)
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise DamagedError(f"{name} is damaged. {hint}") from None
+
+
+class DamagedError(NmtError):
+    """A stored file is not what was written."""

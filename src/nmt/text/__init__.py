@@ -1,0 +1,1 @@
+"""Languages, and the preparation of text that training and translation share."""

@@ -1,0 +1,119 @@
+"""The work between a Transformer's matrix products, each piece compiled by XLA into one kernel.
+
+The products themselves stay outside XLA: on a CPU, oneDNN runs them faster and can use bfloat16.
+All layers share one compiled copy of each kernel, so a new batch shape costs little compiling.
+Kernels compute in float32, whatever the type of the products.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import tensorflow as tf
+
+from nmt.model.architecture import NORM_EPSILON
+
+Kernel = Callable[..., Any]
+compiled = tf.function(jit_compile=True, autograph=False)
+
+
+def _fuse(function: Kernel) -> Kernel:
+    """Compile `function` and its gradient. The gradient recomputes what it needs, which saves memory."""
+    forward = compiled(function)
+
+    @compiled
+    def backward(inputs: tuple[tf.Tensor, ...], upstream: tuple[tf.Tensor, ...]) -> list[tf.Tensor]:
+        floats = [tensor for tensor in inputs if tensor.dtype.is_floating]
+        with tf.GradientTape() as tape:
+            tape.watch(floats)
+            outputs = tf.nest.flatten(function(*inputs))
+        return tape.gradient(outputs, floats, output_gradients=list(upstream))
+
+    @tf.custom_gradient
+    def fused(*inputs: tf.Tensor) -> tuple[Any, Kernel]:
+        def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
+            found = iter(backward(inputs, upstream))
+            return [next(found) if tensor.dtype.is_floating else None for tensor in inputs]
+
+        return forward(*map(tf.stop_gradient, inputs)), gradient
+
+    return fused
+
+
+def _wide(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float32)
+
+
+def dropout(x: tf.Tensor, rate: float, key: tf.Tensor) -> tf.Tensor:
+    """Dropout whose mask is a hash of `key` and the element's index: far cheaper than XLA's generators."""
+    if rate == 0:
+        return x
+    bits = tf.cast(tf.reshape(tf.range(tf.size(x)), tf.shape(x)) + key, tf.uint32)
+    bits *= tf.constant(0x9E3779B1, tf.uint32)
+    for shift, multiplier in ((16, 0x7FEB352D), (15, 0x846CA68B)):
+        bits = tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, tf.constant(shift, tf.uint32)))
+        bits *= tf.constant(multiplier, tf.uint32)
+    return x * tf.where(bits >= tf.constant(int(rate * 2**32), tf.uint32), 1 / (1 - rate), 0.0)
+
+
+def _layer_norm(x: tf.Tensor, gain: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    centred = x - tf.reduce_mean(x, -1, keepdims=True)
+    variance = tf.reduce_mean(centred * centred, -1, keepdims=True)
+    return centred * tf.math.rsqrt(variance + NORM_EPSILON) * gain + shift
+
+
+@cache
+def add_and_norm(rate: float) -> Kernel:
+    """Add a branch, with dropout, to the residual stream. Gives the new stream, and its layer norm."""
+
+    def kernel(
+        stream: tf.Tensor,
+        branch: tf.Tensor,
+        bias: tf.Tensor,
+        gain: tf.Tensor,
+        shift: tf.Tensor,
+        key: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        stream += dropout(_wide(branch) + bias, rate, key)
+        return stream, tf.cast(_layer_norm(stream, gain, shift), branch.dtype)
+
+    return _fuse(kernel)
+
+
+@_fuse
+def relu(x: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.nn.relu(_wide(x) + bias), x.dtype)
+
+
+@compiled
+def _softmax(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
+    x = tf.where(visible[:, None], _wide(scores) * scale, -1e9)
+    raised = tf.exp(x - tf.reduce_max(x, -2, keepdims=True))
+    return tf.cast(raised * (1 / tf.reduce_sum(raised, -2, keepdims=True)), scores.dtype)
+
+
+@compiled
+def _softmax_gradient(shares: tf.Tensor, upstream: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
+    mean = tf.reduce_sum(_wide(shares) * _wide(upstream), -2, keepdims=True)
+    return tf.cast(_wide(shares) * (_wide(upstream) - mean) * scale, shares.dtype)
+
+
+@tf.custom_gradient
+def attention_weights(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, Kernel]:
+    """Softmax over the keys of [rows, heads, keys, queries]. That axis vectorises better than the last."""
+    shares = _softmax(tf.stop_gradient(scores), visible, scale)
+    return shares, lambda upstream: (_softmax_gradient(shares, upstream, scale), None, None)
+
+
+@compiled
+def cross_entropy(
+    logits: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, smoothing: float
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each label's plain loss, and the gradient of the weighted, smoothed loss by the logits."""
+    x, size = _wide(logits), logits.shape[-1]
+    top = tf.reduce_max(x, -1, keepdims=True)
+    raised = tf.exp(x - top)
+    total = tf.reduce_sum(raised, -1, keepdims=True)
+    losses = (top + tf.math.log(total))[:, 0] - _wide(tf.gather(logits, labels, batch_dims=1))
+    wanted = tf.where(tf.range(size) == labels[:, None], 1 - smoothing, 0.0) + smoothing / size
+    return losses, tf.cast((raised * (1 / total) - wanted) * weights[:, None], logits.dtype)

@@ -1,0 +1,60 @@
+"""What the launcher, a rank and the reports need to know of a strategy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nmt.training.job import Job
+
+if TYPE_CHECKING:
+    from nmt.training.collective import Collective
+    from nmt.training.loop import Trainer
+
+
+@dataclass(frozen=True)
+class HostPlan:
+    """A host, as a strategy sees it."""
+
+    name: str
+    workers: int
+    job: Job
+    """With the host's own paths, interface and cores."""
+    endpoints: list[str]
+    """Free ports, each with the host's address."""
+    store_port: int
+    """Where, on the host's loopback, the launcher's rendezvous store answers."""
+
+
+class Strategy(ABC):
+    name: str
+    is_synchronous: bool
+    """Whether all workers share each update."""
+
+    def can_cooperate(self) -> bool:
+        """Whether this installation can run more than one worker."""
+        return True
+
+    def updates_per_round(self, workers: int) -> int:
+        """The updates that are made while every worker takes one batch."""
+        return 1 if self.is_synchronous else workers
+
+    @abstractmethod
+    def describe(self, workers: int) -> str:
+        """As in "Training with ..."."""
+
+    @abstractmethod
+    def ports_needed(self, workers: int) -> int:
+        """On a host with this many workers."""
+
+    @abstractmethod
+    def place(self, hosts: list[HostPlan]) -> Iterator[tuple[HostPlan, Job]]:
+        """Every process to start, with its host. The first one runs the training loop."""
+
+    @abstractmethod
+    def trainer(self, job: Job, collective: "Collective") -> "Trainer":
+        """The training loop of a process that runs one."""
+
+    @abstractmethod
+    def expected_bytes(self, weight_bytes: int, gradient_bytes: int, workers: int) -> float:
+        """What a worker should put on the network for one update."""

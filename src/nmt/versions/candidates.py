@@ -1,0 +1,99 @@
+"""From a finished run to a registered version."""
+
+import json
+from contextlib import nullcontext
+from typing import Any
+
+from nmt.corpus.cleaning.counts import CleanManifest
+from nmt.corpus.tokens import dev_texts
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.storage import MANIFEST, remove
+from nmt.versions import production, store
+from nmt.versions.expiry import free_expired
+from nmt.versions.gate import Judgement, judge
+from nmt.versions.git import Git
+from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
+from nmt.versions.workspace import results
+
+GATE_SHARE = 0.03
+
+
+def current_registry(project: Project) -> Registry:
+    """The registry, after finishing whatever a killed run left half done."""
+    with held_registry(project) as registry:
+        store.follow(project, registry)
+        free_expired(project, registry)
+    if project.production.exists() and not registry.production():
+        raise NmtError(
+            f"There is a {project.production}, but git has lost the tags under nmt/. Get them with `git fetch --tags`, "
+            f"or move {project.production} and {project.versions} away to start anew."
+        )
+    return registry
+
+
+def candidate_changes(params: Params, start: Version | None) -> dict[str, Any]:
+    """How a candidate's parameters differ from the project's."""
+    changes: dict[str, Any] = {"clean.held_out.gate": params.clean.held_out.gate or GATE_SHARE}
+    if start:
+        changes["warm_start.model"] = str(start.folder(Project()))
+        changes["train.two_way_steps"] = 0
+        for name in ("max_steps", "warmup_steps", "checkpoint_every"):
+            changes[f"train.{name}"] = max(1, round(getattr(params.train, name) * params.retrain.warm_steps_share))
+    return changes
+
+
+def register(project: Project, run: Project, params: Params, fingerprint: str, start: Version | None) -> Version:
+    """Judge the model that `run` has made, and add it to `project`'s registry.
+
+    The registry is not locked while models translate. If production changes meanwhile, the model is judged again.
+    """
+    staged = run.work / "candidate"
+    speeds: dict[str, Speed] = {}
+    try:
+        while True:
+            rival = Registry.read(project).production()
+            with store.gate_data(project, rival) if rival else nullcontext() as earlier:
+                judgement = judge(run, rival.folder(project) if rival else None, params, earlier)
+            if judgement.promoted and not speeds:
+                production.install(run.selected, staged)
+                speeds = production.measure_speeds(staged, *dev_texts(run.tokenized), params.score.tokenize)
+            with held_registry(project) as registry:
+                if registry.production() != rival:
+                    continue
+                version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
+                version.against, version.started_from = (each.name if each else None for each in (rival, start))
+                registry.versions.append(version)
+                remove(version.folder(project))  # of a candidate that was killed before it was registered
+                if judgement.promoted:
+                    version.speeds = speeds
+                    production.install(staged, version.folder(project))
+                    store.switch(project, registry, version, "gate")
+                if registry.expire(params.retrain.keep_versions) or not judgement.promoted:
+                    registry.write(project, f"Register {version.name}, and expire old versions")
+                free_expired(project, registry)
+                return version
+    finally:
+        remove(staged)
+
+
+def _record(project: Project, run: Project, name: str, judgement: Judgement, fingerprint: str) -> Version:
+    metrics, git = json.loads(run.metrics.read_bytes()), Git(project.root)
+    version = Version(
+        name=name,
+        date=now(),
+        verdict="promoted" if judgement.promoted else "refused",
+        reasons=judgement.reasons,
+        gate=judgement.sets,
+        against=None,
+        started_from=None,
+        dev_bleu=metrics["dev"]["bleu"],
+        test=metrics["test"],
+        steps=metrics["train"]["steps"],
+        pairs={each.name: each.kept.pairs for each in CleanManifest.load(run.clean / MANIFEST).corpora},
+        fingerprint=fingerprint,
+        commit=git.commit_files(results(run) | dvc_settings(project), f"Record the candidate {name}"),
+    )
+    git.run("update-ref", f"refs/tags/{version.tag}", version.commit)
+    return version

@@ -1,0 +1,149 @@
+"""Getting versions out of DVC's cache or remote, and switching production."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from dvc.api import DVCFileSystem
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc_data.index.index import DataIndexError
+from scmrepo.exceptions import SCMError
+
+from nmt.model.card import CARD, ModelCard
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.system.secrets import redact_all
+from nmt.system.storage import MANIFEST, atomic_folder, write_text
+from nmt.versions import production
+from nmt.versions.git import Git
+from nmt.versions.registry import Registry, Switch, Version, held_registry, now
+from nmt.versions.workspace import RESULTS
+
+
+def _settings(project: Project) -> dict[str, Any]:
+    """Today's remotes. By itself DVC takes those of a version's commit, and silently skips one that knows none."""
+    with Repo(str(project.root)) as repo:
+        return {name: dict(repo.config[name]) for name in ("core", "remote", "cache")}
+
+
+def push(project: Project, registry: Registry, git_remote: str) -> None:
+    """The files go first, so that no clone hears of a version that it cannot fetch."""
+    settings, git = _settings(project), Git(project.root)
+    private = [version for version in registry.versions if version.kept and _has_secret(git, version)]
+    for version in private:
+        say(f"Warning: {version.name} is not pushed: its parameters hold a password or a token. Train a new version.")
+    commits = [version.commit for version in registry.versions if version.kept and version not in private]
+    if not commits:
+        raise NmtError("There is no version to push yet.")
+    if not settings["core"].get("remote"):
+        raise NmtError("DVC has no default remote. Add one, as with: dvc remote add --default store /mnt/models")
+    try:
+        with Repo(str(project.root), config=settings) as repo:
+            repo.push(revs=commits, workspace=False)
+    except DvcException as error:
+        raise NmtError(f"DVC could not push: {error}. Check its remote with `dvc push`.") from None
+    held_back = [f"^refs/tags/{version.tag}" for version in private]
+    git.run("push", "--", git_remote, "refs/tags/nmt/*:refs/tags/nmt/*", *held_back)
+
+
+def _has_secret(git: Git, version: Version) -> bool:
+    """A version of format 1 may have one."""
+    text = git.read_file(version.commit, "params.yaml").decode()
+    return redact_all(text) != text
+
+
+def _get(project: Project, version: Version, paths: list[Path], folder: Path) -> None:
+    try:
+        files = DVCFileSystem(str(project.root), rev=version.commit, config=_settings(project))
+        for path in paths:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            files.get(path.as_posix(), str(folder / path), recursive=True)
+    except (DvcException, DataIndexError, FileNotFoundError, SCMError):
+        if not version.kept:
+            raise NmtError(f"{version.name} has expired, and no remote has it. Choose a newer version.") from None
+        raise NmtError(
+            f"{version.name} is in neither DVC's cache nor its remote. Where it was trained, run "
+            "`nmt models push`; here, run `git fetch --tags`."
+        ) from None
+
+
+def ensure_folder(project: Project, version: Version) -> None:
+    if not version.folder(project).is_dir():
+        project.work.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=project.work) as scratch:
+            _get(project, version, [Project().selected], Path(scratch))
+            production.install(Project(Path(scratch)).selected, version.folder(project))
+
+
+@contextmanager
+def gate_data(project: Project, version: Version) -> Iterator[Path]:
+    """A folder with the gate's share of a version's clean data."""
+    text = ModelCard.load(version.folder(project) / CARD).text
+    names = MANIFEST, f"gate.{text.source_lang}", f"gate.{text.target_lang}"
+    with tempfile.TemporaryDirectory(dir=project.work) as scratch:
+        _get(project, version, [Project().clean / name for name in names], Path(scratch))
+        yield Project(Path(scratch)).clean
+
+
+def follow(project: Project, registry: Registry) -> None:
+    """Make models/production what the registry says: after a switch, in a clone, or after a kill."""
+    if version := registry.production():
+        ensure_folder(project, version)
+        production.point_at(project, version)
+
+
+def switch(project: Project, registry: Registry, version: Version, by: Literal["gate", "promote", "rollback"]) -> None:
+    """The folder comes first and the link last, so that a kill at any moment leaves a whole production model."""
+    ensure_folder(project, version)
+    version.kept = True
+    Git(project.root).run("update-ref", f"refs/tags/{version.tag}", version.commit)
+    registry.switches.append(Switch(date=now(), to=version.name, by=by))
+    registry.write(project, f"Put {version.name} into production")
+    follow(project, registry)
+
+
+def restore(project: Project, version: Version, folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise NmtError(f"{folder} is not empty. Name a new folder.")
+    write_text(restored_mark(project, version), "")
+    with atomic_folder(folder.resolve()) as scratch:
+        _get(project, version, [Path("data"), Path("models"), Project().reports], scratch)
+        for name in RESULTS:
+            (scratch / name).write_bytes(Git(project.root).read_file(version.commit, name))
+
+
+def restored_mark(project: Project, version: Version) -> Path:
+    """Exists once a version's files have left the cache. Any of them may since have been added to DVC elsewhere."""
+    return project.work / "registry" / f"{version.name}.restored"
+
+
+def promote(project: Project, name: str) -> Version:
+    with held_registry(project) as registry:
+        version = registry.named(name)
+        if version is not registry.production():
+            switch(project, registry, version, "promote")
+        follow(project, registry)
+    return version
+
+
+def roll_back(project: Project) -> Version:
+    with held_registry(project) as registry:
+        if len(lineage := registry.lineage()) < 2:
+            raise NmtError(
+                "There is no earlier production model to go back to. `nmt models promote` takes any version."
+            )
+        switch(project, registry, lineage[-2], "rollback")
+    return lineage[-2]
+
+
+def catch_up(project: Project) -> None:
+    """In a clone, or after a kill, the link to the production model may lag behind the registry."""
+    try:
+        with held_registry(project) as registry:
+            follow(project, registry)
+    except NmtError as error:
+        say(f"Warning: {project.production} is not up to date. {error}")

@@ -1,0 +1,111 @@
+"""What the first release stored opens whole, and what was written against it keeps working."""
+
+import inspect
+import json
+import re
+import shlex
+
+import pytest
+from projects import Project, stages_run
+from ruamel.yaml import YAML
+
+import nmt
+from nmt.cli import build_parser
+
+
+def assert_translates_as_recorded(project, name, *flags):
+    """A line may differ where the recorded one has a wrong number or a repetition, and one more by rounding."""
+    output = project.run("sh", "-c", f"nmt translate {' '.join(flags)} < ../probe.en 2>/dev/null")
+    lines = zip(
+        project.text("../probe.en").splitlines(),
+        project.text(f"../{name}.de").splitlines(),
+        output.splitlines(),
+        strict=True,
+    )
+    changed = [
+        (old, new)
+        for source, old, new in lines
+        if old != new and not re.search(r"\d|(.+)\1\1|\b(\w+) \2\b", f"{source} {old}")
+    ]
+    assert len(changed) <= 1, changed
+
+
+def test_its_models_translate_and_its_versions_list_restore_and_switch(released, tmp_path):
+    assert_translates_as_recorded(released, "selected", "--model", "models/selected")
+    assert_translates_as_recorded(released, "production")
+    assert json.loads(released.run("nmt", "models", "--json")) == released.json("../models.json")
+    released.run("nmt", "models", "restore", "v1", tmp_path / "v1")
+    first = released.text("models/versions/v1/nmt.json")
+    assert Project(tmp_path / "v1").text("models/selected/nmt.json") == first != ""
+    released.run("nmt", "models", "promote", "v1")
+    assert released.text("models/production/nmt.json") == first
+    released.run("nmt", "models", "rollback")
+    assert_translates_as_recorded(released, "production")
+    assert "Tom" in released.run("sh", "-c", "echo Tom is here. | nmt translate --int8")
+
+
+def test_it_trains_nothing_again_before_or_after_an_upgrade_and_more_steps_resume(released):
+    weights = (released.root / "models/selected/weights.safetensors").read_bytes()
+    own = "  mine:\n    # my comment\n    cmd: echo hello\n    deps: [models/selected]\n"
+    (released.root / "dvc.yaml").write_text(released.text("dvc.yaml").replace("plots:", f"{own}plots:"))
+    assert "train" not in stages_run(released.run("dvc", "repro"))
+    assert "removed data from the params of report" in released.run("nmt", "upgrade")
+    assert own in released.text("dvc.yaml")
+    assert "data" not in YAML().load(released.text("dvc.lock"))["stages"]["report"]["params"]["params.yaml"]
+    assert "up to date" in released.run("nmt", "upgrade")
+    assert "train" not in stages_run(released.run("dvc", "repro"))
+    assert (released.root / "models/selected/weights.safetensors").read_bytes() == weights
+    released.set({"train.max_steps": 310})
+    assert "Resuming from step 300" in released.run("dvc", "repro", "train")
+
+
+def test_a_damaged_model_without_checksums_gets_a_warning(released, capsys):
+    nmt.Translator(released.root / "models/selected")
+    assert not capsys.readouterr().err
+    with (released.root / "models/selected/model.bin").open("r+b") as file:
+        file.seek(8192)
+        file.write(bytes(4096))
+    nmt.Translator(released.root / "models/selected")
+    assert "model.bin has a block of zeros" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "init d --preset wmt14-big --source-lang en --target-lang de --train a b --train c --dev d --test e",
+        "translate --model m --int8 --beam 2 --device cpu --encoding cp1252",
+        "translate --mod m --beam-size 2 --dev cuda --enc cp1252",
+        "score h r r --target-lang de --tokenize none --encoding cp1252 --json",
+        "pairs a b --source-lang en --target-lang de --normalize --members x y --format csv --encoding e --delimiter , "
+        "--no-quoted --header --columns 1 2 --skip-bad-rows --sheet s --translator t --sacrebleu n",
+        "report",
+        "sweep -S a=1 --set-param b=2",
+        "serve --no-server --work-pool p",
+        "models --json",
+        "models list --json",
+        "models show v1 --json",
+        "models push origin",
+        "scale --workers 1,2 --models tiny --strategy parameter-server --batch-tokens 9 --steps 2",
+        "doctor",
+        "install-horovod",
+        *(
+            f"stage {name}"
+            for name in ("check", "download", "clean", "shuffle", "tokenize", "train", "select", "evaluate", "report")
+        ),
+    ],
+)
+def test_its_commands_and_flags_are_accepted(command):
+    assert build_parser().parse_args(shlex.split(command)).run.__module__.endswith(command.split()[0].replace("-", "_"))
+
+
+def test_its_python_names_keep_their_signatures(released):
+    inspect.signature(nmt.Translator).bind(folder="m", device="cpu", beam_size=1)
+    translator = nmt.Translator(released.root / "models/selected", device="cpu", beam_size=1)
+    assert translator.translate(lines=iter(["", "Tom is here."]))[0] == ""
+    pairs = nmt.read_corpus(
+        released.root / "memory.tsv", source_lang="en", target_lang="de", format="tsv", columns=[2, 1]
+    )
+    assert next(pairs) == tuple(released.text("memory.tsv").partition("\n")[0].split("\t")[1::-1])
+    scores = nmt.score(hypotheses=["a b c d"], references=[["a b c d"]], target_lang="de", tokenize="none")
+    assert scores == nmt.Scores(scores.bleu, 0, scores.bleu_signature, 100, 0, scores.chrf_signature, 1)
+    assert issubclass(nmt.NmtError, Exception)

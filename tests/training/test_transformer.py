@@ -1,0 +1,181 @@
+import ctranslate2
+import numpy as np
+import pytest
+import sentencepiece
+import tensorflow as tf
+from tokens import random_tokens, sentence
+
+from nmt.model.architecture import initial_weights
+from nmt.model.card import ModelCard
+from nmt.model.export import export_model
+from nmt.model.settings import Model
+from nmt.project.params.schema import Train
+from nmt.training.batches import pack
+from nmt.training.network import kernels
+from nmt.training.network.transformer import Transformer
+from nmt.training.optimizer import Optimizer, orthogonalize
+from nmt.training.steps import Steps
+
+MODEL = Model(encoder_layers=2, decoder_layers=2, width=32, feed_forward=48, heads=4, dropout=0)
+TOKENS = random_tokens([(30, 25), (20, 28), (17, 19), (9, 12), (5, 3), (1, 1)])
+PAIRS = np.arange(len(TOKENS))
+
+
+def weights():
+    """Every weight is random, so that a swapped bias or norm shows."""
+    random = np.random.default_rng(1)
+    return {
+        name: array + random.normal(0, 0.05, array.shape).astype(np.float32)
+        for name, array in initial_weights(MODEL, 400, 1).items()
+    }
+
+
+@pytest.fixture(scope="module")
+def steps():
+    return Steps(Transformer(MODEL, weights()), Train(label_smoothing=0))
+
+
+def gradient(steps, pass_tokens=1000, seed=0):
+    loss, flat = steps.gradient(pack(TOKENS, PAIRS, pass_tokens), 1.0, [seed])
+    return loss, flat.numpy()
+
+
+def test_the_decoder_that_ships_gives_tensorflows_log_probabilities(trained, tmp_path):
+    card = ModelCard.load(trained.root / "models/selected/nmt.json").model_copy(update={"model": MODEL})
+    export_model(tmp_path, weights(), trained.root / "models/selected/subwords.model", card)
+    spell = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "subwords.model")).id_to_piece
+    sides = [[spell(sentence(side, pair)) for pair in PAIRS] for side in (TOKENS.source, TOKENS.target)]
+    scored = ctranslate2.Translator(str(tmp_path)).score_batch(*sides)
+
+    (rows,) = pack(TOKENS, PAIRS, 1000)  # several pairs share a row here, and none does in CTranslate2
+    losses = Transformer(MODEL, weights()).losses(rows).numpy()
+    for pair, result in enumerate(scored, 1):
+        np.testing.assert_allclose(-losses[rows.target_pair.ravel() == pair], result.log_probs, atol=1e-4)
+
+
+def test_the_gradient_of_every_weight_matches_finite_differences(steps):
+    flat, start = gradient(steps)[1], 0
+    for name in steps.transformer.names:
+        variable = steps.transformer.weights[name]
+        value = variable.numpy()
+        own, start = flat[start : start + value.size].reshape(value.shape), start + value.size
+        losses = []
+        for sign in (1, -1):
+            variable.assign(value + sign * 0.01 * own / np.linalg.norm(own))
+            losses.append(steps.loss(pack(TOKENS, PAIRS, 1000)))
+        variable.assign(value)
+        assert (losses[0] - losses[1]) / 0.02 == pytest.approx(np.linalg.norm(own), rel=0.02), name
+
+
+def test_the_gradient_matches_finite_differences_in_random_directions(steps):
+    """Along the gradient itself, a part that is wrongly zero would go unseen."""
+    flat, start, random = gradient(steps)[1], 0, np.random.default_rng(0)
+    for name in steps.transformer.names:
+        variable = steps.transformer.weights[name]
+        value = variable.numpy()
+        own, start = flat[start : start + value.size].reshape(value.shape), start + value.size
+        for direction in random.standard_normal((3, *value.shape), np.float32) / np.float32(value.size**0.5):
+            losses = []
+            for sign in (1, -1):
+                variable.assign(value + sign * 0.03 * direction)
+                losses.append(
+                    sum(
+                        steps.transformer.losses(rows).numpy().sum(dtype=np.float64)
+                        for rows in pack(TOKENS, PAIRS, 1000)
+                    )
+                )
+            typical = np.linalg.norm(own) / value.size**0.5
+            assert (losses[0] - losses[1]) / 0.06 == pytest.approx((own * direction).sum(), abs=0.12 * typical), name
+        variable.assign(value)
+
+
+@pytest.mark.parametrize(("limit", "norm"), [(2.0, 2.0), (50.0, 10.0)])
+def test_clipping_shortens_only_a_gradient_that_is_too_long(limit, norm):
+    steps = Steps(Transformer(MODEL, weights()), Train(clip_norm=limit))
+    steps.apply(tf.fill([steps.size], 40 / steps.size**0.5), 0.25, 0.01, 1)
+    means = [value.numpy().ravel() for name, value in steps.optimizer.state.items() if name.startswith("mean")]
+    assert np.linalg.norm(10 * np.concatenate(means).astype(np.float64)) == pytest.approx(norm, rel=1e-3)
+
+
+def test_muon_matches_a_numpy_reference():
+    transformer, name = Transformer(MODEL, weights()), "encoder.feed_out"
+    optimizer = Optimizer(transformer, Train(optimizer="muon", weight_decay=0.1))
+    wanted, momentum = weights()[name].astype(np.float64), 0
+    for step in (1, 2, 3):
+        found = np.random.default_rng(step).normal(size=wanted.shape).astype(np.float32)
+        optimizer.apply({name: tf.constant(2 * found)}, *map(tf.constant, (0.5, 0.01, float(step))))
+        momentum = 0.95 * momentum + 0.05 * found
+        left, sizes, right = np.linalg.svd(0.95 * momentum + 0.05 * found, full_matrices=False)
+        sizes /= np.linalg.norm(sizes, axis=1, keepdims=True)
+        for _ in range(5):
+            sizes = 3.4445 * sizes - 4.7750 * sizes**3 + 2.0315 * sizes**5
+        wanted = wanted * 0.999 - 0.01 * 0.2 * 48**0.5 * (left * sizes[:, None]) @ right
+    np.testing.assert_allclose(transformer.weights[name], wanted, atol=1e-5)
+
+
+def test_accumulating_over_passes_gives_the_same_gradient(steps):
+    (loss, whole), (summed_loss, summed) = gradient(steps), gradient(steps, pass_tokens=64)
+    assert summed_loss == pytest.approx(loss, rel=1e-5)
+    np.testing.assert_allclose(summed, whole, atol=1e-4)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("bfloat16", 0.06), ("float16", 0.02)])
+def test_16_bit_gradients_are_close_to_float32s(steps, precision, tolerance):
+    loss, exact = gradient(steps)
+    narrow_loss, narrow = gradient(Steps(Transformer(MODEL, weights(), precision), Train(label_smoothing=0)))
+    assert narrow_loss == pytest.approx(loss, rel=0.002)
+    assert 0 < np.linalg.norm(narrow - exact) < tolerance * np.linalg.norm(exact)
+
+
+def test_label_smoothing_matches_tensorflows_cross_entropy():
+    logits, labels = tf.random.stateless_normal([5, 11], [1, 2]), tf.constant([0, 3, 10, 3, 7])
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        smoothed = tf.nn.softmax_cross_entropy_with_logits(tf.one_hot(labels, 11) * 0.9 + 0.1 / 11, logits)
+    losses, by_logits = kernels.cross_entropy(logits, labels, tf.ones(5), 0.1)
+    np.testing.assert_allclose(by_logits, tape.gradient(smoothed, logits), atol=1e-6)
+    np.testing.assert_allclose(losses, tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits), atol=1e-5)
+
+
+def test_dropout_has_its_rate_and_independent_masks():
+    first, second = (kernels.dropout(tf.ones([2000, 128]), 0.3, tf.constant(key)).numpy() for key in (7, -(2**30)))
+    assert (first == 0).mean() == pytest.approx(0.3, abs=0.005)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    for other in (second, np.roll(first, 1, 0), np.roll(first, 1, 1)):
+        assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.01
+
+
+def test_the_gradient_uses_the_same_dropout_mask_as_the_output():
+    branch = tf.ones([8, 16])
+    with tf.GradientTape() as tape:
+        tape.watch(branch)
+        stream, _ = kernels.add_and_norm(0.5)(
+            0 * branch, branch, tf.zeros(16), tf.ones(16), tf.zeros(16), tf.constant(3)
+        )
+    np.testing.assert_array_equal(tape.gradient(stream, branch), stream)
+
+
+def test_adam_matches_its_formula():
+    transformer = Transformer(MODEL, weights())
+    optimizer = Optimizer(transformer, Train(weight_decay=0.1))
+    wanted, mean, square = weights()["embedding"], 0, 0
+    for step in (1, 2, 3):
+        found = np.random.default_rng(step).normal(size=wanted.shape).astype(np.float32)
+        optimizer.apply({"embedding": tf.constant(2 * found)}, *map(tf.constant, (0.5, 0.01, float(step))))
+        mean, square = 0.9 * mean + 0.1 * found, 0.98 * square + 0.02 * found**2
+        wanted = wanted * 0.999 - 0.01 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.98**step)) + 1e-9)
+    np.testing.assert_allclose(transformer.weights["embedding"], wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(2, 32, 96), (2, 96, 32)])
+def test_muon_keeps_the_directions_and_evens_their_sizes(shape):
+    matrices = np.random.default_rng(0).normal(size=shape).astype(np.float32) * 1e-4
+    left, _, right = np.linalg.svd(matrices, full_matrices=False)
+    core = left.swapaxes(1, 2) @ orthogonalize(tf.constant(matrices), tf.float32).numpy() @ right.swapaxes(1, 2)
+    np.testing.assert_allclose(core, np.broadcast_to(np.eye(32), core.shape), atol=0.35)
+
+
+def test_a_gradient_that_is_not_finite_changes_nothing(steps):
+    before = steps.transformer.arrays()["embedding"]
+    assert not steps.apply(tf.fill([steps.size], np.float32("inf")), 1.0, 0.1, 1)
+    np.testing.assert_array_equal(steps.transformer.arrays()["embedding"], before)
