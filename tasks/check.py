@@ -22,6 +22,8 @@ def run(project: Project, params: Params) -> None:
     check_schedule(params.retrain)
     check_workers(project, params.cluster, params.train)
     found = inputs(project, params)
+    if guards := found["download"]["guard"]:  # dvc.yaml names only the test sets
+        found["evaluate"] = {"guard": guards}
     set_aside(project.checkpoints, project.usage, project.runs, params.train)
     with atomic_folder(project.stamps) as folder:
         for stage, version in VERSIONS.items():

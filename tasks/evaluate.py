@@ -1,5 +1,7 @@
-"""Translate and score every test set, into reports/evaluation."""
+"""Translate and score every test and guard set, into reports/evaluation."""
 
+from nmt.corpus.chunks import held_out_stems, read_held_out
+from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.storage import atomic_folder
@@ -7,5 +9,11 @@ from nmt.translation.evaluation import evaluate
 
 
 def run(project: Project, params: Params) -> None:
+    languages, start = params.data.languages, start_model(project, params)
+    sets = {
+        f"{split}/{stem.name}": read_held_out(stem, languages)
+        for split in ("test", "guard")
+        for stem in held_out_stems(project.clean, split, languages)
+    }
     with atomic_folder(project.evaluation) as folder:
-        evaluate(project.selected, project.clean / "test", folder, params.score.tokenize)
+        evaluate(project.selected, sets, folder, params.score.tokenize, start.folder if start else None)

@@ -3,6 +3,7 @@
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.seen import Seen
 from nmt.corpus.shuffling import shuffle
+from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
@@ -15,7 +16,8 @@ def run(project: Project, params: Params) -> None:
         (counts.kept.pairs, corpus.weight) for counts, corpus in zip(clean.corpora, params.data.train, strict=True)
     ]
     start = params.warm_start
-    seen = Seen.load(project.users_path(start.model)) if start.model else None
+    found = start_model(project, params)
+    seen = Seen.load(found.folder) if found else None
     with atomic_folder(project.shuffled) as folder:
         pairs = shuffle(
             project.clean / "train", folder / "train", clean.languages, corpora, params.data.seed, seen, start.old_share

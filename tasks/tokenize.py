@@ -1,5 +1,6 @@
 """Learn the joint BPE from the training set, and write token ids to data/tokenized."""
 
+from nmt.corpus.sources.models import start_model
 from nmt.corpus.tokenizing import tokenize
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
@@ -8,9 +9,9 @@ from nmt.system.storage import atomic_folder
 
 
 def run(project: Project, params: Params) -> None:
-    start = project.users_path(params.warm_start.model).resolve() if params.warm_start.model else None
+    start = start_model(project, params)
     with atomic_folder(project.tokenized) as folder:
-        made = tokenize(project.clean, project.shuffled, folder, params.subwords, start)
+        made = tokenize(project.clean, project.shuffled, folder, params, start.folder if start else None)
     say(
         f"{made.vocab_size:,} subwords; {made.pairs:,} pairs with {made.source_tokens:,} source and "
         f"{made.target_tokens:,} target tokens; {made.too_long:,} left out as longer than subwords.max_length."

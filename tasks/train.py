@@ -1,6 +1,7 @@
 """Train in a folder of the run's own, and publish its checkpoints and curves when it has finished."""
 
 from nmt.cluster import launcher
+from nmt.model.card import Skills
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.tasks import VERSIONS
@@ -18,6 +19,7 @@ def run(project: Project, params: Params) -> None:
         tokenize=params.score.tokenize,
         data=project.tokenized,
         checkpoints=project.runs,
+        skills=Skills.taught(params.engine),
         cluster=params.cluster,
     )
     job.checkpoints = runs.run_folder(project.runs, job, VERSIONS["train"])

@@ -10,4 +10,4 @@ def read(*files, languages=("en", "de"), skipped=None, **options):
     corpus = Corpus(files=[str(file) for file in files], **options)
     with temporary_project() as project:
         chunks = read_corpus(corpus, *languages, project, Counter() if skipped is None else skipped)
-        return [pair for chunk in chunks for pair in chunk.iter_rows()]
+        return [pair for chunk in chunks for pair in chunk.select("source", "target").iter_rows()]

@@ -34,11 +34,11 @@ def test_its_models_translate_and_its_versions_list_restore_and_switch(released,
     assert_translates_as_recorded(released, "selected", "--model", "models/selected")
     assert_translates_as_recorded(released, "production")
     assert json.loads(released.run("nmt", "models", "--json")) == released.json("../models.json")
-    released.run("nmt", "models", "restore", "v1", tmp_path / "v1")
-    first = released.text("models/versions/v1/nmt.json")
-    assert Project(tmp_path / "v1").text("models/selected/nmt.json") == first != ""
-    released.run("nmt", "models", "promote", "v1")
-    assert released.text("models/production/nmt.json") == first
+    released.run("nmt", "models", "restore", "v2", tmp_path / "v2")
+    released.run("nmt", "models", "promote", "v2")
+    assert (
+        released.text("models/production/nmt.json") == Project(tmp_path / "v2").text("models/selected/nmt.json") != ""
+    )
     released.run("nmt", "models", "rollback")
     assert_translates_as_recorded(released, "production")
     assert "Tom" in released.run("sh", "-c", "echo Tom is here. | nmt translate --int8")

@@ -11,14 +11,16 @@ from nmt.system.errors import NmtError
 if TYPE_CHECKING:
     from nmt.corpus.sources.pairs import read_corpus
     from nmt.metrics.scoring import Scores, score
+    from nmt.translation.engine import Translation
     from nmt.translation.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["NmtError", "Scores", "Translator", "read_corpus", "score"]
+__all__ = ["NmtError", "Scores", "Translation", "Translator", "read_corpus", "score"]
 
 # Imported on first use, so that every command starts quickly.
 _HOMES = {
     "Scores": "metrics.scoring",
+    "Translation": "translation.engine",
     "Translator": "translation.translator",
     "read_corpus": "corpus.sources.pairs",
     "score": "metrics.scoring",

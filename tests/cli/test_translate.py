@@ -44,7 +44,8 @@ def test_a_long_line_is_translated_to_its_end(command):
     done = translate(command, " ".join(f"{source}." for source in sources).encode())
     assert done.stdout.count(b"\n") == 1
     assert nmt.score([done.stdout.decode()], [[" ".join(targets)]], "de").bleu > 70
-    assert len(done.stdout.split()) == pytest.approx(3000, rel=0.03)
+    one_by_one = translate(command, "".join(f"{source}.\n" for source in sources).encode())
+    assert done.stdout.split() == one_by_one.stdout.split()
 
 
 def test_input_is_streamed_in_constant_memory(command):

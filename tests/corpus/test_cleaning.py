@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,6 +10,7 @@ from projects import toy_pairs
 from nmt.corpus.chunks import read_pairs
 from nmt.corpus.cleaning.cleaner import clean_corpora
 from nmt.corpus.sources.raw import gather
+from nmt.project.layout import Project
 from nmt.project.params.cleaning import Clean
 from nmt.project.params.data import Data
 from nmt.system.errors import NmtError
@@ -29,8 +31,8 @@ def clean(save, tmp_path):
         given = [corpus("held", held)] if held else []
         corpora = [corpus(f"corpus{index}", pairs) for index, pairs in enumerate(train)]
         data = Data(source_lang="en", target_lang=target_lang, seed=1, train=corpora, dev=given, test=given)
-        gather(data, tmp_path / "raw", tmp_path / "work")
-        manifest = clean_corpora(tmp_path / "raw", tmp_path / "clean", Clean(**rules))
+        gather(data, Project(tmp_path, home=Path()))
+        manifest = clean_corpora(tmp_path / "data/raw", tmp_path / "clean", Clean(**rules))
         for counts in manifest.corpora:
             for unit in ("pairs", "words", "bytes"):
                 parts = [counts.kept, *counts.dropped.values()]

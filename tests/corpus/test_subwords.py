@@ -9,6 +9,7 @@ from projects import toy_pairs
 from tokens import sentence
 
 from nmt.corpus.subwords import Encoder, learn
+from nmt.model.vocabulary import Vocabulary
 from nmt.system.errors import NmtError
 from nmt.text.normalize import prepare_lines
 
@@ -20,7 +21,7 @@ PROCESSOR = sentencepiece.SentencePieceProcessor(model_proto=MODEL)
 @given(st.lists(st.text() | st.text("red dog\u00a0ß，"), min_size=1), st.booleans())
 def test_encoding_by_words_gives_sentencepieces_own_ids(lines, normalize):
     lines = prepare_lines(lines, normalize)
-    side = Encoder(MODEL).encode(pl.Series(lines))
+    side = Encoder(Vocabulary(PROCESSOR, PROCESSOR), "source", len(PROCESSOR)).encode(pl.Series(lines))
     assert [sentence(side, index) for index in range(len(lines))] == PROCESSOR.encode(lines)
 
 

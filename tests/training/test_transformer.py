@@ -42,7 +42,7 @@ def gradient(steps, pass_tokens=1000, seed=0):
 
 def test_the_decoder_that_ships_gives_tensorflows_log_probabilities(trained, tmp_path):
     card = ModelCard.load(trained.root / "models/selected/nmt.json").model_copy(update={"model": MODEL})
-    export_model(tmp_path, weights(), trained.root / "models/selected/subwords.model", card)
+    export_model(tmp_path, weights(), trained.root / "models/selected", card)
     spell = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "subwords.model")).id_to_piece
     sides = [[spell(sentence(side, pair)) for pair in PAIRS] for side in (TOKENS.source, TOKENS.target)]
     scored = ctranslate2.Translator(str(tmp_path)).score_batch(*sides)
@@ -84,7 +84,7 @@ def test_the_gradient_matches_finite_differences_in_random_directions(steps):
                         for rows in pack(TOKENS, PAIRS, 1000)
                     )
                 )
-            typical = np.linalg.norm(own) / value.size**0.5
+            typical = float(np.linalg.norm(own)) / value.size**0.5
             assert (losses[0] - losses[1]) / 0.06 == pytest.approx((own * direction).sum(), abs=0.12 * typical), name
         variable.assign(value)
 

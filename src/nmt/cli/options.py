@@ -26,3 +26,9 @@ class StoreOnce(argparse.Action):
                 parser.error(f"{flag} is given as {before} and as {value}. A model has one language pair: give one.")
             print(f"Warning: {flag} is given twice, and {value} is used.", file=sys.stderr)
         setattr(namespace, self.dest, value)
+
+
+def minutes(text: str) -> float:
+    if not 0 < float(text) < 1e6:
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return float(text)

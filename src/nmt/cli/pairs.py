@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Nothing is printed until all is read: sides of unequal length show only at the end.
     with temporary_project() as project, tempfile.TemporaryFile() as held:
         for chunk in read_corpus(corpus, arguments.source_lang, arguments.target_lang, project, skipped):
-            pairs = normalize_pairs(chunk) if arguments.normalize else chunk
+            pairs = normalize_pairs(chunk) if arguments.normalize else chunk.select("source", "target")
             pairs.write_csv(held, separator="\t", include_header=False, quote_style="never")
             count += len(chunk)
         held.seek(0)

@@ -117,7 +117,9 @@ def measure(project: Project, name: str, job: Job, layout: list[Slots], whole_ho
         "max_steps": total,
         "checkpoint_every": total,
     }
-    job = job.model_copy(update={"train": job.train.model_copy(update=changes), "timing_only": True})
+    job = job.model_copy(
+        update={"train": job.train.model_copy(update=changes), "timing_only": True, "measures_other_model": True}
+    )
     label = f"{name}, {strategy}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
     records = []
     with locked(job.checkpoints, "trainer") as lock:

@@ -11,6 +11,7 @@ import sentencepiece
 
 from nmt.corpus.tokens import Side, id_type
 from nmt.model.architecture import BEGIN, END, UNKNOWN
+from nmt.model.vocabulary import Vocabulary
 from nmt.system import machine
 from nmt.system.errors import NmtError
 
@@ -24,14 +25,18 @@ def _words(texts: pl.Series) -> pl.Series:
     return texts.str.split(" ").explode(empty_as_null=False)
 
 
-def learn(chunks: Iterable[pl.Series], vocab_size: int) -> bytes:
-    """A SentencePiece model. Pieces never span a space, so word counts are all that its trainer needs."""
+def count_words(chunks: Iterable[pl.Series]) -> pl.DataFrame:
+    """The commonest words, with their counts."""
     counts = pl.DataFrame(schema={"word": pl.String, "count": pl.UInt32})
     for texts in chunks:
         found = _words(texts).str.head(MAX_WORD_LENGTH).rename("word").value_counts()
         counts = pl.concat([counts, found]).group_by("word").sum()
-    counts = counts.filter(pl.col("word") != "").sort("count", "word", descending=[True, False]).head(MAX_WORDS)
-    model = io.BytesIO()
+    return counts.filter(pl.col("word") != "").sort("count", "word", descending=[True, False]).head(MAX_WORDS)
+
+
+def learn(chunks: Iterable[pl.Series], vocab_size: int) -> bytes:
+    """A SentencePiece model. Pieces never span a space, so word counts are all that its trainer needs."""
+    counts, model = count_words(chunks), io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=(f"{word}\t{count}" for word, count in counts.iter_rows()),
@@ -60,12 +65,15 @@ def learn(chunks: Iterable[pl.Series], vocab_size: int) -> bytes:
 
 
 class Encoder:
-    """Gives SentencePiece's own ids, several times as fast, by encoding each distinct word of a chunk once."""
+    """Gives one side's ids as SentencePiece would, several times as fast, by encoding each distinct word once."""
 
-    def __init__(self, model: bytes) -> None:
-        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        self.vocab_size = len(self._processor)
-        self._dtype = id_type(self.vocab_size)
+    def __init__(self, vocabulary: Vocabulary, side: str, vocab_size: int) -> None:
+        """Only the first `vocab_size` pieces are trained on."""
+        self._processor = getattr(vocabulary, side)
+        pieces = self._processor.id_to_piece(list(range(len(self._processor))))
+        rows = np.array([vocabulary.ids.get(piece, UNKNOWN) for piece in pieces])
+        self._rows = np.where(rows < vocab_size, rows, UNKNOWN).astype(id_type(vocab_size))
+        self._prefix = [vocabulary.ids[piece] for piece in vocabulary.prefix if side == "source"]
 
     def encode(self, texts: pl.Series) -> Side:
         lists = texts.str.replace_all("▁", " ", literal=True).str.split(" ")
@@ -73,10 +81,16 @@ class Encoder:
         distinct = words.unique()
         index = words.cast(pl.Enum(distinct)).to_physical().to_numpy()
         encoded = self._processor.encode(distinct.to_list(), num_threads=machine.core_count())
-        table = Side.of(np.fromiter(itertools.chain.from_iterable(encoded), self._dtype), [len(ids) for ids in encoded])
+        table = Side.of(
+            self._rows[np.fromiter(itertools.chain.from_iterable(encoded), np.int64)], [len(ids) for ids in encoded]
+        )
         spelt = take(table, index)
         word_counts = lists.list.len().to_numpy().astype(np.int64)
-        return Side.of(spelt.ids, np.add.reduceat(spelt.lengths, np.cumsum(word_counts) - word_counts))
+        side = Side.of(spelt.ids, np.add.reduceat(spelt.lengths, np.cumsum(word_counts) - word_counts))
+        if not self._prefix:
+            return side
+        ids = np.insert(side.ids, np.repeat(side.starts, len(self._prefix)), self._prefix * len(texts))
+        return Side.of(ids, side.lengths + len(self._prefix))
 
 
 def take(side: Side, sentences: np.ndarray) -> Side:

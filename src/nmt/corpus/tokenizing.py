@@ -1,57 +1,78 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import safetensors.numpy
 
-from nmt.corpus.chunks import read_pairs
+from nmt.corpus.chunks import pair_writer, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
+from nmt.corpus.growth import Words, grow, used_first
 from nmt.corpus.seen import Seen
-from nmt.corpus.subwords import Encoder, learn, take
+from nmt.corpus.subwords import Encoder, count_words, learn, take
+from nmt.corpus.teaching import Teacher
 from nmt.corpus.tokens import SIDES, START, Side, TokenManifest
-from nmt.model.architecture import WEIGHTS
-from nmt.model.card import SUBWORDS, TextLimits
-from nmt.project.params.schema import Subwords
+from nmt.model.architecture import BY_PIECE, WEIGHTS
+from nmt.model.card import CARD, ModelCard, TextLimits
+from nmt.model.export import UNTRAINED
+from nmt.model.vocabulary import SUBWORDS, Vocabulary, copy_vocabulary
+from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
-from nmt.system.storage import MANIFEST, write_lines
+from nmt.system.storage import MANIFEST, remove, write_lines
 from nmt.text.normalize import normalize_pairs
 
 MIN_LENGTH_RATIO = 2.0
 
 
-def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords, start: Path | None = None) -> TokenManifest:
+def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: Path | None = None) -> TokenManifest:
     """`start` is the model folder of a warm start."""
-    cleaned = CleanManifest.load(clean / MANIFEST)
-    if start:
-        say("Keeping the subwords of the model that training starts from.")
-        model = (start / SUBWORDS).read_bytes()
-        shutil.copyfile(start / WEIGHTS, folder / START)
-    else:
-        say(f"Learning {subwords.vocab_size:,} subwords.")
-        texts = _first_texts(read_pairs(shuffled / "train", cleaned.languages), subwords.sample_pairs)
-        model = learn(texts, subwords.vocab_size)
-    trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
-    Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
-    (folder / SUBWORDS).write_bytes(model)
-    encoder = Encoder(model)
-
+    cleaned, subwords = CleanManifest.load(clean / MANIFEST), params.subwords
     dev = pl.concat(read_pairs(clean / "dev", cleaned.languages))
     for side in SIDES:
         write_lines(folder / f"dev.{side}.txt", dev[side].to_list())
     if cleaned.normalize:
         dev = normalize_pairs(dev)
-    if too_long := _write_tokens(folder, "dev", encoder, [dev], subwords.max_length):
-        say(f"Note: {too_long:,} dev pairs are longer than subwords.max_length, and count for dev BLEU only.")
-    too_long = _write_tokens(
-        folder, "train", encoder, read_pairs(shuffled / "train", cleaned.languages), subwords.max_length
-    )
 
+    engine, stem = params.engine, shuffled / "train"
+    if engine.stand_ins or engine.matches or engine.terms:
+        teacher = Teacher(engine, cleaned.normalize, read_pairs(clean / "train", cleaned.languages), params.data.seed)
+        dev, stem = teacher.masked(dev), folder / "taught/train"
+        with pair_writer(stem, cleaned.languages) as write, Progress("adding matches and terms") as progress:
+            for chunk in read_pairs(shuffled / "train", cleaned.languages):
+                for part in chunk.iter_slices(2000):
+                    write(teacher.taught(part))
+                    progress.advance(len(part))
+
+    def train() -> Iterator[pl.DataFrame]:
+        return read_pairs(stem, cleaned.languages)
+
+    grows = start is not None and params.warm_start.new_pieces is not None
+    if start and grows:
+        vocab_size = _grow(start, folder, train, dev, params.warm_start.new_pieces or 0)
+    elif start:
+        say("Keeping the subwords of the model that training starts from.")
+        copy_vocabulary(start, folder)
+        shutil.copyfile(start / WEIGHTS, folder / START)
+    else:
+        say(f"Learning {subwords.vocab_size:,} subwords.")
+        (folder / SUBWORDS).write_bytes(learn(_first_texts(train(), subwords.sample_pairs), subwords.vocab_size))
+    vocabulary = Vocabulary.load(folder)
+    vocab_size = vocab_size if grows else len(vocabulary.pieces)
+    encoders = [Encoder(vocabulary, side, vocab_size) for side in SIDES]
+    trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
+    Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
+
+    if too_long := _write_tokens(folder, "dev", encoders, [dev], subwords.max_length):
+        say(f"Note: {too_long:,} dev pairs are longer than subwords.max_length, and count for dev BLEU only.")
+    too_long = _write_tokens(folder, "train", encoders, train(), subwords.max_length)
+
+    remove(folder / "taught")
     source, target = (np.fromfile(folder / f"train.{side}.lengths", "<u2") for side in SIDES)
     manifest = TokenManifest(
         limits=TextLimits(
@@ -62,14 +83,39 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, subwords: Subwords, star
             usual_source=max(1, int(np.quantile(source, 0.95))),
             length_ratio=max(MIN_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
         ),
-        vocab_size=encoder.vocab_size,
+        vocab_size=vocab_size,
         pairs=len(source),
         too_long=too_long,
         source_tokens=int(source.sum()),
         target_tokens=int(target.sum()),
     )
+    if engine.matches:
+        manifest.source_stretch = max(1.0, round(4 * manifest.source_tokens / manifest.target_tokens) / 4)
+    if start and grows:  # the model still knows the longer sentences that it was first trained on
+        limits, before = manifest.limits, ModelCard.load(start / CARD).text
+        limits.longest_source = max(limits.longest_source, before.longest_source)
+        limits.length_ratio = max(limits.length_ratio, before.length_ratio)
     manifest.save(folder / MANIFEST)
     return manifest
+
+
+def _grow(start: Path, folder: Path, train: Callable[[], Iterator[pl.DataFrame]], dev: pl.DataFrame, count: int) -> int:
+    """Write the grown vocabulary and the first weights. Returns the number of pieces that training computes with."""
+
+    def words(side: str) -> Words:
+        return dict(count_words(chunk[side] for chunk in train()).iter_rows())
+
+    old, counts = Vocabulary.load(start), (words("source"), words("target"))
+    vocabulary, weights = grow(old, safetensors.numpy.load_file(start / WEIGHTS), counts, count)
+    for own, side in zip(counts, SIDES, strict=True):
+        own |= dict(count_words([dev[side]]).iter_rows())  # so that dev loss can be computed
+    vocabulary, weights, used = used_first(vocabulary, weights, counts)
+    vocabulary.save(folder)
+    tables = [name for name in BY_PIECE if name in weights]
+    (folder / UNTRAINED).write_bytes(safetensors.numpy.save({name: weights[name][used:] for name in tables}))
+    (folder / START).write_bytes(safetensors.numpy.save(weights | {name: weights[name][:used] for name in tables}))
+    say(f"The vocabulary grew from {len(old.pieces):,} to {len(vocabulary.pieces):,} pieces. The corpus uses {used:,}.")
+    return used
 
 
 def _first_texts(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.Series]:
@@ -80,11 +126,13 @@ def _first_texts(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.Seri
             return
 
 
-def _write_tokens(folder: Path, split: str, encoder: Encoder, chunks: Iterable[pl.DataFrame], max_length: int) -> int:
+def _write_tokens(
+    folder: Path, split: str, encoders: list[Encoder], chunks: Iterable[pl.DataFrame], max_length: int
+) -> int:
     """Write the pairs that fit `max_length`, and return how many did not."""
 
     def encode(chunk: pl.DataFrame) -> tuple[int, list[Side]]:
-        source, target = (encoder.encode(chunk[side]) for side in SIDES)
+        source, target = (encoder.encode(chunk[side]) for encoder, side in zip(encoders, SIDES, strict=True))
         fits = np.flatnonzero(np.maximum(source.lengths, target.lengths) <= max_length)
         return len(chunk), [take(source, fits), take(target, fits)]
 

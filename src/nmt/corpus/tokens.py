@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import numpy.typing as npt
+from pydantic import Field
 
 from nmt.model.card import TextLimits
 from nmt.system.storage import MANIFEST, Record, read_lines
@@ -22,6 +23,8 @@ class TokenManifest(Record):
     too_long: int
     source_tokens: int
     target_tokens: int
+    source_stretch: float = Field(1.0, exclude_if=lambda stretch: stretch == 1)
+    """How much wider a row of sources is than its row of targets. Near matches make sources long."""
 
 
 def id_type(vocab_size: int) -> str:
@@ -46,13 +49,15 @@ class Side:
 class Tokens:
     source: Side
     target: Side
+    source_stretch: float = 1.0
 
     def __len__(self) -> int:
         return len(self.source.lengths)
 
     @classmethod
     def open(cls, folder: Path, split: str) -> Self:
-        dtype = id_type(TokenManifest.load(folder / MANIFEST).vocab_size)
+        manifest = TokenManifest.load(folder / MANIFEST)
+        dtype = id_type(manifest.vocab_size)
         source, target = (
             Side.of(
                 np.asarray(np.memmap(folder / f"{split}.{side}.ids", dtype, "r")),
@@ -60,9 +65,15 @@ class Tokens:
             )
             for side in ("source", "target")
         )
-        return cls(source, target)
+        return cls(source, target, manifest.source_stretch)
 
 
-def dev_texts(folder: Path) -> tuple[list[str], list[str]]:
-    """The dev set's sources and references, as they were read."""
-    return read_lines(folder / "dev.source.txt"), read_lines(folder / "dev.target.txt")
+def evenly_spaced(total: int, count: int | None) -> Integers:
+    return np.arange(total) if count is None or count >= total else np.arange(count) * total // count
+
+
+def dev_texts(folder: Path, count: int | None = None) -> tuple[list[str], list[str]]:
+    """The sources and references of the dev set, or of `count` of its pairs, as they were read."""
+    sources, references = (read_lines(folder / f"dev.{side}.txt") for side in SIDES)
+    lines = evenly_spaced(len(sources), count)
+    return [sources[line] for line in lines], [references[line] for line in lines]

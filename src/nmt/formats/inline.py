@@ -2,10 +2,11 @@
 
 import html
 import re
+import zlib
 from typing import Any
 
 from nmt.formats.markup import local_name
-from nmt.formats.request import Request
+from nmt.formats.request import Request, Tagged
 
 # These elements hold the original document's own codes, such as <b>, and no text of the sentence.
 CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
@@ -33,17 +34,35 @@ def is_deleted(element: Any) -> bool:
 
 def segment_text(element: Any, source: Any = None) -> str:
     """The text of a segment. A target's codes may leave their meaning to the same codes in its `source`."""
-    parts = [element.text or ""]
+    if not len(element):
+        return str(element.text or "")
+    plain, xml = _spelt(element, source)
+    return Tagged.of(re.sub(" {2,}", " ", plain), xml)
+
+
+def _spelt(element: Any, source: Any) -> tuple[str, str]:
+    """The text, and the same with <g>, <x/> and <br/> for the codes. A code has the same id on both sides."""
+    plain, xml = [element.text or ""], [html.escape(element.text or "", quote=False)]
     for child in element:
-        name = local_name(child)
-        if name in CODES:
-            parts.append(code_text(child, source))
-        elif name == "cp":
-            parts.append(" ")  # XLIFF 2's spelling of a control character
+        name, text = local_name(child), ""
+        # TMX pairs its codes across languages by `x`. Its `i` holds only within one segment.
+        own_id = zlib.crc32((child.get("x") or child.get("id") or child.text or "").encode()) % 100_000 if name else 0
+        if name in CODES or name == "cp":  # the last is XLIFF 2's spelling of a control character
+            text = " " if name == "cp" else code_text(child, source)
+            tag = (
+                f'<g id="{own_id}">'
+                if name in ("bpt", "bx", "sc")
+                else "</g>"
+                if name in ("ept", "ex", "ec")
+                else f'<x id="{own_id}"/>'
+            )
+            xml.append("<br/>" if text == " " else html.escape(text, quote=False) or tag)
         elif name and not is_deleted(child):
-            parts.append(segment_text(child, source))
-        parts.append(child.tail or "")
-    return re.sub(" {2,}", " ", "".join(parts)) if len(parts) > 1 else parts[0]
+            text, inner = _spelt(child, source)
+            xml.append(inner if name == "mrk" else f'<g id="{own_id}">{inner}</g>')
+        plain += [text, child.tail or ""]
+        xml.append(html.escape(child.tail or "", quote=False))
+    return "".join(plain), "".join(xml)
 
 
 def code_text(element: Any, source: Any = None) -> str:

@@ -1,16 +1,19 @@
 """Reading plain files of any format as chunks of pairs."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
 from nmt.formats.aligned import read_aligned
 from nmt.formats.decoding import TextFile
-from nmt.formats.pairing import format_of, has_columns
+from nmt.formats.options import ReadOptions
+from nmt.formats.pairing import format_of, has_columns, sort_out
 from nmt.formats.request import Format, Request, chunks_of
-from nmt.formats.unpack import CorpusFile
+from nmt.formats.unpack import CorpusFile, is_hidden, unpack
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import say
@@ -35,6 +38,21 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
         if unfinished := skipped["unfinished"] + skipped["fuzzy"]:
             hint = f"Its {unfinished:,} translations are unfinished: `keep_unfinished` (--keep-unfinished) reads them."
         raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
+
+
+def read_file(path: Path, languages: tuple[str, str]) -> Iterator[pl.DataFrame]:
+    """A memory or a glossary: one file, which may be packed, or the files of a folder."""
+    if not path.exists():
+        raise NmtError(f"{path} does not exist. Correct the path.")
+    with tempfile.TemporaryDirectory() as scratch:
+        request = Request(ReadOptions(), *languages, Path(scratch))
+        paths = sorted(
+            each for each in path.rglob("*") if each.is_file() and not is_hidden(str(each.relative_to(path)))
+        ) or [path]
+        files = [plain for each in paths for plain in unpack(CorpusFile(str(each), each), [], request.scratch)]
+        yield from read_parts(sort_out(files, request), request, str(path))
+    if request.skipped:
+        say(f"Note: not every entry of {path} was a pair{describe_skipped(request.skipped)}.")
 
 
 def describe_skipped(skipped: Counter[str]) -> str:

@@ -16,6 +16,20 @@ CHUNK_CHARACTERS = 2**23
 Pairs = Iterator[tuple[str, str]]
 
 
+class Tagged(str):
+    """A segment's plain text that also remembers its inline codes, as a fragment of XML."""
+
+    xml: str
+
+    @classmethod
+    def of(cls, plain: str, xml: str) -> str:
+        if "<" not in xml:
+            return plain
+        tagged = cls(plain)
+        tagged.xml = xml
+        return tagged
+
+
 @dataclass(frozen=True)
 class Request:
     options: ReadOptions
@@ -82,8 +96,11 @@ def chunks_of(pairs: Pairs, name: str) -> Iterator[pl.DataFrame]:
                 break
         if not sources:
             return
-        chunk = pl.DataFrame({"source": sources, "target": targets})
+        chunk = pl.DataFrame({"source": list(map(str, sources)), "target": list(map(str, targets))})
         for side in chunk:
             check_lengths(side, f"{name}, pair", before)
+        if Tagged in {*map(type, sources), *map(type, targets)}:
+            for name, texts in (("source_xml", sources), ("target_xml", targets)):
+                chunk = chunk.with_columns(pl.Series(name, [getattr(text, "xml", None) for text in texts], pl.String))
         before += len(chunk)
         yield chunk

@@ -10,8 +10,9 @@ from nmt.model.settings import Model
 Weights = dict[str, npt.NDArray[np.float32]]
 
 WEIGHTS = "weights.safetensors"
+BY_PIECE = ("embedding", "output_bias")  # the weights that have a row for each piece of the vocabulary
 UNKNOWN, BEGIN, END = 0, 1, 2
-NORM_EPSILON = 1e-5
+RELATIVE_BUCKETS, MAX_RELATIVE_DISTANCE = 32, 128
 MAX_POSITIONS = 2048
 
 
@@ -23,22 +24,23 @@ def weight_shapes(model: Model, vocab_size: int) -> dict[str, tuple[int, ...]]:
         ("encoder", model.encoder_layers, 2),
         ("decoder", model.decoder_layers, 3),
     ):
-        norms = layers * sublayers + 1  # one before each sublayer, and one at the end
-        shapes |= {
-            f"{stack}.norm_gain": (norms, width),
-            f"{stack}.norm_shift": (norms, width),
-            f"{stack}.self_in": (layers, width, 3 * width),
-            f"{stack}.self_out": (layers, width, width),
-            f"{stack}.feed_in": (layers, width, inner),
-            f"{stack}.feed_in_bias": (layers, inner),
-            f"{stack}.feed_out": (layers, inner, width),
-            f"{stack}.feed_out_bias": (layers, width),
+        norms = layers * sublayers + (model.norm_position == "pre")  # one for each sublayer, and one at the end
+        shapes |= {f"{stack}.norm_{part}": (norms, width) for part in ("gain", "shift")[: 1 + (model.norm == "layer")]}
+        if model.positions == "relative":
+            shapes[f"{stack}.position_bias"] = RELATIVE_BUCKETS, model.heads
+        matrices = {
+            "self_in": (width, 3 * width),
+            "self_out": (width, width),
+            "feed_in": (width, inner),
+            "feed_out": (inner, width),
         }
-    return shapes | {
-        "decoder.cross_query": (model.decoder_layers, width, width),
-        "decoder.cross_memory": (model.decoder_layers, width, 2 * width),
-        "decoder.cross_out": (model.decoder_layers, width, width),
-    }
+        if stack == "decoder":
+            matrices |= {"cross_query": (width, width), "cross_memory": (width, 2 * width), "cross_out": (width, width)}
+        for name, shape in matrices.items():
+            shapes[f"{stack}.{name}"] = layers, *shape
+            if model.biases == "all" or (model.biases == "feed-forward" and name.startswith("feed")):
+                shapes[f"{stack}.{name}_bias"] = layers, shape[1]
+    return shapes | ({"output_bias": (vocab_size,)} if model.biases == "all" else {})
 
 
 def parameter_count(model: Model, vocab_size: int) -> int:
@@ -62,3 +64,15 @@ def initial_weights(model: Model, vocab_size: int, seed: int) -> Weights:
 def position_encodings(width: int) -> npt.NDArray[np.float32]:
     angles = np.arange(MAX_POSITIONS)[:, None] * 10_000 ** (-np.arange(0, width, 2) / width)
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
+
+
+def relative_buckets(is_causal: bool) -> npt.NDArray[np.int32]:
+    """T5's bucket for each offset of a key from its query, from -MAX_POSITIONS up. Far offsets share buckets."""
+    offsets = np.arange(-MAX_POSITIONS, MAX_POSITIONS)
+    count = RELATIVE_BUCKETS if is_causal else RELATIVE_BUCKETS // 2
+    distance, exact = np.maximum(-offsets, 0) if is_causal else np.abs(offsets), count // 2
+    growth = np.log(np.maximum(distance, exact).astype(np.float32) / exact) / np.float32(
+        math.log(MAX_RELATIVE_DISTANCE / exact)
+    )
+    far = np.minimum(exact + (growth * (count - exact)).astype(int), count - 1)
+    return (np.where(distance < exact, distance, far) + (0 if is_causal else count * (offsets > 0))).astype(np.int32)

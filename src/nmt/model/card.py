@@ -5,12 +5,13 @@ import zlib
 from pathlib import Path
 from typing import Self
 
-from nmt.model.settings import Decode, Model
+from pydantic import BaseModel
+
+from nmt.model.settings import Decode, EngineSettings, Model
 from nmt.system.progress import say
 from nmt.system.storage import DamagedError, Record
 
 CARD = "nmt.json"
-SUBWORDS = "subwords.model"
 SEEN = "seen.safetensors"
 COPY_AGAIN = "Copy the whole folder again, or restore it with `dvc checkout --force`."
 
@@ -29,15 +30,33 @@ class TextLimits(Record):
     """A translation stops at this many times its source's subwords, plus a margin."""
 
 
+class Skills(BaseModel):
+    """What a model was taught, and what was measured of it on the dev set."""
+
+    stand_ins: bool = False
+    matches: bool = False
+    terms: bool = False
+    patterns: list[str] = []
+    splits_paragraphs: bool = True
+    confidence: list[float] = []
+    """The weights of the features of confidence."""
+
+    @classmethod
+    def taught(cls, settings: EngineSettings) -> Self:
+        return cls(**settings.model_dump(include={"stand_ins", "matches", "terms", "patterns"}))
+
+
 class ModelCard(Record):
+    version: int = 2
     text: TextLimits
     model: Model
     decode: Decode
     vocab_size: int
     steps: list[int]
-    """The checkpoints whose weights were averaged."""
+    """The checkpoints whose weights were averaged. None, for the model that training started from."""
     run: str = ""
     """Identifies the last checkpoint of the run."""
+    engine: Skills = Skills()
     checksums: dict[str, int] = {}
     """The CRC-32 of each file that translating reads."""
 

@@ -1,55 +1,93 @@
-"""Writing a model folder: CTranslate2's files, the subword model and a card that describes them."""
+"""Writing a model folder: CTranslate2's files, the vocabulary and a card that describes them."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sentencepiece
-from ctranslate2.specs import TransformerSpec
+import safetensors.numpy
+from ctranslate2.specs import Activation, TransformerSpec
 
-from nmt.model.architecture import NORM_EPSILON, Weights, position_encodings
-from nmt.model.card import CARD, SUBWORDS, ModelCard
+from nmt.model.architecture import MAX_RELATIVE_DISTANCE, WEIGHTS, Weights, position_encodings
+from nmt.model.card import CARD, ModelCard
+from nmt.model.settings import Model
+from nmt.model.vocabulary import Vocabulary, copy_vocabulary
+
+UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
+_ACTIVATIONS = {"relu": Activation.RELU, "swish": Activation.SWISH, "gelu": Activation.GELU}
 
 
-def export_model(
-    folder: Path, weights: Weights, subwords: Path, card: ModelCard, quantization: str | None = None
-) -> None:
-    model = card.model
-    spec = TransformerSpec.from_config((model.encoder_layers, model.decoder_layers), model.heads)
+def with_untrained_rows(weights: Weights, data: Path) -> Weights:
+    """Fine-tuning computes only with the pieces that its data has. The finished model gets the others back."""
+    rows = safetensors.numpy.load_file(data / UNTRAINED) if (data / UNTRAINED).exists() else {}
+    return weights | {name: np.concatenate([weights[name], rest]) for name, rest in rows.items()}
+
+
+def save_weights(folder: Path, weights: Weights) -> None:
+    """The weights as trained, so that the folder can be the start of further training."""
+    (folder / WEIGHTS).write_bytes(
+        safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in weights.items()})
+    )
+
+
+def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCard, int8: bool = False) -> None:
+    """`vocabulary` is a folder that has the model's vocabulary."""
+    model, is_pre_norm = card.model, card.model.norm_position == "pre"
+    spec = TransformerSpec.from_config(
+        (model.encoder_layers, model.decoder_layers),
+        model.heads,
+        pre_norm=is_pre_norm,
+        activation=_ACTIVATIONS[model.activation],
+        relative_attention_bias=model.positions == "relative",
+        rms_norm=model.norm == "rms",
+        alignment_layer=max(0, model.decoder_layers - 2),
+        alignment_heads=0,  # the mean of all
+    )
     spec.encoder.embeddings[0].weight = weights["embedding"]
     spec.decoder.embeddings.weight = spec.decoder.projection.weight = weights["embedding"]
+    if "output_bias" in weights:
+        spec.decoder.projection.bias = weights["output_bias"]
+    if "outputs" in model.scaled:
+        spec.decoder.scale_outputs = model.width**-0.5
     for name in ("encoder", "decoder"):
-        stack = getattr(spec, name)
-        stack.position_encodings.encodings = position_encodings(model.width)
-        _fill_stack(stack, {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name)})
+        own = {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name)}
+        _fill_stack(getattr(spec, name), own, model)
 
-    processor = sentencepiece.SentencePieceProcessor(model_proto=subwords.read_bytes())
-    pieces = [processor.id_to_piece(index) for index in range(len(processor))]
+    pieces = Vocabulary.load(vocabulary).pieces
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
     spec.config.add_source_eos = True
-    spec.config.layer_norm_epsilon = NORM_EPSILON
+    spec.config.layer_norm_epsilon = model.norm_epsilon
     spec.validate()
-    spec.optimize(quantization)
+    spec.optimize("int8" if int8 or card.decode.quantization == "int8" else None)
     spec.save(str(folder))
-    shutil.copyfile(subwords, folder / SUBWORDS)
-    card.with_checksums(folder).save(folder / CARD)
+    copy_vocabulary(vocabulary, folder)
+    card.model_copy(update={"vocab_size": len(pieces)}).with_checksums(folder).save(folder / CARD)
 
 
-def _fill_stack(stack: Any, weights: Weights) -> None:
+def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:
+    stack.scale_embeddings = "embeddings" in model.scaled
+    if model.positions == "sinusoidal":
+        stack.position_encodings.encodings = position_encodings(model.width)
     norms = []
     for index, layer in enumerate(stack.layer):
-        matrices = {"self_in": layer.self_attention.linear[0], "self_out": layer.self_attention.linear[1]}
-        norms.append(layer.self_attention.layer_norm)
-        if "cross_out" in weights:
-            matrices |= zip(("cross_query", "cross_memory", "cross_out"), layer.attention.linear, strict=True)
-            norms.append(layer.attention.layer_norm)
-        matrices |= {"feed_in": layer.ffn.linear_0, "feed_out": layer.ffn.linear_1}
-        norms.append(layer.ffn.layer_norm)
+        attentions = [layer.self_attention, *([layer.attention] if "cross_out" in weights else [])]
+        linears = [linear for attention in attentions for linear in attention.linear]
+        names = ("self_in", "self_out", "cross_query", "cross_memory", "cross_out")
+        matrices = dict(zip(names, linears, strict=False)) | {
+            "feed_in": layer.ffn.linear_0,
+            "feed_out": layer.ffn.linear_1,
+        }
         for name, linear in matrices.items():
             linear.weight = np.ascontiguousarray(weights[name][index].T)
             if f"{name}_bias" in weights:
                 linear.bias = weights[f"{name}_bias"][index]
-    for norm, gain, shift in zip([*norms, stack.layer_norm], weights["norm_gain"], weights["norm_shift"], strict=True):
-        norm.gamma, norm.beta = gain, shift
+        for attention in attentions if "queries" not in model.scaled else ():
+            attention.queries_scale = 1.0
+        if model.positions == "relative":
+            layer.self_attention.relative_attention_bias = weights["position_bias"]
+            layer.self_attention.relative_attention_max_distance = np.int32(MAX_RELATIVE_DISTANCE)
+        norms += [sublayer.layer_norm for sublayer in (*attentions, layer.ffn)]
+    for index, norm in enumerate([*norms, *([stack.layer_norm] if model.norm_position == "pre" else [])]):
+        norm.gamma = weights["norm_gain"][index]
+        if "norm_shift" in weights:
+            norm.beta = weights["norm_shift"][index]

@@ -1,10 +1,12 @@
 """The sections of params.yaml that a model carries with it."""
 
-from typing import Annotated, Self
+import json
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from nmt.system.settings import Section, invalid
+from nmt.system.settings import Section, as_list, invalid
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -24,6 +26,22 @@ class Model(Section):
     """Dropout on embeddings and on each sublayer's output. 0 turns all dropout off."""
     word_dropout: Fraction = 0.0
     """The share of input subwords, on both sides, that training hides behind the unknown symbol."""
+    norm: Literal["layer", "rms"] = "layer"
+    """Layer normalisation, or T5's RMS norm. This and the settings below follow the model that training starts from."""
+    norm_position: Literal["pre", "post"] = "pre"
+    """Whether each sublayer normalises its input or, as in Marian, its output."""
+    activation: Literal["relu", "swish", "gelu"] = "relu"
+    """Of the feed-forward blocks."""
+    positions: Literal["sinusoidal", "relative"] = "sinusoidal"
+    """Encodings that are added to the embeddings, or T5's learnt bias for each distance in self-attention."""
+    biases: Literal["feed-forward", "all", "none"] = "feed-forward"
+    """Which matrix products have a bias."""
+    scaled: list[Literal["embeddings", "queries", "outputs"]] = ["embeddings", "queries"]
+    """Embeddings are multiplied by √width. Queries are divided by √(width / heads), and outputs by √width."""
+
+    @property
+    def norm_epsilon(self) -> float:
+        return 1e-6 if self.norm == "rms" else 1e-5
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -34,7 +52,9 @@ class Model(Section):
     def differences(self, other: "Model") -> list[str]:
         """The settings that `other` needs to take this model's weights."""
         shape = self.model_dump(exclude={"dropout", "word_dropout"})
-        return [f"model.{name} to {value}" for name, value in shape.items() if getattr(other, name) != value]
+        return [
+            f"model.{name} to {json.dumps(value)}" for name, value in shape.items() if getattr(other, name) != value
+        ]
 
 
 class Decode(Section):
@@ -42,3 +62,29 @@ class Decode(Section):
     """Hypotheses kept by the search. 1 is greedy."""
     length_penalty: float = Field(1.0, ge=0, le=10)
     """A hypothesis's log-probability is divided by its length to this power."""
+    quantization: Literal["none", "int8"] = "none"
+    """`int8` makes the selected model a quarter of the size, and faster on a CPU."""
+
+
+class EngineSettings(Section):
+    memory: bool = False
+    """Put the training corpora into the model's folder, as its translation memory."""
+    matches: bool = False
+    """Teach the model to repair a near match from the memory."""
+    terms: bool = False
+    """Teach the model to use and inflect a term that is given beside the source."""
+    stand_ins: bool = False
+    """Train without tags and with numbered stand-ins for placeholders, which is how the engine shows them."""
+    patterns: Annotated[list[str], BeforeValidator(as_list)] = []
+    """Regular expressions for placeholders of your own."""
+    glossary: str | None = None
+    """A file of terms that goes into the model's folder, and that the test sets are checked against."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for pattern in self.patterns:
+            try:
+                re.compile(f"x|(?:{pattern})")
+            except re.error as error:
+                raise invalid("patterns", f"{pattern!r} is no regular expression: {error.msg}.") from None
+        return self

@@ -21,6 +21,7 @@ from nmt.telemetry.timing import Timing
 from nmt.telemetry.usage import Attempt, Usage
 from nmt.training import schedule
 from nmt.training.selection import Selection
+from nmt.translation.evaluation import Results
 
 MAX_POINTS = 150
 
@@ -33,6 +34,7 @@ class Facts(Record):
     verdicts: dict[str, Verdict]
     overfitting_since: int | None
     test: dict[str, Quality]
+    results: Results | None = None
     timing: dict[str, Timing]
     usage: Usage
     step_figures: StepFigures | None
@@ -68,6 +70,7 @@ class Facts(Record):
             },
             overfitting_since=learning.overfitting_since(run.state),
             test={name: Quality.of(scored, name, tokenize) for name in scored.results.test} if scored else {},
+            results=scored.results if scored else None,
             timing=run.timings(),
             usage=run.usage,
             step_figures=figures,

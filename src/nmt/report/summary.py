@@ -28,13 +28,22 @@ def _places(project: Project) -> dict[str, Path | str]:
 def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
     tokens = sum(record.target_tokens for record in run.history)
     seconds = sum(record.seconds for record in run.history)
-    loss = statistics.mean(each.dev_loss for each in run.state.evaluations if each.step in scored.card.steps)
+    losses = [each.dev_loss for each in run.state.evaluations if each.step in scored.card.steps]
     return {
         "test": {
             name: {key: round(value, 2) for key, value in vars(scores).items() if isinstance(value, float)}
             for name, scores in scored.results.test.items()
         },
-        "dev": {"bleu": round(scored.selection.chosen.dev_bleu, 2), "loss": round(loss, 4)},
+        "dev": {
+            "bleu": round(scored.selection.chosen.dev_bleu, 2),
+            "loss": round(statistics.mean(losses), 4) if losses else None,
+        },
+        "engine": {
+            key.replace("/", "-"): {
+                name: round(value, 2) for name, value in figures.model_dump(exclude={"bands"}).items()
+            }
+            for key, figures in scored.results.engine.items()
+        },
         "model": {"parameters": run.parameters, "vocab_size": run.tokens.vocab_size},
         "train": {
             "pairs": sum(corpus.kept.pairs for corpus in run.clean.corpora),
@@ -68,6 +77,12 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
             f"Test set {name}, {scores.sentences:,} sentences: {scores} (95% intervals)",
             *(f"  {each.label} {each.signature}" for each in scores.by_metric()),
         ]
+        lines += [f"  {figures}."] if (figures := str(scored.results.engine.get(f"test/{name}", ""))) else []
+    for name, scores in scored.results.guard.items():
+        lines.append(f"Guard set {name}, on which retraining must not get worse: {scores}")
+    lines += [
+        f"Before training, on {key.replace('/', ' set ')}: {scores}" for key, scores in scored.results.before.items()
+    ]
     lines += [SAMPLE_NOTE] * facts.sample
     lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in _places(run.project).items())]
     return "\n".join([*lines, "", f"Translate with: nmt translate --model {run.project.selected} < text.{source}", ""])

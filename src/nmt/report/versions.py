@@ -38,6 +38,8 @@ def details(version: Version) -> str:
         table(gate_rows(version)),
         table([["corpus", "pairs"], *([name, f"{pairs:,}"] for name, pairs in version.pairs.items())]),
     ]
+    if figures := [f"{each.name}: {each.engine[0]}." for each in version.gate if each.engine and str(each.engine[0])]:
+        parts.insert(2, "\n".join(figures))
     if version.speeds:
         rows = [
             [name, f"{each.bleu:.2f}", f"{each.sentences_per_second:,.0f}", size(each.model_bytes)]

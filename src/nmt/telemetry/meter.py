@@ -41,6 +41,12 @@ def _own_gpu() -> Any:
     return None
 
 
+def gpu_memory_bytes() -> int:
+    """0 where the driver does not say."""
+    gpu = _own_gpu()
+    return 0 if gpu is None else int(pynvml.nvmlDeviceGetMemoryInfo(gpu).total)
+
+
 class Meter:
     def __init__(self) -> None:
         self.serving = False

@@ -61,7 +61,7 @@ def prepare_lines(lines: list[str], normalize: bool) -> list[str]:
 
 
 def normalize_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({side.name: normalize_texts(side) for side in pairs})
+    return pl.DataFrame({side.name: normalize_texts(side) for side in pairs.select("source", "target")})
 
 
 def check_texts(texts: Iterable[object]) -> None:

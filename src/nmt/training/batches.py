@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 def row_widths(tokens: Tokens, pairs: Integers | slice) -> Integers:
     """Each pair's length bucket: the power of two that holds its longer side and an end mark."""
-    longer = np.maximum(tokens.source.lengths[pairs], tokens.target.lengths[pairs]) + 1
+    longer = np.maximum((tokens.source.lengths[pairs] + 1) / tokens.source_stretch, tokens.target.lengths[pairs] + 1)
     return np.maximum(MIN_ROW_WIDTH, 2 ** np.ceil(np.log2(longer))).astype(np.int64)
 
 
@@ -71,21 +71,24 @@ def share(tokens: Tokens, pairs: Integers, rank: int, ranks: int) -> Integers:
     return pairs[np.argsort(-longer, kind="stable")][np.minimum(seat, 2 * ranks - 1 - seat) == rank]
 
 
-def pack(tokens: Tokens, pairs: Integers, pass_tokens: int) -> Iterator[Rows]:
+def pack(tokens: Tokens, pairs: Integers, pass_tokens: int, row_multiple: int = 1) -> Iterator[Rows]:
     """Pack pairs, longest first, into passes of one shape and at most `pass_tokens` slots, or one row."""
     if not len(pairs):
         return
     width = int(row_widths(tokens, pairs).max())
-    row, source_start, target_start = _first_fit(tokens, pairs, width)
+    source_width = int(width * tokens.source_stretch)
+    row, source_start, target_start = _first_fit(tokens, pairs, source_width, width)
     used = int(row.max()) + 1
     passes = -(-used // max(1, pass_tokens // width))
-    slots = passes * -(-used // passes) * width
-    source, source_position, source_pair = _lay(tokens.source, pairs, row * width + source_start, slots)
-    labels, target_position, target_pair = _lay(tokens.target, pairs, row * width + target_start, slots)
+    rows = passes * -(-used // (passes * row_multiple)) * row_multiple
+    source = _lay(tokens.source, pairs, row * source_width + source_start, rows * source_width)
+    labels, target_position, target_pair = _lay(tokens.target, pairs, row * width + target_start, rows * width)
     target = np.where(target_position == 0, BEGIN, np.roll(labels, 1))
-    arrays = np.stack([source, source_position, source_pair, target, target_position, target_pair, labels])
-    for part in arrays.astype(np.int32).reshape(len(arrays), passes, -1, width).swapaxes(0, 1):
-        yield Rows(*part)
+    arrays = (
+        each.astype(np.int32).reshape(passes, rows // passes, -1)
+        for each in (*source, target, target_position, target_pair, labels)
+    )
+    yield from map(Rows, *arrays)
 
 
 def word_dropout(rows: Rows, share: float, random: np.random.RandomState) -> Rows:
@@ -97,13 +100,13 @@ def word_dropout(rows: Rows, share: float, random: np.random.RandomState) -> Row
     return rows._replace(source=source, target=target)
 
 
-def _first_fit(tokens: Tokens, pairs: Integers, width: int) -> Integers:
+def _first_fit(tokens: Tokens, pairs: Integers, source_width: int, width: int) -> Integers:
     """For each pair: its row, and where its source and its target start in that row."""
     source_used, target_used = np.zeros((2, len(pairs)), np.int64)
     places = []
     lengths = (tokens.source.lengths[pairs] + 1).tolist(), (tokens.target.lengths[pairs] + 1).tolist()
     for source, target in zip(*lengths, strict=True):
-        row = ((source_used <= width - source) & (target_used <= width - target)).argmax()
+        row = ((source_used <= source_width - source) & (target_used <= width - target)).argmax()
         places.append((row, source_used[row], target_used[row]))
         source_used[row] += source
         target_used[row] += target

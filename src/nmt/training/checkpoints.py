@@ -24,6 +24,7 @@ CHECKSUMS = "SHA256SUMS"
 
 
 class State(Record):
+    version: int = 2
     model: Model
     train: Train
     step: int = 0

@@ -1,9 +1,17 @@
 """Setting TensorFlow up for one rank, and choosing the precision."""
 
+from functools import cache
+
 import tensorflow as tf
 
-from nmt.project.params.schema import Precision, Train
+from nmt.model.architecture import parameter_count
+from nmt.project.params.schema import Precision
 from nmt.system import machine
+from nmt.telemetry.meter import gpu_memory_bytes
+from nmt.training.job import Job
+
+CPU_PASS_BYTES = 800e6
+MAX_PASS_TOKENS = 32768
 
 
 def configure(threads: int) -> str:
@@ -17,6 +25,7 @@ def configure(threads: int) -> str:
     return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU"))
 
 
+@cache
 def gpu_capability() -> tuple[int, int] | None:
     gpus = tf.config.list_physical_devices("GPU")
     return tf.config.experimental.get_device_details(gpus[0]).get("compute_capability") if gpus else None
@@ -28,5 +37,29 @@ def fastest_precision(capability: tuple[int, int] | None) -> Precision:
     return "bfloat16" if capability >= (8, 0) else "float16" if capability >= (7, 0) else "float32"
 
 
-def precision_for(train: Train) -> Precision:
-    return fastest_precision(gpu_capability()) if train.precision == "auto" else train.precision
+def precision_for(job: Job) -> Precision:
+    if job.train.precision != "auto":
+        return job.train.precision
+    fastest = fastest_precision(gpu_capability())
+    return "float32" if fastest == "float16" and job.model.norm == "rms" else fastest  # T5 overflows float16
+
+
+def wait_until_idle() -> None:
+    """A GPU works behind the host's back, so a phase's time would be booked under the next."""
+    if gpu_capability():
+        tf.test.experimental.sync_devices()
+
+
+def pass_tokens(job: Job, vocab_size: int) -> int:
+    """A CPU is fastest with passes that its caches nearly hold. A GPU gets what fits in half of its memory."""
+    if job.train.pass_tokens != "auto":
+        return job.train.pass_tokens
+    model = job.model
+    layers = model.encoder_layers + model.decoder_layers
+    bytes_per_token = (
+        4
+        * (3 * vocab_size + layers * (20 * model.width + 2 * model.feed_forward))
+        * (2 if job.train.consistency else 1)
+    )
+    budget = gpu_memory_bytes() / 2 - 20 * parameter_count(model, vocab_size) if gpu_capability() else CPU_PASS_BYTES
+    return max(256, min(MAX_PASS_TOKENS, int(budget / bytes_per_token) // 256 * 256))

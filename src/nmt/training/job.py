@@ -7,11 +7,16 @@ the loop, so they are told `step` after each update, and `leave` at the end.
 
 from pathlib import Path
 
+import safetensors.numpy
 from pydantic import BaseModel
 
+from nmt.corpus.tokens import START, TokenManifest
+from nmt.model.architecture import Weights, initial_weights
+from nmt.model.card import Skills
 from nmt.model.settings import Model
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.schema import Train
+from nmt.system.storage import MANIFEST
 from nmt.telemetry.usage import Role
 
 HOROVOD_LOGS = "horovod"
@@ -23,14 +28,20 @@ class Job(BaseModel):
     tokenize: str
     data: Path
     checkpoints: Path
+    skills: Skills = Skills()
     cluster: Cluster = Cluster()
     timing_only: bool = False
     """Take the steps, with no evaluation and no checkpoint."""
+    measures_other_model: bool = False
+    """Leave the weights of a warm start aside, since `model` may have another shape."""
     resume_step: int = 0
     role: Role = Role.RANK
     rank: int = 0
     ranks: int = 1
+    overlaps: bool = False
     local_rank: int = 0
+    needs_gpu: bool = False
+    """Whether it was counted for a GPU, and so must not fall back to the CPU."""
     core_shares: int = 1
     """Into how many shares the host's cores are cut. The rank takes one."""
     interface: str = ""
@@ -41,3 +52,9 @@ class Job(BaseModel):
     @property
     def title(self) -> str:
         return f"{self.role} {self.rank}" if self.role.computes else self.role
+
+
+def first_weights(job: Job) -> Weights:
+    if (job.data / START).exists() and not job.measures_other_model:
+        return safetensors.numpy.load_file(job.data / START)
+    return initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, job.train.seed)

@@ -2,42 +2,37 @@
 
 import math
 import time
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from threading import Event as Flag
 
-import safetensors.numpy
-
-from nmt.corpus.tokens import START, Integers, TokenManifest, Tokens
-from nmt.model.architecture import WEIGHTS, Weights, initial_weights
+from nmt.corpus.tokens import Integers, Tokens
+from nmt.model.architecture import WEIGHTS
 from nmt.system.errors import NmtError
-from nmt.system.storage import MANIFEST
 from nmt.telemetry.events import CheckpointSaved, Event, StepTaken
 from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
 from nmt.training.checkpoints import OPTIMIZER, Checkpoint, State
 from nmt.training.collective import Collective
-from nmt.training.job import Job
+from nmt.training.job import Job, first_weights
 from nmt.training.network.transformer import Transformer
+from nmt.training.overlap import Overlap
 from nmt.training.schedule import learning_rate
+from nmt.training.sharding import Shards
 from nmt.training.steps import Steps
 from nmt.training.validation import Validation
 
 FIRST_LOSS_SCALE = 2.0**13
 STEPS_TO_DOUBLE_LOSS_SCALE = 2000
-
-
-def first_weights(job: Job) -> Weights:
-    if (job.data / START).exists() and not job.timing_only:
-        return safetensors.numpy.load_file(job.data / START)
-    return initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, job.train.seed)
+GPU_ROW_MULTIPLE = 8  # each new shape compiles the whole pass again
 
 
 class Trainer:
     def __init__(self, job: Job, collective: Collective) -> None:
         self.job, self.collective = job, collective
         train = job.train
-        self.precision = devices.precision_for(train)
+        self.precision = devices.precision_for(job)
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
         self.scales_loss = collective.sum_numbers([self.precision == "float16"], "scaling")[0] > 0
         self.scales_loss |= train.compression == "fp16"
@@ -45,20 +40,27 @@ class Trainer:
         self.batches = batches.Batches(self.tokens, train.batch_tokens, train.seed)
         self.state = State(model=job.model, train=train, loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0)
         self.history: list[StepRecord] = []
-        if job.resume_step:
-            checkpoint = Checkpoint.at(job.checkpoints, job.resume_step)
+        checkpoint = Checkpoint.at(job.checkpoints, job.resume_step) if job.resume_step else None
+        transformer = Transformer(
+            job.model, checkpoint.arrays(WEIGHTS) if checkpoint else first_weights(job), self.precision
+        )
+        is_sharded, on_gpu = job.cluster.shard_optimizer and job.ranks > 1, devices.gpu_capability() is not None
+        rows = {name: collective.own_rows(weight.shape[0]) for name, weight in transformer.weights.items()}
+        self.steps = Steps(transformer, train, rows if is_sharded else None, whole_pass=on_gpu)
+        if checkpoint:
             self.state = checkpoint.state().model_copy(update={"train": train})
             self.history = checkpoint.history()
-            self.steps = Steps(Transformer(job.model, checkpoint.arrays(WEIGHTS), self.precision), train)
-            for name, array in checkpoint.arrays(OPTIMIZER).items():
-                self.steps.optimizer.state[name].assign(array)
-        else:
-            weights = first_weights(job)
-            self.steps = Steps(Transformer(job.model, weights, self.precision), train)
+            self.steps.optimizer.load(checkpoint.arrays(OPTIMIZER))
+        self.pass_tokens = devices.pass_tokens(job, transformer.weights["embedding"].shape[0])
+        self._row_multiple = GPU_ROW_MULTIPLE if on_gpu else 1
+        self._shards = Shards(self.steps, collective) if is_sharded else None
+        self._overlap = Overlap(self.steps, collective) if job.overlaps else None
+        self._packer = ThreadPoolExecutor(1)
+        self._next: Future[tuple[list[batches.Rows], int, int]] | None = None
 
     def run(self, stop: Flag, tell: Callable[[Event], None]) -> None:
         """Train to the end, or until `stop` is set on any rank."""
-        validation = Validation(self.job, self.tokens, self.steps, self.collective)
+        validation = Validation(self.job, self.tokens, self.steps, self.collective, self.pass_tokens)
         state, train, stopping = self.state, self.job.train, False
         while not (stopping or state.finished()):
             record, stopping = self.step(stop)
@@ -73,7 +75,7 @@ class Trainer:
             if due:
                 state.evaluations.append(validation.evaluate(state.step))
                 self._check_finite(state.evaluations[-1].dev_loss, "dev loss")
-            if (due or stopping) and self.job.rank == 0:
+            if due or stopping:
                 started = time.perf_counter()
                 self._save()
                 tell(CheckpointSaved(step=state.step, seconds=time.perf_counter() - started))
@@ -90,31 +92,57 @@ class Trainer:
         """Make one update. Also says whether any rank was asked to stop."""
         job, state = self.job, self.state
         state.step += 1
-        clock = [time.perf_counter()]
-        tokens, pairs, source_tokens, target_tokens = self.batch(state.step)
-        mine = batches.share(tokens, pairs, job.rank, job.ranks)
-        passes = list(batches.pack(tokens, mine, job.train.pass_tokens))
-        clock.append(time.perf_counter())
+        seconds = dict.fromkeys(("input", "compute", "wait", "transfer", "update"), 0.0)
 
-        seed = [job.train.seed, state.step, job.rank]
-        loss, gradient = self.steps.gradient(passes, state.loss_scale / target_tokens, seed)
-        clock.append(time.perf_counter())
+        @contextmanager
+        def timed(phase: str) -> Iterator[None]:
+            started = time.perf_counter()
+            yield
+            devices.wait_until_idle()
+            seconds[phase] += time.perf_counter() - started
 
-        # This small sum returns when the slowest rank arrives, so the next one times the transfer alone.
-        loss, stops = self.collective.sum_numbers([loss / target_tokens, stop.is_set()], "loss")
+        with timed("input"):
+            passes, source_tokens, target_tokens = self._next.result() if self._next else self._packed(state.step)
+            self._next = self._packer.submit(self._packed, state.step + 1)
+        seed, scale, exposed = [job.train.seed, state.step, job.rank], state.loss_scale / target_tokens, 0.0
+        with timed("compute"):
+            if self._overlap:
+                loss, gradient, exposed = self._overlap.gradient(passes, scale, seed)
+            else:
+                loss, gradient = self.steps.gradient(passes, scale, seed)
+        seconds |= {"compute": seconds["compute"] - exposed, "transfer": exposed}
+        with timed("wait"):  # this small sum returns when the slowest rank arrives, so the next is transfer alone
+            loss, stops = self.collective.sum_numbers([loss / target_tokens, stop.is_set()], "loss")
         self._check_finite(loss, "loss")
-        clock.append(time.perf_counter())
-
-        gradient = self.collective.sum(gradient, "gradient", compress=job.train.compression == "fp16")
-        clock.append(time.perf_counter())
 
         rate = learning_rate(job.train, state.step)
-        self._adjust_loss_scale(self.steps.apply(gradient, 1 / state.loss_scale, rate, state.step))
-        clock.append(time.perf_counter())
+        if self._shards:
+            with timed("transfer"):
+                own, norm = self._shards.share(gradient, is_summed=bool(self._overlap))
+            del gradient
+            if applied := math.isfinite(norm):
+                with timed("update"):
+                    own = self._shards.update(own, norm, 1 / state.loss_scale, rate, state.step)
+                with timed("transfer"):
+                    self._shards.spread(own)
+        else:
+            with timed("transfer"):
+                gradient = (
+                    gradient
+                    if self._overlap
+                    else self.collective.sum(gradient, "gradient", job.train.compression == "fp16")
+                )
+            with timed("update"):
+                applied = self.steps.apply(gradient, 1 / state.loss_scale, rate, state.step)
+        self._adjust_loss_scale(applied)
+        return StepRecord(
+            loss, rate, source_tokens, target_tokens, sent_bytes=self.collective.sent_bytes(), **seconds
+        ), stops > 0
 
-        seconds = [end - start for start, end in pairwise(clock)]
-        figures = [loss, rate, source_tokens, target_tokens, *seconds, self.collective.sent_bytes()]
-        return StepRecord(*figures), stops > 0
+    def _packed(self, step: int) -> tuple[list[batches.Rows], int, int]:
+        tokens, pairs, source_tokens, target_tokens = self.batch(step)
+        mine = batches.share(tokens, pairs, self.job.rank, self.job.ranks)
+        return list(batches.pack(tokens, mine, self.pass_tokens, self._row_multiple)), source_tokens, target_tokens
 
     def settle(self) -> None:
         """Make `self.steps` hold the newest weights and optimizer state. A rank's always does."""
@@ -137,6 +165,10 @@ class Trainer:
             )
 
     def _save(self) -> None:
-        optimizer = {name: variable.numpy() for name, variable in self.steps.optimizer.state.items()}
-        checkpoint = Checkpoint.at(self.job.checkpoints, self.state.step)
-        checkpoint.save(self.state, self.steps.transformer.arrays(), optimizer, self.history)
+        if self._shards:
+            optimizer = self._shards.whole_state()
+        if self.job.rank == 0:
+            if not self._shards:
+                optimizer = {name: variable.numpy() for name, variable in self.steps.optimizer.state.items()}
+            checkpoint = Checkpoint.at(self.job.checkpoints, self.state.step)
+            checkpoint.save(self.state, self.steps.transformer.arrays(), optimizer, self.history)

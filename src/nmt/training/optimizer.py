@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from nmt.model.architecture import Weights
 from nmt.project.params.schema import Train
 from nmt.training.network.kernels import compiled
 from nmt.training.network.transformer import Tensors, Transformer
@@ -9,6 +10,7 @@ from nmt.training.network.transformer import Tensors, Transformer
 MUON_MOMENTUM = 0.95
 # The root mean square of a typical Adam update. Muon's are scaled to it, so that one rate serves both.
 ADAM_UPDATE_SIZE = 0.2
+MIN_WEIGHT_SIZE = 1e-3  # so that a weight that starts at zero still moves
 
 
 def orthogonalize(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -34,29 +36,44 @@ def _polynomial(gram: tf.Tensor, square: tf.Tensor) -> tf.Tensor:
 
 
 class Optimizer:
-    def __init__(self, transformer: Transformer, train: Train) -> None:
-        self._train = train
+    def __init__(self, transformer: Transformer, train: Train, rows: dict[str, slice] | None = None) -> None:
+        """With `rows`, it keeps state for only those rows of each weight, and leaves assigning to its caller."""
+        self._train, self.rows = train, rows
         self._weights = dict(transformer.weights)
         self._dtype = tf.bfloat16 if transformer.dtype == tf.bfloat16 else tf.float32
         self._muon = [
             name for name, weight in self._weights.items() if train.optimizer == "muon" and weight.shape.rank == 3
         ]
         self.state = {
-            f"{moment}.{name}": tf.Variable(tf.zeros_like(weight))
-            for name, weight in self._weights.items()
+            f"{moment}.{name}": tf.Variable(tf.zeros_like(self._own(name)))
+            for name in self._weights
             for moment in (["mean"] if name in self._muon else ["mean", "square"])
         }
 
-    def apply(self, gradients: Tensors, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
-        """Update the weights by `scale` times `gradients`."""
-        directions = self._update_moments(gradients, scale, rate, step)
+    def load(self, state: Weights) -> None:
+        for key, array in state.items():
+            self.state[key].assign(array[self.rows[key.partition(".")[2]]] if self.rows else array)
+
+    def apply(self, gradients: Tensors, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> Tensors:
+        """Update the weights by `scale` times `gradients`. With `rows`, return their new values instead."""
+        empty = {name: each for name, each in gradients.items() if not each.shape[0]}
+        updated, directions = self._update_moments(
+            {name: each for name, each in gradients.items() if name not in empty}, scale, rate, step
+        )
         if directions:
-            self._apply_muon({name: orthogonalize(x, self._dtype) for name, x in directions.items()}, rate)
+            updated |= self._apply_muon({name: orthogonalize(x, self._dtype) for name, x in directions.items()}, rate)
+        return updated | empty
+
+    def _own(self, name: str) -> tf.Tensor:
+        return self._weights[name][self.rows[name]] if self.rows else self._weights[name]
 
     @compiled
-    def _update_moments(self, gradients: Tensors, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> Tensors:
+    def _update_moments(
+        self, gradients: Tensors, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor
+    ) -> tuple[Tensors, Tensors]:
         """Finish Adam's weights, and return the Nesterov momentum of Muon's."""
         beta1, beta2 = self._train.adam_betas
+        updated: Tensors = {}
         directions = {}
         for name, gradient in gradients.items():
             gradient *= scale
@@ -69,15 +86,29 @@ class Optimizer:
             square = beta2 * self.state[f"square.{name}"] + (1 - beta2) * gradient * gradient
             self.state[f"square.{name}"].assign(square)
             spread = tf.sqrt(square * (1 / (1 - beta2**step))) + self._train.adam_epsilon
-            self._descend(name, mean * (1 / (1 - beta1**step)) / spread, rate)
-        return directions
+            updated |= self._descend(name, mean * (1 / (1 - beta1**step)) / spread, rate)
+        return updated, directions
 
     @compiled
-    def _apply_muon(self, updates: Tensors, rate: tf.Tensor) -> None:
+    def _apply_muon(self, updates: Tensors, rate: tf.Tensor) -> Tensors:
+        updated: Tensors = {}
         for name, update in updates.items():
-            self._descend(name, tf.cast(update, tf.float32) * ADAM_UPDATE_SIZE * max(update.shape[1:]) ** 0.5, rate)
+            updated |= self._descend(
+                name, tf.cast(update, tf.float32) * ADAM_UPDATE_SIZE * max(update.shape[1:]) ** 0.5, rate
+            )
+        return updated
 
-    def _descend(self, name: str, update: tf.Tensor, rate: tf.Tensor) -> None:
-        weight = self._weights[name]
-        decay = self._train.weight_decay if weight.shape.rank == 3 or name == "embedding" else 0.0
-        weight.assign(weight * (1 - rate * decay) - rate * update)
+    def _descend(self, name: str, update: tf.Tensor, rate: tf.Tensor) -> Tensors:
+        whole, own = self._weights[name], self._own(name)
+        is_stack = whole.shape.rank == 3
+        decay = self._train.weight_decay if is_stack or name == "embedding" else 0.0
+        if self._train.relative_updates:
+            size = (
+                tf.reduce_mean(tf.square(own), [1, 2], keepdims=True) if is_stack else tf.reduce_mean(tf.square(whole))
+            )
+            update *= tf.maximum(tf.sqrt(size), MIN_WEIGHT_SIZE)
+        value = own * (1 - rate * decay) - rate * update
+        if self.rows:
+            return {name: value}
+        whole.assign(value)
+        return {}

@@ -86,7 +86,7 @@ class Rank:
         from nmt.training.collective import Collective
 
         job, device = self.job, devices.configure(self._threads)
-        hardware = describe_hardware(device, self._threads, devices.precision_for(job.train), job.interface)
+        hardware = describe_hardware(device, self._threads, devices.precision_for(job), job.interface)
         if not job.role.runs_loop:
             self._serve(hardware)
         self.collective = Collective(job.rank, job.ranks)

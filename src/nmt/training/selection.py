@@ -11,14 +11,18 @@ from pydantic import BaseModel
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS, Weights
-from nmt.model.card import SEEN, SUBWORDS, ModelCard
-from nmt.model.export import export_model
+from nmt.model.card import CARD, SEEN, ModelCard, Skills
+from nmt.model.export import export_model, save_weights, with_untrained_rows
+from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
+from nmt.translation.glossary import GLOSSARY, Glossary
+from nmt.translation.memory import MEMORY
 from nmt.translation.translator import Translator
+from nmt.translation.tuning import tune
 
 
 class Candidate(BaseModel):
@@ -52,8 +56,9 @@ def average(checkpoints: list[Checkpoint]) -> Weights:
     return {name: array / np.float32(len(checkpoints)) for name, array in total.items()}
 
 
-def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) -> Selection:
-    kept = []
+def select_model(project: Project, params: Params, start: Path | None = None) -> Selection:
+    """`start` is the model that training started from, which is a candidate too."""
+    checkpoints, data, folder, kept = project.checkpoints, project.tokenized, project.selected, []
     for checkpoint in checkpoints_in(checkpoints):
         try:
             checkpoint.verify()
@@ -63,24 +68,36 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
     if not kept:
         raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
     state, manifest = kept[-1].state(), TokenManifest.load(data / MANIFEST)
-    sources, references = dev_texts(data)
+    sources, references = dev_texts(data, params.train.dev_pairs)
     metric = bleu_metric(manifest.limits.target_lang, params.score.tokenize)
 
     def export(steps: list[int], destination: Path) -> Weights:
-        weights = average([Checkpoint.at(checkpoints, step) for step in steps])
+        if steps or not start:
+            weights = with_untrained_rows(average([Checkpoint.at(checkpoints, step) for step in steps]), data)
+            text, skills, vocabulary = manifest.limits, Skills.taught(params.engine), data
+        else:
+            weights, vocabulary = safetensors.numpy.load_file(start / WEIGHTS), start
+            languages = manifest.limits.model_dump(include={"source_lang", "target_lang"})
+            before = ModelCard.load(start / CARD)
+            text, skills = (
+                before.text.model_copy(update=languages),
+                before.engine.model_copy(update={"patterns": params.engine.patterns}),
+            )
         card = ModelCard(
-            text=manifest.limits,
+            text=text,
             model=state.model,
             decode=params.decode,
-            vocab_size=manifest.vocab_size,
+            vocab_size=0,
+            engine=skills,
             steps=steps,
             run=kept[-1].identity(),
         )
-        export_model(destination, weights, data / SUBWORDS, card)
+        export_model(destination, weights, vocabulary, card)
         return weights
 
+    named = candidates(state, [each.step for each in kept], params.select.average)
     tried = []
-    for steps, name in candidates(state, [each.step for each in kept], params.select.average).items():
+    for steps, name in (named | ({(): "the starting model"} if start else {})).items():
         with tempfile.TemporaryDirectory(PARTIAL, ".", folder.parent) as scratch:
             export(list(steps), Path(scratch))
             bleu = metric.corpus_score(Translator(scratch).translate(sources), [references]).score
@@ -89,9 +106,13 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
 
     chosen, *others = sorted(tried, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
     with atomic_folder(folder) as selected:
-        # The weights as trained, so that the folder can be the start of further training.
-        (selected / WEIGHTS).write_bytes(safetensors.numpy.save(export(chosen.steps, selected)))
+        save_weights(selected, export(chosen.steps, selected))
         shutil.copyfile(data / SEEN, selected / SEEN)
+        if params.engine.memory:
+            shutil.copyfile(project.clean / MEMORY, selected / MEMORY)
+        if params.engine.glossary:
+            Glossary.read(project.users_path(params.engine.glossary), params.data.languages).save(selected / GLOSSARY)
+        tune(selected, sources, references, params.score.tokenize)
     why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
     reason = (
         f"Selected {_describe(chosen)}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {params.decode.beam_size}, {why}."
@@ -100,4 +121,6 @@ def select_model(checkpoints: Path, data: Path, folder: Path, params: Params) ->
 
 
 def _describe(candidate: Candidate) -> str:
+    if not candidate.steps:
+        return candidate.name
     return f"{candidate.name} (step{'s' * (len(candidate.steps) > 1)} {', '.join(map(str, candidate.steps))})"

@@ -16,18 +16,24 @@ NUMBER = tf.TensorSpec([], tf.float32)
 
 
 class Steps:
-    def __init__(self, transformer: Transformer, train: Train) -> None:
+    def __init__(
+        self, transformer: Transformer, train: Train, rows: dict[str, slice] | None = None, whole_pass: bool = False
+    ) -> None:
+        """`rows` is this rank's part of the optimizer. `whole_pass` lets XLA compile the matrix products too."""
         self.transformer = transformer
-        self.optimizer = Optimizer(transformer, train)
-        self._train = train
+        self.optimizer = Optimizer(transformer, train, rows)
+        self.train = train
         self._sizes = [transformer.weights[name].shape.num_elements() for name in transformer.names]
         self.size = sum(self._sizes)
         # Each graph is traced once for all shapes; only the small XLA kernels inside compile again.
-        keys, flat = tf.TensorSpec([transformer.dropout_sites], tf.int32), tf.TensorSpec([self.size])
+        self.keys, self.flat = tf.TensorSpec([transformer.dropout_sites], tf.int32), tf.TensorSpec([self.size])
         self._one_pass = tf.function(
-            lambda *inputs: self.trace_pass(transformer.read(), *inputs), [ROWS, keys, NUMBER], autograph=False
+            lambda *inputs: self.trace_pass(transformer.read(), *inputs),
+            [ROWS, self.keys, NUMBER],
+            autograph=False,
+            jit_compile=whole_pass or None,
         )
-        self._apply = tf.function(self.trace_apply, [flat, NUMBER, NUMBER, NUMBER], autograph=False)
+        self._apply = tf.function(self.trace_apply, [self.flat, NUMBER, NUMBER, NUMBER], autograph=False)
         self._losses = tf.function(transformer.losses, [ROWS], autograph=False)
 
     def with_dropout(self, passes: Iterable[Rows], seed: list[int]) -> Iterator[tuple[Rows, np.ndarray]]:
@@ -40,11 +46,17 @@ class Steps:
 
     def gradient(self, passes: Iterable[Rows], scale: float, seed: list[int]) -> tuple[float, tf.Tensor]:
         """The summed loss of the passes, and `scale` times their summed gradient. `seed` fixes dropout."""
-        loss, total = 0.0, None
-        for rows, keys in self.with_dropout(passes, seed):
+        loss, total = self.accumulated(self.with_dropout(passes, seed), scale)
+        return float(loss), total
+
+    def accumulated(self, passes: Iterable[tuple[Rows, np.ndarray]], scale: float) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss stays on the device, since reading it would make the host wait after every pass."""
+        loss, total = tf.constant(0, tf.float64), None
+        for rows, keys in passes:
             pass_loss, gradient = self._one_pass(rows, keys, np.float32(scale))
-            loss += float(pass_loss)
+            loss += tf.cast(pass_loss, tf.float64)
             total = gradient if total is None else total + gradient
+            del gradient
         return loss, tf.zeros(self.size) if total is None else total
 
     def apply(self, gradient: tf.Tensor, scale: float, rate: float, step: int) -> bool:
@@ -58,18 +70,27 @@ class Steps:
     def trace_pass(
         self, weights: Tensors, rows: Rows, keys: tf.Tensor, scale: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        loss, gradients = self.transformer.gradients(weights, rows, keys, scale, self._train.label_smoothing)
-        return loss, tf.concat([tf.reshape(gradients[name], [-1]) for name in self.transformer.names], 0)
+        loss, gradients, looked_up = self.transformer.gradients(weights, rows, keys, scale, self.train)
+        return loss, self.flattened(gradients, looked_up.indices, looked_up.values)
+
+    def flattened(self, gradients: Tensors, ids: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        """`rows` is the gradient of the embeddings that were looked up by `ids`."""
+        gradients = gradients | {"embedding": tf.tensor_scatter_nd_add(gradients["embedding"], ids[:, None], rows)}
+        return tf.concat([tf.reshape(gradients[name], [-1]) for name in self.transformer.names], 0)
+
+    def unflattened(self, flat: tf.Tensor) -> Tensors:
+        parts = zip(self.transformer.names, tf.split(flat, self._sizes), strict=True)
+        return {name: tf.reshape(part, self.transformer.weights[name].shape) for name, part in parts}
+
+    def clipped(self, scale: tf.Tensor, norm: tf.Tensor) -> tf.Tensor:
+        limit = self.train.clip_norm
+        return scale * (limit / tf.maximum(norm, limit)) if limit else scale
 
     def trace_apply(self, flat: tf.Tensor, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
         norm = _norm(flat) * scale
-        if limit := self._train.clip_norm:
-            scale *= limit / tf.maximum(norm, limit)
 
         def update() -> tf.Tensor:
-            parts = zip(self.transformer.names, tf.split(flat, self._sizes), strict=True)
-            gradients = {name: tf.reshape(part, self.transformer.weights[name].shape) for name, part in parts}
-            self.optimizer.apply(gradients, scale, rate, step)
+            self.optimizer.apply(self.unflattened(flat), self.clipped(scale, norm), rate, step)
             return tf.constant(True)
 
         return tf.cond(tf.math.is_finite(norm), update, lambda: tf.constant(False))

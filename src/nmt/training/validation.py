@@ -2,17 +2,19 @@
 
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from nmt.corpus.tokens import Integers, TokenManifest, Tokens, dev_texts
+from nmt.corpus.tokens import Integers, TokenManifest, Tokens, dev_texts, evenly_spaced
 from nmt.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric
-from nmt.model.card import SUBWORDS, ModelCard
-from nmt.model.export import export_model
+from nmt.model.card import ModelCard
+from nmt.model.export import export_model, with_untrained_rows
 from nmt.model.settings import Decode
 from nmt.system.storage import MANIFEST, PARTIAL
 from nmt.telemetry.records import Evaluation
+from nmt.text.markup import Syntax
 from nmt.training import batches
 from nmt.training.collective import Collective
 from nmt.training.devices import gpu_capability
@@ -24,8 +26,8 @@ TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
 
 
 class Validation:
-    def __init__(self, job: Job, train: Tokens, steps: Steps, collective: Collective) -> None:
-        self._job, self._steps, self._collective = job, steps, collective
+    def __init__(self, job: Job, train: Tokens, steps: Steps, collective: Collective, pass_tokens: int) -> None:
+        self._job, self._steps, self._collective, self._pass_tokens = job, steps, collective, pass_tokens
         manifest = TokenManifest.load(job.data / MANIFEST)
         self._card = ModelCard(
             text=manifest.limits,
@@ -33,14 +35,18 @@ class Validation:
             decode=Decode(beam_size=1),
             vocab_size=manifest.vocab_size,
             steps=[],
+            engine=job.skills,
         )
         self._metric = bleu_metric(manifest.limits.target_lang, job.tokenize)
-        self._sources, self._references = (lines[job.rank :: job.ranks] for lines in dev_texts(job.data))
+        self._sources, self._references = (
+            lines[job.rank :: job.ranks] for lines in dev_texts(job.data, job.train.dev_pairs)
+        )
         dev = Tokens.open(job.data, "dev")
+        pairs = evenly_spaced(len(dev), job.train.dev_pairs)
         # The training set is stored shuffled, so its first pairs are a fair sample.
         self._sets = [
-            self._pack(dev, np.arange(len(dev))),
-            self._pack(train, np.arange(min(len(train), len(dev), TRAIN_SAMPLE_PAIRS))),
+            self._pack(dev, pairs),
+            self._pack(train, np.arange(min(len(train), len(pairs), TRAIN_SAMPLE_PAIRS))),
         ]
 
     def _pack(self, tokens: Tokens, pairs: Integers) -> tuple[list[batches.Rows], int]:
@@ -49,7 +55,7 @@ class Validation:
         passes = [
             rows
             for width in np.unique(widths)
-            for rows in batches.pack(tokens, mine[widths == width], self._job.train.pass_tokens)
+            for rows in batches.pack(tokens, mine[widths == width], self._pass_tokens)
         ]
         return passes, int((tokens.target.lengths[pairs] + 1).sum())
 
@@ -57,8 +63,14 @@ class Validation:
         started = time.perf_counter()
         losses = [self._steps.loss(passes) / count for passes, count in self._sets]
         with tempfile.TemporaryDirectory(PARTIAL, ".model-", self._job.checkpoints) as folder:
-            export_model(Path(folder), self._steps.transformer.arrays(), self._job.data / SUBWORDS, self._card)
-            hypotheses = Translator(folder, device="auto" if gpu_capability() else "cpu").translate(self._sources)
+            export_model(
+                Path(folder),
+                with_untrained_rows(self._steps.transformer.arrays(), self._job.data),
+                self._job.data,
+                self._card,
+            )
+            engine = Translator(folder, device="auto" if gpu_capability() else "cpu").engine
+            hypotheses = [each.text for each in replace(engine, retries=False).translate(self._sources, Syntax())]
         counts = bleu_counts(self._metric, hypotheses, self._references)
         dev_loss, train_loss, *totals = self._collective.sum_numbers([*losses, *counts], "evaluation")
         return Evaluation(

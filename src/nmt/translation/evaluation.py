@@ -1,38 +1,136 @@
-"""Scoring a model on test sets."""
+"""Scoring a model on held-out sets, as it ships and by itself."""
 
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
-from nmt.metrics.scoring import Scores, score
+import polars as pl
+
+from nmt.metrics.codes import codes_intact, has_codes, without_tags
+from nmt.metrics.figures import EngineFigures, MatchBand
+from nmt.metrics.scoring import BLEU, Scores, bleu_metric, score
 from nmt.model.card import CARD
 from nmt.system.progress import Progress, say
-from nmt.system.storage import Record, read_lines, sha256, write_lines
+from nmt.system.storage import Record, sha256, write_lines
+from nmt.text.markup import Format, Syntax
+from nmt.translation.engine import Engine, Translation
+from nmt.translation.memory import MIN_MATCH, Memory
 from nmt.translation.translator import Translator
 
 SCORES = "scores.json"
-LINES_AT_ONCE = 1000
+LINES_AT_ONCE = 500
+BAND_EDGES = (1.0, 0.85, 0.7, MIN_MATCH, 0.0)
+XML = Syntax(Format.XML)
 
 
 class Results(Record):
+    version: int = 2
     model: str
     """The sha256 of the card of the model that was scored."""
     beam_size: int
     test: dict[str, Scores]
+    guard: dict[str, Scores] = {}
+    before: dict[str, Scores] = {}
+    """Of the model that training started from. This and `engine` go by `test/NAME` or `guard/NAME`."""
+    engine: dict[str, EngineFigures] = {}
 
 
-def evaluate(model: Path, tests: Path, folder: Path, tokenize: str) -> Results:
-    """Keep each set's hypotheses in `folder`, beside the scores."""
-    translator = Translator(model)
-    text = translator.card.text
-    results = Results(model=sha256(model / CARD), beam_size=translator.card.decode.beam_size, test={})
-    for path in sorted(tests.glob(f"*.{text.source_lang}")):
-        sources, hypotheses = read_lines(path), []
-        with Progress(f"translating {path.stem}", len(sources), "lines") as progress:
-            for start in range(0, len(sources), LINES_AT_ONCE):
-                hypotheses += translator.translate(sources[start : start + LINES_AT_ONCE])
-                progress.advance(len(hypotheses) - start)
-        reference = path.with_suffix(f".{text.target_lang}")
-        write_lines(folder / reference.name, hypotheses)
-        results.test[path.stem] = score(hypotheses, [read_lines(reference)], text.target_lang, tokenize=tokenize)
-        say(f"{path.stem}: {results.test[path.stem]}")
+@dataclass(frozen=True)
+class TranslatedSet:
+    hypotheses: list[str]
+    """Without tags."""
+    figures: EngineFigures
+
+
+def _translate(engine: Engine, lines: list[tuple[str, Syntax]], label: str) -> list[Translation]:
+    done: dict[tuple[str, Syntax], Translation] = {}
+    with Progress(label, len(set(lines)), "lines") as progress:
+        for syntax in (Syntax(), XML):
+            own = list(dict.fromkeys(line for line, each in lines if each == syntax))
+            for start in range(0, len(own), LINES_AT_ONCE):
+                part = own[start : start + LINES_AT_ONCE]
+                done |= {(line, syntax): each for line, each in zip(part, engine.translate(part, syntax), strict=True)}
+                progress.advance(len(part))
+    return [done[line] for line in lines]
+
+
+def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str) -> TranslatedSet:
+    """A source that has inline codes is translated with them. The caller hides the set from the memory."""
+    lines = [
+        (row["source_xml"], XML) if row.get("source_xml") else (row["source"], Syntax())
+        for row in pairs.iter_rows(named=True)
+    ]
+    results, references = _translate(engine, lines, f"translating {label}"), pairs["target"].to_list()
+
+    def plain(translations: list[Translation]) -> list[str]:
+        return [
+            without_tags(each.text, XML) if syntax is XML else each.text
+            for each, (_, syntax) in zip(translations, lines, strict=True)
+        ]
+
+    def bleu(hypotheses: list[str], rows: list[int]) -> float:
+        return float(metric.corpus_score([hypotheses[row] for row in rows], [[references[row] for row in rows]]).score)
+
+    helped = [line for line, each in zip(lines, results, strict=True) if each.origin != "model"]
+    alone = dict(
+        zip(
+            helped,
+            _translate(
+                replace(engine, memory=Memory(engine.memory.preparation)), helped, f"{label}, without the memory"
+            ),
+            strict=True,
+        )
+    )
+    hypotheses, own = plain(results), plain([alone.get(line, each) for line, each in zip(lines, results, strict=True)])
+    bands = []
+    for high, low in pairwise((2.0, *BAND_EDGES)) if engine.memory.tables else ():
+        if rows := [row for row, each in enumerate(results) if low <= (each.match or 0) < high]:
+            bands.append(
+                MatchBand(similarity=low, segments=len(rows), bleu=bleu(hypotheses, rows), model_bleu=bleu(own, rows))
+            )
+    coded = [
+        (line, syntax, each) for (line, syntax), each in zip(lines, results, strict=True) if has_codes(line, syntax)
+    ]
+    terms = [
+        term.is_used(text)
+        for source, text in zip(pairs["source"], hypotheses, strict=True)
+        for term in engine.glossary.find(source)
+    ]
+    figures = EngineFigures(
+        model_bleu=bleu(own, list(range(len(lines)))),
+        with_codes=len(coded),
+        codes_intact=sum(codes_intact(line, each.text, syntax) for line, syntax, each in coded),
+        terms=len(terms),
+        terms_used=sum(terms),
+        bands=bands,
+    )
+    return TranslatedSet(hypotheses, figures)
+
+
+def engine_hiding(folder: Path, sets: list[pl.DataFrame]) -> Engine:
+    engine = Translator(folder).engine
+    return replace(engine, memory=engine.memory.hiding(pl.concat([each.select("source", "target") for each in sets])))
+
+
+def evaluate(
+    model: Path, sets: dict[str, pl.DataFrame], folder: Path, tokenize: str, start: Path | None = None
+) -> Results:
+    """`sets` go by `test/NAME` or `guard/NAME`. Each test set's hypotheses are kept in `folder`, beside the scores."""
+    engine = engine_hiding(model, list(sets.values()))
+    card = engine.decoder.card
+    language, metric = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
+    results = Results(model=sha256(model / CARD), beam_size=card.decode.beam_size, test={})
+    before = engine_hiding(start, list(sets.values())) if start else None
+    for key, pairs in sets.items():
+        (split, name), references = key.split("/"), [pairs["target"].to_list()]
+        translated = translate_set(engine, pairs, metric, name)
+        if split == "test":
+            write_lines(folder / f"{name}.{language}", translated.hypotheses)
+        getattr(results, split)[name] = scores = score(translated.hypotheses, references, language, tokenize=tokenize)
+        results.engine[key] = translated.figures
+        say(f"{name}: {scores}")
+        if before:
+            hypotheses = translate_set(before, pairs, metric, f"{name}, with the starting model").hypotheses
+            results.before[key] = score(hypotheses, references, language, tokenize=tokenize)
     results.save(folder / SCORES)
     return results

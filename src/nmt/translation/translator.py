@@ -1,97 +1,93 @@
-"""Translating with a model folder."""
+"""The public class for translating with a model folder."""
 
-import codecs
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import ctranslate2
-import sentencepiece
+import polars as pl
 
-from nmt.model.architecture import MAX_POSITIONS
-from nmt.model.card import CARD, SUBWORDS, ModelCard
-from nmt.model.settings import Decode
+from nmt.model.card import CARD
+from nmt.model.settings import Decode, EngineSettings
 from nmt.system import machine
 from nmt.system.errors import NmtError
 from nmt.system.settings import checked
-from nmt.text import languages
+from nmt.text.markup import Format, Syntax
 from nmt.text.normalize import check_texts, prepare_lines
-from nmt.translation.splitting import Pieces, split_long
+from nmt.translation.decoder import Decoder
+from nmt.translation.engine import Engine, Translation
+from nmt.translation.glossary import GLOSSARY, Glossary
+from nmt.translation.memory import MEMORY, Memory, Preparation
 
-BATCH_TOKENS = 4096  # source subwords times beam size
-LENGTH_STEP = 8
-LENGTH_MARGIN = 10
+File = str | os.PathLike[str]
 
 
 class Translator:
-    """A trained model. `beam_size` defaults to the one that the model was selected with."""
+    """A trained model, with its memory and its glossary.
 
-    def __init__(self, folder: str | os.PathLike[str], *, device: str = "auto", beam_size: int | None = None) -> None:
+    `beam_size` defaults to the one that the model was selected with. `memory` adds files of pairs, of which the
+    last outranks the others, and False turns all memories off. `patterns` are regular expressions for further codes.
+    """
+
+    def __init__(
+        self,
+        folder: File,
+        *,
+        device: str = "auto",
+        beam_size: int | None = None,
+        memory: bool | File | Sequence[File] = True,
+        glossary: File | Sequence[File] | None = None,
+        patterns: Sequence[str] = (),
+    ) -> None:
         # Resolved once, so that all files are of one version even if the production link moves meanwhile.
-        given, folder = folder, Path(folder).resolve()
-        self.folder = folder
-        if not (folder / CARD).is_file():
-            raise NmtError(f"{given} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+        self.folder = Path(folder).resolve()
+        if not (self.folder / CARD).is_file():
+            raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
         if device not in ("auto", "cpu", "cuda"):
             raise NmtError(f"There is no device {device!r}. Use auto, cpu or cuda.")
         checked(Decode, {"beam_size": beam_size})
         if device == "cuda" and not machine.gpu_count():
             raise NmtError("No CUDA device was found. Use the device `cpu` or `auto`.")
-        self.card = ModelCard.load(folder / CARD)
-        self._beam_size = beam_size or self.card.decode.beam_size
-        on_gpu = device != "cpu" and machine.gpu_count() > 0
-        try:
-            self.card.verify(folder)
-            self._subwords = sentencepiece.SentencePieceProcessor(model_file=str(folder / SUBWORDS))
-            self._engine = ctranslate2.Translator(
-                str(folder),
-                device="cuda" if on_gpu else "cpu",
-                inter_threads=1 if on_gpu else machine.core_count(),
-                intra_threads=1,
-            )
-        except (OSError, RuntimeError, ValueError) as error:
-            raise NmtError(f"{folder} cannot be loaded: {error}. Copy the whole folder again.") from None
+        decoder = Decoder(self.folder, device, beam_size)
+        self.card = decoder.card
+        self.languages = self.card.text.source_lang, self.card.text.target_lang
+        own = checked(EngineSettings, {"patterns": patterns}).patterns
+        memories = Memory(Preparation(self.card.text.normalize, (*own, *self.card.engine.patterns)))
+        if memory is not False and (self.folder / MEMORY).exists():
+            memories = memories.with_entries(pl.read_parquet(self.folder / MEMORY, glob=False))
+        for path in _paths(memory):
+            memories = memories.with_file(path, self.languages)
+        shipped = [self.folder / GLOSSARY] * (self.folder / GLOSSARY).exists()
+        terms = [
+            entry for path in (*shipped, *_paths(glossary)) for entry in Glossary.read(path, self.languages).entries
+        ]
+        self.engine = Engine(decoder, memories, Glossary(terms))
 
-    def translate(self, lines: Iterable[str]) -> list[str]:
-        """One translation for each line, in order. An empty line stays empty."""
-        if isinstance(lines, str):
-            raise TypeError("translate takes a list of strings; put a single one in a list")
-        limits, lines = self.card.text, list(lines)
-        check_texts(lines)
-        encoded = self._subwords.encode(prepare_lines(lines, limits.normalize), out_type=str)
-        parts = [self._split(pieces) for pieces in encoded]
-        translated = iter(self._search([part for line in parts for part in line]))
-        joint = languages.joiner(limits.target_lang)
-        # Byte pieces can spell a line break, which must not reach the output.
-        return prepare_lines([joint.join(next(translated) for _ in line) for line in parts], normalize=False)
+    def translate(self, lines: Iterable[str], *, format: str = "text") -> list[str]:
+        """One line for each string, in order. An empty string stays empty. `format` is text, html or xml."""
+        return [
+            each.text
+            for each in self.engine.translate(prepare_lines(_checked(lines), normalize=False), _syntax(format))
+        ]
 
-    def _split(self, pieces: Pieces) -> list[Pieces]:
-        limits, texts = self.card.text, pieces
-        if len(pieces) > limits.longest_source:
-            decoder = codecs.getincrementaldecoder("utf-8")("replace")
-            texts = [
-                decoder.decode(bytes.fromhex(piece[3:5])) if self._subwords.is_byte(self._subwords[piece]) else piece
-                for piece in pieces
-            ]
-        return split_long(pieces, texts, limits.longest_source, limits.usual_source)
+    def translate_detailed(self, segments: Iterable[str], *, format: str = "text") -> list[Translation]:
+        """Also says where each translation came from and how far to trust it. White space and line breaks stay."""
+        return self.engine.translate(_checked(segments), _syntax(format))
 
-    def _search(self, sources: list[Pieces]) -> list[str]:
-        # A sentence's limit depends on its own length alone, so its neighbours cannot change its translation.
-        by_length = defaultdict(list)
-        for index, pieces in enumerate(sources):
-            by_length[-(-len(pieces) // LENGTH_STEP) * LENGTH_STEP].append(index)
-        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
-        for length, indices in by_length.items():
-            results = self._engine.translate_batch(
-                [sources[index] for index in indices],
-                max_batch_size=max(1, BATCH_TOKENS // (length * self._beam_size)),
-                beam_size=self._beam_size,
-                length_penalty=self.card.decode.length_penalty,
-                max_input_length=0,
-                max_decoding_length=min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN),
-                disable_unk=True,
-                asynchronous=True,
-            )
-            pending.update(zip(indices, results, strict=True))
-        return [self._subwords.decode(pending[index].result().hypotheses[0]) for index in range(len(sources))]
+
+def _paths(given: bool | File | Sequence[File] | None) -> list[Path]:
+    if isinstance(given, str | os.PathLike):
+        return [Path(given)]
+    return [] if given is None or isinstance(given, bool) else list(map(Path, given))
+
+
+def _syntax(format: str) -> Syntax:
+    if format not in list(Format):
+        raise NmtError(f"There is no format {format!r}. Use text, html or xml.")
+    return Syntax(Format(format))
+
+
+def _checked(lines: Iterable[str]) -> list[str]:
+    if isinstance(lines, str):
+        raise TypeError("translate takes a list of strings; put a single one in a list")
+    check_texts(listed := list(lines))
+    return listed

@@ -38,6 +38,7 @@ def candidate_changes(params: Params, start: Version | None) -> dict[str, Any]:
     changes: dict[str, Any] = {"clean.held_out.gate": params.clean.held_out.gate or GATE_SHARE}
     if start:
         changes["warm_start.model"] = str(start.folder(Project()))
+        changes |= {"warm_start.revision": None, "warm_start.sha256": None}
         changes["train.two_way_steps"] = 0
         for name in ("max_steps", "warmup_steps", "checkpoint_every"):
             changes[f"train.{name}"] = max(1, round(getattr(params.train, name) * params.retrain.warm_steps_share))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from sacrebleu.metrics import CHRF
 
-from nmt.corpus.chunks import read_pairs
+from nmt.corpus.chunks import held_out_stems, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.seen import Seen
 from nmt.corpus.tokens import SIDES
@@ -18,7 +18,7 @@ from nmt.project.layout import Project
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
 from nmt.system.storage import MANIFEST
-from nmt.translation.translator import Translator
+from nmt.translation.evaluation import engine_hiding, translate_set
 from nmt.versions.registry import (
     GateSet,
 )
@@ -66,7 +66,7 @@ def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) 
     manifest = CleanManifest.load(clean / MANIFEST)
 
     def stems(split: str) -> list[Path]:
-        return [path.with_suffix("") for path in sorted((clean / split).glob(f"*.{manifest.source_lang}"))]
+        return held_out_stems(clean, split, manifest.languages)
 
     others = [chunk for stem in (clean / "dev", *stems("test")) for chunk in read_pairs(stem, manifest.languages)]
     taboos = [Seen.of(others), *map(Seen.load, models)]
@@ -100,18 +100,19 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
     unusable = [name for name, pairs in sets.items() if not len(pairs) and name.kind is SetKind.GUARD]
+    engines = [engine_hiding(model, list(sets.values())) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
-    sources = list(dict.fromkeys(source for pairs in sets.values() for source in pairs["source"]))
-    translations = [dict(zip(sources, Translator(model).translate(sources), strict=True)) for model in models]
     results: Results = {}
     metric, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), None
     metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
     for name, pairs in sets.items():
         references = pairs["target"].to_list()
-        ours, *theirs = ([translated[source] for source in pairs["source"]] for translated in translations)
+        translated, *theirs = (translate_set(engine, pairs, metric, str(name)) for engine in engines)
+        ours = translated.hypotheses
         result = GateSet(name=str(name), pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
+        result.engine = [each.figures for each in (translated, *theirs)]
         if theirs:
-            comparison = compare(metric, theirs[0], ours, references)
+            comparison = compare(metric, theirs[0].hypotheses, ours, references)
             result.production, result.p_value = comparison.baseline, comparison.p_value
         if name == NEW and len(pairs) >= MIN_PAIRS:
             alignment = alignment_of(ours, references)
@@ -160,6 +161,13 @@ def decide(results: Results, alignment: float | None, unusable: list[SetName], r
     faults += [
         f"Every pair of the {name} was trained on, or stands in dev or test. Give other text." for name in unusable
     ]
+    for each in guarded:  # the memory could hide a model that has got worse
+        if (
+            each.engine[1:]
+            and each.engine[0].bands
+            and (fall := each.engine[1].model_bleu - each.engine[0].model_bleu) > retrain.margin
+        ):
+            faults.append(f"On the {each.name}, the model's own BLEU, without the memory, fell by {fall:.2f}.")
     if telling and not guarded:
         faults.append("No held-out old data is left to show that it has not forgotten. Give a set under data.guard.")
     if not telling:

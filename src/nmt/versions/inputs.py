@@ -7,31 +7,48 @@ from pathlib import Path
 from typing import Any
 
 from nmt.corpus.sources.locate import local_files
+from nmt.corpus.sources.models import start_model
 from nmt.model.architecture import WEIGHTS
-from nmt.model.card import CARD, SEEN, SUBWORDS, ModelCard
+from nmt.model.card import CARD, SEEN
+from nmt.model.vocabulary import SUBWORDS
 from nmt.project.layout import Project
 from nmt.project.params.data import SPLITS, Corpus, Data
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.secrets import redact_all, shown
 from nmt.system.storage import sha256
+from nmt.translation.glossary import Glossary
 
 
 def inputs(project: Project, params: Params) -> dict[str, dict[str, Any]]:
     """For each stage, what it depends on that DVC cannot see."""
     data, start = params.data, _start(project, params)
-    return {
-        "download": {
-            split: [
-                {"name": name, **_describe(project, corpus, data, f"data.{split}")}
-                for name, corpus in data.named(split).items()
-            ]
-            for split in SPLITS
-        },
+    corpora: dict[str, Any] = {
+        split: [
+            {"name": name, **_describe(project, corpus, data, f"data.{split}")}
+            for name, corpus in data.named(split).items()
+        ]
+        for split in SPLITS
+    }
+    found: dict[str, dict[str, Any]] = {
+        "download": corpora,
         "shuffle": {"weights": [corpus.weight for corpus in data.train], **start},
         "tokenize": start,
         "report": {"sample": data.is_sample},
     }
+    # Stages and keys are added only where a setting is used, so that other projects keep their stamps.
+    if engine := params.engine.model_dump(exclude_defaults=True):
+        taught = {key: value for key, value in engine.items() if key not in ("memory", "glossary")}
+        found["tokenize"] = start | taught
+        found["clean"] = {key: engine[key] for key in ("memory", "patterns") if key in engine}
+        found["select"] = engine | ({"corpora": corpora["train"]} if params.engine.memory else {})
+    if glossary := params.engine.glossary:
+        try:
+            Glossary.read(project.users_path(glossary), data.languages)
+        except NmtError as error:
+            raise NmtError(f"params.yaml: engine.glossary: {error}") from None
+        found["select"]["terms"] = _content_hash(project.users_path(glossary))
+    return found
 
 
 def fingerprints(project: Project, params: Params) -> list[str]:
@@ -45,16 +62,21 @@ def fingerprints(project: Project, params: Params) -> list[str]:
 
 
 def _start(project: Project, params: Params) -> dict[str, Any]:
-    if not params.warm_start.model:
+    start, place = params.warm_start, "params.yaml: warm_start.model"
+    try:
+        found = start_model(project, params)
+    except NmtError as error:
+        raise type(error)(f"{place}: {error}") from None
+    if found is None:
         return {}
-    place, folder = "params.yaml: warm_start.model", project.users_path(params.warm_start.model).resolve()
-    if missing := [name for name in (CARD, WEIGHTS, SUBWORDS, SEEN) if not (folder / name).is_file()]:
-        raise NmtError(f"{place}: {params.warm_start.model} has no {missing[0]}. Name a copy of a whole model folder.")
-    if folder == project.users_path(str(Project().selected)).resolve():
+    if missing := [name for name in (CARD, WEIGHTS, SUBWORDS, SEEN) if not (found.folder / name).is_file()]:
+        raise NmtError(f"{place}: {start.model} has no {missing[0]}. Name a copy of a whole model folder.")
+    if found.folder == project.users_path(str(Project().selected)).resolve():
         raise NmtError(f"{place}: the pipeline replaces {project.selected}. Copy that folder, and name the copy.")
-    if differences := ModelCard.load(folder / CARD).model.differences(params.model):
+    if differences := found.card.model.differences(params.model):
         raise NmtError(f"{place}: that model has another shape. Set {', '.join(differences)}.")
-    return {"start": sha256(folder / WEIGHTS), "old_share": params.warm_start.old_share}
+    growth = {} if start.new_pieces is None else {"new_pieces": start.new_pieces}
+    return {"start": found.checksum, "old_share": start.old_share, **growth}
 
 
 def _describe(project: Project, corpus: Corpus, data: Data, key: str) -> dict[str, Any]:

@@ -8,10 +8,12 @@ import safetensors.numpy
 
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS
-from nmt.model.card import CARD, SUBWORDS, ModelCard
+from nmt.model.card import CARD, ModelCard
 from nmt.model.export import export_model
 from nmt.project.layout import INT8, Project
-from nmt.system.storage import PARTIAL, atomic_path
+from nmt.system.storage import PARTIAL, atomic_path, link_or_copy
+from nmt.translation.glossary import GLOSSARY
+from nmt.translation.memory import MEMORY
 from nmt.translation.translator import Translator
 from nmt.versions.registry import Speed, Version
 
@@ -25,13 +27,16 @@ def install(model: Path, folder: Path) -> None:
             return
         (scratch / INT8).mkdir()
         weights, card = safetensors.numpy.load_file(model / WEIGHTS), ModelCard.load(model / CARD)
-        export_model(scratch / INT8, weights, model / SUBWORDS, card, quantization="int8")
+        export_model(scratch / INT8, weights, model, card, int8=True)
+        for name in (MEMORY, GLOSSARY):
+            if (scratch / name).exists():
+                link_or_copy(scratch / name, scratch / INT8 / name)
 
 
 def measure_speeds(folder: Path, sources: list[str], references: list[str], tokenize: str) -> dict[str, Speed]:
     speeds = {}
     for name, model in (("float32", folder), ("int8", folder / INT8)):
-        translator = Translator(model, device="cpu")
+        translator = Translator(model, device="cpu", memory=False)
         translator.translate(sources[:10])
         started = time.perf_counter()
         hypotheses = translator.translate(sources[:TIMED_SENTENCES])

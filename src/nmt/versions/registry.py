@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from nmt.metrics.figures import EngineFigures
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
@@ -33,6 +34,8 @@ class GateSet(BaseModel):
     candidate: float
     production: float | None = None
     p_value: float | None = None
+    engine: list[EngineFigures] = Field([], exclude_if=lambda figures: not figures)
+    """Of the candidate, and then of production."""
 
 
 class Speed(BaseModel):

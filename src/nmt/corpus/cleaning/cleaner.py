@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nmt.corpus.chunks import pair_writer
+from nmt.corpus.chunks import held_out_writer, pair_writer
 from nmt.corpus.cleaning.counts import (
     EXAMPLE_CHARACTERS,
     EXAMPLES_PER_RULE,
@@ -26,6 +26,7 @@ from nmt.corpus.cleaning.counts import (
 )
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
+from nmt.model.settings import EngineSettings
 from nmt.project.params.cleaning import Clean, MeasuredPairs
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -34,6 +35,7 @@ from nmt.system.storage import MANIFEST, atomic_folder, write_text
 from nmt.text import folding, identify
 from nmt.text.measures import measure
 from nmt.text.normalize import normalize_pairs
+from nmt.translation.memory import MEMORY, Preparation, entries_of
 
 HELD_OUT_TEST = "held-out"
 DROP_REASONS = pl.Enum(RULES)
@@ -41,7 +43,7 @@ DROP_REASON = pl.col("drop_reason")  # null for a pair that is trained on
 Writer = Callable[[pl.DataFrame], None]
 
 
-def clean_corpora(raw: Path, folder: Path, clean: Clean) -> CleanManifest:
+def clean_corpora(raw: Path, folder: Path, clean: Clean, engine: EngineSettings | None = None) -> CleanManifest:
     cleaning = _Cleaning(raw, clean)
     cleaning.warn_about_languages()
     verdicts = cleaning.decide(cleaning.judge_all())
@@ -49,6 +51,8 @@ def clean_corpora(raw: Path, folder: Path, clean: Clean) -> CleanManifest:
         manifest = cleaning.write(verdicts, scratch)
         _check_nothing_is_empty(manifest)
         manifest.save(scratch / MANIFEST)
+        if engine and engine.memory:
+            cleaning.write_memory(scratch / MEMORY, Preparation(clean.normalize, tuple(engine.patterns)))
         write_text(scratch / "dropped.txt", manifest.examples())
     return manifest
 
@@ -83,7 +87,7 @@ class _Cleaning:
                 say(f"Note: the language identifier does not know {language}, so that side is not checked.")
 
     def normalized(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        return normalize_pairs(pairs) if self.clean.normalize else pairs
+        return normalize_pairs(pairs) if self.clean.normalize else pairs.select(SIDES)
 
     def judge_all(self) -> pl.DataFrame:
         judged = []
@@ -121,7 +125,7 @@ class _Cleaning:
         if self.clean.drop_duplicates:
             judged = mark(~pl.col("pair").is_first_distinct(), "duplicate")
         for corpus in self.manifest.of("dev") + self.manifest.of("test") + self.manifest.of("guard"):
-            given = self.normalized(pl.concat(corpus.chunks(self.raw)))
+            given = self.normalized(corpus.whole(self.raw))
             keys = {side: folding.keys(given[side], folding.fold(given[side])).hash() for side in SIDES}
             judged = mark(leaks(pl.DataFrame(keys)), LEAK)
         # Each set has its own third of the split hashes, so changing one share moves no pair between sets.
@@ -137,7 +141,9 @@ class _Cleaning:
         corpora = []
         with ExitStack() as stack, Progress("writing", len(verdicts)) as progress:
             writers = {
-                drop_reason: stack.enter_context(pair_writer(folder / stem, self.languages))
+                drop_reason: stack.enter_context(
+                    (held_out_writer if drop_reason else pair_writer)(folder / stem, self.languages)
+                )
                 for drop_reason, stem in stems.items()
             }
             for corpus in self.train:
@@ -145,10 +151,10 @@ class _Cleaning:
                     self._write_corpus(corpus, verdicts.slice(progress.done, corpus.pairs), writers, progress)
                 )
             for corpus in self.manifest.of("dev"):
-                writers[HELD_OUT["dev"]](pl.concat(corpus.chunks(self.raw)))
+                writers[HELD_OUT["dev"]](corpus.whole(self.raw))
         for corpus in self.manifest.of("test") + self.manifest.of("guard"):
-            with pair_writer(folder / corpus.split / corpus.name, self.languages) as write:
-                write(pl.concat(corpus.chunks(self.raw)))
+            with held_out_writer(folder / corpus.split / corpus.name, self.languages) as write:
+                write(corpus.whole(self.raw))
         held = {name: int((verdicts["drop_reason"] == drop_reason).sum()) for name, drop_reason in HELD_OUT.items()}
         return CleanManifest(
             source_lang=self.languages[0],
@@ -159,6 +165,12 @@ class _Cleaning:
             test_pairs={corpus.name: corpus.pairs for corpus in self.manifest.of("test")}
             or {HELD_OUT_TEST: held["test"]},
             gate_pairs=held["gate"],
+        )
+
+    def write_memory(self, path: Path, preparation: Preparation) -> None:
+        """All that was read, since even a pair with equal sides says something: that it stays untranslated."""
+        entries_of((chunk for corpus in self.train for chunk in corpus.chunks(self.raw)), preparation).write_parquet(
+            path
         )
 
     def _write_corpus(

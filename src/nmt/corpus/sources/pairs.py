@@ -26,6 +26,6 @@ def read_corpus(
     skipped: Counter[str] = Counter()
     with temporary_project() as project:
         for chunk in reading.read_corpus(corpus, source_lang, target_lang, project, skipped):
-            yield from chunk.iter_rows()
+            yield from chunk.select("source", "target").iter_rows()
     if skipped:
         warnings.warn(f"Not every entry was a pair{describe_skipped(skipped)}.", stacklevel=2)

@@ -29,6 +29,9 @@ class RawCorpus(BaseModel):
     def chunks(self, raw: Path) -> Iterator[pl.DataFrame]:
         return (pl.read_parquet(part, glob=False) for part in self.parts(raw))
 
+    def whole(self, raw: Path) -> pl.DataFrame:
+        return pl.concat(self.chunks(raw), how="diagonal")
+
 
 class RawManifest(Record):
     source_lang: str

@@ -1,10 +1,11 @@
 """Translation memories in TMX 1.1 to 1.4."""
 
+import html
 import re
 
 from nmt.formats.inline import count_embedded, segment_text
 from nmt.formats.markup import XML_LANG, elements, local_name
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.request import Format, Pairs, Request, Tagged
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import closest
@@ -40,7 +41,8 @@ def read_tmx(file: CorpusFile, request: Request) -> Pairs:
 def _without_omegat_tags(text: str) -> str:
     """OmegaT writes inline markup into the text itself, as <g0>, </g0> and <br1/>."""
     bare, count = re.subn(r"</?[a-zA-Z]{1,2}\d+/?>", lambda tag: " " * tag[0].startswith("<br"), text)
-    return re.sub(" {2,}", " ", bare) if count else text
+    xml = re.sub(r"&lt;(/?[a-zA-Z]{1,2}\d+/?)&gt;", r"<\1>", html.escape(text, quote=False))
+    return Tagged.of(re.sub(" {2,}", " ", bare), re.sub(r"<br\d+/>", "<br/>", xml)) if count else text
 
 
 FORMATS = (Format("tmx", read_tmx, xml_roots=("tmx",), suffixes=(".tmx",), states_languages=True),)

@@ -55,4 +55,10 @@ class Cluster(Section):
     """A rank that sends no heartbeat for this long has failed."""
     stall_seconds: float = Field(1800, ge=5)
     """Training has failed if it finishes no step or checkpoint for this long."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where every stage computes. `auto` takes the GPUs if they work."""
+    shard_optimizer: bool = False
+    """Each Horovod rank keeps and updates only its part of the optimizer's state."""
+    overlap: Literal["auto"] | bool = "auto"
+    """Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts."""
     horovod: Horovod = Horovod()

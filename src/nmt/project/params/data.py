@@ -138,6 +138,10 @@ class Data(Section):
         return self
 
     @property
+    def languages(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    @property
     def is_sample(self) -> bool:
         """Whether the scores are of software strings that were held out from installed packages."""
         return not self.test and all(corpus.files and corpus.files[0].package for corpus in self.train)

@@ -11,7 +11,13 @@ from nmt.system.settings import Section, invalid
 
 class WarmStart(Section):
     model: str | None = None
-    """A model folder whose vocabulary and weights training starts from. null starts from scratch."""
+    """The model that training starts from: a folder, or a name on Hugging Face. null starts from scratch."""
+    revision: str | None = None
+    """The commit of a model on Hugging Face."""
+    sha256: str | None = None
+    """The checksum of its weights. A model that differs is refused."""
+    new_pieces: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    """Add the corpus's missing characters to the vocabulary, and up to this many frequent pieces. null adds nothing."""
     old_share: float = Field(0.5, ge=0, lt=1)
     """Pairs that this model has not seen are repeated until the others are at most this share of an epoch."""
 

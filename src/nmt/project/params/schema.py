@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nmt.metrics.settings import Score
-from nmt.model.settings import Decode, Fraction, Model
+from nmt.model.settings import Decode, EngineSettings, Fraction, Model
 from nmt.project.params.cleaning import Clean
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.data import Data, Seed
@@ -37,12 +37,14 @@ class Train(Section):
     """Updates to make, unless early stopping ends the run."""
     batch_tokens: int = Field(4096, ge=1)
     """Target tokens in one update, over all workers."""
-    pass_tokens: int = Field(2560, ge=1)
-    """The most tokens a worker takes in one pass. It accumulates gradients over a larger share."""
+    pass_tokens: Literal["auto"] | Annotated[int, Field(ge=1)] = 2560
+    """The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device."""
     optimizer: Literal["adam", "muon"] = "adam"
     """`muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest."""
     learning_rate: float = Field(0.002, gt=0)
     """The rate at the end of the warm-up."""
+    relative_updates: bool = False
+    """Multiply each matrix's rate by the root mean square of its weights, as Adafactor does. T5 needs it."""
     schedule: Literal["inverse-sqrt", "linear"] = "inverse-sqrt"
     """How the rate falls after the warm-up."""
     warmup_steps: int = Field(400, ge=0)
@@ -61,8 +63,12 @@ class Train(Section):
     """The largest global norm of the gradient."""
     label_smoothing: Fraction = 0.1
     """Probability spread evenly over the vocabulary."""
+    consistency: float = Field(0.0, ge=0)
+    """R-Drop: the weight of the divergence between two passes with different dropout. It doubles a step's cost."""
     checkpoint_every: int = Field(500, ge=1)
     """Steps between checkpoints, each with dev loss and dev BLEU."""
+    dev_pairs: Annotated[int, Field(ge=1)] | None = None
+    """How many dev pairs each checkpoint and `select` are scored on. null is all."""
     keep_checkpoints: int = Field(5, ge=2)
     """This many of the newest checkpoints are kept, and this many of the best."""
     patience: Annotated[int, Field(ge=1)] | None = 10
@@ -90,5 +96,6 @@ class Params(Section):
     decode: Decode
     score: Score
     warm_start: WarmStart = WarmStart()
+    engine: EngineSettings = EngineSettings()
     retrain: Retrain = Retrain()
     cluster: Cluster = Cluster()

@@ -6,12 +6,25 @@ from typing import Any
 
 import polars as pl
 
+from nmt.model.card import ModelCard
 from nmt.project.presets import load_preset
 from nmt.text.normalize import normalize_pairs
 
 SAMPLE_PAIRS = 200_000
 RESERVED_PIECES = 259
 HELD_OUT_PAIRS = 1500
+MAX_MEMORY_PAIRS = 500_000
+NEW_PIECES = 0
+FINE_TUNING_EPOCHS = 2
+FINE_TUNING: dict[str, Any] = {
+    "batch_tokens": 1024,
+    "learning_rate": 0.004,
+    "relative_updates": True,
+    "schedule": "linear",
+    "clip_norm": 1.0,
+    "dev_pairs": 500,
+    "keep_checkpoints": 2,
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,10 @@ class Survey:
         distinct = sample.unique(maintain_order=True)
         return cls(pairs * len(distinct) // len(sample), distinct)
 
+    @property
+    def target_tokens(self) -> float:
+        return self.pairs * (1 + int(self.sample["target"].str.len_bytes().sum()) / len(self.sample) / 3.5)
+
     def vocab_size(self, wanted: int) -> int:
         """`wanted`, moved into the range that this text can fill even after cleaning has taken its share."""
         texts = pl.concat([self.sample["source"], self.sample["target"]])
@@ -62,14 +79,13 @@ class Survey:
 
 
 def sized_sections(survey: Survey) -> dict[str, Any]:
-    """Every section of params.yaml but `data`."""
+    """Every section of params.yaml but `data`, for training from scratch."""
     size = next((size for size in SIZES if survey.pairs < size.below_pairs), None)
     sections = load_preset("sample" if size else "wmt14-base")[0].model_dump(exclude={"data"})
     share = float(f"{min(0.1, HELD_OUT_PAIRS / survey.pairs):.1g}")
     sections["clean"]["held_out"] |= {"dev": share, "test": share, "gate": min(0.05, share)}
     if size:
-        tokens = survey.pairs * (1 + int(survey.sample["target"].str.len_bytes().sum()) / len(survey.sample) / 3.5)
-        steps = max(200, int(round(size.epochs * tokens / size.batch_tokens, -2)))
+        steps = max(200, int(round(size.epochs * survey.target_tokens / size.batch_tokens, -2)))
         sections["subwords"] = {"vocab_size": survey.vocab_size(size.vocab_size)}
         sections["model"] |= {
             "encoder_layers": size.layers,
@@ -78,10 +94,31 @@ def sized_sections(survey: Survey) -> dict[str, Any]:
             "feed_forward": size.feed_forward,
         }
         sections["train"] |= {
-            "max_steps": steps,
             "batch_tokens": size.batch_tokens,
             "learning_rate": size.learning_rate,
-            "warmup_steps": min(steps // 4, max(100, steps // 50)),
-            "checkpoint_every": max(100, steps // 10),
+            **schedule_for(steps),
         }
     return sections
+
+
+def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
+    if is_fine_tuning:  # a large model's checkpoints are slow to score and to store
+        return {"max_steps": steps, "warmup_steps": steps // 20, "checkpoint_every": min(2000, -(-steps // 4))}
+    return {
+        "max_steps": steps,
+        "warmup_steps": min(steps // 4, max(100, steps // 50)),
+        "checkpoint_every": max(min(100, -(-steps // 4)), steps // 10),
+    }
+
+
+def fine_tuning_sections(survey: Survey, card: ModelCard) -> dict[str, Any]:
+    """The same, for training that starts from the model of this card."""
+    sections = sized_sections(survey)
+    steps = max(100, int(round(FINE_TUNING_EPOCHS * survey.target_tokens / FINE_TUNING["batch_tokens"], -1)))
+    return sections | {
+        "subwords": {},
+        "model": card.model.model_dump() | {"dropout": 0.0},
+        "train": FINE_TUNING | schedule_for(steps, is_fine_tuning=True),
+        "select": {"average": []},
+        "decode": card.decode.model_dump(),
+    }

@@ -11,8 +11,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from nmt.model.architecture import NORM_EPSILON
-
 Kernel = Callable[..., Any]
 compiled = tf.function(jit_compile=True, autograph=False)
 
@@ -56,15 +54,9 @@ def dropout(x: tf.Tensor, rate: float, key: tf.Tensor) -> tf.Tensor:
     return x * tf.where(bits >= tf.constant(int(rate * 2**32), tf.uint32), 1 / (1 - rate), 0.0)
 
 
-def _layer_norm(x: tf.Tensor, gain: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-    centred = x - tf.reduce_mean(x, -1, keepdims=True)
-    variance = tf.reduce_mean(centred * centred, -1, keepdims=True)
-    return centred * tf.math.rsqrt(variance + NORM_EPSILON) * gain + shift
-
-
 @cache
-def add_and_norm(rate: float) -> Kernel:
-    """Add a branch, with dropout, to the residual stream. Gives the new stream, and its layer norm."""
+def add_and_norm(rate: float, norm: str | None = "layer", epsilon: float = 1e-5, post: bool = False) -> Kernel:
+    """Add a branch, with dropout, to the residual stream. Gives the new stream, and the next sublayer's input."""
 
     def kernel(
         stream: tf.Tensor,
@@ -75,14 +67,18 @@ def add_and_norm(rate: float) -> Kernel:
         key: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         stream += dropout(_wide(branch) + bias, rate, key)
-        return stream, tf.cast(_layer_norm(stream, gain, shift), branch.dtype)
+        centred = stream - tf.reduce_mean(stream, -1, keepdims=True) if norm == "layer" else stream
+        variance = tf.reduce_mean(centred * centred, -1, keepdims=True)
+        normed = (centred * tf.math.rsqrt(variance + epsilon) if norm else stream) * gain + shift
+        return normed if post else stream, tf.cast(normed, branch.dtype)
 
     return _fuse(kernel)
 
 
-@_fuse
-def relu(x: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.nn.relu(_wide(x) + bias), x.dtype)
+@cache
+def activate(name: str) -> Kernel:
+    function = {"relu": tf.nn.relu, "swish": lambda x: x * tf.sigmoid(x), "gelu": tf.nn.gelu}[name]
+    return _fuse(lambda x, bias: tf.cast(function(_wide(x) + bias), x.dtype))
 
 
 @compiled
@@ -93,16 +89,16 @@ def _softmax(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -> tf.Tens
 
 
 @compiled
-def _softmax_gradient(shares: tf.Tensor, upstream: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-    mean = tf.reduce_sum(_wide(shares) * _wide(upstream), -2, keepdims=True)
-    return tf.cast(_wide(shares) * (_wide(upstream) - mean) * scale, shares.dtype)
+def _softmax_gradient(weights: tf.Tensor, upstream: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
+    mean = tf.reduce_sum(_wide(weights) * _wide(upstream), -2, keepdims=True)
+    return tf.cast(_wide(weights) * (_wide(upstream) - mean) * scale, weights.dtype)
 
 
 @tf.custom_gradient
 def attention_weights(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, Kernel]:
     """Softmax over the keys of [rows, heads, keys, queries]. That axis vectorises better than the last."""
-    shares = _softmax(tf.stop_gradient(scores), visible, scale)
-    return shares, lambda upstream: (_softmax_gradient(shares, upstream, scale), None, None)
+    weights = _softmax(tf.stop_gradient(scores), visible, scale)
+    return weights, lambda upstream: (_softmax_gradient(weights, upstream, scale), None, None)
 
 
 @compiled
@@ -117,3 +113,13 @@ def cross_entropy(
     losses = (top + tf.math.log(total))[:, 0] - _wide(tf.gather(logits, labels, batch_dims=1))
     wanted = tf.where(tf.range(size) == labels[:, None], 1 - smoothing, 0.0) + smoothing / size
     return losses, tf.cast((raised * (1 / total) - wanted) * weights[:, None], logits.dtype)
+
+
+@compiled
+def divergence_gradient(logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """The two halves of the rows are two passes. Gives the gradient of the mean of both KL divergences between them."""
+    own = tf.nn.log_softmax(_wide(logits))
+    other = tf.concat(tf.split(own, 2)[::-1], 0)
+    chances, ratio = tf.exp(own), own - other
+    gradient = chances * (1 + ratio - tf.reduce_sum(chances * ratio, -1, keepdims=True)) - tf.exp(other)
+    return tf.cast(0.5 * gradient * weights[:, None], logits.dtype)

@@ -1,12 +1,14 @@
-"""A pre-norm Transformer with one embedding for source, target and output, over packed rows."""
+"""The Transformer, over packed rows. One embedding serves source, target and output; `Model` says the rest."""
 
 from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
 
 import tensorflow as tf
 
-from nmt.model.architecture import Weights, position_encodings
+from nmt.model.architecture import MAX_POSITIONS, Weights, position_encodings, relative_buckets
 from nmt.model.settings import Model
-from nmt.project.params.schema import Precision
+from nmt.project.params.schema import Precision, Train
 from nmt.training.batches import Rows
 from nmt.training.network import kernels
 
@@ -30,37 +32,45 @@ class Transformer(tf.Module):
         """The negative log-probability of each target token, without dropout. 0 at padding."""
         weights = self.read()
         states = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
-        return self._project(states, tf.cast(weights["embedding"], self.dtype), rows, 0.0, 1.0)[0]
+        logits, real = self._logits(states, tf.cast(weights["embedding"], self.dtype), weights), _real(rows)
+        return kernels.cross_entropy(logits, _flat(rows.labels), real, 0.0)[0] * real
 
     def gradients(
-        self, weights: Tensors, rows: Rows, keys: tf.Tensor, scale: tf.Tensor, smoothing: float
-    ) -> tuple[tf.Tensor, Tensors]:
-        """The summed plain loss, and the gradients of `scale` times the summed smoothed loss."""
+        self, weights: dict[str, Any], rows: Rows, keys: tf.Tensor, scale: tf.Tensor, train: Train
+    ) -> tuple[tf.Tensor, dict[str, Any], tf.IndexedSlices]:
+        """The summed plain loss, and the gradients of `scale` times the summed training loss.
+
+        The embedding's gradient comes in two parts: as the output layer, and for the rows that were looked up.
+        A stack of matrices may be given as a list, and then its gradient is one too.
+        """
+        copies = 2 if train.consistency else 1
+        rows = Rows(*(tf.tile(each, [copies, 1]) for each in rows)) if train.consistency else rows
         with tf.GradientTape() as tape:
             tape.watch(weights)
             states = self._states(weights, rows, self.model.dropout, keys)
         # The output layer is differentiated by hand, so that the logits are passed over only once.
         embedding = tf.cast(weights["embedding"], self.dtype)
-        losses, by_logits = self._project(states, embedding, rows, smoothing, scale)
-        gradients = tape.gradient(states, weights, output_gradients=tf.matmul(by_logits, embedding))
-        looked_up = gradients["embedding"]
-        gradients["embedding"] = tf.tensor_scatter_nd_add(
-            tf.cast(tf.matmul(by_logits, states, transpose_a=True), tf.float32),
-            looked_up.indices[:, None],
-            looked_up.values,
+        logits, real = self._logits(states, embedding, weights), _real(rows)
+        losses, by_logits = kernels.cross_entropy(
+            logits, _flat(rows.labels), real * scale / copies, train.label_smoothing
         )
-        return tf.reduce_sum(losses), gradients
+        if train.consistency:
+            by_logits += kernels.divergence_gradient(logits, real * scale * train.consistency)
+        outputs = {"embedding": tf.cast(tf.matmul(by_logits, states, transpose_a=True), tf.float32)}
+        if "output_bias" in weights:
+            outputs["output_bias"] = tf.reduce_sum(tf.cast(by_logits, tf.float32), 0)
+        with tf.control_dependencies(list(outputs.values())):  # so that the logits are freed before the rest starts
+            by_states = tf.matmul(by_logits, embedding)
+        gradients = tape.gradient(states, weights, output_gradients=by_states)
+        dense = tf.nest.map_structure(tf.convert_to_tensor, gradients | outputs)
+        return tf.reduce_sum(losses * real) / copies, dense, gradients["embedding"]
 
     def read(self) -> Tensors:
         return {name: self.weights[name].read_value() for name in self.names}
 
-    def _project(
-        self, states: tf.Tensor, embedding: tf.Tensor, rows: Rows, smoothing: float, scale: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        real = tf.cast(_flat(rows.target_pair) > 0, tf.float32)
+    def _logits(self, states: tf.Tensor, embedding: tf.Tensor, weights: Tensors) -> tf.Tensor:
         logits = tf.matmul(states, embedding, transpose_b=True)  # [tokens, vocabulary]
-        losses, by_logits = kernels.cross_entropy(logits, _flat(rows.labels), real * scale, smoothing)
-        return losses * real, by_logits
+        return logits + tf.cast(weights["output_bias"], self.dtype) if "output_bias" in weights else logits
 
     def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tf.Tensor:
         """The decoder's output, [rows * time, width]."""
@@ -73,22 +83,26 @@ class Transformer(tf.Module):
         target_sees_source = source[:, :, None] == target[:, None, :]
 
         embedded = self._embed(weights, rows.source, rows.source_position)
-        encoder = _Stack(self, "encoder", weights, embedded, dropout, unused_keys)
+        encoder = _Stack(self, "encoder", weights, embedded, tf.shape(source)[1], dropout, unused_keys)
         for layer in range(self.model.encoder_layers):
             encoder.attend_to_self(layer, source_sees_source)
             encoder.feed_forward(layer)
 
         embedded = self._embed(weights, rows.target, rows.target_position)
-        decoder = _Stack(self, "decoder", weights, embedded, dropout, unused_keys)
+        decoder = _Stack(self, "decoder", weights, embedded, tf.shape(target)[1], dropout, unused_keys)
         for layer in range(self.model.decoder_layers):
             decoder.attend_to_self(layer, target_sees_target)
             decoder.attend_to(encoder.normed, layer, target_sees_source)
             decoder.feed_forward(layer)
-        return decoder.normed
+        return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
 
     def _embed(self, weights: Tensors, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        tokens = tf.gather(weights["embedding"], _flat(ids)) * self.model.width**0.5
-        return tf.cast(tokens + tf.gather(self.positions, _flat(positions)), self.dtype)
+        tokens = tf.gather(weights["embedding"], _flat(ids))
+        if "embeddings" in self.model.scaled:
+            tokens *= self.model.width**0.5
+        if self.model.positions == "sinusoidal":
+            tokens += tf.gather(self.positions, _flat(positions))
+        return tf.cast(tokens, self.dtype)
 
 
 class _Stack:
@@ -100,36 +114,61 @@ class _Stack:
         name: str,
         weights: Tensors,
         embedded: tf.Tensor,
+        time: tf.Tensor,
         dropout: float,
         keys: Iterator[tf.Tensor],
     ) -> None:
-        self.heads, self.width = transformer.model.heads, transformer.model.width
-        self.weights = {
-            key.split(".")[1]: tf.unstack(tf.cast(value, transformer.dtype) if value.shape.rank == 3 else value)
-            for key, value in weights.items()
-            if key.startswith(name)
-        }
-        self.norms = zip(self.weights["norm_gain"], self.weights["norm_shift"], strict=True)
-        self.add_and_norm = kernels.add_and_norm(dropout)
+        self.model = model = transformer.model
+        self.heads, self.width = model.heads, model.width
+        own = {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name)}
+        self.position_bias = None
+        if model.positions == "relative":
+            # A pair's tokens stand side by side in their row, so their distance is that of their slots.
+            offsets = tf.range(time)[:, None] - tf.range(time)[None, :] + MAX_POSITIONS  # [keys, queries]
+            buckets = tf.gather(relative_buckets(is_causal=name == "decoder"), offsets)
+            bias = tf.transpose(tf.gather(own.pop("position_bias"), buckets), [2, 0, 1])  # [heads, keys, queries]
+            self.position_bias = tf.cast(bias, transformer.dtype)
+        self.weights = {key: _by_layer(value, transformer.dtype) for key, value in own.items()}
+        self.norms = zip(
+            self.weights["norm_gain"], self.weights.get("norm_shift") or repeat(tf.zeros(self.width)), strict=False
+        )
+        self.add_and_norm = kernels.add_and_norm(dropout, model.norm, model.norm_epsilon, model.norm_position == "post")
         self.keys = keys
         self.stream = tf.zeros_like(embedded, tf.float32)
-        self._add(embedded)
+        if model.norm_position == "pre":
+            self._add(embedded, tf.zeros(self.width))
+        else:  # the embeddings go in as they are
+            zeros, ones = tf.zeros(self.width), tf.ones(self.width)
+            self.stream, self.normed = kernels.add_and_norm(dropout, None)(
+                self.stream, embedded, zeros, ones, zeros, next(keys)
+            )
 
     def attend_to_self(self, layer: int, visible: tf.Tensor) -> None:
-        query, key, value = self._split(self.normed @ self.weights["self_in"][layer], 3, visible)
-        self._add(self._attend(query, key, value, visible) @ self.weights["self_out"][layer])
+        query, key, value = self._split(self._linear(self.normed, "self_in", layer), 3, visible)
+        context = self._attend(query, key, value, visible, self.position_bias)
+        self._add(context @ self.weights["self_out"][layer], self._bias("self_out", layer))
 
     def attend_to(self, memory: tf.Tensor, layer: int, visible: tf.Tensor) -> None:
-        (query,) = self._split(self.normed @ self.weights["cross_query"][layer], 1, visible)
-        key, value = self._split(memory @ self.weights["cross_memory"][layer], 2, visible)
-        self._add(self._attend(query, key, value, visible) @ self.weights["cross_out"][layer])
+        (query,) = self._split(self._linear(self.normed, "cross_query", layer), 1, visible)
+        key, value = self._split(self._linear(memory, "cross_memory", layer), 2, visible)
+        self._add(
+            self._attend(query, key, value, visible) @ self.weights["cross_out"][layer], self._bias("cross_out", layer)
+        )
 
     def feed_forward(self, layer: int) -> None:
-        inner = kernels.relu(self.normed @ self.weights["feed_in"][layer], self.weights["feed_in_bias"][layer])
-        self._add(inner @ self.weights["feed_out"][layer], self.weights["feed_out_bias"][layer])
+        inner = self.normed @ self.weights["feed_in"][layer]
+        inner = kernels.activate(self.model.activation)(inner, self._bias("feed_in", layer))
+        self._add(inner @ self.weights["feed_out"][layer], self._bias("feed_out", layer))
 
-    def _add(self, branch: tf.Tensor, bias: tf.Tensor | None = None) -> None:
-        bias = tf.zeros(self.width) if bias is None else bias
+    def _bias(self, name: str, layer: int) -> tf.Tensor:
+        biases = self.weights.get(f"{name}_bias")
+        return biases[layer] if biases else tf.zeros(self.weights[name][layer].shape[1])
+
+    def _linear(self, x: tf.Tensor, name: str, layer: int) -> tf.Tensor:
+        product = x @ self.weights[name][layer]
+        return product + tf.cast(self._bias(name, layer), x.dtype) if f"{name}_bias" in self.weights else product
+
+    def _add(self, branch: tf.Tensor, bias: tf.Tensor) -> None:
         self.stream, self.normed = self.add_and_norm(self.stream, branch, bias, *next(self.norms), next(self.keys))
 
     def _split(self, x: tf.Tensor, parts: int, visible: tf.Tensor) -> list[tf.Tensor]:
@@ -137,12 +176,27 @@ class _Stack:
         x = tf.reshape(x, [tf.shape(visible)[0], -1, parts, self.heads, self.width // self.heads])
         return tf.unstack(tf.transpose(x, [2, 0, 3, 1, 4]), parts)
 
-    def _attend(self, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor, visible: tf.Tensor) -> tf.Tensor:
-        scale = tf.constant((self.width // self.heads) ** -0.5)
-        shares = kernels.attention_weights(tf.matmul(key, query, transpose_b=True), visible, scale)
-        context = tf.matmul(shares, value, transpose_a=True)  # [rows, heads, time, depth]
+    def _attend(
+        self, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor, visible: tf.Tensor, bias: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        scale = (self.width // self.heads) ** -0.5 if "queries" in self.model.scaled else 1.0
+        scores = tf.matmul(key, query, transpose_b=True)  # [rows, heads, keys, queries]
+        attention = kernels.attention_weights(
+            scores if bias is None else scores + bias / scale, visible, tf.constant(scale)
+        )
+        context = tf.matmul(attention, value, transpose_a=True)  # [rows, heads, time, depth]
         return tf.reshape(tf.transpose(context, [0, 2, 1, 3]), [-1, self.width])
 
 
 def _flat(x: tf.Tensor) -> tf.Tensor:
     return tf.reshape(x, [-1])
+
+
+def _real(rows: Rows) -> tf.Tensor:
+    return tf.cast(_flat(rows.target_pair) > 0, tf.float32)
+
+
+def _by_layer(weight: tf.Tensor | list[tf.Tensor], dtype: tf.DType) -> list[tf.Tensor]:
+    if isinstance(weight, list):
+        return [tf.cast(matrix, dtype) for matrix in weight]
+    return tf.unstack(tf.cast(weight, dtype) if weight.shape.rank == 3 else weight)

@@ -148,7 +148,7 @@ class Coordinator(Trainer):
         tokens, pairs, source_tokens, target_tokens = self.batch(step)
         firsts = {id(self.tokens.source): END + 1, id(self.tokens.target): END + 1 + len(self.tokens.source.ids)}
         placed = Tokens(*(replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target)))  # type: ignore[arg-type]
-        passes = batches.pack(placed, batches.share(tokens, pairs, 0, 1), train.pass_tokens)
+        passes = batches.pack(placed, batches.share(tokens, pairs, 0, 1), self.pass_tokens)
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
         rate = learning_rate(train, step)
         numbers = np.array([self.state.loss_scale, target_tokens, rate, step], np.float32)

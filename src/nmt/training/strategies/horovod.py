@@ -57,7 +57,16 @@ class Horovod(Strategy):
             }
             environment = {f"HOROVOD_{name}": str(value) for name, value in settings.items()}
             environment |= job.cluster.horovod.environment(str(job.checkpoints / HOROVOD_LOGS))
-            own = {"rank": rank, "ranks": len(places), "local_rank": local_rank, "environment": environment}
+            overlaps = len(places) > 1 and (len(hosts) > 1 if job.cluster.overlap == "auto" else job.cluster.overlap)
+            if overlaps:  # which buckets Horovod would fuse depends on timing, and with it the rounding
+                environment["HOROVOD_FUSION_THRESHOLD"] = "0"
+            own = {
+                "overlaps": overlaps,
+                "rank": rank,
+                "ranks": len(places),
+                "local_rank": local_rank,
+                "environment": environment,
+            }
             yield host, job.model_copy(update=own)
 
     def trainer(self, job: Job, collective: "Collective") -> "Trainer":

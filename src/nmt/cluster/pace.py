@@ -1,0 +1,204 @@
+"""How long training and selection will take on this machine, from a short real run on a sample of the corpus."""
+
+import io
+import statistics
+import tempfile
+import time
+from contextlib import redirect_stderr
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nmt.cluster import hosts
+from nmt.cluster.process_group import started_group
+from nmt.cluster.workers import rank_layout
+from nmt.corpus.cleaning.cleaner import clean_corpora
+from nmt.corpus.shuffling import shuffle
+from nmt.corpus.sources.raw import gather
+from nmt.corpus.tokenizing import tokenize
+from nmt.corpus.tokens import TokenManifest, Tokens, dev_texts
+from nmt.model.card import ModelCard, Skills
+from nmt.model.export import export_model, with_untrained_rows
+from nmt.project.layout import Project
+from nmt.project.params.data import Corpus
+from nmt.project.params.schema import Params, Train
+from nmt.project.presets.sizing import Survey, schedule_for
+from nmt.system import machine
+from nmt.system.errors import NmtError
+from nmt.system.locks import locked
+from nmt.system.progress import say
+from nmt.system.units import duration
+from nmt.telemetry.events import StepTaken
+from nmt.text.markup import Syntax
+from nmt.training import batches
+from nmt.training.job import Job, first_weights
+from nmt.translation.translator import Translator
+
+SAMPLE_PAIRS = 20_000
+MAX_BATCH_TOKENS = 4096
+MIN_STEADY_STEPS, MIN_STEADY_SECONDS, MAX_STEPS = 6, 6, 60
+MIN_STEPS, MIN_BATCH_TOKENS = 800, 1024  # a short run learns more from many small steps
+DECODED_SENTENCES = 16  # for each core
+
+
+@dataclass(frozen=True)
+class Pace:
+    """All in seconds."""
+
+    start: float
+    """To the end of the first step, and the compiling of the batches' other shapes."""
+    token: float
+    """To train on one target token."""
+    export: float
+    sentence: float
+    """To translate one, with the beam."""
+    sentence_tokens: float
+    candidates: int
+
+    def checkpoint(self, dev_pairs: int) -> float:
+        """Exporting, saving, a greedy search, and the loss of two sets at a third of training's cost."""
+        return 2 * self.export + dev_pairs * (self.sentence / 2.5 + 0.7 * self.sentence_tokens * self.token)
+
+    def selection(self, dev_pairs: int) -> float:
+        return (self.candidates + 1.5) * (self.export + dev_pairs * self.sentence)
+
+    def overhead(self, train: Train, dev_pairs: int) -> float:
+        pairs = min(dev_pairs, train.dev_pairs or dev_pairs)
+        return (
+            self.start + -(-train.max_steps // train.checkpoint_every) * self.checkpoint(pairs) + self.selection(pairs)
+        )
+
+    def total(self, train: Train, dev_pairs: int) -> float:
+        return self.overhead(train, dev_pairs) + train.max_steps * train.batch_tokens * self.token
+
+
+def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
+    say("Measuring this machine with a few steps of training.")
+    with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):
+        project = Project(Path(root))
+        manifest = _prepare(project, params, survey, start)
+        job = Job(
+            model=params.model,
+            train=params.train.model_copy(
+                update={
+                    "batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS),
+                    "max_steps": MAX_STEPS,
+                    "checkpoint_every": MAX_STEPS,
+                }
+            ),
+            tokenize=params.score.tokenize,
+            data=project.tokenized,
+            checkpoints=project.runs,
+            cluster=params.cluster,
+            timing_only=True,
+        )
+        first, token = _time_steps(project, job)
+        export, sentence = _time_decoding(project, job, params, manifest)
+    candidates = 1 + len(params.select.average) + bool(start)
+    # A model with random weights goes on to the length limit, which is over twice a real translation.
+    return Pace(
+        first, token, export, sentence if start else sentence / 3, manifest.target_tokens / manifest.pairs, candidates
+    )
+
+
+def _prepare(project: Project, params: Params, survey: Survey, start: Path | None) -> TokenManifest:
+    sample = survey.sample.head(SAMPLE_PAIRS)
+    sample.write_parquet(project.root / "sample")
+    data = {
+        "train": [Corpus.model_validate({"files": "sample", "columns": [1, 2]})],
+        "dev": [],
+        "test": [],
+        "guard": [],
+    }
+    gather(params.data.model_copy(update=data), project)
+    shares = params.clean.held_out.model_copy(update={"dev": 0.1, "test": 0.05, "gate": 0})
+    cleaned = clean_corpora(
+        project.raw, project.clean, params.clean.model_copy(update={"drop_wrong_language": False, "held_out": shares})
+    )
+    shuffle(project.clean / "train", project.work / "train", cleaned.languages, [(cleaned.corpora[0].kept.pairs, 1)], 0)
+    subwords = params.subwords.model_copy(
+        update={"vocab_size": Survey(len(sample), sample).vocab_size(params.subwords.vocab_size)}
+    )
+    project.tokenized.mkdir()
+    return tokenize(
+        project.clean, project.work, project.tokenized, params.model_copy(update={"subwords": subwords}), start
+    )
+
+
+def _time_steps(project: Project, job: Job) -> tuple[float, float]:
+    layout = rank_layout(project, job.cluster, job.train)
+    shapes = _shapes(job, sum(slots.ranks for slots in layout))
+    started, first, compiling, steady, tokens = time.monotonic(), 0.0, [], [], 0.0
+    with (
+        locked(job.checkpoints, "trainer") as lock,
+        started_group(job, hosts.prepare(project, job, layout, say, True), lock) as group,
+    ):
+        for _, event in group.events():
+            if not isinstance(event, StepTaken):
+                continue
+            if event.step == 1:
+                first = time.monotonic() - started
+            elif shapes[event.step - 1] - set().union(*shapes[: event.step - 1]):
+                compiling.append(event.record.seconds)
+            else:
+                steady.append(event.record.seconds)
+                tokens += event.record.target_tokens
+            if len(steady) >= MIN_STEADY_STEPS and sum(steady) >= MIN_STEADY_SECONDS:
+                break
+    later = sum(bool(each - set().union(*shapes[:index])) for index, each in enumerate(shapes))
+    # Evaluation compiles a few shapes of its own.
+    compile_seconds = max(0.0, statistics.fmean(compiling) - statistics.fmean(steady)) if compiling else first / 10
+    return 1.3 * first + (later + 2) * compile_seconds, sum(steady) / tokens
+
+
+def _shapes(job: Job, ranks: int) -> list[set[tuple[int, ...]]]:
+    """For each of the first steps, the ranks with the shapes of their passes. A new one has to be compiled."""
+    tokens = Tokens.open(job.data, "train")
+    plan = batches.Batches(tokens, job.train.batch_tokens, job.train.seed)
+    size = job.train.pass_tokens if isinstance(job.train.pass_tokens, int) else MAX_BATCH_TOKENS
+    return [
+        {
+            (rank, *rows.target.shape)
+            for rank in range(ranks)
+            for rows in batches.pack(tokens, batches.share(tokens, plan.pairs(step), rank, ranks), size)
+        }
+        for step in range(1, 5 * MAX_STEPS)
+    ]
+
+
+def _time_decoding(project: Project, job: Job, params: Params, manifest: TokenManifest) -> tuple[float, float]:
+    card = ModelCard(
+        text=manifest.limits,
+        model=job.model,
+        decode=params.decode,
+        vocab_size=0,
+        steps=[],
+        engine=Skills.taught(params.engine),
+    )
+    folder, started = project.root / "model", time.monotonic()
+    folder.mkdir()
+    export_model(folder, with_untrained_rows(first_weights(job), job.data), job.data, card)
+    engine = replace(Translator(folder, device=params.cluster.device).engine, retries=False)
+    exported, sources = time.monotonic(), dev_texts(job.data, DECODED_SENTENCES * min(4, machine.core_count()))[0]
+    engine.translate(sources, Syntax())
+    return exported - started, (time.monotonic() - exported) / len(sources)
+
+
+def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_tuning: bool) -> Train:
+    """The schedule that takes this long. Scoring gets at most a seventh of the time, on fewer dev pairs if need be."""
+
+    def with_steps(steps: int, **changes: int) -> Train:
+        return train.model_copy(update=schedule_for(max(1, steps), is_fine_tuning) | changes)
+
+    train = with_steps(int(seconds / pace.token / train.batch_tokens))
+    while train.max_steps < MIN_STEPS and train.batch_tokens >= 2 * MIN_BATCH_TOKENS:
+        train = with_steps(2 * train.max_steps, batch_tokens=train.batch_tokens // 2)
+    for pairs in (2000, 1000, 500, 300, 200, 100):
+        if pace.overhead(train, dev_pairs) - pace.start > seconds / 7 and pairs < dev_pairs:
+            train = with_steps(train.max_steps, dev_pairs=pairs)
+    steps = int((seconds - pace.overhead(train, dev_pairs)) / pace.token / train.batch_tokens)
+    if steps < 4:
+        raise NmtError(
+            f"On this machine, starting up and scoring alone take {duration(pace.overhead(train, dev_pairs))}. Give "
+            "more --minutes."
+        )
+    return with_steps(steps)

@@ -1,0 +1,136 @@
+"""Finding a model that params.yaml names: one of nmt's own, or a published one, which is fetched and imported once."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt.corpus.seen import Seen
+from nmt.model.architecture import WEIGHTS
+from nmt.model.card import CARD, ModelCard
+from nmt.model.importers.tensors import WEIGHT_FILES, weight_file
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError, TransientError
+from nmt.system.locks import locked
+from nmt.system.progress import say
+from nmt.system.storage import atomic_folder, sha256
+from nmt.text.languages import base
+
+SMALL_FILES = ("spiece.model", "source.spm", "target.spm", "vocab.json", "tokenizer_config.json")
+
+
+@dataclass(frozen=True)
+class FoundModel:
+    folder: Path
+    """A model folder of nmt's."""
+    checksum: str
+    """The sha256 of the weights, as they were published or trained."""
+    revision: str | None = None
+    """The commit on the hub."""
+
+    @property
+    def card(self) -> ModelCard:
+        return ModelCard.load(self.folder / CARD)
+
+
+def find_model(
+    project: Project, name: str, languages: tuple[str, str], revision: str | None = None, checksum: str | None = None
+) -> FoundModel:
+    """`name` is a model folder, a project, a published model's folder, or its name on Hugging Face."""
+    path = project.users_path(name)
+    if (path / "params.yaml").exists():
+        path = Project(path).production if Project(path).production.exists() else Project(path).selected
+        if not path.exists():
+            raise NmtError(f"The project {name} has no model yet. Run `dvc repro` there.")
+    if (path / CARD).exists():
+        found = FoundModel(path.resolve(), sha256(path / WEIGHTS if (path / WEIGHTS).exists() else path / "model.bin"))
+    elif checksum and (imported := _imported(project, checksum, languages)).exists() and not path.is_dir():
+        return FoundModel(imported, checksum, revision)
+    else:
+        if not path.is_dir() and (revision or _is_hub_name(project, name)):
+            path, revision = _download(name, revision)
+        elif not (path / "config.json").exists():
+            raise NmtError(
+                f"{name} has no nmt.json or config.json. Name a whole model folder, or one on Hugging Face as org/name."
+            )
+        found = _import(project, path, name, languages, revision)
+    if checksum and found.checksum != checksum.lower():
+        raise NmtError(
+            f"The weights of {name} have the sha256 {found.checksum}, not {checksum}. "
+            "If they are the ones you want, correct params.yaml."
+        )
+    return found
+
+
+def start_model(project: Project, params: Params) -> FoundModel | None:
+    start = params.warm_start
+    return (
+        find_model(project, start.model, params.data.languages, start.revision, start.sha256) if start.model else None
+    )
+
+
+def check_languages(found: FoundModel, name: str, languages: tuple[str, str]) -> None:
+    own = found.card.text.source_lang, found.card.text.target_lang
+    if list(map(base, own)) != list(map(base, languages)):
+        raise NmtError(
+            f"{name} translates {' → '.join(own)}, not {' → '.join(languages)}. Choose a model for your languages."
+        )
+
+
+def _is_hub_name(project: Project, name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)) and not project.users_path(name).parent.is_dir()
+
+
+def _imported(project: Project, checksum: str, languages: tuple[str, str]) -> Path:
+    return project.downloads / "models" / "-".join([checksum[:16].lower(), *languages])
+
+
+def _import(project: Project, path: Path, name: str, languages: tuple[str, str], revision: str | None) -> FoundModel:
+    from nmt.model.importers import check_family, import_model
+
+    check_family(path / "config.json", name)
+    if not weight_file(path).exists():
+        raise NmtError(f"{name} has neither {' nor '.join(WEIGHT_FILES)}. Choose a model that has one.")
+    checksum = sha256(weight_file(path))
+    folder = _imported(project, checksum, languages)
+    with locked(folder.parent, "import of a model"):
+        if not folder.exists():
+            say(f"Importing {name}.")
+            with atomic_folder(folder) as scratch:
+                import_model(path, name, languages, scratch)
+                Seen.of([]).save(scratch)
+    return FoundModel(folder, checksum, revision)
+
+
+def _download(name: str, revision: str | None) -> tuple[Path, str]:
+    """The files go to Hugging Face's own cache, which all projects share."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import HfApi, errors, hf_hub_download
+
+    from nmt.model.importers import check_family
+
+    try:
+        config = Path(hf_hub_download(name, "config.json", revision=revision))
+        check_family(config, name)  # before the large file is fetched
+        commit = config.parent.name
+        present = HfApi().list_repo_files(name, revision=commit)
+        weights = [each for each in WEIGHT_FILES if each in present][:1]
+        for each in [each for each in SMALL_FILES if each in present] + weights:
+            hf_hub_download(name, each, revision=commit)
+    except NmtError:
+        raise
+    except Exception as error:  # the hub's client passes on the errors of its HTTP library
+        answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if isinstance(error, errors.HFValidationError) or (
+            answer is not None and answer.status_code in (401, 403, 404)
+        ):
+            raise NmtError(
+                f"Hugging Face has no model {name}{f' at {revision}' * bool(revision)}, or does not give it out. "
+                "Check the name, log in with `hf auth login`, or name a folder."
+            ) from None
+        raise TransientError(
+            f"Could not download {name} from Hugging Face ({type(error).__name__}). Check the connection and run the "
+            "command again, or name a folder that has the model."
+        ) from None
+    return config.parent, commit

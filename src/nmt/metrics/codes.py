@@ -1,0 +1,45 @@
+"""Whether a translation has its source's codes, and whether its tags enclose the right words."""
+
+import html
+from collections import Counter
+
+from nmt.text.markup import Syntax
+from nmt.text.masking import mask
+from nmt.text.segment import Code, Kind, codes_of, pairs_of
+
+
+def _codes(line: str, syntax: Syntax) -> list[Code]:
+    return [code for code in codes_of(syntax.parse(line)) if code.is_tag or code.kind is not Kind.BREAK]
+
+
+def has_codes(line: str, syntax: Syntax) -> bool:
+    return bool(_codes(line, syntax))
+
+
+def codes_intact(source: str, translation: str, syntax: Syntax) -> bool:
+    """Each code once and unchanged, and each pair still a pair. The text inside an ICU message may differ."""
+
+    def summary(line: str) -> tuple[Counter[str], Counter[tuple[str, str]]]:
+        codes = _codes(line, syntax)
+        texts = Counter(code.text.partition(",")[0] if code.name == "icu" else code.text for code in codes)
+        return texts, Counter((opening.text, closing.text) for opening, closing in pairs_of(codes).items())
+
+    return summary(source) == summary(translation)
+
+
+def enclosed(line: str, syntax: Syntax) -> list[tuple[str, str]]:
+    """Each opening tag, with the text up to its closing tag."""
+    masked = mask(syntax.parse(line))
+    offsets = {tag.code: tag.offset for tag in masked.tags}
+    pairs = sorted(pairs_of(list(offsets)).items(), key=lambda pair: offsets[pair[0]])
+    return [(opening.text, masked.text[offsets[opening] : offsets[closing]].strip()) for opening, closing in pairs]
+
+
+def without_tags(line: str, syntax: Syntax) -> str:
+    """The text that a reader sees."""
+    parts = [part if isinstance(part, str) else _seen(part) for part in syntax.parse(line)]
+    return " ".join("".join(parts).split())
+
+
+def _seen(code: Code) -> str:
+    return " " * (code.kind in (Kind.BREAK, Kind.BOUNDARY)) if code.is_tag else html.unescape(code.text)

@@ -1,0 +1,27 @@
+"""What is measured of the engine besides BLEU and chrF."""
+
+from pydantic import BaseModel
+
+
+class MatchBand(BaseModel):
+    """The segments whose closest match in the memory has at least this similarity, and less than the band above."""
+
+    similarity: float
+    segments: int
+    bleu: float
+    model_bleu: float
+
+
+class EngineFigures(BaseModel):
+    model_bleu: float
+    """Of the model alone, without the memory."""
+    with_codes: int
+    codes_intact: int
+    terms: int
+    terms_used: int
+    bands: list[MatchBand]
+
+    def __str__(self) -> str:
+        parts = [f"BLEU {self.model_bleu:.2f} without the memory"] * bool(self.bands)
+        parts += [f"codes intact in {self.codes_intact:,} of {self.with_codes:,} segments"] * bool(self.with_codes)
+        return "; ".join(parts + [f"{self.terms_used:,} of {self.terms:,} terms used"] * bool(self.terms))

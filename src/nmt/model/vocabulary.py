@@ -1,0 +1,61 @@
+"""A model's vocabulary: how text becomes pieces, and which row of the embedding each piece has."""
+
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from sentencepiece import SentencePieceProcessor
+
+from nmt.system.storage import Record
+
+SUBWORDS = "subwords.model"
+TARGET_SUBWORDS = "subwords.target.model"  # only where the sides have a model each, as in Marian
+PIECES = "vocabulary.json"  # only where the pieces differ from the subword model's own
+SPECIAL_PIECES = ["<unk>", "<s>", "</s>"]
+
+
+class PieceList(Record):
+    pieces: list[str]
+    prefix: list[str] = []
+    """What stands before every source: T5's task, or the target language of a multilingual model."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    source: SentencePieceProcessor
+    target: SentencePieceProcessor
+    listed: PieceList | None = None
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        source = target = SentencePieceProcessor(model_file=str(folder / SUBWORDS))
+        if (folder / TARGET_SUBWORDS).exists():
+            target = SentencePieceProcessor(model_file=str(folder / TARGET_SUBWORDS))
+        return cls(source, target, PieceList.load(folder / PIECES) if (folder / PIECES).exists() else None)
+
+    def save(self, folder: Path) -> None:
+        (folder / SUBWORDS).write_bytes(self.source.serialized_model_proto())
+        if self.target is not self.source:
+            (folder / TARGET_SUBWORDS).write_bytes(self.target.serialized_model_proto())
+        if self.listed:
+            self.listed.save(folder / PIECES)
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        return self.listed.pieces if self.listed else self.source.id_to_piece(list(range(len(self.source))))
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {piece: index for index, piece in enumerate(self.pieces)}
+
+    @property
+    def prefix(self) -> list[str]:
+        return self.listed.prefix if self.listed else []
+
+
+def copy_vocabulary(source: Path, destination: Path) -> None:
+    for name in (SUBWORDS, TARGET_SUBWORDS, PIECES):
+        if (source / name).exists() and source != destination:
+            shutil.copyfile(source / name, destination / name)

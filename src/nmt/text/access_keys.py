@@ -1,0 +1,53 @@
+"""The access keys of menus and buttons, as in ~Close, _Printer and E&xit."""
+
+from dataclasses import dataclass
+
+import regex
+
+from nmt.text.segment import Parts
+
+_CANDIDATE = regex.compile(r"(?P<before>\p{L}*)(?P<sign>[~_&])(?P<after>\p{L}[\p{L}\d]*)(?P<next>.?)")
+_APPENDED = regex.compile(r"\s?\(([~_&])([A-Za-z\d])\)")
+MAX_WORDS = 12
+
+
+@dataclass(frozen=True)
+class AccessKey:
+    sign: str
+    letter: str
+
+
+def take_access_key(parts: Parts) -> tuple[Parts, AccessKey | None]:
+    """The parts without their one access key, if they have one."""
+    texts = [(index, part) for index, part in enumerate(parts) if isinstance(part, str)]
+    whole = " ".join(text for _, text in texts)
+    for index, text in texts if regex.search("[~_&]", whole) else ():
+        if found := _APPENDED.search(text):
+            return [*parts[:index], text.replace(found[0], "", 1), *parts[index + 1 :]], AccessKey(found[1], found[2])
+        for found in _CANDIDATE.finditer(text):
+            if _is_key(found, whole):
+                rest = text[: found.start("sign")] + text[found.end("sign") :]
+                return [*parts[:index], rest, *parts[index + 1 :]], AccessKey(found["sign"], found["after"][0])
+    return parts, None
+
+
+def _is_key(found: regex.Match, whole: str) -> bool:
+    before, sign, after = found["before"], found["sign"], found["after"]
+    if len(regex.findall(rf"{sign}(?!\s)", whole)) > 1 or (sign == "&" and found["next"] in (";", "=")):
+        return False
+    if sign == "~" or not before:
+        return sign == "~" or len(whole.split()) <= 3 * MAX_WORDS
+    # Inside a word, the sign may belong to a name: file_name, R&D.
+    is_label = len(whole.split()) <= MAX_WORDS and (whole.lstrip()[:1].isupper() or min(len(before), len(after)) < 2)
+    one_word = after.islower() and after.isalpha() and (before.istitle() or min(len(before), len(after)) <= 3)
+    return bool(is_label and one_word)
+
+
+def put_access_key(parts: Parts, key: AccessKey) -> Parts:
+    """Before the same letter if the translation has it, or else before its first."""
+    letter = regex.escape(key.letter)
+    for pattern in (rf"(?i)\b{letter}", rf"(?i){letter}", r"[A-Za-z]", r"[\p{Lu}\p{Ll}]"):
+        for index, part in enumerate(parts):
+            if isinstance(part, str) and (found := regex.search(pattern, part)):
+                return [*parts[:index], part[: found.start()] + key.sign + part[found.start() :], *parts[index + 1 :]]
+    return [*parts, f"({key.sign}{key.letter.upper()})"]  # as is the custom in Chinese, Japanese and Korean

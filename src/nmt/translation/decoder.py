@@ -1,0 +1,183 @@
+"""Searching for translations of plain sentences with CTranslate2."""
+
+import codecs
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from nmt.model.architecture import MAX_POSITIONS
+from nmt.model.card import CARD, COPY_AGAIN, ModelCard
+from nmt.model.vocabulary import Vocabulary
+from nmt.system import machine
+from nmt.system.errors import NmtError
+from nmt.text import languages
+from nmt.translation.splitting import Pieces, split_long
+
+BATCH_TOKENS = 4096  # source subwords times beam size
+LENGTH_STEP = 8
+LENGTH_MARGIN = 10
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    context: str = ""
+    """What follows the text in the model's input, and is not to be translated."""
+    wants_attention: bool = False
+    forbids_repeats: bool = False
+    forced: str | None = None
+    """A translation that is known, and only needs its attention."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    text: str
+    log_probability: float
+    """The mean over its subwords."""
+    is_cut: bool = False
+    """Whether it reached the limit of its length."""
+    attention: np.ndarray | None = None
+    """[target subwords, source subwords], without the prefix, the context and the end marks."""
+    source_ends: tuple[int, ...] = ()
+    target_ends: tuple[int, ...] = ()
+    """Where each subword ends in its text."""
+
+
+class Decoder:
+    def __init__(self, folder: Path, device: str, beam_size: int | None) -> None:
+        self.card = ModelCard.load(folder / CARD)
+        self.beam_size = beam_size or self.card.decode.beam_size
+        on_gpu = device != "cpu" and machine.gpu_count() > 0
+        self._workers = 1 if on_gpu else machine.core_count()
+        try:
+            self.card.verify(folder)
+            self.vocabulary = Vocabulary.load(folder)
+            self._engine = ctranslate2.Translator(
+                str(folder),
+                device="cuda" if on_gpu else "cpu",
+                inter_threads=self._workers,
+                intra_threads=1,
+                max_queued_batches=-1,
+            )
+        except (OSError, RuntimeError, ValueError) as error:
+            raise NmtError(f"{folder} cannot be loaded: {error}. {COPY_AGAIN}") from None
+
+    @cached_property
+    def _characters(self) -> set[str]:
+        return set("".join(piece for piece in self.vocabulary.pieces[3:] if len(piece.lstrip("▁")) == 1))
+
+    def can_spell(self, text: str) -> bool:
+        """A model from scratch has learnt to spell any character in bytes. A published one has not."""
+        source = self.vocabulary.source
+        return not self.vocabulary.listed or self._characters.issuperset("".join(source.normalize(text).split("▁")))
+
+    def fits(self, query: Query) -> bool:
+        return len(self.vocabulary.source.encode(query.text + query.context)) <= self.card.text.longest_source
+
+    def search(self, queries: list[Query]) -> list[list[Hypothesis]]:
+        """Each query's hypotheses, the best first. A text that is longer than any in training is searched in parts."""
+        source = self.vocabulary.source
+        split = [
+            self._split(pieces, query)
+            for query, pieces in zip(
+                queries, source.encode([query.text for query in queries], out_type=str), strict=True
+            )
+        ]
+        found = iter(
+            self._search([(query, part) for query, parts in zip(queries, split, strict=True) for part in parts])
+        )
+        return [next(found) if len(parts) == 1 else [self._joined([next(found)[0] for _ in parts])] for parts in split]
+
+    def _split(self, pieces: Pieces, query: Query) -> list[Pieces]:
+        limits = self.card.text
+        if query.forced is not None and len(pieces) < MAX_POSITIONS // 2:
+            return [pieces]
+        texts = _texts(pieces) if len(pieces) > limits.longest_source else pieces
+        return split_long(pieces, texts, limits.longest_source, limits.usual_source)
+
+    def _search(self, sources: list[tuple[Query, Pieces]]) -> list[list[Hypothesis]]:
+        # A sentence's limit depends on its own length alone, so its neighbours cannot change its translation.
+        groups, vocabulary = defaultdict(list), self.vocabulary
+        for index, (query, pieces) in enumerate(sources):
+            length = -(-len(pieces) // LENGTH_STEP) * LENGTH_STEP
+            groups[length, query.forbids_repeats, query.forced is not None].append(index)
+        pending: dict[int, tuple[Any, int]] = {}
+        for (length, forbids_repeats, is_forced), indices in sorted(groups.items(), reverse=True):
+            queries = [sources[index][0] for index in indices]
+            forced = (
+                [vocabulary.target.encode(query.forced or "", out_type=str)[: MAX_POSITIONS - 1] for query in queries]
+                if is_forced
+                else None
+            )
+            limit = min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN)
+            beam = 1 if forced else self.beam_size
+            inputs = [
+                vocabulary.prefix
+                + sources[index][1]
+                + vocabulary.source.encode(sources[index][0].context, out_type=str)
+                for index in indices
+            ]
+            results = self._engine.translate_batch(
+                inputs,
+                target_prefix=forced,
+                max_batch_size=max(1, BATCH_TOKENS // (length * beam)),
+                beam_size=beam,
+                num_hypotheses=beam,
+                length_penalty=self.card.decode.length_penalty,
+                max_input_length=0,
+                max_decoding_length=max(map(len, forced)) + 1 if forced else limit,
+                no_repeat_ngram_size=3 * forbids_repeats,
+                disable_unk=True,
+                suppress_sequences=[["<s>"]] if vocabulary.listed else None,
+                return_scores=True,
+                return_attention=any(query.wants_attention for query in queries),
+                asynchronous=True,
+            )
+            pending.update((index, (result, limit)) for index, result in zip(indices, results, strict=True))
+        return [self._hypotheses(*sources[index], *pending[index]) for index in range(len(sources))]
+
+    def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
+        result, vocabulary, found = pending.result(), self.vocabulary, []
+        for rank, (pieces, score) in enumerate(zip(result.hypotheses, result.scores, strict=True)):
+            if query.forced is not None:
+                pieces = pieces[: len(vocabulary.target.encode(query.forced))]
+            # CTranslate2 has divided the sum by the length to the power of the penalty.
+            mean = score * max(1, len(pieces)) ** self.card.decode.length_penalty / (len(pieces) + 1)
+            texts = _texts(pieces)
+            text = "".join(texts).replace("▁", " ")
+            if query.wants_attention and pieces:
+                first = len(vocabulary.prefix)
+                attention = np.array(
+                    [row[first : first + len(source)] for row in result.attention[rank][: len(pieces)]], np.float32
+                )
+                found.append(
+                    Hypothesis(text, mean, len(pieces) >= limit, attention, _ends(_texts(source)), _ends(texts))
+                )
+            else:
+                found.append(Hypothesis(text, mean, len(pieces) >= limit))
+        return found
+
+    def _joined(self, parts: list[Hypothesis]) -> Hypothesis:
+        """Tags are placed in such a text without attention."""
+        text = languages.joiner(self.card.text.target_lang).join(part.text.strip() for part in parts)
+        return Hypothesis(
+            text, float(np.mean([part.log_probability for part in parts] or [0])), any(part.is_cut for part in parts)
+        )
+
+
+def _texts(pieces: Pieces) -> list[str]:
+    """The text that each piece completes. It is empty for a byte in the middle of a character."""
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    return [
+        decoder.decode(bytes.fromhex(piece[3:5])) if len(piece) == 6 and piece.startswith("<0x") else piece
+        for piece in pieces
+    ]
+
+
+def _ends(texts: list[str]) -> tuple[int, ...]:
+    return tuple(np.cumsum([len(text) for text in texts]).tolist())

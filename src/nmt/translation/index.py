@@ -1,0 +1,90 @@
+"""Finding the most similar of many segments.
+
+Similarity is 1 minus the edit distance in words, over the longer length.
+"""
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Levenshtein
+
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
+MAX_POSTINGS = 150_000  # read for one query, from its rarest words and word pairs on
+CANDIDATES = 300
+_FIRST_CHARACTER, _CHARACTERS = 0xE000, 0x110000 - 0xE000
+
+
+class Index:
+    """An inverted index of words and word pairs narrows the segments down, and the edit distance decides."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        self._texts = texts
+        self._words, self._lengths = _hashed_words(texts)
+        self._starts = np.cumsum(self._lengths) - self._lengths
+        features, rows = _features(self._words, self._lengths)
+        postings = np.sort(features.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64))
+        postings = postings[np.diff(postings, prepend=np.uint64(0)) != 0]
+        self._features, self._rows = (postings >> np.uint64(32)).astype(np.uint32), postings.astype(np.int32)
+
+    def best(
+        self, queries: list[str], at_least: float, hidden: np.ndarray | None = None, not_equal: bool = False
+    ) -> list[tuple[int, float] | None]:
+        """For each query, a row and its similarity. `hidden` marks rows that must not be found."""
+        words, lengths = _hashed_words(pl.Series(queries, dtype=pl.String))
+        each = np.split(words, np.cumsum(lengths)[:-1]) if queries else []
+        return [self._best(query, own, at_least, hidden, not_equal) for query, own in zip(queries, each, strict=True)]
+
+    def _best(
+        self, query: str, words: np.ndarray, at_least: float, hidden: np.ndarray | None, not_equal: bool
+    ) -> tuple[int, float] | None:
+        features = np.unique(_features(words, np.array([len(words)]))[0])
+        starts, ends = (np.searchsorted(self._features, features, side) for side in ("left", "right"))
+        order = np.argsort(ends - starts)
+        order = order[: max(1, np.searchsorted(np.cumsum((ends - starts)[order]), MAX_POSTINGS))]
+        found = np.concatenate(
+            [self._rows[:0], *(self._rows[starts[each] : ends[each]][:MAX_POSTINGS] for each in order)]
+        )
+        rows, shared = np.unique(found, return_counts=True)
+        longer, shorter = (extreme(self._lengths[rows], len(words)) for extreme in (np.maximum, np.minimum))
+        possible = (shorter >= at_least * longer) & (True if hidden is None else ~hidden[rows])
+        rows, promise = rows[possible], ((shared + 0.1 * shorter) / longer)[possible]
+        if len(rows) > CANDIDATES:
+            rows = rows[np.argpartition(-promise, CANDIDATES)[:CANDIDATES]]
+        if not len(rows):
+            return None
+        scores = process.cdist(
+            [_as_string(words)], self._strings(rows), scorer=Levenshtein.normalized_similarity, dtype=np.float64
+        )[0]
+        scores[(scores == 1) & not_equal] = 0
+        if scores.max() < at_least:
+            return None
+        # Of equally similar segments, the one that is spelt most alike, and then the newest.
+        ties = np.sort(rows[scores == scores.max()])[-20:].tolist()
+        return max(ties, key=lambda row: (fuzz.ratio(query, self._texts[row]), row)), float(scores.max())
+
+    def _strings(self, rows: np.ndarray) -> list[str]:
+        lengths = self._lengths[rows]
+        ends = np.cumsum(lengths)
+        joined = _as_string(
+            self._words[np.repeat(self._starts[rows] - (ends - lengths), lengths) + np.arange(ends[-1])]
+        )
+        return [joined[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True)]
+
+
+def _hashed_words(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    lists = texts.str.extract_all(_WORD)
+    words = lists.explode(empty_as_null=False).drop_nulls().hash().to_numpy().astype(np.uint32)
+    return words, lists.list.len().to_numpy().astype(np.int32)
+
+
+def _features(words: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each word and each pair of neighbours, with its row."""
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    together = rows[1:] == rows[:-1]
+    pairs = (words[:-1] * np.uint32(0x9E3779B1) + words[1:])[together]
+    return np.concatenate([words, pairs]), np.concatenate([rows, rows[1:][together]])
+
+
+def _as_string(words: np.ndarray) -> str:
+    """One character for each word, which is what rapidfuzz compares fastest."""
+    return (words % np.uint32(_CHARACTERS) + np.uint32(_FIRST_CHARACTER)).astype("<u4").tobytes().decode("utf-32-le")

@@ -1,0 +1,105 @@
+"""Translating sentences with the model: a first search, and a second one for those that fail a check."""
+
+from dataclasses import dataclass, field, replace
+
+import regex
+
+from nmt.text.markup import Syntax
+from nmt.text.masking import Masked
+from nmt.translation.checks import Fault, Problem, changed_numbers
+from nmt.translation.decoder import Decoder, Hypothesis, Query
+from nmt.translation.drafts import Draft
+from nmt.translation.glossary import Term
+from nmt.translation.memory import Match
+from nmt.translation.prompts import Prompt, is_shouted, match_context
+
+MAX_WORDS_FOR_ONE = 2
+
+
+@dataclass
+class Sentence:
+    source: Masked
+    syntax: Syntax
+    terms: list[Term]
+    match: Match | None = None
+    drafts: list[Draft] = field(default_factory=list)
+    shows_match: bool = False
+
+    @property
+    def best(self) -> Draft:
+        return min(self.drafts, key=lambda draft: draft.cost)
+
+    @property
+    def is_one_word(self) -> bool:
+        return self.source.text.isalpha() and len(regex.findall(r"[\p{Lu}\p{Ll}]", self.source.text)) > 1
+
+
+def translate_sentences(decoder: Decoder, sentences: list[Sentence], retries: bool = True) -> None:
+    _search(decoder, sentences, [_first_try(decoder, sentence) for sentence in sentences])
+    failed = [sentence for sentence in sentences if sentence.best.cost and retries]
+    _search(decoder, failed, [_second_try(decoder, sentence) for sentence in failed])
+
+
+def _search(decoder: Decoder, sentences: list[Sentence], tries: list[tuple[Prompt, Query]]) -> None:
+    for sentence, (prompt, _), hypotheses in zip(
+        sentences, tries, decoder.search([query for _, query in tries]), strict=True
+    ):
+        for hypothesis in hypotheses:
+            sentence.drafts.append(_draft(sentence, prompt, hypothesis))
+            if not sentence.drafts[-1].cost:
+                break
+
+
+def _draft(sentence: Sentence, prompt: Prompt, hypothesis: Hypothesis) -> Draft:
+    if sentence.is_one_word:  # a model that knows only sentences likes to make one of it
+        hypothesis = replace(hypothesis, text=hypothesis.text.rstrip(".!? ") or hypothesis.text)
+    draft = Draft.of(prompt, hypothesis, sentence.terms, sentence.syntax)
+    if sentence.is_one_word and hypothesis.text.count(" ") > MAX_WORDS_FOR_ONE:
+        draft.faults.append(Fault(Problem.WORDY, "suspicious length"))
+    return draft
+
+
+def _prompt(decoder: Decoder, sentence: Sentence, as_written: bool) -> Prompt:
+    source = sentence.source
+    prompt = Prompt(source, is_lowered=is_shouted(source.text))
+    prompt.show_placeholders(as_written and all(decoder.can_spell(code.text) for code in source.placeholders))
+    for term in sentence.terms:
+        if term.is_fixed or not decoder.can_spell(term.target):
+            prompt.hide(term.start, term.end, term.target)
+    if not decoder.can_spell(source.text):
+        for word in regex.finditer(r"\w+|[^\w\s]+", source.text):
+            if not decoder.can_spell(word[0].lower() if prompt.is_lowered else word[0]):
+                prompt.hide(word.start(), word.end(), word[0])
+    return prompt
+
+
+def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
+    """A model that was not taught stand-ins may know its own placeholders, and so sees them as they are written."""
+    taught = decoder.card.engine
+    prompt = _prompt(decoder, sentence, as_written=not taught.stand_ins)
+    for term in sentence.terms:
+        prompt.show_term(term, taught.terms)
+    query = Query(prompt.written()[0], wants_attention=bool(sentence.source.tags or sentence.source.placeholders))
+    if sentence.match and taught.matches and not prompt.is_lowered:
+        with_match = replace(query, context=match_context(sentence.match))
+        sentence.shows_match = decoder.fits(with_match)
+        query = with_match if sentence.shows_match else query
+    return prompt, query
+
+
+def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
+    """Without the match, and with a stand-in for whatever the model got wrong."""
+    draft, prompt = sentence.best, _prompt(decoder, sentence, as_written=False)
+    problems = {fault.problem for fault in draft.faults}
+    for term in sentence.terms:
+        if term.is_used(draft.text):
+            prompt.show_term(term, decoder.card.engine.terms)
+        else:
+            prompt.hide(term.start, term.end, term.target)
+    prompt.hide_numbers(changed_numbers(sentence.source.text, draft.text))
+    text = prompt.written()[0]
+    return prompt, Query(
+        f"{text[:1].upper()}{text[1:]}." if Problem.WORDY in problems else text,
+        wants_attention=bool(sentence.source.tags or sentence.source.placeholders),
+        forbids_repeats=not problems.isdisjoint({Problem.REPETITION, Problem.CUT}),
+    )
