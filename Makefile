@@ -18,7 +18,7 @@ install: .venv/installed
 test: lint
 	pytest -m "not slow"
 
-test-all: lint
+test-all: lint .tools/reference/installed
 	pytest
 
 test-installs: install
@@ -35,6 +35,12 @@ lint: install
 
 .venv/installed: pyproject.toml | tools $(UV)
 	$(UV) sync --python .tools/bin/python $(addprefix --extra ,$(EXTRAS))
+	@touch $@
+
+# PyTorch and transformers, which the slow tests compare nmt's importers with. nmt itself needs neither.
+.tools/reference/installed: | $(UV)
+	$(PYTHON) -m venv .tools/reference
+	.tools/reference/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 transformers sentencepiece protobuf
 	@touch $@
 
 $(UV): | tools

@@ -71,7 +71,6 @@ def _grown(old: SentencePieceProcessor, words: Words, count: int, spellings: Spe
 
     # Published models rewrite characters such as … and ², and have an unknown symbol. Both would lose text.
     proto.normalizer_spec.name, proto.normalizer_spec.precompiled_charsmap = "identity", b""
-    proto.ClearField("self_test_data")
     if not proto.trainer_spec.byte_fallback:
         proto.trainer_spec.byte_fallback = True
         for byte in range(256):

@@ -42,8 +42,8 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
         alignment_layer=max(0, model.decoder_layers - 2),
         alignment_heads=0,  # the mean of all
     )
-    spec.encoder.embeddings[0].weight = weights["embedding"]
-    spec.decoder.embeddings.weight = spec.decoder.projection.weight = weights["embedding"]
+    embedding = weights["embedding"].copy()  # CTranslate2 quantizes in place
+    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
     if "output_bias" in weights:
         spec.decoder.projection.bias = weights["output_bias"]
     if "outputs" in model.scaled:
@@ -78,7 +78,7 @@ def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:
             "feed_out": layer.ffn.linear_1,
         }
         for name, linear in matrices.items():
-            linear.weight = np.ascontiguousarray(weights[name][index].T)
+            linear.weight = weights[name][index].T.copy()
             if f"{name}_bias" in weights:
                 linear.bias = weights[f"{name}_bias"][index]
         for attention in attentions if "queries" not in model.scaled else ():

@@ -1,0 +1,168 @@
+"""A published model computes in nmt what it computes in the transformers library."""
+
+import json
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+import polars as pl
+import pytest
+import safetensors.numpy
+from projects import Project as Folder
+from projects import toy_pairs
+from published import write_marian, write_vocabulary
+
+from nmt.corpus.sources.models import find_model
+from nmt.corpus.subwords import Encoder
+from nmt.corpus.tokens import SIDES, Tokens
+from nmt.model.export import export_model
+from nmt.model.importers.tensors import read_tensors
+from nmt.model.settings import Decode
+from nmt.model.vocabulary import Vocabulary
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
+from nmt.training.batches import pack
+from nmt.training.network.transformer import Transformer
+
+PYTHON = Path(__file__).parents[2] / ".tools/reference/bin/python"
+needs_reference = pytest.mark.skipif(
+    not PYTHON.exists(), reason="needs the transformers library: `make test-all` installs it"
+)
+
+
+def reference(verb, name, pairs=()):
+    command = [PYTHON, Path(__file__).with_name("reference.py"), verb, name]
+    return list(map(json.loads, subprocess.check_output(command, input=json.dumps(pairs), text=True).splitlines()))
+
+
+def assert_agrees(name, pairs, prefix, tmp_path):
+    found = find_model(Project(tmp_path), str(name), ("en", "de"))
+    wanted = reference("score", name, [(prefix + source, target) for source, target in pairs])
+    vocabulary, weights = (
+        Vocabulary.load(found.folder),
+        safetensors.numpy.load_file(found.folder / "weights.safetensors"),
+    )
+    sides = list(zip(*pairs, strict=True))
+    tokens = Tokens(
+        *(
+            Encoder(vocabulary, side, len(vocabulary.pieces)).encode(pl.Series(texts))
+            for side, texts in zip(SIDES, sides, strict=True)
+        )
+    )
+    (rows,) = pack(tokens, np.arange(len(pairs)), 10_000)
+    losses = Transformer(found.card.model, weights).losses(rows).numpy()
+
+    (folder := tmp_path / "float32").mkdir()
+    export_model(folder, weights, found.folder, found.card.model_copy(update={"decode": Decode()}))
+    sources = [vocabulary.prefix + each for each in vocabulary.source.encode(list(sides[0]), out_type=str)]
+    scored = ctranslate2.Translator(str(folder)).score_batch(
+        sources, vocabulary.target.encode(list(sides[1]), out_type=str)
+    )
+    for pair, (own, result) in enumerate(zip(wanted, scored, strict=True), 1):
+        np.testing.assert_allclose(-losses[rows.target_pair.ravel() == pair], own, atol=1e-3)
+        np.testing.assert_allclose(result.log_probs, own, atol=1e-3)
+
+
+@pytest.mark.slow
+@needs_reference
+def test_t5_agrees_with_transformers(tmp_path):
+    pair = (
+        "The committee met this morning to discuss the budget.",
+        "Der Ausschuss hat heute Morgen den Haushalt beraten.",
+    )
+    long = " ".join([pair[0]] * 13), " ".join([pair[1]] * 13)  # beyond the last bucket of distances
+    assert_agrees(
+        "google-t5/t5-small",
+        [long, pair, ("Save the file", "Datei speichern")],
+        "translate English to German: ",
+        tmp_path,
+    )
+
+
+@pytest.mark.slow
+@needs_reference
+def test_marian_agrees_with_transformers_from_each_kind_of_weight_file(tmp_path):
+    write_vocabulary(folder := tmp_path / "marian")
+    reference("make", folder)
+    assert_agrees(folder, list(toy_pairs(5)), ">>deu<< ", tmp_path)
+    wanted = read_tensors(folder)
+    (folder / "model.safetensors").unlink()
+    for name in ("zip.bin", "legacy.bin"):
+        shutil.copyfile(folder / name, folder / "pytorch_model.bin")
+        found = read_tensors(folder)
+        for key, tensor in wanted.items():
+            np.testing.assert_array_equal(found[key], tensor)
+
+
+def test_a_pickle_that_would_run_code_is_refused(tmp_path):
+    class Harmful:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    folder = write_marian(tmp_path / "marian")
+    (folder / "model.safetensors").unlink()
+    (folder / "pytorch_model.bin").write_bytes(pickle.dumps(Harmful()))
+    with pytest.raises(NmtError, match="runs no code"):
+        find_model(Project(tmp_path), "marian", ("en", "de"))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_multilingual_model_gets_its_prefix_and_other_languages_are_refused(tmp_path):
+    write_marian(tmp_path / "many")
+    write_marian(tmp_path / "one", targets=())
+    project = Project(tmp_path)
+    assert Vocabulary.load(find_model(project, "many", ("en-US", "nl")).folder).prefix == [">>nld<<"]
+    assert Vocabulary.load(find_model(project, "one", ("en", "de")).folder).prefix == []
+    for name, languages in (("many", ("en", "fr")), ("one", ("en", "fr")), ("one", ("de", "en"))):
+        with pytest.raises(NmtError, match=f"{name} translates eng → deu.*, not {languages[0]} → {languages[1]}"):
+            find_model(project, name, languages)
+
+
+def test_another_architecture_and_other_weights_than_the_pinned_ones_are_refused(tmp_path):
+    folder = write_marian(tmp_path / "model")
+    with pytest.raises(NmtError, match="have the sha256"):
+        find_model(Project(tmp_path), "model", ("en", "de"), checksum="0" * 64)
+    (folder / "config.json").write_text('{"model_type": "bart"}')
+    with pytest.raises(NmtError, match="has the architecture 'bart'"):
+        find_model(Project(tmp_path), "model", ("en", "de"))
+
+
+def test_a_name_that_does_not_exist_and_a_lost_connection_are_told_apart(tmp_path):
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(404)
+            self.send_header("X-Error-Code", "RepoNotFound")
+            self.end_headers()
+
+    (tmp_path / "a.tsv").write_text("dog\tHund\n")
+    command = (
+        "nmt",
+        "init",
+        "new",
+        "--source-lang",
+        "en",
+        "--target-lang",
+        "de",
+        "--train",
+        "a.tsv",
+        "--from",
+        "org/model",
+    )
+    with HTTPServer(("127.0.0.1", 0), Handler) as server, socket.socket() as closed:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        closed.bind(("127.0.0.1", 0))
+        for port, message in (
+            (server.server_port, "has no model org/model"),
+            (closed.getsockname()[1], "Check the connection"),
+        ):
+            hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(tmp_path / "cache")}
+            assert message in Folder(tmp_path).run(*command, env=hub, fails=True)
+        server.shutdown()
+    assert not (tmp_path / "new").exists()
