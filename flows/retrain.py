@@ -13,7 +13,7 @@ from nmt.model.card import CARD, ModelCard
 from nmt.project.layout import Project
 from nmt.project.params.data import SPLITS
 from nmt.project.params.editing import edited
-from nmt.project.params.loading import parse_params, read_params
+from nmt.project.params.loading import read_params
 from nmt.project.params.schema import Params
 from nmt.report.versions import gate_rows
 from nmt.system.errors import NmtError
@@ -55,7 +55,7 @@ def retrain(force: bool = False) -> State[None]:
 
 def _retrain(project: Project, workspace: Workspace, force: bool) -> Version | None:
     text = read_params(project.params_file)
-    params = parse_params(text, str(project.params_file))
+    params = project.params(text)
     pauses = params.retrain.retry_seconds
     look_for_changes.with_options(**retrying(pauses))(project, params)
     known, registry = fingerprints(project, params), current_registry(project)

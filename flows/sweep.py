@@ -37,7 +37,7 @@ Grid = dict[str, list[Any]]
 def plan(project: Project, grid: Grid) -> tuple[str, Sweep]:
     """The text of params.yaml, and the trials. The same grid on the same data and parameters is the same sweep."""
     text = read_params(project.params_file)
-    params = parse_params(text, str(project.params_file))
+    params = project.params(text)
     if redact_all(json.dumps(grid, default=str)) != json.dumps(grid, default=str):
         raise NmtError(
             "A value holds a password or a token, which would stand in the results. Write $NAME in its place."
@@ -49,7 +49,7 @@ def plan(project: Project, grid: Grid) -> tuple[str, Sweep]:
     inputs, faults = [], []
     for values in points:
         try:
-            inputs.append(fingerprints(project, _params(text, values))[0])
+            inputs.append(fingerprints(project, project.params(edited(text, values)))[0])
         except NmtError as error:
             faults.append(error)
     if not inputs:

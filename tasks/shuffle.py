@@ -12,9 +12,8 @@ from nmt.system.storage import MANIFEST, atomic_folder
 
 def run(project: Project, params: Params) -> None:
     clean = CleanManifest.load(project.clean / MANIFEST)
-    corpora = [
-        (counts.kept.pairs, corpus.weight) for counts, corpus in zip(clean.corpora, params.data.train, strict=True)
-    ]
+    weights = {name: corpus.weight for name, corpus in params.data.named("train").items()}
+    corpora = [(counts.kept.pairs, weights.get(counts.name, 1.0)) for counts in clean.corpora]
     start = params.warm_start
     found = start_model(project, params)
     seen = Seen.load(found.folder) if found else None

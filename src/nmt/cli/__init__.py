@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nmt import __version__
 from nmt.cli import (
+    api,
     doctor,
     init,
     install_horovod,
@@ -26,7 +27,22 @@ from nmt.cli import (
 from nmt.cli.options import StoreOnce
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 
-COMMANDS = (init, translate, score, pairs, report, sweep, serve, models, scale, upgrade, doctor, install_horovod, stage)
+COMMANDS = (
+    init,
+    translate,
+    api,
+    score,
+    pairs,
+    report,
+    sweep,
+    serve,
+    models,
+    scale,
+    upgrade,
+    doctor,
+    install_horovod,
+    stage,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,7 +1,8 @@
-"""List the versions that retraining has made, and promote, roll back, restore or push them.
+"""List the versions of the model, and add, promote, roll back, restore or push them.
 
 examples:
   nmt models
+  nmt models add
   nmt models show v3
   nmt models promote v3
   nmt models rollback
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 ACTIONS = {
     "list": ("list every candidate, oldest first (the default)", ""),
     "show": ("give a version's reasons, gate scores, data and int8 figures", " v3"),
+    "add": ("register the model of `dvc repro` as a version, and let the gate judge it", ""),
     "promote": ("put a version into production, whatever the gate said", " v3"),
     "rollback": ("go back to the production model before this one", ""),
     "restore": ("write a version's exact data, parameters and weights to a new folder", " v2 ../v2"),
@@ -58,7 +60,15 @@ def run(arguments: argparse.Namespace) -> None:
         return
     from nmt.versions import store
 
-    if arguments.action == "push":
+    if arguments.action == "add":
+        from nmt.versions.candidates import add_selected
+
+        version = add_selected(project)
+        hint = f"`nmt models promote {version.name}` puts it into production all the same." * (
+            version.verdict == "refused"
+        )
+        print(f"{version.name} was {version.verdict}.", *version.reasons, hint, sep="\n")
+    elif arguments.action == "push":
         store.push(project, registry, arguments.remote)
         print("Pushed. In a clone, `git fetch --tags && nmt models` follows.")
     elif arguments.action == "restore":
@@ -92,4 +102,4 @@ def _show(registry: "Registry", arguments: argparse.Namespace) -> None:
     elif registry.versions:
         print(f"{overview(registry)}\n\n{details(registry.versions[-1])}")
     else:
-        print("There is no version yet. With `nmt serve` running, make one: prefect deployment run nmt/retrain")
+        print("There is no version yet. After `dvc repro`, make one with: nmt models add")

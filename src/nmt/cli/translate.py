@@ -1,25 +1,40 @@
-"""Translate standard input to standard output, a line for a line.
+"""Translate standard input to standard output, a line for a line, or translate documents.
+
+Documents are PO, XLIFF, HTML, Markdown and plain text.
 
 examples:
   echo "Save the file" | nmt translate
   nmt translate --model path/to/selected --beam 1 < text.en > text.de
+  nmt translate --format html --glossary terms.csv --json < fragments.en
+  nmt translate messages.po help/ --output translated/
 """
 
 import argparse
 import json
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmt.cli.models import follow_registry
 from nmt.project.layout import INT8, Project
 from nmt.system.errors import NmtError
 
+if TYPE_CHECKING:
+    from nmt.translation.translator import Translator
+
+SEGMENTS_AT_ONCE = 200
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="documents, or folders of them")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="where their translations go, under the same names")
+    parser.add_argument("--overwrite", action="store_true", help="allow a translation to replace its own input")
     parser.add_argument(
         "--model",
+        "--m",
         type=Path,
         metavar="DIR",
         help="a model folder (default: models/production, or else models/selected)",
@@ -29,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--beam", "--beam-size", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)"
     )
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--encoding", help="of the input, if it is not UTF-8 or UTF-16. Standard output is UTF-8")
     parser.add_argument(
         "--format", choices=["text", "html", "xml"], default="text", help="what each line of standard input is"
     )
@@ -46,43 +62,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print an object a line, with origin, match, confidence and warnings"
     )
-    parser.add_argument("--encoding", help="of the input, if it is not UTF-8 or UTF-16. The output is UTF-8")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.system.progress import Progress, say
-    from nmt.text.normalize import prepare_lines
-    from nmt.translation.streaming import arriving_lines
+    from nmt.system.progress import say
+    from nmt.translation.corrections import has_text
     from nmt.translation.translator import Translator
 
+    if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
+        raise NmtError("Give documents together with --output DIR, and without --json. Lines come from standard input.")
     project = Project.current()
     folder = arguments.model or default_model(project)
     if arguments.int8 and not (folder := folder / INT8).is_dir():
         raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
+    corrections = [project.corrections] * (not arguments.model and has_text(project.corrections))
     translator = Translator(
         folder,
         device=arguments.device,
         beam_size=arguments.beam,
-        memory=not arguments.no_memory and arguments.memory,
+        memory=not arguments.no_memory and [*corrections, *arguments.memory],
         glossary=arguments.glossary,
         patterns=arguments.pattern,
     )
     version = f" = {os.path.relpath(translator.folder)}" * folder.is_relative_to(project.production)
-    say(f"Model: {folder}{version} ({translator.card.text.source_lang} → {translator.card.text.target_lang})")
-    done = 0
-    with Progress("translating", unit="lines") as progress:
-        for lines in arriving_lines(sys.stdin.fileno(), arguments.encoding):
-            ready = [line.rstrip("\r") for line in lines] if arguments.json else prepare_lines(lines, normalize=False)
-            results = translator.translate_detailed(ready, format=arguments.format)
-            printed = (json.dumps(vars(each), ensure_ascii=False) if arguments.json else each.text for each in results)
-            sys.stdout.buffer.write("".join(f"{line}\n" for line in printed).encode())
-            for number, each in enumerate(() if arguments.json else results, done + 1):
-                if each.warnings:
-                    say(f"Warning: line {number}: {'; '.join(each.warnings)}")
-            done += len(lines)
-            sys.stdout.buffer.flush()
-            if not sys.stdout.isatty():
-                progress.advance(len(lines))
+    say(f"Model: {folder}{version} ({' → '.join(translator.languages)})")
+    (_translate_documents if arguments.files else _translate_lines)(translator, arguments)
 
 
 def default_model(project: Project) -> Path:
@@ -92,3 +96,79 @@ def default_model(project: Project) -> Path:
         with suppress(NmtError, OSError):  # in a clone, DVC has yet to fetch the production model
             follow_registry(project, Registry.read(project))
     return project.production if project.production.exists() else project.selected
+
+
+def _translate_lines(translator: "Translator", arguments: argparse.Namespace) -> None:
+    from nmt.documents.files import kind_of_document
+    from nmt.system.progress import Progress, say
+    from nmt.text.normalize import prepare_lines
+    from nmt.translation.streaming import arriving_lines
+
+    done = 0
+    with Progress("translating", unit="lines") as progress:
+        for lines in arriving_lines(sys.stdin.fileno(), arguments.encoding):
+            head, hint = "\n".join(lines[:200]), "Name the file instead: nmt translate FILE --output DIR"
+            if not done and (kind := kind_of_document(head)) and (kind, arguments.format) != ("an HTML page", "html"):
+                raise NmtError(
+                    f"Standard input looks like {kind}, which a translation line by line would break. {hint}"
+                )
+            if not done and re.search(r"(?m)^(```|#{1,6} \w.*\n\s*\n)|\A---\n", head):
+                say(f"Warning: standard input looks like Markdown. {hint}")
+            ready = [line.rstrip("\r") for line in lines] if arguments.json else prepare_lines(lines, normalize=False)
+            results = translator.translate_detailed(ready, format=arguments.format)
+            printed = (json.dumps(vars(each), ensure_ascii=False) if arguments.json else each.text for each in results)
+            sys.stdout.buffer.write("".join(f"{line}\n" for line in printed).encode())
+            sys.stdout.buffer.flush()
+            done += len(lines)
+            if not sys.stdout.isatty():
+                progress.advance(len(lines))
+            for number, each in enumerate(() if arguments.json else results, done - len(lines) + 1):
+                if each.warnings:
+                    say(f"Warning: line {number}: {'; '.join(each.warnings)}")
+
+
+def _translate_documents(translator: "Translator", arguments: argparse.Namespace) -> None:
+    from nmt.documents.files import Summary, planned_outputs, translate_file
+    from nmt.system.progress import Progress, say
+    from nmt.system.storage import atomic_path
+    from nmt.system.units import counted
+    from nmt.text.markup import Syntax
+    from nmt.translation.engine import Translation
+
+    skipped: list[Path] = []
+    plan, summary, failures = list(planned_outputs(arguments.files, arguments.output, skipped)), Summary(), 0
+    inputs = {path.resolve() for path, _ in plan}
+    written: set[Path] = set()
+    with Progress("translating", unit="segments") as progress:
+
+        def translate(segments: list[str], syntax: Syntax) -> list[Translation]:
+            results: list[Translation] = []
+            for start in range(0, len(segments), SEGMENTS_AT_ONCE):
+                results += translator.engine.translate(segments[start : start + SEGMENTS_AT_ONCE], syntax)
+                progress.advance(len(results) - start, f"file {len(written) + failures + 1} of {len(plan)}")
+            return results
+
+        for path, output in plan:
+            try:
+                if output in written:
+                    raise NmtError(
+                        f"{path} would go to {output}, as another input did. Name their common folder instead."
+                    )
+                if output.resolve() in inputs and not (arguments.overwrite and output.resolve() == path.resolve()):
+                    raise NmtError(f"{output} is an input. Choose another --output, or pass --overwrite.")
+                content = translate_file(path, str(path), translator.languages, translate, summary, arguments.encoding)
+                with atomic_path(output) as scratch:
+                    scratch.write_bytes(content)
+                written.add(output)
+            except (NmtError, OSError) as error:
+                say(f"nmt: {error}")
+                failures += 1
+    if skipped:
+        say(f"Note: {counted(len(skipped), 'file')} of other formats left out, such as {skipped[0]}.")
+    print(*summary.doubts, f"Wrote {counted(len(written), 'file')} to {arguments.output}. {summary}", sep="\n")
+    if failures or not plan:
+        raise NmtError(
+            f"{counted(failures, 'file')} could not be translated."
+            if plan
+            else "There is no document in these folders."
+        )

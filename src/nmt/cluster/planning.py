@@ -11,7 +11,7 @@ from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.reading import read_corpus, temporary_project
 from nmt.model.architecture import parameter_count
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS, Data
+from nmt.project.params.data import CORRECTIONS_CORPUS, SPLITS, Corpus, Data
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import MAX_MEMORY_PAIRS, NEW_PIECES, Survey, fine_tuning_sections, sized_sections
 from nmt.system.errors import NmtError
@@ -83,7 +83,9 @@ def plan_project(
     notes.insert(
         0, f"params.yaml has {subwords}{size}, and {train.max_steps:,} steps of {train.batch_tokens:,} tokens."
     )
-    return Plan(params.model_copy(update={"train": train, "data": relocated(data, folder)}), heading, notes)
+    return Plan(
+        params.model_copy(update={"train": train, "data": with_corrections(relocated(data, folder))}), heading, notes
+    )
 
 
 def _survey(project: Project, data: Data, split: str) -> Survey:
@@ -96,6 +98,10 @@ def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:
     is_own = found.folder.is_relative_to(Path(name).resolve())
     model = name if found.revision else _from_project(str(found.folder) if is_own else name, folder)
     return {"model": model, "revision": found.revision, "sha256": found.checksum, "new_pieces": NEW_PIECES}
+
+
+def with_corrections(data: Data) -> Data:
+    return data.model_copy(update={"train": [*data.train, Corpus.model_validate(CORRECTIONS_CORPUS)]})
 
 
 def relocated(data: Data, folder: Path) -> Data:

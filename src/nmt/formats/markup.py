@@ -16,6 +16,9 @@ _FORBIDDEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));",
     re.IGNORECASE,
 )
+DECLARATION = r"""^\s*<\?xml[^>]*encoding=["']([\w.-]+)"""
+# XLIFF embeds its original as one huge text node. Entity expansion stays limited all the same.
+_SAFE = {"encoding": "utf-8", "resolve_entities": "internal", "load_dtd": False, "no_network": True, "huge_tree": True}
 
 
 def local_name(element: Any) -> str:
@@ -24,15 +27,8 @@ def local_name(element: Any) -> str:
 
 def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
     """Each complete element of these names, freed once the caller moves on. No outside entity is resolved."""
-    declared = re.match(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""", head_text(file))
-    parser = etree.XMLPullParser(
-        tag=[f"{{*}}{name}" for name in names],
-        encoding="utf-8",
-        resolve_entities="internal",
-        load_dtd=False,
-        no_network=True,
-        huge_tree=True,  # XLIFF embeds its original as one text node. Entity expansion stays limited.
-    )
+    declared = re.match(DECLARATION, head_text(file))
+    parser = etree.XMLPullParser(tag=[f"{{*}}{name}" for name in names], **_SAFE)
     try:
         rest = ""
         for index, block in enumerate(request.text(file, declared and declared[1]).blocks()):
@@ -41,7 +37,7 @@ def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
             block, rest = block[:cut], block[cut:]
             for start in range(0, len(data := _FORBIDDEN.sub(" ", block).encode()), 2**16):
                 parser.feed(data[start : start + 2**16])
-                _refuse_unknown_entities(parser, file)
+                _refuse_unknown_entities(parser.feed_error_log, file.name)
                 for _, element in parser.read_events():
                     yield element
                     element.clear()
@@ -51,18 +47,30 @@ def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
         parser.close()
         yield from (element for _, element in parser.read_events())
     except etree.XMLSyntaxError as error:
-        cause = re.sub(r", line \d+, column \d+.*", "", error.msg, flags=re.DOTALL).strip()
-        raise NmtError(
-            f"{file.name}:{error.lineno or 1}: not well-formed XML ({cause}). Fix it, or export the file again."
-        ) from None
+        raise _not_well_formed(error, file.name) from None
 
 
-def _refuse_unknown_entities(parser: Any, file: CorpusFile) -> None:
+def parse_document(text: str, name: str) -> Any:
+    parser = etree.XMLParser(strip_cdata=False, **_SAFE)
+    try:
+        root = etree.fromstring(text.lstrip().encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise _not_well_formed(error, name) from None
+    _refuse_unknown_entities(parser.error_log, name)
+    return root
+
+
+def _not_well_formed(error: Any, name: str) -> NmtError:
+    cause = re.sub(r", line \d+, column \d+.*", "", error.msg, flags=re.DOTALL).strip()
+    return NmtError(f"{name}:{error.lineno or 1}: not well-formed XML ({cause}). Fix it, or export the file again.")
+
+
+def _refuse_unknown_entities(log: Any, name: str) -> None:
     # With a DOCTYPE, libxml2 only logs an entity that it does not know, and leaves it out of the text.
-    for entry in parser.feed_error_log:
+    for entry in log:
         if "ENTITY" in entry.type_name:
             raise NmtError(
-                f"{file.name}:{entry.line}: {entry.message.strip()}. Entities from outside the file are never "
+                f"{name}:{entry.line}: {entry.message.strip()}. Entities from outside the file are never "
                 "resolved: write the text itself in its place."
             )
 

@@ -27,6 +27,10 @@ class Message:
     """By keyword, such as `msgid` or `msgstr[1]`."""
     comments: list[str] = field(default_factory=list)
     obsolete: bool = False
+    start: int = 0
+    """Where its comments start in the PO text."""
+    keywords_start: int = 0
+    translation_span: tuple[int, int] = (0, 0)
 
     @property
     def is_header(self) -> bool:
@@ -92,19 +96,24 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
         if keyword.startswith("msgstr") and (kind == "comment" or token[0] in ("msgctxt", "msgid", "domain")):
             yield finished()
             message, keyword, strings = Message(), "", {}
+        if kind in ("comment", "keyword") and not message.comments and not strings:
+            message.start = token.start()
         if kind == "comment":
             message.comments.append(token[0].rstrip())
         elif kind == "keyword":
             keyword = "".join(token[0].split())
             if keyword in strings and keyword != "domain":
                 raise fault(start, "this entry lacks its msgid or its msgstr. Add it.")
-            start = start if strings else token.start()
+            message.keywords_start = start = start if strings else token.start()
+            if keyword.startswith("msgstr") and not message.translation_span[0]:
+                message.translation_span = token.span()
             strings[keyword] = []
             message.obsolete = "#~" in text[max(0, token.start() - 8) : token.start()].rpartition("\n")[2]
         elif kind == "string":
             if not keyword:
                 raise fault(token.start(), "a string without a keyword. `msgfmt --check` says more.")
             strings[keyword].append(token["string"])
+            message.translation_span = message.translation_span[0], token.end()
     if strings:
         yield finished()
 

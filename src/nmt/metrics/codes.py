@@ -9,7 +9,8 @@ from nmt.text.segment import Code, Kind, codes_of, pairs_of
 
 
 def _codes(line: str, syntax: Syntax) -> list[Code]:
-    return [code for code in codes_of(syntax.parse(line)) if code.is_tag or code.kind is not Kind.BREAK]
+    spaced = line.replace("></", "> </")  # or an empty pair would read as one code
+    return [code for code in codes_of(syntax.parse(spaced)) if code.is_tag or code.kind is not Kind.BREAK]
 
 
 def has_codes(line: str, syntax: Syntax) -> bool:

@@ -52,8 +52,19 @@ def create_project(folder: Path, params: str) -> None:
         (TEMPLATE / "prefect.toml").read_text().replace(":4200/", f":{_free_port()}/"),
     )
     write_text(Project(folder).params_file, redact_all(params))
+    Project(folder).corrections.touch()
     if new_repository:  # `dvc exp` and `dvc metrics diff` need a commit to compare with
-        call("git", "add", "--force", *OWN_FILES, ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+        call(
+            "git",
+            "add",
+            "--force",
+            *OWN_FILES,
+            "corrections.tsv",
+            ".gitignore",
+            ".dvcignore",
+            ".dvc/config",
+            ".dvc/.gitignore",
+        )
         commit = ["commit", "--no-gpg-sign", "--message", "Start the project"]
         try:
             call("git", *commit)

@@ -31,6 +31,7 @@ class Project:
     params_file = _InRoot("params.yaml")
     graph = _InRoot("dvc.yaml")
     lock_file = _InRoot("dvc.lock")
+    corrections = _InRoot("corrections.tsv")
     dvc_config = _InRoot(".dvc/config")
 
     work = _InRoot(".nmt")  # in neither git nor DVC
@@ -79,7 +80,15 @@ class Project:
         """A path from params.yaml."""
         return (self.home or self.root) / os.path.expanduser(given)  # noqa: PTH111  (it never raises)
 
-    def params(self) -> "Params":
-        from nmt.project.params.loading import load_params
+    def params(self, text: str | None = None) -> "Params":
+        """Of params.yaml, or of `text` in its place. Optional corpora that have no text yet are left out."""
+        from nmt.project.params.loading import parse_params, read_params
+        from nmt.translation.corrections import has_text
 
-        return load_params(self.params_file)
+        params = parse_params(text or read_params(self.params_file), str(self.params_file))
+        train = [
+            each
+            for each in params.data.train
+            if not each.optional or has_text(self.users_path(each.files[0].path or ""))
+        ]
+        return params.model_copy(update={"data": params.data.model_copy(update={"train": train or params.data.train})})

@@ -8,12 +8,15 @@ from ruamel.yaml.error import YAMLError
 
 from nmt.project.creation import TEMPLATE
 from nmt.project.layout import Project
-from nmt.project.params.editing import dumped, round_trip_yaml
+from nmt.project.params.data import CORRECTIONS_CORPUS
+from nmt.project.params.editing import dumped, edited, round_trip_yaml
+from nmt.project.params.loading import parse_params, read_params
 from nmt.project.params.schema import Params
 from nmt.project.sharing import has_secret_address
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.storage import write_text
+from nmt.translation.corrections import CORRECTIONS
 
 # Entries that an older dvc.yaml has and the current one must not: stage, list and entry.
 RETIRED = [("report", "params", "data")]
@@ -64,6 +67,12 @@ def upgrade(project: Project) -> list[str]:
     if changes := _upgrade_stages(graph["stages"], round_trip_yaml().load(TEMPLATE / "dvc.yaml")["stages"]):
         _forget_retired_params(project)
         write_text(project.graph, dumped(graph))
+    text = read_params(project.params_file)
+    train = parse_params(text, str(project.params_file)).data.train
+    if not any(file.path == CORRECTIONS for corpus in train for file in corpus.files):
+        write_text(project.params_file, edited(text, {f"data.train.{len(train)}": CORRECTIONS_CORPUS}))
+        project.corrections.touch()
+        changes.append(f"params.yaml: added {CORRECTIONS}, which `nmt api` writes, to data.train")
     for name in (".gitignore", ".dvcignore"):
         path = project.root / name
         own = path.read_text().splitlines() if path.exists() else []

@@ -17,7 +17,7 @@ BLOCK_ELEMENTS = frozenset(
 )
 # Their content is not text to translate.
 OPAQUE_ELEMENTS = frozenset("code kbd samp var pre script style svg math textarea bpt ept ph it ut".split())
-_VOID_ELEMENTS = frozenset("area base col embed img input source track wbr".split())
+VOID_ELEMENTS = frozenset("area base col embed img input source track wbr".split())
 _MARK_ELEMENTS = frozenset("a bx ex sc ec sm em bpt ept it wbr script style".split())
 _STRICT_TAG = (
     r"""<!--.*?(?:-->|$)|<!\[CDATA\[.*?(?:\]\]>|$)|<[!?][^<>]*+>|</?[\p{L}_\d](?:[^<>"']++|"[^"]*+"|'[^']*+')*+>"""
@@ -97,7 +97,7 @@ class Syntax:
             if (
                 not named
                 or found[0].endswith("/>")
-                or (name in (*_VOID_ELEMENTS, "br") and self.format is not Format.XML)
+                or (name in (*VOID_ELEMENTS, "br") and self.format is not Format.XML)
             ):
                 kind = Kind.BREAK if name == "br" else Kind.PLACEHOLDER if named else Kind.MARK
             elif kind is Kind.OPEN and name not in unclosed:

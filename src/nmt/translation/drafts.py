@@ -111,12 +111,10 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
 
 def _readable(parts: Parts, syntax: Syntax) -> Parts:
     """Make sure that a program finds the same codes again: no text may run into one, or form a new one."""
-    wanted = [code.text for code in codes_of(parts) if code.kind is not Kind.BREAK]
+    wanted = _all_codes(parts)
 
     def is_right(candidate: Parts) -> bool:
-        return [
-            code.text for code in codes_of(syntax.parse(syntax.render(candidate))) if code.kind is not Kind.BREAK
-        ] == wanted
+        return _all_codes(syntax.parse(syntax.render(candidate))) == wanted
 
     parts = [unicodedata.normalize("NFC", part) if isinstance(part, str) else part for part in parts]
     if not wanted or is_right(parts):
@@ -132,9 +130,18 @@ def _readable(parts: Parts, syntax: Syntax) -> Parts:
     return [part for index, part in enumerate(tidy) if part != " " or 0 < index < len(tidy) - 1]
 
 
+def _all_codes(parts: Parts) -> str:
+    """As one string, since an empty pair of tags reads as one code."""
+    return "".join(
+        code.text if code.is_tag else f"\0{code.text}\0"
+        for code in codes_of(parts)
+        if code.is_tag or code.kind is not Kind.BREAK
+    )
+
+
 def _parses_alone(parts: Parts, index: int, syntax: Syntax) -> bool:
-    around = codes_of(syntax.parse(syntax.render(parts[max(0, index - 1) : index + 2])))
-    return [code.text for code in around] == [code.text for code in codes_of(parts[max(0, index - 1) : index + 2])]
+    around = parts[max(0, index - 1) : index + 2]
+    return _all_codes(syntax.parse(syntax.render(around))) == _all_codes(around)
 
 
 def tags_from_memory(source: Masked, old_source: Masked, old_target: Masked) -> Placed | None:

@@ -60,6 +60,9 @@ class Glossary:
             pair for chunk in read_file(path, languages) for pair in chunk.select("source", "target").iter_rows()
         )
 
+    def joined(self, later: "Glossary") -> "Glossary":
+        return Glossary([*self.entries, *later.entries]) if self.entries else later
+
     def save(self, path: Path) -> None:
         write_lines(
             path,

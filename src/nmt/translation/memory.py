@@ -16,6 +16,7 @@ from nmt.text.access_keys import take_access_key
 from nmt.text.markup import Format, Syntax
 from nmt.text.masking import Masked, mask, mask_pair
 from nmt.text.segment import Parts
+from nmt.translation.corrections import options_for
 from nmt.translation.index import Index
 
 MEMORY = "memory.parquet"
@@ -115,7 +116,7 @@ class Memory:
         return self.with_entries(entries_of([table], self.preparation))
 
     def with_file(self, path: Path, languages: tuple[str, str]) -> Self:
-        return self.with_entries(entries_of(read_file(path, languages), self.preparation))
+        return self.with_entries(entries_of(read_file(path, languages, options_for(path)), self.preparation))
 
     def hiding(self, pairs: pl.DataFrame) -> Self:
         """The same memory without these pairs, for scoring them."""

@@ -6,14 +6,16 @@ from typing import Any
 
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import dev_texts
+from nmt.model.card import CARD
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.system.storage import MANIFEST, remove
+from nmt.system.storage import MANIFEST, remove, sha256
 from nmt.versions import production, store
 from nmt.versions.expiry import free_expired
 from nmt.versions.gate import Judgement, judge
 from nmt.versions.git import Git
+from nmt.versions.inputs import fingerprints
 from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
 from nmt.versions.workspace import results
 
@@ -43,6 +45,17 @@ def candidate_changes(params: Params, start: Version | None) -> dict[str, Any]:
         for name in ("max_steps", "warmup_steps", "checkpoint_every"):
             changes[f"train.{name}"] = max(1, round(getattr(params.train, name) * params.retrain.warm_steps_share))
     return changes
+
+
+def add_selected(project: Project) -> Version:
+    """Register the project's own finished run."""
+    if not project.metrics.exists() or store.is_stale(project):
+        raise NmtError("The run is not finished, or its outputs have changed since. Run `dvc repro` first.")
+    params, card = project.params(), sha256(project.selected / CARD)
+    for version in current_registry(project).versions:
+        if version.kept and (own := version.folder(project) / CARD).exists() and sha256(own) == card:
+            raise NmtError(f"This model is already registered, as {version.name}.")
+    return register(project, project, params, fingerprints(project, params)[0], None)
 
 
 def register(project: Project, run: Project, params: Params, fingerprint: str, start: Version | None) -> Version:

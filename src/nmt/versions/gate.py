@@ -135,6 +135,8 @@ def alignment_of(hypotheses: list[str], references: list[str]) -> float:
 
 def decide_first(results: Results, retrain: Retrain) -> Judgement:
     sets, bleu = list(results.values()), results[OVERALL].candidate if OVERALL in results else 0.0
+    if OVERALL not in results and not retrain.floor:
+        return Judgement(True, ["It is the first model."], sets)
     if bleu < retrain.floor:
         return Judgement(
             False, [f"Its BLEU on the gate set, {bleu:.2f}, is under retrain.floor ({retrain.floor:g})."], sets

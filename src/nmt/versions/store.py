@@ -30,6 +30,14 @@ def _settings(project: Project) -> dict[str, Any]:
         return {name: dict(repo.config[name]) for name in ("core", "remote", "cache")}
 
 
+def is_stale(project: Project) -> bool:
+    """Whether dvc.lock fails to describe the project's model."""
+    with Repo(str(project.root)) as repo:
+        return not set(repo.status()).isdisjoint(
+            {"download", "clean", "shuffle", "tokenize", "train", "select", "evaluate"}
+        )
+
+
 def push(project: Project, registry: Registry, git_remote: str) -> None:
     """The files go first, so that no clone hears of a version that it cannot fetch."""
     settings, git = _settings(project), Git(project.root)

@@ -14,6 +14,7 @@ from nmt.project.params.data import SPLITS, Data, Split
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, Record, atomic_folder, remove
+from nmt.system.units import counted
 
 
 class RawCorpus(BaseModel):
@@ -59,7 +60,7 @@ def gather(data: Data, project: Project) -> None:
                     for pairs in in_parallel(_write_part, zip(chunks, paths, strict=False)):
                         progress.advance(pairs)
                 corpora.append(RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped)))
-                say(f"Read {name} for data.{split}: {progress.done:,} pairs{describe_skipped(skipped)}")
+                say(f"Read {name} for data.{split}: {counted(progress.done, 'pair')}{describe_skipped(skipped)}")
         RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
             scratch / MANIFEST
         )

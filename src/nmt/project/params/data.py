@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.options import ReadOptions
 from nmt.system.settings import Section, as_list, invalid
+from nmt.translation.corrections import CORRECTION_OPTIONS, CORRECTIONS
 
 Split = Literal["train", "dev", "test", "guard"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
@@ -69,6 +70,8 @@ class Corpus(ReadOptions):
     """One place that holds both sides, or two aligned ones, source first."""
     sacrebleu: str | None = None
     """In place of `files`, the name of a sacreBLEU test set, such as `wmt14/full`."""
+    optional: bool = False
+    """For a training corpus of one local file: it may be missing or empty."""
     weight: float = Field(1.0, gt=0, le=1000)
     """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
 
@@ -87,6 +90,8 @@ class Corpus(ReadOptions):
             raise ValueError("give either `files` or `sacrebleu`")
         if len(self.files) > 2:
             raise invalid("files", "give one file that holds both sides, or two aligned files.")
+        if self.optional and not (len(self.files) == 1 and self.files[0].path):
+            raise invalid("optional", "only a corpus of one local file can be optional.")
         if not re.fullmatch(r"[\w-]{0,100}", self.name):
             raise invalid("name", "use at most 100 letters, digits, `-` and `_`.")
         return self
@@ -104,6 +109,7 @@ class Corpus(ReadOptions):
         return [(file, [self.members[index]] if apart else self.members) for index, file in enumerate(self.files)]
 
 
+CORRECTIONS_CORPUS = {"files": CORRECTIONS, "optional": True, **CORRECTION_OPTIONS}
 Corpora = Annotated[list[Corpus], BeforeValidator(as_list)]
 
 

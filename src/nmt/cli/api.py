@@ -1,0 +1,39 @@
+"""Serve models over HTTP, with DeepL's and LibreTranslate's protocols and a page for people.
+
+A project's production model is followed through promotions and rollbacks. Any address but loopback needs NMT_API_KEY.
+
+examples:
+  nmt api
+  NMT_API_KEY=... nmt api ../en-de ../de-en --host 0.0.0.0 --port 8080
+"""
+
+import argparse
+from pathlib import Path
+
+from nmt.cli.translate import default_model
+from nmt.project.layout import Project
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="projects or model folders (default: this project)"
+    )
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nmt.serving.app import serve
+    from nmt.serving.models import Place
+
+    places, glossaries = [], None
+    for path in arguments.paths or [Path()]:
+        if (project := Project(path)).params_file.exists():
+            default_model(project)
+            places.append(Place((project.production, project.selected), project.corrections))
+            glossaries = glossaries or project.work / "glossaries"
+        else:
+            owner = Project(path.absolute().parent.parent)
+            places.append(Place((path,), owner.corrections if owner.params_file.exists() else None))
+    serve(places, glossaries, arguments.host, arguments.port, arguments.device)

@@ -1,0 +1,94 @@
+"""Translating the requests of many clients together."""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+
+from nmt.serving.errors import RequestError
+from nmt.serving.models import Loaded, ServedModel
+from nmt.text.markup import Syntax
+from nmt.translation.engine import Translation
+from nmt.translation.glossary import Glossary
+
+MAX_WAITING_CHARACTERS = 500_000
+MAX_WAITING_REQUESTS = 1000
+PART_SEGMENTS = 64  # a long request goes in parts, so that short ones get their turn
+BATCH_CHARACTERS = 20_000
+# Clients that were answered together come back together, so a batch waits this share of the last one's time for them.
+PATIENCE = 0.15
+
+
+@dataclass(eq=False)
+class _Job:
+    texts: list[str]
+    settings: tuple[int, Syntax, Glossary | None]
+    loaded: Loaded
+    result: Future[list[Translation]] = field(default_factory=Future)
+
+
+class Batcher:
+    def __init__(self, model: ServedModel) -> None:
+        self.model = model
+        self.requests = self.characters = 0
+        self._jobs: deque[_Job] = deque()
+        self._arrived = threading.Condition()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    async def translate(
+        self, texts: list[str], syntax: Syntax, glossary: Glossary | None = None, loaded: Loaded | None = None
+    ) -> list[Translation]:
+        """All parts get one version: `loaded`, or else the one that serves now."""
+        size, loaded = sum(map(len, texts)), loaded or self.model.current
+        if self.requests >= MAX_WAITING_REQUESTS or (
+            self.characters and self.characters + size > MAX_WAITING_CHARACTERS
+        ):
+            raise RequestError(429, "Too much text is waiting to be translated. Try again shortly.")
+        self.requests, self.characters, results = self.requests + 1, self.characters + size, []
+        try:
+            for start in range(0, len(texts), PART_SEGMENTS):
+                job = _Job(texts[start : start + PART_SEGMENTS], (id(loaded), syntax, glossary), loaded)
+                with self._arrived:
+                    self._jobs.append(job)
+                    self._arrived.notify()
+                results += await asyncio.wrap_future(job.result)
+        finally:
+            self.requests, self.characters = self.requests - 1, self.characters - size
+        return results
+
+    def _work(self) -> None:
+        expected, deadline = 1, 0.0
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._jobs)
+                self._arrived.wait_for(lambda count=expected: len(self._jobs) >= count, deadline - time.monotonic())  # type: ignore[misc]
+                batch, size = [], 0
+                for job in list(self._jobs):
+                    if size < BATCH_CHARACTERS and job.settings == self._jobs[0].settings:
+                        batch.append(job)
+                        size += sum(map(len, job.texts))
+                for job in batch:
+                    self._jobs.remove(job)
+            started = time.monotonic()
+            self._run([job for job in batch if job.result.set_running_or_notify_cancel()])
+            expected, deadline = (
+                len(batch) + len(self._jobs),
+                time.monotonic() + PATIENCE * (time.monotonic() - started),
+            )
+            del batch, job  # or an idle server would keep a replaced model in memory
+
+    def _run(self, batch: list[_Job]) -> None:
+        if not batch:
+            return
+        (_, syntax, glossary), engine = batch[0].settings, batch[0].loaded.engine
+        try:
+            engine = replace(engine, glossary=engine.glossary.joined(glossary)) if glossary else engine
+            results = iter(engine.translate([text for job in batch for text in job.texts], syntax))
+        except Exception as error:
+            for job in batch:  # one client's bad text must not fail the others
+                self._run([job]) if len(batch) > 1 else job.result.set_exception(error)
+        else:
+            for job in batch:
+                job.result.set_result([next(results) for _ in job.texts])

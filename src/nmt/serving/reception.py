@@ -1,0 +1,129 @@
+"""What happens to every request: its size and its key are checked, its fields are read, and its answer is counted."""
+
+import hmac
+import json
+import time
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, quote
+
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nmt.serving.errors import RequestError, error_response
+from nmt.serving.service import Service
+
+MAX_BODY_BYTES = 2**20
+MAX_DOCUMENT_BYTES = 20 * 2**20
+OPEN_PATHS = ("/", "/health")
+Fields = TypeVar("Fields", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Reception:
+    app: ASGIApp
+    service: Service
+    key: str | None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        request, started = Request(scope, receive), time.perf_counter()
+
+        async def send_and_count(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "other")
+                self.service.requests.labels(route, message["status"]).inc()
+                self.service.seconds.labels(route).observe(time.perf_counter() - started)
+                serving = ",".join(batcher.model.current.version for batcher in self.service.batchers)
+                MutableHeaders(scope=message)["X-NMT-Version"] = quote(getattr(request.state, "version", serving), ",")
+            await send(message)
+
+        try:
+            await self._read(request)
+        except RequestError as error:
+            await error_response(scope["path"], error.status, str(error))(scope, receive, send_and_count)
+        except ClientDisconnect:
+            return
+        else:
+            await self.app(scope, receive, send_and_count)
+
+    async def _read(self, request: Request) -> None:
+        is_document = request.scope["path"] == "/documents"
+        limit, body = MAX_DOCUMENT_BYTES if is_document else MAX_BODY_BYTES, bytearray()
+        too_large = RequestError(413, f"The request is larger than the limit of {limit >> 20} MiB. Send it in parts.")
+        if int(request.headers.get("content-length") or 0) > limit:
+            raise too_large
+        fields = _grouped(request.query_params.multi_items())
+        if is_document:
+            self._check_key(request, fields)  # before the large body is read
+        async for block in request.stream():
+            body += block
+            if len(body) > limit:
+                raise too_large
+        request.state.body = bytes(body)
+        request.state.fields = fields | (
+            {} if is_document or not body else await _body_fields(request.headers, bytes(body))
+        )
+        self._check_key(request, request.state.fields)
+
+    def _check_key(self, request: Request, fields: dict[str, Any]) -> None:
+        given = [
+            request.headers.get("authorization", "").rpartition(" ")[2],
+            fields.get("auth_key"),
+            fields.get("api_key"),
+        ]
+        if self.key and request.scope["path"] not in OPEN_PATHS:
+            encoded = (each.encode(errors="replace") for each in given if isinstance(each, str))
+            if not any(hmac.compare_digest(each, self.key.encode()) for each in encoded):
+                raise RequestError(403, "The API key is missing or wrong.")
+
+
+def _grouped(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A field that is repeated becomes a list."""
+    fields: dict[str, list[Any]] = {}
+    for name, value in items:
+        fields.setdefault(name.removesuffix("[]"), []).append(value)
+    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+
+
+async def _body_fields(headers: Headers, body: bytes) -> dict[str, Any]:
+    async def stream() -> AsyncGenerator[bytes, None]:
+        yield body
+
+    kind = headers.get("content-type", "").lower()
+    try:
+        if "multipart" in kind:
+            return _grouped((await MultiPartParser(headers, stream(), max_files=0).parse()).multi_items())
+        if "json" not in kind and not body.lstrip().startswith(b"{"):
+            return _grouped(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
+        if isinstance(fields := json.loads(body), dict):
+            return fields
+    except (ValueError, RecursionError, MultiPartException):
+        pass
+    raise RequestError(400, "The body is neither a JSON object nor a form in UTF-8.")
+
+
+def fields_of(request: Request, model: type[Fields]) -> Fields:
+    """Clients send the same fields as JSON, as a form or in the address."""
+    try:
+        return model.model_validate(request.state.fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise RequestError(400, f"Parameter '{first['loc'][0]}': {first['msg']}.") from None
+
+
+def documented(model: type[BaseModel]) -> dict[str, Any]:
+    """The request body for the OpenAPI docs."""
+    schema = model.model_json_schema()
+    inner = schema.pop("$defs", {})
+    text = json.dumps(schema)
+    for name, definition in inner.items():
+        text = text.replace(json.dumps({"$ref": f"#/$defs/{name}"}), json.dumps(definition))
+    kinds = ("application/json", "application/x-www-form-urlencoded")
+    return {"requestBody": {"required": True, "content": {kind: {"schema": json.loads(text)} for kind in kinds}}}

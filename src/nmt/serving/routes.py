@@ -1,0 +1,150 @@
+"""nmt's own routes: the page and what it needs, corrections, health and metrics."""
+
+import asyncio
+import base64
+import hashlib
+import re
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, Field
+from starlette.responses import HTMLResponse
+
+from nmt.documents.files import Summary, translate_file
+from nmt.serving.errors import RequestError
+from nmt.serving.reception import documented, fields_of
+from nmt.serving.service import MAX_CHARACTERS, service_of
+from nmt.text import sentences
+from nmt.text.languages import english_name
+from nmt.text.markup import Syntax
+from nmt.text.normalize import check_texts
+from nmt.text.segment import codes_of, pairs_of
+from nmt.translation.engine import Translation
+
+router = APIRouter(tags=["nmt"])
+PAGE = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+MAX_CORRECTION = 10_000  # characters on each side
+MAX_DOCUMENTS = 4  # at one time
+_documents = asyncio.Semaphore(MAX_DOCUMENTS)
+
+
+def _content_policy() -> str:
+    script, style = (
+        base64.b64encode(
+            hashlib.sha256(re.findall(rf"<{tag}>(.*?)</{tag}>", PAGE, re.DOTALL)[0].encode()).digest()
+        ).decode()
+        for tag in ("script", "style")
+    )
+    own = f"script-src 'sha256-{script}'; style-src 'sha256-{style}'"
+    return f"default-src 'none'; {own}; img-src data:; connect-src 'self'; frame-ancestors 'none'"
+
+
+class Pair(BaseModel):
+    source_lang: str
+    target_lang: str
+
+
+class Correction(Pair):
+    source: str = Field(pattern=r"\S")
+    target: str = Field(pattern=r"\S")
+
+
+class Text(Pair):
+    text: str
+
+
+@router.get("/", include_in_schema=False)
+async def page() -> Response:
+    return HTMLResponse(PAGE, headers={"Content-Security-Policy": _content_policy()})
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.get("/metrics")
+async def metrics(request: Request) -> Response:
+    return Response(generate_latest(service_of(request).registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/models")
+async def models(request: Request) -> list[dict[str, Any]]:
+    return [
+        {
+            "source_lang": model.languages[0],
+            "target_lang": model.languages[1],
+            "name": " → ".join(map(english_name, model.languages)),
+            "version": model.current.version,
+            "takes_corrections": bool(model.place.corrections),
+        }
+        for model in (batcher.model for batcher in service_of(request).batchers)
+    ]
+
+
+@router.post("/corrections", openapi_extra=documented(Correction))
+async def correct(request: Request) -> dict[str, str]:
+    """The pair is used from now on, and goes into the project's corrections.tsv for the next training."""
+    fields = fields_of(request, Correction)
+    model = service_of(request).find(fields.source_lang, fields.target_lang).model
+    if not model.place.corrections:
+        raise RequestError(409, "This model is served without its project, so a correction has no place to be kept.")
+    if max(len(fields.source), len(fields.target)) > MAX_CORRECTION:
+        raise RequestError(413, f"A correction may have {MAX_CORRECTION:,} characters on each side.")
+    check_texts([fields.source, fields.target])
+    for side in (fields.source, fields.target):  # what cannot be parsed must not reach the file
+        pairs_of(codes_of(Syntax().parse(side)))
+    await asyncio.to_thread(
+        model.correct, *(re.sub(r"[\x00-\x08\x0e-\x1b]", "", side) for side in (fields.source, fields.target))
+    )
+    request.state.version = model.current.version
+    return {"status": "saved"}
+
+
+@router.post("/sentences", openapi_extra=documented(Text))
+async def translate_sentences(request: Request) -> list[list[dict[str, Any]]]:
+    """For each line of the text, its sentences with their translations, origins and warnings."""
+    fields, service, syntax = fields_of(request, Text), service_of(request), Syntax()
+    batcher = service.find(fields.source_lang, fields.target_lang)
+    if len(fields.text) > MAX_CHARACTERS:
+        raise RequestError(413, f"A text may have {MAX_CHARACTERS:,} characters. Send it as a file.")
+    lines = [
+        [
+            syntax.render(parts).strip()
+            for parts in sentences.sentences(syntax.parse(line), batcher.model.languages[0])
+            if parts
+        ]
+        for line in fields.text.splitlines()
+    ]
+    results = iter(await service.translate(request, batcher, [source for line in lines for source in line], syntax))
+    return [[{"source": source, **asdict(next(results))} for source in line] for line in lines]
+
+
+@router.post("/documents")
+async def translate_document(request: Request, name: str, source_lang: str, target_lang: str) -> Response:
+    """The body is a file, whose `name` tells its format. The answer is its translation."""
+    service, loop, summary = service_of(request), asyncio.get_running_loop(), Summary()
+    batcher = service.find(source_lang, target_lang)
+    loaded = batcher.model.current
+    if _documents.locked():
+        raise RequestError(429, "Other documents are being translated. Try again shortly.")
+
+    def translate(segments: list[str], syntax: Syntax) -> list[Translation]:
+        parts = (
+            service.translate(request, batcher, segments[start : start + 64], syntax, loaded=loaded)
+            for start in range(0, len(segments), 64)
+        )
+        return [result for part in parts for result in asyncio.run_coroutine_threadsafe(part, loop).result()]
+
+    async with _documents:
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(request.state.body)
+            file.flush()
+            content = await asyncio.to_thread(
+                translate_file, Path(file.name), name, batcher.model.languages, translate, summary
+            )
+    return Response(content, headers={"X-NMT-Summary": str(summary)}, media_type="application/octet-stream")

@@ -1,0 +1,226 @@
+"""Each format comes back with only its text changed."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import lxml.html
+import pytest
+from engines import engine
+from lxml import etree
+
+import nmt
+from nmt.documents.files import Summary, translate_file
+from nmt.system.errors import NmtError
+
+GERMAN = {
+    "Open": "Öffne",
+    "the": "die",
+    "file": "Datei",
+    "files": "Dateien",
+    "One": "Eine",
+    "Help": "Hilfe",
+    "now": "jetzt",
+}
+
+
+def translated(path, target_lang="de"):
+    own = engine(lambda text: re.sub(r"\w+", lambda word: GERMAN.get(word[0], word[0]), text))
+    return translate_file(path, path.name, ("en", target_lang), own.translate, Summary())
+
+
+def unchanged(path):
+    def identity(segments, syntax):
+        return [nmt.Translation(segment, "model", None, 1, []) for segment in segments]
+
+    return translate_file(path, path.name, ("en", "en"), identity, Summary())
+
+
+PAGE = """<!DOCTYPE html>
+<html lang="«en|de»"><head><meta charset=utf-8><title>«Help|Hilfe»</title>
+<meta name="description" content="«Open the file|Öffne die Datei»"><script>let a = "Open <b>the</b> file";</script></head>
+<body><h1 title='«Help|Hilfe»'>«Help|Hilfe»</h1>
+  <p>«Open
+     the|Öffne die» <a href="the/file.html?a=1&amp;b=2" class=file>«file|Datei»</a> &amp; <code>the file</code><br>«now|jetzt»
+  <ul><li translate="no">Open the file<li>«the file|die Datei» <img src=file.png alt=«Help|"Hilfe"»></ul>
+  <pre>the  file</pre><!-- the file -->
+</body></html>
+"""
+MARKDOWN = """---
+title: Open the file
+---
+# «Help|Hilfe» #
+
+> «Open **the
+> file**|Öffne **die Datei**», `the file`, *«now|jetzt»* and ~~«now|jetzt»~~\\
+> [«the file|die Datei»](the/file.md "t") ![«Help|Hilfe»](file.png) <https://a.example/the> \\* «[Help]|[Hilfe][Help]»
+
+- «Open|Öffne» <b>«the|die»</b> file_name[^1]
+
+| «Help|Hilfe» | `the` |
+|---|---|
+| «the file|die Datei» \\| x | «file|Datei» |
+
+```
+Open the file
+```
+
+<p>«Help|Hilfe»</p>
+
+[Help]: the/file
+"""
+PLAIN = "\ufeff«Open the|Öffne die»\r\n«file|Datei».\r\n\r\n  «Help|Hilfe»  \r\n"
+
+
+@pytest.mark.parametrize(("name", "both"), [("a.html", PAGE), ("a.md", MARKDOWN), ("a.txt", PLAIN)])
+def test_only_the_text_changes(save, name, both):
+    source, target = (re.sub(r"«([^|]*)\|([^»]*)»", rf"\{side}", both) for side in (1, 2))
+    assert translated(save(name, source)).decode() == target
+    assert unchanged(save(name, source)).decode() == source
+
+
+def test_the_manual_itself_comes_back_unchanged_and_keeps_its_structure():
+    from markdown_it import MarkdownIt
+
+    def structure(text):
+        tokens = MarkdownIt().enable("table").parse(text)
+        inline = [
+            child for token in tokens for child in token.children or [] if child.type not in ("text", "softbreak")
+        ]
+        return [token.type for token in tokens], sorted(
+            (each.type, each.content * (each.type != "image"), str(each.attrs)) for each in inline
+        )
+
+    for path in (Path(__file__).parents[2] / "docs").glob("*.md"):
+        assert unchanged(path) == path.read_bytes()
+        assert structure(translated(path).decode()) == structure(path.read_text()), path.name
+
+
+TEMPLATE = r"""# A comment
+#, fuzzy
+msgid ""
+msgstr ""
+"Project-Id-Version: demo\n"
+"Language: en\n"
+"Content-Type: text/plain; charset=CHARSET\n"
+"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\n"
+
+#: a.c:1
+#, c-format
+msgctxt "menu"
+msgid "Open \"%s\"\n"
+"now\n"
+msgstr ""
+
+#, c-format
+msgid "One file"
+msgid_plural "%d files"
+msgstr[0] ""
+msgstr[1] ""
+
+msgid "Help"
+msgstr ""
+
+#~ msgid "the"
+#~ msgstr ""
+"""
+
+
+@pytest.mark.parametrize(
+    ("language", "forms"), [("de", ["Eine Datei", "%d Dateien"]), ("ru", ["%d Dateien"] * 3), ("ja", ["%d Dateien"])]
+)
+def test_a_template_gets_its_header_its_plural_forms_and_fuzzy_marks(save, language, forms):
+    text = translated(save("a.pot", TEMPLATE), language).decode()
+    assert re.findall(r'msgstr\[\d\] "(.*)"', text) == forms
+    assert f'"Language: {language}\\n"' in text
+    assert '#: a.c:1\n#, fuzzy, c-format\nmsgctxt "menu"' in text
+    assert '#, fuzzy\nmsgid "Help"\nmsgstr "Hilfe"\n\n#~ msgid "the"\n#~ msgstr ""' in text
+    if not shutil.which("msgfmt"):
+        pytest.skip("needs gettext's msgfmt")
+    for content in (text, re.sub(r"#, fuzzy\n| fuzzy,", "", text)):
+        subprocess.run(["msgfmt", "--check", "-o", "/dev/null", save("b.po", content)], check=True)
+
+
+def test_existing_translations_stay_and_another_language_is_refused(save):
+    done = translated(save("a.pot", TEMPLATE)).replace(b"Hilfe", b"Beistand")
+    assert translated(save("b.po", done)) == done
+    with pytest.raises(NmtError, match="has translations into de, not fr"):
+        translated(save("b.po", done), "fr")
+
+
+FIRST = """<?xml version="1.0" encoding="UTF-8"?>
+<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2" xmlns:sdl="s"><file source-language="en-US"><body>
+<trans-unit id="1"><source>Open <g id="1">the <x id="2" equiv-text="%s"/></g> <bpt id="3">&lt;b></bpt>file<ept id="3">&lt;/b></ept></source></trans-unit>
+<trans-unit id="2"><source>Help</source><target state="final">Beistand</target></trans-unit>
+<group translate="no"><trans-unit id="3"><source>Help</source></trans-unit></group>
+<trans-unit id="4"><source>Help. Help.</source><seg-source><mrk mtype="seg" mid="1">Help.</mrk> <mrk mtype="seg" mid="2">Help.</mrk></seg-source>
+<sdl:seg-defs><sdl:seg id="1"/><sdl:seg id="2" locked="true"/></sdl:seg-defs></trans-unit>
+<trans-unit id="5"><source>Help</source><target state="new">Help</target></trans-unit>
+</body></file></xliff>
+"""
+SECOND = """<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de"><file id="f">
+<unit id="1"><segment><source>Open <pc id="1">the file</pc> <ph id="2"/> <mrk id="3" translate="no">now</mrk></source></segment></unit>
+<unit id="2" translate="no"><segment><source>Help</source></segment></unit>
+</file></xliff>
+"""
+
+
+def test_xliff_gets_its_missing_targets_with_their_codes_marked_for_review(save):
+    marked = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
+    first = translated(save("a.xlf", FIRST))
+    assert re.findall("<target.*?</target>", first.decode()) == [
+        f'{marked}Öffne <g id="1">die <x id="2" equiv-text="%s"/></g> <bpt id="3">&lt;b&gt;</bpt>Datei<ept id="3">&lt;/b&gt;</ept></target>',
+        '<target state="final">Beistand</target>',
+        f'{marked}<mrk mtype="seg" mid="1">Hilfe.</mrk> <mrk mtype="seg" mid="2"/></target>',
+        f"{marked}Hilfe</target>",
+    ]
+    assert etree.fromstring(first)[0].get("target-language") == "de"
+    assert translated(save("b.xlf", first)) == first
+    assert list(nmt.read_corpus(save("b.xlf", first), source_lang="en", target_lang="de")) == [("Help", "Beistand")]
+    second = translated(save("a.xlf", SECOND)).decode()
+    assert re.findall("<target.*?</target>", second) == [
+        '<target>Öffne <pc id="1">die Datei</pc> <ph id="2"/> <mrk id="3" translate="no">now</mrk></target>'
+    ]
+    assert 'state="initial" subState="nmt:machine-translation"' in second
+
+
+def test_the_command_names_a_broken_file_does_the_others_and_spares_its_inputs(project):
+    (project.root / "in/deep").mkdir(parents=True)
+    (project.root / "in/deep/a.txt").write_text("red dog sees two blue fish\n")
+    (project.root / "in/broken.xlf").write_text("<xliff>\n<file></xliff>")
+    output = project.run("nmt", "translate", "in", "--output", "out", fails=True)
+    assert "in/broken.xlf:2: not well-formed" in output
+    assert "Wrote 1 file to out. 1 segment: 0 from the memory" in output
+    assert [str(path.relative_to(project.root)) for path in (project.root / "out").rglob("*.*")] == ["out/deep/a.txt"]
+    assert project.text("out/deep/a.txt") == "rot Hund zwei blau Fisch sieht\n"
+    assert "is an input" in project.run("nmt", "translate", "in/deep", "--output", "in/deep", fails=True)
+    assert project.text("in/deep/a.txt").startswith("red")
+    (project.root / "a.po").write_text(TEMPLATE)
+    assert "Name the file instead" in project.run("sh", "-c", "nmt translate < a.po", fails=True)
+
+
+@pytest.mark.slow
+def test_real_pages_keep_their_elements_attributes_and_links(project, shared):
+    shutil.unpack_archive(shared / "libreoffice/test-pages.tar.xz", project.root / "pages", filter="data")
+    project.run("nmt", "translate", "pages/en", "--output", "out")
+
+    def skeleton(path):
+        elements = lxml.html.parse(path).iter(etree.Element)
+        return sorted(
+            (
+                each.tag,
+                [
+                    (name, value * (name not in ("title", "alt", "lang", "placeholder", "content")))
+                    for name, value in each.items()
+                ],
+            )
+            for each in elements
+        )
+
+    pages = list((project.root / "pages/en").rglob("*.html"))
+    assert len(pages) == 99
+    for page in pages:
+        output = project.root / "out" / page.relative_to(project.root / "pages/en")
+        assert skeleton(output) == skeleton(page), page
+        assert output.read_bytes() != page.read_bytes() == unchanged(page)

@@ -1,0 +1,46 @@
+"""The real engine around a stand-in for the model, whose answers a test chooses."""
+
+import re
+
+from nmt.model.card import ModelCard, Skills, TextLimits
+from nmt.model.settings import Decode, Model
+from nmt.translation.decoder import Hypothesis
+from nmt.translation.engine import Engine
+from nmt.translation.glossary import Glossary
+from nmt.translation.memory import Memory, Preparation
+
+
+class ScriptedDecoder:
+    def __init__(self, answer, target_lang, skills):
+        limits = TextLimits(
+            source_lang="en",
+            target_lang=target_lang,
+            normalize=True,
+            longest_source=99,
+            usual_source=50,
+            length_ratio=2,
+        )
+        self.card = ModelCard(
+            text=limits, model=Model(), decode=Decode(), vocab_size=0, steps=[], engine=Skills(**skills)
+        )
+        self.answer, self.inputs = answer, []
+
+    def can_spell(self, text):
+        return True
+
+    def fits(self, query):
+        return True
+
+    def search(self, queries):
+        self.inputs += [query.text + query.context for query in queries if query.forced is None]
+        answers = [query.forced or self.answer(query.text) for query in queries]
+        return [[each if isinstance(each, Hypothesis) else Hypothesis(f" {each}", -0.2)] for each in answers]
+
+
+def engine(answer, memory=(), glossary=(), target_lang="de", **skills):
+    decoder = ScriptedDecoder(answer, target_lang, {"stand_ins": True} | skills)
+    return Engine(decoder, Memory(Preparation()).with_pairs(list(memory)), Glossary(glossary))
+
+
+def word_for_word(**words):
+    return lambda text: re.sub(r"[A-Za-z]+", lambda word: words.get(word[0], word[0]), text)

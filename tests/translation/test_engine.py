@@ -1,0 +1,161 @@
+"""The memory, the glossary and the checks."""
+
+import json
+import random
+
+import polars as pl
+import pytest
+from engines import engine, word_for_word
+from rapidfuzz.distance import Levenshtein
+
+import nmt
+from nmt.text.markup import Format, Syntax
+from nmt.translation.checks import changed_numbers
+from nmt.translation.confidence import calibrate, confidence, features
+from nmt.translation.decoder import Hypothesis
+from nmt.translation.glossary import Glossary
+from nmt.translation.index import Index
+
+TEXT = Syntax()
+MEMORY = [
+    ("Copy %s to <b>the folder</b>.", "<b>In den Ordner</b> %s kopieren."),
+    ("Open the red door now.", "Öffne jetzt die rote Tür."),
+    ("Writer", "Writer"),
+]
+
+
+def one(own, line, syntax=TEXT):
+    return own.translate([line], syntax)[0]
+
+
+def test_a_segment_of_the_memory_gets_its_translation_with_the_new_codes():
+    own = engine(str.upper, MEMORY)
+    result = one(own, 'Copy {file} to <a href="x">the folder</a>.', Syntax(Format.HTML))
+    assert (result.text, result.origin, result.match) == ('<a href="x">In den Ordner</a> {file} kopieren.', "memory", 1)
+    assert one(own, "Copy %1 to the folder.").text == "In den Ordner %1 kopieren."
+    assert one(own, "~Writer").text == "~Writer"
+    assert not own.decoder.inputs
+
+
+def test_a_sentence_of_a_paragraph_is_looked_up_too_and_the_newest_entry_wins():
+    own = engine(str.upper, [*MEMORY, (MEMORY[1][0], "Mach die rote Tür auf.")])
+    result = one(own, "Hello there. Open the red door now.")
+    assert (result.text, result.origin) == ("HELLO THERE. Mach die rote Tür auf.", "match")
+
+
+@pytest.mark.parametrize(
+    ("taught", "origin", "context"), [(True, "match", " ‖ Öffne jetzt die rote Tür."), (False, "model", "")]
+)
+def test_a_near_match_is_shown_only_to_a_model_that_was_taught_matches(taught, origin, context):
+    own = engine(str.upper, MEMORY, matches=taught)
+    result = one(own, "Open the blue door now.")
+    assert (result.origin, result.match, own.decoder.inputs) == (origin, 0.8, [f"Open the blue door now.{context}"])
+
+
+def test_hidden_pairs_are_neither_exact_nor_near_matches():
+    memory = engine(str.upper, MEMORY).memory
+    hidden = memory.hiding(pl.DataFrame({"source": ["open the red door now"], "target": [MEMORY[1][1]]}))
+    source = memory.preparation.pair(*MEMORY[1])[0]
+    assert memory.exact([source])[0].similarity == 1
+    assert hidden.exact([source]) == hidden.near([source.text]) == memory.near([source.text], not_equal=True) == [None]
+
+
+def test_the_index_finds_what_a_full_search_finds():
+    chance = random.Random(0)
+    words = [f"w{rank}" for rank in range(300)]
+    texts = [
+        chance.choices(words, [1 / (rank + 1) for rank in range(300)], k=chance.randint(1, 20)) for _ in range(3000)
+    ]
+    queries = [[chance.choice(words) if chance.random() < 0.2 else word for word in text] for text in texts[:100]]
+    found = Index(pl.Series(list(map(" ".join, texts)))).best(list(map(" ".join, queries)), 0.7)
+    best = [max(Levenshtein.normalized_similarity(query, text) for text in texts) for query in queries]
+    assert [each and round(each[1], 6) for each in found] == [round(each, 6) if each >= 0.7 else None for each in best]
+
+
+def test_a_term_is_given_beside_its_source_and_an_inflected_form_counts():
+    own = engine(lambda text: "Die Tabellenblätter sind leer.", glossary=[("sheet", "Tabellenblatt")], terms=True)
+    assert one(own, "The sheets are empty.").warnings == []
+    assert own.decoder.inputs == ["The sheets ⟦ Tabellenblatt ⟧ are empty."]
+
+
+def test_a_term_that_the_model_ignores_is_put_in_and_a_name_stays():
+    answer = word_for_word(Tabellenblatt="Blatt", Writer="Autor", writer="Autor")
+    own = engine(answer, glossary=[("sheet", "Tabellenblatt"), ("Writer", "")])
+    assert one(own, "A sheet in Writer by a writer").text == "A Tabellenblatt in Writer by a Autor"
+    assert one(engine(lambda text: "Ein Blatt", glossary=[("sheet", "Tabelle")]), "A sheet").warnings == [
+        "missed term: Tabelle"
+    ]
+
+
+TBX = """<martif type="TBX"><text><body>
+<termEntry><langSet xml:lang="en-US"><tig><term>sheet</term></tig></langSet><langSet xml:lang="de">
+<tig><term>Blatt</term><termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></tig>
+<tig><term>Tabelle</term></tig></langSet></termEntry>
+<termEntry><note>Do not translate</note><langSet xml:lang="en"><tig><term>Calc</term></tig></langSet></termEntry>
+</body></text></martif>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.tbx", TBX), ("a.csv", "German;English\nTabelle;sheet\n;Calc\n"), ("a.tsv", "sheet\tTabelle\nCalc\tCalc\n")],
+)
+def test_a_glossary_is_read_from_each_format(save, name, content):
+    assert Glossary.read(save(name, content), ("en", "de")).entries == [("sheet", "Tabelle"), ("Calc", "Calc")]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "changed"),
+    [
+        ("1,000.5 and 8:30", "8.30 und 1 000,5", []),
+        ("1.2.2020", "2020/2/1", []),
+        ("two", "2", []),
+        ("12 of 12", "12 von 21", ["12"]),
+        ("5", "٥", []),
+    ],
+)
+def test_only_digits_make_a_number(source, target, changed):
+    assert changed_numbers(source, target) == changed
+
+
+def test_a_changed_number_is_tried_again_and_then_gets_a_warning():
+    assert one(engine(lambda text: text.replace("4711", "4171")), "Room 4711 is free") == nmt.Translation(
+        "Room 4711 is free", "model", None, pytest.approx(0.65, abs=0.1), []
+    )
+    assert one(engine(lambda text: "Raum 4171 ist frei"), "Room 4711 is free").warnings == ["changed number: 4711"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "warning"),
+    [
+        (Hypothesis(" Ein Satz ohne sein Ende", -1, is_cut=True), "cut off"),
+        ("Ein Satz Satz Satz und mehr", "repetition"),
+        ("Ja", "suspicious length"),
+    ],
+)
+def test_output_that_is_cut_or_repeats_or_is_short_is_flagged(answer, warning):
+    assert one(engine(lambda text: answer), "This is one whole sentence").warnings[0].startswith(warning)
+
+
+def test_sentences_are_joined_as_the_target_language_does():
+    assert one(engine(lambda text: "你好。", target_lang="zh"), "Hello. Hello.").text == "你好。你好。"
+
+
+def test_confidence_learns_from_the_dev_set():
+    rows = [features(-0.1 * step, 10, 0, 0, 0) for step in range(20)] * 20
+    weights = calibrate(rows, [0.2 + 0.3 * row[1] for row in rows])
+    assert confidence(rows[0], weights) == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_command_gives_json_and_takes_memories_and_terms(project):
+    known = project.text("corpus/toy.tsv").split("\t")[0]
+    project.write_pairs("old.tsv", [(known, "alt")])
+    project.write_pairs("new.tsv", [(known, "neu")])
+
+    def result(*flags):
+        return json.loads(
+            project.run("sh", "-c", f"echo ' {known}' | nmt translate --json {' '.join(flags)} 2>/dev/null")
+        )
+
+    assert list(result()) == ["text", "origin", "match", "confidence", "warnings"]
+    assert result("--memory old.tsv --memory new.tsv")["text"] == " neu"
+    assert result("--no-memory --glossary new.tsv")["origin"] == "model"
