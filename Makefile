@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
 export HOROVOD_CMAKE := $(CURDIR)/src/nmt/cluster/horovod-cmake.sh
-EXTRAS ?= horovod sample
+EXTRAS ?= horovod sample similarity
 
 .PHONY: run install tools test test-all test-installs lint docs
 
@@ -35,6 +35,7 @@ lint: install
 
 .venv/installed: pyproject.toml | tools $(UV)
 	$(UV) sync --python .tools/bin/python $(addprefix --extra ,$(EXTRAS))
+	$(if $(filter gpu,$(EXTRAS)),nmt install-horovod)
 	@touch $@
 
 # PyTorch and transformers, which the slow tests compare nmt's importers with. nmt itself needs neither.

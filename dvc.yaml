@@ -12,9 +12,13 @@ stages:
     deps: [.nmt/stamps/download.json]
     params: [data.source_lang, data.target_lang]
     outs: [data/raw, reports/timing/download.json]
+  synthesize:
+    cmd: nmt stage synthesize
+    deps: [.nmt/stamps/synthesize.json, data/raw]
+    outs: [data/synthetic, reports/timing/synthesize.json]
   clean:
     cmd: nmt stage clean
-    deps: [.nmt/stamps/clean.json, data/raw]
+    deps: [.nmt/stamps/clean.json, data/raw, data/synthetic]
     params: [clean]
     outs: [data/clean, reports/timing/clean.json]
   shuffle:

@@ -122,7 +122,7 @@ def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
         evaluations=facts.evaluations,
         target_lang=params.data.target_lang,
         tokenize=params.score.tokenize,
-        hypotheses=Translator(run.selected, memory=False).translate(sources),
+        hypotheses=Translator(run.selected, memory=False, device=params.cluster.device).translate(sources),
         references=references,
     )
 

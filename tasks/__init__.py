@@ -3,6 +3,7 @@
 # A stage's number is raised when its output changes for the same input. Other changes of code rerun nothing.
 VERSIONS = {
     "download": 2,
+    "synthesize": 1,
     "clean": 2,
     "shuffle": 1,
     "tokenize": 1,

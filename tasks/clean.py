@@ -7,5 +7,5 @@ from nmt.system.progress import say
 
 
 def run(project: Project, params: Params) -> None:
-    manifest = clean_corpora(project.raw, project.clean, params.clean, params.engine)
+    manifest = clean_corpora(project, params.clean, params.engine, params.cluster.device)
     say(f"{manifest.table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")

@@ -16,4 +16,11 @@ def run(project: Project, params: Params) -> None:
         for stem in held_out_stems(project.clean, split, languages)
     }
     with atomic_folder(project.evaluation) as folder:
-        evaluate(project.selected, sets, folder, params.score.tokenize, start.folder if start else None)
+        evaluate(
+            project.selected,
+            sets,
+            folder,
+            params.score.tokenize,
+            params.cluster.device,
+            start.folder if start else None,
+        )

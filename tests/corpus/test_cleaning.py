@@ -32,7 +32,7 @@ def clean(save, tmp_path):
         corpora = [corpus(f"corpus{index}", pairs) for index, pairs in enumerate(train)]
         data = Data(source_lang="en", target_lang=target_lang, seed=1, train=corpora, dev=given, test=given)
         gather(data, Project(tmp_path, home=Path()))
-        manifest = clean_corpora(tmp_path / "data/raw", tmp_path / "clean", Clean(**rules))
+        manifest = clean_corpora(Project(tmp_path), Clean(**rules))
         for counts in manifest.corpora:
             for unit in ("pairs", "words", "bytes"):
                 parts = [counts.kept, *counts.dropped.values()]
@@ -41,7 +41,9 @@ def clean(save, tmp_path):
         return manifest
 
     def pairs(stem, target_lang="de"):
-        return [row for chunk in read_pairs(tmp_path / "clean" / stem, ("en", target_lang)) for row in chunk.rows()]
+        return [
+            row for chunk in read_pairs(tmp_path / "data/clean" / stem, ("en", target_lang)) for row in chunk.rows()
+        ]
 
     clean.pairs = pairs
     return clean
@@ -99,7 +101,7 @@ def test_each_rule_drops_its_pair_and_keeps_an_example(clean, tmp_path):
         rule: [place] for place, rule in enumerate(bad, 1)
     }
     assert clean.pairs("train") == [("A dog & a bird", good[0][1]), good[1]]
-    assert "Google Maps!" in (tmp_path / "clean/dropped.txt").read_text()
+    assert "Google Maps!" in (tmp_path / "data/clean/dropped.txt").read_text()
     assert clean.pairs("dev") == clean.pairs("test/held") == HELD  # references stay untouched
 
 

@@ -41,7 +41,8 @@ def test_the_page_works_by_keyboard_on_a_phone_and_shows_markup_as_text(project)
         with page.expect_download() as download:
             files = page.evaluate_handle(
                 "() => "
-                "{ const own = new DataTransfer(); own.items.add(new File(['# red cat sees two blue fish'], 'a.md')); return own; }"
+                "{ const own = new DataTransfer(); own.items.add(new File(['# "
+                "red cat sees two blue fish'], 'a.md')); return own; }"
             )
             page.dispatch_event("body", "drop", {"dataTransfer": files})
         assert download.value.path().read_text() == "# rot Katze zwei blau Fisch sieht"

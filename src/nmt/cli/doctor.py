@@ -3,8 +3,9 @@
 In a project it also checks params.yaml, Prefect's server and the hosts. It exits with 1 if that project
 could not train as it is set up.
 
-example:
+examples:
   nmt doctor
+  nmt doctor --gpu
 """
 
 import argparse
@@ -27,7 +28,10 @@ if TYPE_CHECKING:
     from nmt.project.params.schema import Params
 
 MIN_FREE_BYTES = 5e9
-_GPU_PROBE = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
+_GPU_PROBE = (
+    "from nmt.system import cuda; cuda.prepare_tensorflow(); "
+    "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
+)
 
 
 class Finding(NamedTuple):
@@ -37,12 +41,15 @@ class Finding(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none."""
+    parser.add_argument(
+        "--gpu", action="store_true",
+        help="also train, sum and decode on the GPUs for a minute, and compare with the CPU. Without one, try the CPU",
+    )  # fmt: skip
 
 
 def run(arguments: argparse.Namespace) -> None:
     faults = []
-    for check in (_machine, _horovod, _gpus, _project):
+    for check in (_machine, _horovod, _gpus, _project, *[_proof] * arguments.gpu):
         for finding in check():
             print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
             faults += [finding.topic] * (finding.state == "fault")
@@ -77,7 +84,7 @@ def _machine() -> Iterator[Finding]:
 
 
 def _horovod() -> Iterator[Finding]:
-    from nmt.cluster.horovod_build import COMPILER_HINT, compiler, load_failure
+    from nmt.cluster.horovod_build import COMPILER_HINT, compiler, transports, why_not_nccl
     from nmt.training.strategies.horovod import has_horovod
 
     if found := compiler():
@@ -87,10 +94,16 @@ def _horovod() -> Iterator[Finding]:
         yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_HINT}")
     if not has_horovod():
         yield Finding("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
-    elif not (failure := load_failure()):
-        yield Finding("ok", "Horovod", "it loads, with Gloo")
-    else:
+        return
+    try:
+        built = transports()
+    except NmtError as failure:
         yield Finding("fault", "Horovod", f"it does not load: {failure}. Build it again with: nmt install-horovod")
+        return
+    yield Finding("ok", "Horovod", f"it loads, with {built}")
+    if machine.gpu_count() > 1 and "NCCL" not in built:
+        lack = f"{reason}. Mend that, then run" if (reason := why_not_nccl()) else "Horovod lacks it. Run"
+        yield Finding("note", "NCCL", f"GPUs sum through the CPU, since {lack}: nmt install-horovod")
 
 
 def _gpus() -> Iterator[Finding]:
@@ -102,6 +115,13 @@ def _gpus() -> Iterator[Finding]:
         yield Finding("ok", "GPUs", f"{count}, and TensorFlow sees them")
     else:
         yield Finding("note", "GPUs", f"{count}, but TensorFlow sees {seen or 0}. Install nmt with its `gpu` extra")
+
+
+def _proof() -> Iterator[Finding]:
+    from nmt.cluster.proof import prove
+
+    for check in prove():
+        yield Finding("ok" if check.passed else "fault", check.topic, check.text)
 
 
 def _project() -> Iterator[Finding]:

@@ -5,6 +5,8 @@ examples:
   nmt init captions --preset multi30k
   nmt init mine --source-lang en --target-lang fr --train memory.tmx --train extra.en extra.fr
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
+  nmt init back --reverse mine
+  nmt init fast --student-of mine
 """
 
 import argparse
@@ -13,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli.options import language, minutes
+from nmt.project.layout import Project
 from nmt.project.presets import NAMES, load_preset
 from nmt.system.errors import NmtError
 
@@ -35,6 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--minutes", type=minutes, metavar="N", help="size training and selection to take this long here"
     )
+    related = parser.add_mutually_exclusive_group()
+    related.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
+    related.add_argument(
+        "--student-of", type=Path, metavar="PROJECT", help="a small, fast model that learns from that project's"
+    )
     for split in SPLITS:
         parser.add_argument(
             f"--{split}", nargs="+", action="append", metavar="FILE",
@@ -52,13 +60,36 @@ def run(arguments: argparse.Namespace) -> None:
 
     folder = arguments.folder
     check_is_free(folder)
-    preset, heading = load_preset(arguments.preset or "sample")
-    data = checked(Data, _data(arguments, preset.data))
-    if arguments.preset and arguments.train:
-        heading = f"The settings of the preset {arguments.preset}, for other corpora."
-    given = [split for split in SPLITS if getattr(arguments, split)]
-    kept = preset if arguments.preset or not arguments.train else None
-    plan = plan_project(folder, data, given, kept, arguments.start, arguments.minutes)
+    if other := arguments.reverse or arguments.student_of:
+        from nmt.project.relatives import reversed_params, student_params
+
+        if any(getattr(arguments, name) for name in (*SPLITS, "preset", "source_lang", "target_lang")) or (
+            arguments.student_of and arguments.start
+        ):
+            raise NmtError(
+                "The corpora and the languages come from that project. Leave out the other flags, and edit "
+                "params.yaml afterwards."
+            )
+        related = (reversed_params if arguments.reverse else student_params)(Project(other))
+        data, heading = related.data, f"The {'opposite direction' if arguments.reverse else 'student'} of {other}."
+        plan = plan_project(
+            folder,
+            data,
+            [],
+            related,
+            arguments.start,
+            arguments.minutes,
+            resize=bool(arguments.student_of or Project(other).params().warm_start.model),
+            is_student=bool(arguments.student_of),
+        )
+    else:
+        preset, heading = load_preset(arguments.preset or "sample")
+        data = checked(Data, _data(arguments, preset.data))
+        if arguments.preset and arguments.train:
+            heading = f"The settings of the preset {arguments.preset}, for other corpora."
+        given = [split for split in SPLITS if getattr(arguments, split)]
+        kept = preset if arguments.preset or not arguments.train else None
+        plan = plan_project(folder, data, given, kept, arguments.start, arguments.minutes)
     params, heading = plan.params, plan.heading or heading
     text = render(params, heading)
     create_project(folder, text)

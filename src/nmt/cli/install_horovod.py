@@ -1,6 +1,7 @@
 """Build Horovod into this Python environment, so that several workers can train.
 
-It needs g++ and make, fetches Horovod's source with pip, and takes a few minutes.
+It needs g++ and make, fetches Horovod's source with pip, and takes a few minutes. With nmt's `gpu` extra and the nvcc
+of CUDA 12 on PATH, it builds NCCL in, which sums from GPU to GPU.
 
 examples:
   nmt install-horovod
@@ -15,7 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.cluster.horovod_build import build_horovod
+    from nmt.cluster.horovod_build import build_horovod, why_not_nccl
+    from nmt.system import machine
 
-    build_horovod()
-    print("Horovod is installed. `cluster.workers: auto` now starts a rank for each GPU or core.")
+    print(
+        f"Horovod is installed, with {build_horovod()}. `cluster.workers: auto` now starts a rank for each GPU or core."
+    )
+    if machine.gpu_count() and (reason := why_not_nccl()):
+        print(f"GPUs will sum through the CPU, which is slower. NCCL was left out because {reason}.")

@@ -7,10 +7,12 @@ examples:
 """
 
 import argparse
+import os
 import shutil
 import sys
 import tempfile
 from collections import Counter
+from pathlib import Path
 
 from nmt.cli.options import language
 
@@ -22,6 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--source-lang", required=True, type=language, metavar="XX")
     parser.add_argument("--target-lang", required=True, type=language, metavar="YY")
     parser.add_argument("--normalize", action="store_true", help="also normalise the text, as cleaning does")
+    parser.add_argument(
+        "--similarity", action="store_true", help="add a column with how alike the sides are in meaning"
+    )
+    parser.add_argument("--similarity-model", metavar="MODEL", help="the encoder for that (default: LaBSE)")
     group = parser.add_argument_group("what a corpus in params.yaml can say")
     group.add_argument("--sacrebleu", metavar="NAME", help="a sacreBLEU test set, in place of FILE")
     group.add_argument("--members", nargs="+", metavar="PATTERN", help="files inside an archive or a folder")
@@ -53,12 +59,28 @@ def run(arguments: argparse.Namespace) -> None:
         given["delimiter"] = "\t"
     corpus = checked(Corpus, given)
     skipped: Counter[str] = Counter()
-    count = 0
+    count, similarity = 0, None
+    if arguments.similarity:
+        from nmt.corpus.cleaning.similarity import Similarity, find_encoder
+        from nmt.project.layout import Project
+        from nmt.project.params.cleaning import SIMILARITY_MODEL
+
+        here = Project.current()
+        cache = (
+            here.downloads
+            if here.params_file.exists()
+            else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nmt")
+        )
+        similarity = Similarity(
+            find_encoder(here, arguments.similarity_model or SIMILARITY_MODEL), cache / "similarity"
+        )
     # Nothing is printed until all is read: sides of unequal length show only at the end.
     with temporary_project() as project, tempfile.TemporaryFile() as held:
         for chunk in read_corpus(corpus, arguments.source_lang, arguments.target_lang, project, skipped):
             pairs = normalize_pairs(chunk) if arguments.normalize else chunk.select("source", "target")
-            pairs.write_csv(held, separator="\t", include_header=False, quote_style="never")
+            if similarity:
+                pairs = pairs.with_columns(similarity.of(normalize_pairs(chunk)))
+            pairs.write_csv(held, float_precision=3, separator="\t", include_header=False, quote_style="never")
             count += len(chunk)
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout.buffer)

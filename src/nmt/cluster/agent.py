@@ -1,4 +1,4 @@
-"""What the launcher runs on a host, here or over ssh: `python -m nmt.cluster.agent VERB [FOLDER...]`."""
+"""What the launcher runs on a host, here, over ssh or by srun: `python -m nmt.cluster.agent VERB [FOLDER...]`."""
 
 import hashlib
 import importlib.metadata
@@ -18,9 +18,10 @@ import psutil
 from pydantic import BaseModel
 
 from nmt.cluster.transfer import receive_folder, send_folder
+from nmt.system import cuda
 from nmt.system.storage import atomic_folder, remove
 from nmt.telemetry.events import Crashed
-from nmt.training.job import HOROVOD_LOGS, Job
+from nmt.training.job import HOROVOD_LOGS, TIME_LIMIT, Job
 from nmt.training.runs import data_fingerprint
 
 TRAINING_CODE = ("cluster", "training", "telemetry", "model", "project/params")
@@ -32,11 +33,15 @@ class Facts(BaseModel):
     folder: Path
     data: str | None
     """The fingerprint of the tokenized data that the host has."""
+    shared_data: str | None
+    """That of the launcher's own folder, if the host sees it."""
+    gpus: int
     checkpoints: list[Path]
     """Those that an earlier attempt left behind."""
     interfaces: dict[str, str]
     """Each with its IPv4 address, if it has one."""
-    ssh_interface: str | None
+    launcher_interface: str | None
+    """The one that leads to the launcher."""
     launcher_address: str | None
     free_ports: list[int]
 
@@ -80,16 +85,28 @@ def free_ports(count: int) -> list[int]:
     return found
 
 
-def describe(folder: Path, ports: str) -> None:
-    connection = os.environ.get("SSH_CONNECTION", "").split()  # client, its port, server, its port
+def connection() -> tuple[str | None, str | None]:
+    """The launcher's address, and this host's own on the way there."""
+    if launcher := os.environ.get("SLURM_LAUNCH_NODE_IPADDR"):
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:  # which sends nothing
+            probe.connect((launcher, 1))
+            return launcher, probe.getsockname()[0]
+    ssh = os.environ.get("SSH_CONNECTION", "").split()  # client, its port, server, its port
+    return (ssh[0], ssh[2]) if ssh else (None, None)
+
+
+def describe(folder: Path, ports: str, device: str, shared: str) -> None:
+    launcher, own = connection()
     facts = Facts(
         versions=versions(),
         folder=folder.absolute(),
         data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,
+        shared_data=data_fingerprint(Path(shared)) if shared and os.access(shared, os.R_OK | os.X_OK) else None,
+        gpus=cuda.training_gpus(device),
         checkpoints=sorted(folder.absolute().glob("*/step-*[0-9]")),
         interfaces=interfaces(),
-        ssh_interface=interface_of(connection[2]) if connection else None,
-        launcher_address=connection[0] if connection else None,
+        launcher_interface=interface_of(own),
+        launcher_address=launcher,
         free_ports=free_ports(int(ports)),
     )
     print(f"\n{facts.model_dump_json()}")
@@ -136,6 +153,7 @@ def supervise() -> None:
     )
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: rank.terminate())
+    signal.signal(TIME_LIMIT, lambda number, _: rank.send_signal(number))
 
     def relay(message: bytes) -> None:
         assert rank.stdin
@@ -155,6 +173,7 @@ def supervise() -> None:
 
 
 def main() -> None:
+    signal.signal(TIME_LIMIT, signal.SIG_IGN)  # Slurm sends it to every step, also to one that moves a checkpoint
     verb, *arguments = sys.argv[1:]
     if verb == "supervise":
         supervise()

@@ -1,6 +1,7 @@
 """Building Horovod into the current environment. pip does not read the settings that pyproject.toml gives uv."""
 
 import os
+import re
 import shlex
 import shutil
 import site
@@ -11,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from nmt.system import machine
+from nmt.system import cuda, machine
 from nmt.system.errors import NmtError
 from nmt.system.progress import Progress, say
 
@@ -32,7 +33,8 @@ SETTINGS = {
 }
 MAX_JOBS = 8  # each takes over a gigabyte
 COMPILER_HINT = "Install g++ and make, as with: sudo apt-get install g++ make"
-_PROBE = "import horovod.tensorflow as hvd; assert hvd.gloo_built()"
+GPU_GENERATIONS = "70,75,80,90"  # newer GPUs compile the last one's PTX
+_PROBE = "from nmt.training.collective import load_horovod; print('NCCL and ' * load_horovod().nccl_built() + 'Gloo')"
 
 
 def compiler() -> str | None:
@@ -40,13 +42,41 @@ def compiler() -> str | None:
     return shutil.which(command) if shutil.which("make") else None
 
 
-def load_failure() -> str | None:
-    """Why Horovod does not load, if it does not."""
+def transports() -> str:
+    """What the installed Horovod sums with. Raises if it does not load."""
     done = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
-    return done.stderr.strip().rpartition("\n")[2] or "it crashed" if done.returncode else None
+    if done.returncode:
+        raise NmtError(done.stderr.strip().rpartition("\n")[2] or "it crashed")
+    return done.stdout.split("\n")[-2]
 
 
-def build_horovod() -> None:
+def why_not_nccl() -> str | None:
+    if not cuda.wheel_folder("nccl"):
+        return "nmt's `gpu` extra is not installed"
+    nvcc = shutil.which("nvcc")
+    version = subprocess.run([nvcc, "--version"], capture_output=True, text=True).stdout if nvcc else ""
+    # The runtime is linked statically, so it has to be of TensorFlow's own generation.
+    return None if re.search(r"release 12\.", version) else "the nvcc of CUDA 12 is not first on PATH"
+
+
+def _nccl_settings(scratch: Path) -> dict[str, str]:
+    """CMake looks for libnccl.so, and the wheel has only libnccl.so.2."""
+    wheel, nvcc, home = Path(cuda.wheel_folder("nccl") or ""), Path(shutil.which("nvcc") or ""), scratch / "nccl"
+    (home / "lib").mkdir(parents=True)
+    (home / "include").symlink_to(wheel / "include")
+    (home / "lib/libnccl.so").symlink_to(wheel / "lib/libnccl.so.2")
+    return {
+        "HOROVOD_GPU_OPERATIONS": "NCCL",
+        "HOROVOD_NCCL_LINK": "SHARED",
+        "HOROVOD_NCCL_HOME": str(home),
+        "HOROVOD_CUDA_HOME": str(nvcc.parents[1]),
+        "HOROVOD_BUILD_CUDA_CC_LIST": os.environ.get("HOROVOD_BUILD_CUDA_CC_LIST", GPU_GENERATIONS),
+        "HOROVOD_WITHOUT_NVTX": "1",
+    }
+
+
+def build_horovod() -> str:
+    """With NCCL if that is possible here. Returns what it sums with."""
     if not compiler():
         raise NmtError(f"Horovod needs a C++ compiler. {COMPILER_HINT}")
     with tempfile.NamedTemporaryFile(prefix="horovod-build-", suffix=".log", delete=False) as log:
@@ -55,6 +85,7 @@ def build_horovod() -> None:
             tools, wheels = Path(scratch, "tools"), Path(scratch, "wheels")
             jobs = f"-j{min(MAX_JOBS, machine.core_count())}"
             environment = os.environ | SETTINGS | {"MAKEFLAGS": jobs, "PATH": f"{tools / 'bin'}:{os.environ['PATH']}"}
+            environment |= {} if why_not_nccl() else _nccl_settings(Path(scratch))
 
             def call(*command: str | Path) -> None:
                 with subprocess.Popen(command, cwd=scratch, env=environment, stdout=log, stderr=log) as process:
@@ -87,9 +118,12 @@ def build_horovod() -> None:
                 REQUIREMENT,
             )
             call(*pip, "--python", sys.executable, "install", "--force-reinstall", "--no-deps", *wheels.glob("*.whl"))
-    if failure := load_failure():
+    try:
+        built = transports()
+    except NmtError as failure:
         raise NmtError(
             f"Horovod was built, but does not load: {failure}. Build with the system's own compiler, or name the "
             "libstdc++ of the one you used in LD_PRELOAD."
-        )
+        ) from None
     Path(log.name).unlink()
+    return built

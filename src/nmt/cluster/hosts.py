@@ -18,11 +18,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nmt.cluster import agent
+from nmt.cluster import agent, slurm
 from nmt.cluster.transfer import receive_folder, send_folder
-from nmt.cluster.workers import LOCAL, Slots
+from nmt.cluster.workers import LOCAL, Slots, uses_slurm
 from nmt.project.layout import Project
 from nmt.project.params.cluster import Cluster
+from nmt.system import cuda
 from nmt.system.errors import NmtError
 from nmt.system.storage import DamagedError, atomic_folder
 from nmt.training.checkpoints import Checkpoint, checkpoints_in
@@ -46,7 +47,7 @@ class Host:
 
     @property
     def is_local(self) -> bool:
-        return self.name == LOCAL
+        return self.name == LOCAL and not uses_slurm(self.cluster)
 
     def command(self, *arguments: str | Path, ssh_options: tuple[str, ...] = ()) -> list[str]:
         """The command line that runs the agent on this host."""
@@ -54,6 +55,8 @@ class Host:
         if self.is_local:
             return [sys.executable, *words]
         python = self.cluster.python or sys.executable
+        if uses_slurm(self.cluster):
+            return [*slurm.srun(self.name), str(Path(python).expanduser()), *words]
         quoted = f"~/{shlex.quote(python[2:])}" if python.startswith("~/") else shlex.quote(python)
         seconds = int(self.cluster.silence_seconds)
         # ssh takes the first value that it is given for an option, so the user's come first.
@@ -85,12 +88,12 @@ class Host:
                 hint = "Check that it has room, and nmt installed for the Python that cluster.python names"
                 raise RankFailureError(f"Host {self.name} failed: {cause}. {hint}.")
 
-    def describe(self, ports: int = 0) -> agent.Facts:
-        """Also finds this many free ports. Raises if its versions differ from this machine's."""
+    def describe(self, ports: int = 0, data: Path | None = None) -> agent.Facts:
+        """Also finds this many free ports, and looks for `data`. Raises if its versions differ from this machine's."""
         # Each project has a folder of its own on each host, even where the hosts share a home folder.
         owner = f"{getpass.getuser()}@{socket.gethostname()}:{self.project.root.resolve()}"
         folder = f"{self.cluster.folder}/{hashlib.sha256(owner.encode()).hexdigest()[:12]}-{self.name}"
-        with self.call("describe", folder, str(ports)) as process:
+        with self.call("describe", folder, str(ports), self.cluster.device, data.absolute() if data else "") as process:
             answer = process.communicate()[0].strip().rpartition(b"\n")[2]
         try:
             facts = agent.Facts.model_validate_json(answer)
@@ -155,11 +158,15 @@ class ReadyHost:
     interface: str
     address: str
     ports: list[int]
+    gpus: int
     tunnel_port: int | None = None
     """Where, on the host's loopback, ssh offers the launcher's rendezvous store."""
+    store_address: str = "127.0.0.1"
+    """srun has no tunnel, so its hosts reach the store at the launcher's own address."""
 
     def plan(self, job: Job, store_port: int) -> HostPlan:
         own = {
+            "gpus": self.gpus,
             "core_shares": self.slots.core_shares,
             "interface": self.interface,
             "data": self.data,
@@ -167,7 +174,11 @@ class ReadyHost:
         }
         endpoints = [f"{self.address}:{port}" for port in self.ports]
         return HostPlan(
-            self.host.name, self.slots.ranks, job.model_copy(update=own), endpoints, self.tunnel_port or store_port
+            self.host.name,
+            self.slots.ranks,
+            job.model_copy(update=own),
+            endpoints,
+            (self.store_address, self.tunnel_port or store_port),
         )
 
 
@@ -192,44 +203,46 @@ def prepare(
 
     with ThreadPoolExecutor() as pool:
         facts = {host: found for host, found in zip(remote, pool.map(try_host, remote), strict=True) if found}
-    ready_hosts = []
+    # The launcher's address as the other hosts see it. A node of Slurm's may be the launcher's own machine.
+    seen_as = (each.launcher_address for each in facts.values() if each.launcher_interface != LOOPBACK)
+    own_address = next(filter(None, seen_as), "127.0.0.1")
+    facing, ready_hosts = agent.interface_of(own_address), []
     for host, slots in hosts.items():
         if found := facts.get(host):
             _rescue(host, found, job.checkpoints)
-            interface = _interface(host, found.ssh_interface, found.interfaces)
-            folder = found.folder / job.checkpoints.name
-            ready_hosts.append(
-                ReadyHost(
-                    host,
-                    slots,
-                    found.folder / "data",
-                    folder,
-                    interface,
-                    found.interfaces[interface],
-                    found.free_ports[1:],
-                    found.free_ports[0],
-                )
+            towards = facing if found.launcher_interface == LOOPBACK else found.launcher_interface
+            interface, in_slurm = _interface(host, towards, found.interfaces), uses_slurm(job.cluster)
+            ready = ReadyHost(
+                host,
+                slots,
+                job.data.absolute() if found.shared_data == fingerprint else found.folder / "data",
+                found.folder / job.checkpoints.name,
+                interface,
+                found.interfaces[interface],
+                found.free_ports[1:],
+                slurm.gpus_per_node() * (job.cluster.device != "cpu") if in_slurm else found.gpus,
+                None if in_slurm else found.free_ports[0],
+                own_address if in_slurm else "127.0.0.1",
             )
         elif host.is_local:
-            facing = next((agent.interface_of(each.launcher_address) for each in facts.values()), LOOPBACK)
             interface = _interface(host, facing, agent.interfaces())
-            ready_hosts.append(
-                ReadyHost(
-                    host,
-                    slots,
-                    job.data,
-                    job.checkpoints,
-                    interface,
-                    agent.interfaces()[interface],
-                    agent.free_ports(ports[host]),
-                )
+            address, gpus = agent.interfaces()[interface], cuda.training_gpus(job.cluster.device)
+            ready = ReadyHost(
+                host, slots, job.data, job.checkpoints, interface, address, agent.free_ports(ports[host]), gpus
             )
+        else:
+            continue
+        if job.cluster.device == "cuda" and not ready.gpus:
+            raise NmtError(
+                f"Host {host.name} has no GPU that works. Run `nmt doctor` there, or set cluster.device to auto."
+            )
+        ready_hosts.append(ready)
     return [replace(ready_hosts[0], interface=LOOPBACK, address="127.0.0.1")] if len(ready_hosts) == 1 else ready_hosts
 
 
 def _make_ready(host: Host, job: Job, fingerprint: str, ports: int, say: Callable[[str], None]) -> agent.Facts:
-    facts = host.describe(ports)
-    if facts.data != fingerprint:
+    facts = host.describe(ports, job.data)
+    if fingerprint not in (facts.data, facts.shared_data):
         say(f"Host {host.name} has {'other' if facts.data else 'no'} tokenized data. Sending it.")
         host.put(job.data, facts.folder / "data")
         if (facts := host.describe(ports)).data != fingerprint:

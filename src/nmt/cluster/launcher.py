@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from threading import Event as Flag
 
-from nmt.cluster import agent, hosts
+from nmt.cluster import agent, hosts, slurm
 from nmt.cluster.hosts import RankFailureError, ReadyHost
 from nmt.cluster.process_group import started_group
 from nmt.cluster.workers import rank_layout
@@ -22,7 +22,7 @@ from nmt.telemetry.records import StepRecord
 from nmt.telemetry.usage import Attempt, UsageWriter, recorded
 from nmt.training import runs
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in, prune
-from nmt.training.job import HOROVOD_LOGS, Job
+from nmt.training.job import HOROVOD_LOGS, TIME_LIMIT, Job
 from nmt.training.strategies import strategy_of
 
 
@@ -53,6 +53,7 @@ class _Launch:
         self.project, self.job, self.lock, self.log = project, job, lock, log
         self.lost_hosts: set[str] = set()
         self.stop = Flag()
+        self.time_limit = Flag()
         self.stopped_by = "A rank"
         self.restarts = 0
 
@@ -114,6 +115,13 @@ class _Launch:
         self._clear_up(ready_hosts)
         if state.finished():
             return state
+        if self.time_limit.is_set() and slurm.in_allocation():
+            self.log.say(
+                f"The job's time is nearly up. Step {state.step} is saved, and the job goes back in the queue."
+            )
+            if refusal := slurm.requeue():
+                self.log.say(f"Slurm did not take it back: {refusal}. Submit it again, and it goes on from there.")
+            raise KeyboardInterrupt
         if not self.stop.is_set():
             raise RankFailureError(f"{self.stopped_by} got SIGTERM, so step {state.step} was saved.")
         self.log.say(f"Stopped, with step {state.step} saved. The same command goes on from there.")
@@ -131,7 +139,7 @@ class _Launch:
     ) -> State | None:
         """Returns the state of the last checkpoint that the ranks saved."""
         state, asked, attempt = None, False, usage_writer.attempt
-        with _stop_request(self.stop), started_group(job, ready_hosts, self.lock) as group:
+        with _stop_request(self.stop, self.time_limit), started_group(job, ready_hosts, self.lock) as group:
             attempt.ranks = group.usage
             for member, event in group.events():
                 usage_writer.save_if_due()
@@ -149,6 +157,8 @@ class _Launch:
                         journal.evaluation(state.evaluations[-1], state.best_steps()[0] == state.step)
                 elif isinstance(event, Done) and event.stopped:
                     self.stopped_by = str(member)
+                    if event.time_limit:
+                        self.time_limit.set()
                 if self.stop.is_set() and not asked:
                     if not attempt.steps:
                         raise KeyboardInterrupt
@@ -179,16 +189,20 @@ class _Launch:
 
 
 @contextmanager
-def _stop_request(stop: Flag) -> Iterator[None]:
-    """Turn SIGTERM, SIGHUP and the first Ctrl-C into a flag."""
+def _stop_request(stop: Flag, time_limit: Flag) -> Iterator[None]:
+    """Turn SIGTERM, SIGHUP, the warning of a time limit and the first Ctrl-C into flags."""
 
     def handle(number: int, _: object) -> None:
         if number == signal.SIGINT and stop.is_set():
             raise KeyboardInterrupt
+        if number == TIME_LIMIT:
+            time_limit.set()
         stop.set()
 
     numbers = [
-        each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN
+        each
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, TIME_LIMIT)
+        if signal.getsignal(each) != signal.SIG_IGN
     ]
     before = {number: signal.signal(number, handle) for number in numbers}
     try:

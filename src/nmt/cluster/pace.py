@@ -75,7 +75,7 @@ def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
     say("Measuring this machine with a few steps of training.")
     with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):
         project = Project(Path(root))
-        manifest = _prepare(project, params, survey, start)
+        manifest = tokenize_sample(project, params, survey, start)
         job = Job(
             model=params.model,
             train=params.train.model_copy(
@@ -100,7 +100,7 @@ def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
     )
 
 
-def _prepare(project: Project, params: Params, survey: Survey, start: Path | None) -> TokenManifest:
+def tokenize_sample(project: Project, params: Params, survey: Survey, start: Path | None) -> TokenManifest:
     sample = survey.sample.head(SAMPLE_PAIRS)
     sample.write_parquet(project.root / "sample")
     data = {
@@ -112,7 +112,8 @@ def _prepare(project: Project, params: Params, survey: Survey, start: Path | Non
     gather(params.data.model_copy(update=data), project)
     shares = params.clean.held_out.model_copy(update={"dev": 0.1, "test": 0.05, "gate": 0})
     cleaned = clean_corpora(
-        project.raw, project.clean, params.clean.model_copy(update={"drop_wrong_language": False, "held_out": shares})
+        project,
+        params.clean.model_copy(update={"drop_wrong_language": False, "min_similarity": None, "held_out": shares}),
     )
     shuffle(project.clean / "train", project.work / "train", cleaned.languages, [(cleaned.corpora[0].kept.pairs, 1)], 0)
     subwords = params.subwords.model_copy(

@@ -13,7 +13,14 @@ from nmt.model.architecture import parameter_count
 from nmt.project.layout import Project
 from nmt.project.params.data import CORRECTIONS_CORPUS, SPLITS, Corpus, Data
 from nmt.project.params.schema import Params
-from nmt.project.presets.sizing import MAX_MEMORY_PAIRS, NEW_PIECES, Survey, fine_tuning_sections, sized_sections
+from nmt.project.presets.sizing import (
+    MAX_MEMORY_PAIRS,
+    NEW_PIECES,
+    Survey,
+    fine_tuning_sections,
+    sized_sections,
+    student_sections,
+)
 from nmt.system.errors import NmtError
 
 # Parameters times target tokens. A run below this is over before measuring it would be.
@@ -34,13 +41,19 @@ def plan_project(
     preset: Params | None,
     start: str | None = None,
     minutes: float | None = None,
+    *,
+    resize: bool = False,
+    is_student: bool = False,
 ) -> Plan:
-    """`given` names the splits that the user gave. They are read now, so that a fault shows at once."""
+    """`given` names the splits that the user gave. They are read now, so that a fault shows at once.
+
+    `resize` sizes the model and its training anew, and takes only the other sections from `preset`.
+    """
     with temporary_project() as scratch:
         found = find_model(scratch, start, data.languages) if start else None
         if found and start:
             check_languages(found, start, data.languages)
-        needed = ["train", "dev"] if start or minutes else []
+        needed = ["train", "dev"] if start or minutes or resize else []
         surveys = {
             split: _survey(scratch, data, split) for split in dict.fromkeys(given + needed) if getattr(data, split)
         }
@@ -49,8 +62,11 @@ def plan_project(
         if survey and found and start:
             sections = fine_tuning_sections(survey, found.card) | {"warm_start": _warm_start(found, start, folder)}
             heading = f"Fine-tunes {start} on {survey.pairs:,} distinct pairs."
-        elif survey and not preset:
-            sections, heading = sized_sections(survey), f"Sized for {survey.pairs:,} distinct pairs."
+        elif survey and (resize or not preset):
+            sections = student_sections(survey) if is_student else sized_sections(survey)
+            heading = None if preset else f"Sized for {survey.pairs:,} distinct pairs."
+        if preset:
+            sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
         if survey and "train" in given:
             has_memory = survey.pairs <= MAX_MEMORY_PAIRS
             sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory) | {
@@ -90,7 +106,10 @@ def plan_project(
 
 def _survey(project: Project, data: Data, split: str) -> Survey:
     return Survey.of(
-        chunk for corpus in getattr(data, split) for chunk in read_corpus(corpus, *data.languages, project, Counter())
+        chunk
+        for corpus in getattr(data, split)
+        if not corpus.language and not corpus.optional
+        for chunk in read_corpus(corpus, *data.languages, project, Counter())
     )
 
 

@@ -63,7 +63,7 @@ class Member:
 
 @contextmanager
 def started_group(job: Job, ready_hosts: list[ReadyHost], lock: int) -> Iterator["ProcessGroup"]:
-    with rendezvous() as port, ExitStack() as stack:
+    with rendezvous(ready_hosts[0].store_address) as port, ExitStack() as stack:
         group = ProcessGroup(job, port, lock)
         stack.callback(group.close)
         by_name = {ready.host.name: ready for ready in ready_hosts}

@@ -1,6 +1,7 @@
 """The key-value store through which Horovod's ranks find each other.
 
-Horovod's own listens on every interface. This one stays on loopback.
+Horovod's own listens on every interface. This one stays on loopback, unless ranks that srun started on other nodes
+need it. It then listens on the one address that they see.
 """
 
 import threading
@@ -10,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def rendezvous() -> Iterator[int]:
+def rendezvous(address: str) -> Iterator[int]:
     """Serve an empty store, and yield its port."""
     values: dict[str, bytes] = {}
 
@@ -37,7 +38,7 @@ def rendezvous() -> Iterator[int]:
     class Server(ThreadingHTTPServer):
         request_queue_size = 1024
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with Server((address, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:
             yield server.server_port

@@ -6,10 +6,11 @@ import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from nmt.cluster import slurm
 from nmt.project.layout import Project
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.schema import Train
-from nmt.system import machine
+from nmt.system import cuda, machine
 from nmt.system.errors import NmtError
 from nmt.training.strategies import strategy_of
 
@@ -25,6 +26,10 @@ class Slots:
     ranks: int
     core_shares: int
     """Into how many shares the host's cores are cut. Each rank takes one."""
+
+
+def uses_slurm(cluster: Cluster) -> bool:
+    return not cluster.hosts and slurm.in_allocation()
 
 
 def listed_hosts(project: Project, hosts: str) -> dict[str, int]:
@@ -58,6 +63,8 @@ def check_workers(project: Project, cluster: Cluster, train: Train) -> None:
         )
     if hosts.keys() - {LOCAL} and not shutil.which("ssh"):
         raise NmtError("cluster.hosts needs ssh. Install it, as with: sudo apt-get install openssh-client")
+    if not hosts and not uses_slurm(cluster):
+        cuda.check_device(cluster.device, cuda.training_gpus(cluster.device))
     if wanted > 1 and not strategy_of(train).can_cooperate():
         raise NmtError(
             f"params.yaml: {wanted} workers are asked for, but Horovod is not installed. "
@@ -68,17 +75,7 @@ def check_workers(project: Project, cluster: Cluster, train: Train) -> None:
 def rank_layout(project: Project, cluster: Cluster, train: Train, lost: Collection[str] = ()) -> list[Slots]:
     """Hosts are filled in their order, but for the lost ones."""
     check_workers(project, cluster, train)
-    if cluster.hosts:
-        room = {host: slots for host, slots in listed_hosts(project, cluster.hosts).items() if host not in lost}
-    elif cluster.workers != "auto":
-        room = {LOCAL: cluster.workers}
-    else:
-        useful = max(2, train.batch_tokens // MIN_TOKENS_PER_RANK)
-        room = {
-            LOCAL: (machine.gpu_count() or min(machine.core_count(), useful))
-            if strategy_of(train).can_cooperate()
-            else 1
-        }
+    room = {host: slots for host, slots in _room(project, cluster, train).items() if host not in lost}
     left = sum(room.values()) if cluster.workers == "auto" else cluster.workers
     layout = []
     for host, slots in room.items():
@@ -86,3 +83,18 @@ def rank_layout(project: Project, cluster: Cluster, train: Train, lost: Collecti
             layout.append(Slots(host, ranks, ranks))
             left -= ranks
     return layout
+
+
+def _room(project: Project, cluster: Cluster, train: Train) -> dict[str, int]:
+    if cluster.hosts:
+        return listed_hosts(project, cluster.hosts)
+    if uses_slurm(cluster):
+        cores, gpus = slurm.nodes(), slurm.gpus_per_node() * (cluster.device != "cpu")
+    else:
+        cores, gpus = {LOCAL: machine.core_count()}, cuda.training_gpus(cluster.device)
+    if cluster.workers != "auto":
+        return dict.fromkeys(cores, -(-cluster.workers // len(cores)))
+    if not strategy_of(train).can_cooperate():
+        return {next(iter(cores)): 1}
+    useful = max(1, max(2, train.batch_tokens // MIN_TOKENS_PER_RANK) // len(cores))
+    return {host: gpus or min(count, useful) for host, count in cores.items()}

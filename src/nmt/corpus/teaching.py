@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import regex
 
+from nmt.corpus.cleaning.counts import BACK_TRANSLATED
 from nmt.model.settings import EngineSettings
 from nmt.translation.memory import Memory, Preparation, entries_of
 from nmt.translation.prompts import match_context, with_term
@@ -20,7 +21,7 @@ _TERM = r"\p{L}[\p{L}\p{M}]{3,}"
 
 class Teacher:
     def __init__(self, settings: EngineSettings, normalize: bool, train: Iterable[pl.DataFrame], seed: int) -> None:
-        """`train` has the cleaned training pairs. They alone serve as matches, so no held-out text reaches training."""
+        """`train` has the real training pairs. They alone serve as matches, so no held-out text reaches training."""
         self._settings, self._preparation = settings, Preparation(normalize, tuple(settings.patterns))
         self._random = np.random.RandomState(seed)
         self._memory, self._lexicon = (
@@ -37,12 +38,16 @@ class Teacher:
     def masked(self, pairs: pl.DataFrame) -> pl.DataFrame:
         if not self._settings.stand_ins:
             return pairs
-        rows = [[side.text for side in self._preparation.pair(*pair)] for pair in pairs.iter_rows()]
+        rows = []
+        for marked, target in pairs.iter_rows():
+            mark = BACK_TRANSLATED * marked.startswith(BACK_TRANSLATED)
+            masked = self._preparation.pair(marked.removeprefix(mark), target)
+            rows.append((mark + masked[0].text, masked[1].text))
         return pl.DataFrame(rows, pairs.schema, orient="row")
 
     def taught(self, pairs: pl.DataFrame) -> pl.DataFrame:
         pairs, sources = self.masked(pairs), []
-        matches = self._memory.near(pairs["source"].to_list(), not_equal=True)
+        matches = self._memory.near(pairs["source"].str.strip_prefix(BACK_TRANSLATED).to_list(), not_equal=True)
         for (source, target), match in zip(pairs.iter_rows(), matches, strict=True):
             if self._random.random_sample() < TERM_SHARE:
                 source = self._lexicon.annotated(source, target, self._random)

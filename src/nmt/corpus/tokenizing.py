@@ -41,7 +41,10 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
 
     engine, stem = params.engine, shuffled / "train"
     if engine.stand_ins or engine.matches or engine.terms:
-        teacher = Teacher(engine, cleaned.normalize, read_pairs(clean / "train", cleaned.languages), params.data.seed)
+        real = sum(corpus.kept.pairs for corpus in cleaned.corpora if not corpus.synthetic)  # they come first
+        teacher = Teacher(
+            engine, cleaned.normalize, _first(read_pairs(clean / "train", cleaned.languages), real), params.data.seed
+        )
         dev, stem = teacher.masked(dev), folder / "taught/train"
         with pair_writer(stem, cleaned.languages) as write, Progress("adding matches and terms") as progress:
             for chunk in read_pairs(shuffled / "train", cleaned.languages):
@@ -61,7 +64,9 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
         shutil.copyfile(start / WEIGHTS, folder / START)
     else:
         say(f"Learning {subwords.vocab_size:,} subwords.")
-        (folder / SUBWORDS).write_bytes(learn(_first_texts(train(), subwords.sample_pairs), subwords.vocab_size))
+        (folder / SUBWORDS).write_bytes(
+            learn((side for chunk in _first(train(), subwords.sample_pairs) for side in chunk), subwords.vocab_size)
+        )
     vocabulary = Vocabulary.load(folder)
     vocab_size = vocab_size if grows else len(vocabulary.pieces)
     encoders = [Encoder(vocabulary, side, vocab_size) for side in SIDES]
@@ -118,9 +123,9 @@ def _grow(start: Path, folder: Path, train: Callable[[], Iterator[pl.DataFrame]]
     return used
 
 
-def _first_texts(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.Series]:
+def _first(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.DataFrame]:
     for chunk in chunks:
-        yield from chunk.head(pairs)
+        yield chunk.head(pairs)
         pairs -= len(chunk)
         if pairs <= 0:
             return

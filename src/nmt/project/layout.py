@@ -43,6 +43,7 @@ class Project:
     prefect = _InRoot(".nmt/prefect")
 
     raw = _InRoot("data/raw")
+    synthetic = _InRoot("data/synthetic")
     clean = _InRoot("data/clean")
     shuffled = _InRoot("data/shuffled")
     tokenized = _InRoot("data/tokenized")

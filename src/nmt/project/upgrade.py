@@ -34,6 +34,11 @@ class Need:
 
 NEEDS = [
     Need(
+        lambda params: any(corpus.translate_with for corpus in params.data.train),
+        ("clean", "deps", "data/synthetic"),
+        "`translate_with` needs the stage synthesize, which this dvc.yaml lacks",
+    ),
+    Need(
         has_secret_address,
         ("report", "params", "data.seed"),
         "with this dvc.yaml, DVC copies the secret in a corpus's address into dvc.lock",

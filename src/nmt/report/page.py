@@ -80,7 +80,11 @@ def _charts(facts: Facts) -> dict[str, bytes]:
     # The first steps' loss would squeeze the rest of the curves together.
     top = 1.4 * max(*losses[1].y, *losses[2].y) if facts.evaluations else None
     lengths = [Line(side, range(len(counts)), counts) for side, counts in facts.lengths.items()]
-    return {
+    charted = {}
+    if alike := facts.clean.similarities:
+        line = Line("pairs", [5 * step + 2.5 for step in range(len(alike.counts))], alike.counts)
+        charted["similarity"] = charts.svg([line], "similarity", mark=round(100 * alike.threshold))
+    return charted | {
         "loss": charts.svg(losses, top=top, mark=facts.overfitting_since),
         "bleu": charts.svg([of_evaluations("dev", "dev_bleu")]),
         "rate": charts.svg([of_steps("learning rate", "learning_rate")]),

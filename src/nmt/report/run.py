@@ -23,7 +23,7 @@ from nmt.training.selection import Selection
 from nmt.translation.evaluation import SCORES, Results
 
 Status = Literal["finished", "not scored yet", "running", "stopped"]
-DATA_STAGES = ("download", "clean", "shuffle", "tokenize")
+DATA_STAGES = ("download", "synthesize", "clean", "shuffle", "tokenize")
 
 
 @dataclass(frozen=True)

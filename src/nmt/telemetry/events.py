@@ -54,6 +54,8 @@ class Done(BaseModel):
     kind: Literal["done"] = "done"
     stopped: bool = False
     """Whether this process was asked to stop before the end."""
+    time_limit: bool = False
+    """Whether the batch system asked for that."""
     reading: Reading | None = None
 
 

@@ -2,26 +2,35 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import tensorflow as tf
 
+from nmt.system import cuda
 from nmt.telemetry.traffic import Traffic
 
 
+def load_horovod() -> Any:
+    cuda.load_library("nccl", "libnccl.so.2")  # a build with NCCL has no path to the wheel
+    import horovod.tensorflow as hvd
+
+    return hvd
+
+
 class Collective:
-    def __init__(self, rank: int, ranks: int) -> None:
+    def __init__(self, rank: int, ranks: int, sums_on_gpu: bool = False) -> None:
         self.rank, self.ranks = rank, ranks
         self.waiting = False
+        self._device = "/GPU:0" if sums_on_gpu else "/CPU:0"
         self._sums: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {}
         if ranks > 1:
-            import horovod.tensorflow as hvd
-
-            self._hvd = hvd
+            self._hvd = load_horovod()
             self.waiting = True
-            hvd.init()
+            self._hvd.init()
             self.waiting = False
+            self._device = self._device if self._hvd.nccl_built() else "/CPU:0"
         self._traffic = Traffic() if ranks > 1 else None
 
     def sent_bytes(self) -> int:
@@ -39,22 +48,22 @@ class Collective:
     def trace_sum(self, tensor: tf.Tensor, name: str, compress: bool = False) -> tf.Tensor:
         """Inside a graph, which goes on computing while the sum is under way."""
         compression = self._hvd.Compression.fp16 if compress else self._hvd.Compression.none
-        return self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum, compression=compression)
+        # Only the loop's few numbers are float64, and NCCL would make them wait for the GPU.
+        with tf.device("/CPU:0" if tensor.dtype == tf.float64 else self._device):
+            return self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum, compression=compression)
 
-    def trace_shares(self, tensors: list[tf.Tensor], compress: bool) -> list[tf.Tensor]:
-        """This rank's rows of each sum."""
-        compression = self._hvd.Compression.fp16 if compress else self._hvd.Compression.none
-        return list(self._hvd.grouped_reducescatter(tensors, op=self._hvd.Sum, compression=compression))
+    def trace_own_sum(self, flat: tf.Tensor, sizes: list[int], compress: bool) -> tf.Tensor:
+        """`flat` has a part of the given size for each rank. Gives the sum of the parts that are meant for this one.
 
-    def trace_gather(self, tensors: list[tf.Tensor], name: str) -> list[tf.Tensor]:
-        """Every rank's rows of each tensor, in the order of the ranks."""
-        return [self._hvd.allgather(tensor, name=f"{name}_{index}") for index, tensor in enumerate(tensors)]
+        Gloo's own reduce-scatter takes several times as long as this exchange, and cuts only equal parts."""
+        with tf.device(self._device):
+            parts, _ = self._hvd.alltoall(tf.cast(flat, tf.float16) if compress else flat, sizes, name="gradient")
+        return tf.add_n([tf.cast(part, tf.float32) for part in tf.split(parts, self.ranks)])
 
-    def own_rows(self, count: int) -> slice:
-        """The rows that `trace_shares` gives this rank."""
-        each, extra = divmod(count, self.ranks)
-        start = self.rank * each + min(self.rank, extra)
-        return slice(start, start + each + (self.rank < extra))
+    def trace_gather(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
+        """Every rank's rows, in the order of the ranks."""
+        with tf.device(self._device):
+            return self._hvd.allgather(tensor, name=name)
 
     @contextmanager
     def waiting_for_others(self) -> Iterator[None]:
@@ -64,7 +73,7 @@ class Collective:
         self.waiting = False
 
     def sum_numbers(self, numbers: npt.ArrayLike, name: str) -> list[float]:
-        with tf.device("/CPU:0"):  # NCCL would make these few numbers wait for the GPU
+        with tf.device("/CPU:0"):
             return self.sum(tf.constant(np.asarray(numbers, np.float64)), name).numpy().tolist()
 
     def close(self) -> None:

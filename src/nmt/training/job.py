@@ -5,6 +5,7 @@ that the launcher lives. The end of the input ends the rank at once. A parameter
 the loop, so they are told `step` after each update, and `leave` at the end.
 """
 
+import signal
 from pathlib import Path
 
 import safetensors.numpy
@@ -20,6 +21,7 @@ from nmt.system.storage import MANIFEST
 from nmt.telemetry.usage import Role
 
 HOROVOD_LOGS = "horovod"
+TIME_LIMIT = signal.SIGUSR1  # as a batch system is told to send it
 
 
 class Job(BaseModel):
@@ -40,8 +42,10 @@ class Job(BaseModel):
     ranks: int = 1
     overlaps: bool = False
     local_rank: int = 0
-    needs_gpu: bool = False
-    """Whether it was counted for a GPU, and so must not fall back to the CPU."""
+    gpus: int = 0
+    """How many its host was counted for. With any, the rank must not fall back to the CPU."""
+    sums_on_gpu: bool = False
+    """Whether every rank has a GPU to itself, as NCCL demands."""
     core_shares: int = 1
     """Into how many shares the host's cores are cut. The rank takes one."""
     interface: str = ""

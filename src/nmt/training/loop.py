@@ -19,7 +19,7 @@ from nmt.training.job import Job, first_weights
 from nmt.training.network.transformer import Transformer
 from nmt.training.overlap import Overlap
 from nmt.training.schedule import learning_rate
-from nmt.training.sharding import Shards
+from nmt.training.sharding import Shards, rows_of
 from nmt.training.steps import Steps
 from nmt.training.validation import Validation
 
@@ -45,8 +45,8 @@ class Trainer:
             job.model, checkpoint.arrays(WEIGHTS) if checkpoint else first_weights(job), self.precision
         )
         is_sharded, on_gpu = job.cluster.shard_optimizer and job.ranks > 1, devices.gpu_capability() is not None
-        rows = {name: collective.own_rows(weight.shape[0]) for name, weight in transformer.weights.items()}
-        self.steps = Steps(transformer, train, rows if is_sharded else None, whole_pass=on_gpu)
+        rows = rows_of(job.rank, job.ranks, transformer.weights) if is_sharded else None
+        self.steps = Steps(transformer, train, rows, whole_pass=on_gpu)
         if checkpoint:
             self.state = checkpoint.state().model_copy(update={"train": train})
             self.history = checkpoint.history()

@@ -67,7 +67,7 @@ class Overlap:
             summed |= {
                 key: tf.reshape(piece, part.shape) for (key, part), piece in zip(parts.items(), pieces, strict=True)
             }
-        all_ids, all_rows = collective.trace_gather([ids, own_rows], "looked_up")
+        all_ids, all_rows = collective.trace_gather(ids, "ids"), collective.trace_gather(own_rows, "looked_up")
         with tf.control_dependencies([all_ids, all_rows, *summed.values()]):
             exposed = tf.timestamp() - computed
         whole = {

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from nmt.system import machine
+from nmt.system import cuda, machine
 from nmt.system.errors import NmtError
 from nmt.telemetry.events import (
     SECONDS_BETWEEN_HEARTBEATS,
@@ -24,11 +24,15 @@ from nmt.telemetry.events import (
 )
 from nmt.telemetry.meter import Meter, describe_hardware
 from nmt.telemetry.usage import Hardware, Role
-from nmt.training.job import Job
+from nmt.training.job import TIME_LIMIT, Job
 from nmt.training.strategies import strategy_of
 
 if TYPE_CHECKING:
     from nmt.training.collective import Collective
+
+
+def _needs_gpu(job: Job) -> bool:
+    return job.gpus > 0 and job.role is not Role.SERVER
 
 
 def pin(job: Job) -> int:
@@ -42,10 +46,9 @@ def pin(job: Job) -> int:
         mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), mine)
-    # CUDA reads this once, so the GPUs cannot be counted first. A rank beyond the last one runs on the CPU.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible is not None else [str(job.local_rank)]
-    os.environ["CUDA_VISIBLE_DEVICES"] = "" if job.role is Role.SERVER else gpus[job.local_rank % len(gpus)]
+    gpus = visible.split(",") if visible is not None else [str(number) for number in range(job.gpus)]
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)] if _needs_gpu(job) else ""
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # the order of NVML and nvidia-smi
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -63,6 +66,8 @@ class Rank:
         os.dup2(2, 1)
         self._lock = threading.Lock()
         self.stop = threading.Event()
+        self._time_limit = False
+        signal.signal(TIME_LIMIT, self._hear_of_time_limit)
         self.collective: Collective | None = None
         self.job = Job.model_validate_json(sys.stdin.readline())
         self._threads = pin(self.job)
@@ -81,21 +86,32 @@ class Rank:
         for duty in duties:
             threading.Thread(target=duty, daemon=True).start()
 
+        if _needs_gpu(self.job):
+            cuda.prepare_tensorflow()
         # TensorFlow reads its environment and counts its cores as it is imported.
         from nmt.training import devices
         from nmt.training.collective import Collective
 
         job, device = self.job, devices.configure(self._threads)
+        if _needs_gpu(job) and not devices.gpu_capability():
+            raise NmtError(
+                "It was counted for a GPU, but TensorFlow finds none. `nmt doctor --gpu` on that host shows why, and "
+                "`cluster.device: cpu` trains without."
+            )
         hardware = describe_hardware(device, self._threads, devices.precision_for(job), job.interface)
         if not job.role.runs_loop:
             self._serve(hardware)
-        self.collective = Collective(job.rank, job.ranks)
+        self.collective = Collective(job.rank, job.ranks, job.sums_on_gpu)
         trainer = strategy_of(job.train).trainer(job, self.collective)
         self.tell(Ready(hardware=hardware))
         trainer.run(self.stop, self._pass_on)
         self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
         self.collective.close()
-        self.tell(Done(stopped=self.stop.is_set(), reading=self._meter.read()))
+        self.tell(Done(stopped=self.stop.is_set(), time_limit=self._time_limit, reading=self._meter.read()))
+
+    def _hear_of_time_limit(self, *_: object) -> None:
+        self._time_limit = True
+        self.stop.set()
 
     def _serve(self, hardware: Hardware) -> None:
         """Carry out what the coordinator asks, until the launcher ends this process."""

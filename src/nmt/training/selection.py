@@ -100,7 +100,9 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
     for steps, name in (named | ({(): "the starting model"} if start else {})).items():
         with tempfile.TemporaryDirectory(PARTIAL, ".", folder.parent) as scratch:
             export(list(steps), Path(scratch))
-            bleu = metric.corpus_score(Translator(scratch).translate(sources), [references]).score
+            bleu = metric.corpus_score(
+                Translator(scratch, device=params.cluster.device).translate(sources), [references]
+            ).score
         tried.append(Candidate(name=name, steps=list(steps), dev_bleu=bleu))
         say(f"dev BLEU {bleu:5.2f}  {_describe(tried[-1])}")
 
@@ -112,7 +114,7 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
             shutil.copyfile(project.clean / MEMORY, selected / MEMORY)
         if params.engine.glossary:
             Glossary.read(project.users_path(params.engine.glossary), params.data.languages).save(selected / GLOSSARY)
-        tune(selected, sources, references, params.score.tokenize)
+        tune(selected, sources, references, params.score.tokenize, params.cluster.device)
     why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
     reason = (
         f"Selected {_describe(chosen)}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {params.decode.beam_size}, {why}."

@@ -13,7 +13,7 @@ import numpy as np
 from nmt.model.architecture import MAX_POSITIONS
 from nmt.model.card import CARD, COPY_AGAIN, ModelCard
 from nmt.model.vocabulary import Vocabulary
-from nmt.system import machine
+from nmt.system import cuda
 from nmt.system.errors import NmtError
 from nmt.text import languages
 from nmt.translation.splitting import Pieces, split_long
@@ -52,18 +52,11 @@ class Decoder:
     def __init__(self, folder: Path, device: str, beam_size: int | None) -> None:
         self.card = ModelCard.load(folder / CARD)
         self.beam_size = beam_size or self.card.decode.beam_size
-        on_gpu = device != "cpu" and machine.gpu_count() > 0
-        self._workers = 1 if on_gpu else machine.core_count()
+        placement = cuda.ctranslate2_placement(device)
         try:
             self.card.verify(folder)
             self.vocabulary = Vocabulary.load(folder)
-            self._engine = ctranslate2.Translator(
-                str(folder),
-                device="cuda" if on_gpu else "cpu",
-                inter_threads=self._workers,
-                intra_threads=1,
-                max_queued_batches=-1,
-            )
+            self._engine = ctranslate2.Translator(str(folder), max_queued_batches=-1, **placement)
         except (OSError, RuntimeError, ValueError) as error:
             raise NmtError(f"{folder} cannot be loaded: {error}. {COPY_AGAIN}") from None
 

@@ -107,20 +107,20 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
     return TranslatedSet(hypotheses, figures)
 
 
-def engine_hiding(folder: Path, sets: list[pl.DataFrame]) -> Engine:
-    engine = Translator(folder).engine
+def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str) -> Engine:
+    engine = Translator(folder, device=device).engine
     return replace(engine, memory=engine.memory.hiding(pl.concat([each.select("source", "target") for each in sets])))
 
 
 def evaluate(
-    model: Path, sets: dict[str, pl.DataFrame], folder: Path, tokenize: str, start: Path | None = None
+    model: Path, sets: dict[str, pl.DataFrame], folder: Path, tokenize: str, device: str, start: Path | None = None
 ) -> Results:
     """`sets` go by `test/NAME` or `guard/NAME`. Each test set's hypotheses are kept in `folder`, beside the scores."""
-    engine = engine_hiding(model, list(sets.values()))
+    engine = engine_hiding(model, list(sets.values()), device)
     card = engine.decoder.card
     language, metric = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
     results = Results(model=sha256(model / CARD), beam_size=card.decode.beam_size, test={})
-    before = engine_hiding(start, list(sets.values())) if start else None
+    before = engine_hiding(start, list(sets.values()), device) if start else None
     for key, pairs in sets.items():
         (split, name), references = key.split("/"), [pairs["target"].to_list()]
         translated = translate_set(engine, pairs, metric, name)

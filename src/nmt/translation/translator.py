@@ -8,7 +8,6 @@ import polars as pl
 
 from nmt.model.card import CARD
 from nmt.model.settings import Decode, EngineSettings
-from nmt.system import machine
 from nmt.system.errors import NmtError
 from nmt.system.settings import checked
 from nmt.text.markup import Format, Syntax
@@ -45,8 +44,6 @@ class Translator:
         if device not in ("auto", "cpu", "cuda"):
             raise NmtError(f"There is no device {device!r}. Use auto, cpu or cuda.")
         checked(Decode, {"beam_size": beam_size})
-        if device == "cuda" and not machine.gpu_count():
-            raise NmtError("No CUDA device was found. Use the device `cpu` or `auto`.")
         decoder = Decoder(self.folder, device, beam_size)
         self.card = decoder.card
         self.languages = self.card.text.source_lang, self.card.text.target_lang

@@ -16,8 +16,8 @@ MAX_PAIRS = 1000
 MIN_PARAGRAPHS = 20
 
 
-def tune(folder: Path, sources: list[str], references: list[str], tokenize: str) -> None:
-    translator, step = Translator(folder), -(-len(sources) // MAX_PAIRS)
+def tune(folder: Path, sources: list[str], references: list[str], tokenize: str, device: str) -> None:
+    translator, step = Translator(folder, device=device), -(-len(sources) // MAX_PAIRS)
     card, engine = translator.card, translator.engine
     engine = replace(
         engine, memory=engine.memory.hiding(pl.DataFrame({"source": sources, "target": references})), splits=True

@@ -9,6 +9,7 @@ from nmt.corpus.tokens import dev_texts
 from nmt.model.card import CARD
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
+from nmt.project.relatives import GATE_SHARE
 from nmt.system.errors import NmtError
 from nmt.system.storage import MANIFEST, remove, sha256
 from nmt.versions import production, store
@@ -18,8 +19,6 @@ from nmt.versions.git import Git
 from nmt.versions.inputs import fingerprints
 from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
 from nmt.versions.workspace import results
-
-GATE_SHARE = 0.03
 
 
 def current_registry(project: Project) -> Registry:

@@ -100,7 +100,7 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
     unusable = [name for name, pairs in sets.items() if not len(pairs) and name.kind is SetKind.GUARD]
-    engines = [engine_hiding(model, list(sets.values())) for model in models]
+    engines = [engine_hiding(model, list(sets.values()), params.cluster.device) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
     results: Results = {}
     metric, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), None

@@ -6,8 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from nmt.corpus.cleaning.similarity import find_encoder
 from nmt.corpus.sources.locate import local_files
 from nmt.corpus.sources.models import start_model
+from nmt.corpus.synthesis import identity, translating_model
 from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, SEEN
 from nmt.model.vocabulary import SUBWORDS
@@ -42,6 +44,17 @@ def inputs(project: Project, params: Params) -> dict[str, dict[str, Any]]:
         found["tokenize"] = start | taught
         found["clean"] = {key: engine[key] for key in ("memory", "patterns") if key in engine}
         found["select"] = engine | ({"corpora": corpora["train"]} if params.engine.memory else {})
+    try:
+        if models := {
+            name: identity(translating_model(project, data, each))
+            for name, each in data.named("train").items()
+            if each.language
+        }:
+            found["synthesize"] = {"models": models}
+    except NmtError as error:
+        raise type(error)(f"params.yaml: data.train: translate_with: {error}") from None
+    if params.clean.min_similarity:
+        found.setdefault("clean", {})["encoder"] = find_encoder(project, params.clean.similarity_model).identity
     if glossary := params.engine.glossary:
         try:
             Glossary.read(project.users_path(glossary), data.languages)
@@ -99,7 +112,7 @@ def _describe(project: Project, corpus: Corpus, data: Data, key: str) -> dict[st
         if found := revision(url, project.downloads):
             hashes[f"{shown(url)} ({len(hashes) + 1})"] = found
     # Defaults are left out, so that a release with a new parameter keeps the stamp.
-    return corpus.model_dump(exclude_defaults=True, exclude={"weight"}) | {"sha256": hashes}
+    return corpus.model_dump(exclude_defaults=True, exclude={"weight", "translate_with"}) | {"sha256": hashes}
 
 
 def _content_hash(path: Path) -> str:

@@ -34,7 +34,7 @@ def is_stale(project: Project) -> bool:
     """Whether dvc.lock fails to describe the project's model."""
     with Repo(str(project.root)) as repo:
         return not set(repo.status()).isdisjoint(
-            {"download", "clean", "shuffle", "tokenize", "train", "select", "evaluate"}
+            {"download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate"}
         )
 
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from nmt.corpus.chunks import held_out_writer, pair_writer
 from nmt.corpus.cleaning.counts import (
+    BACK_TRANSLATED,
     EXAMPLE_CHARACTERS,
     EXAMPLES_PER_RULE,
     HELD_OUT,
@@ -23,15 +24,21 @@ from nmt.corpus.cleaning.counts import (
     CorpusCounts,
     Dropped,
     Example,
+    ScoredExample,
+    Similarities,
 )
+from nmt.corpus.cleaning.similarity import Similarity, find_encoder
+from nmt.corpus.cleaning.slips import Slip, find_slip
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
 from nmt.model.settings import EngineSettings
+from nmt.project.layout import Project
 from nmt.project.params.cleaning import Clean, MeasuredPairs
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, atomic_folder, write_text
+from nmt.system.units import counted
 from nmt.text import folding, identify
 from nmt.text.measures import measure
 from nmt.text.normalize import normalize_pairs
@@ -43,8 +50,10 @@ DROP_REASON = pl.col("drop_reason")  # null for a pair that is trained on
 Writer = Callable[[pl.DataFrame], None]
 
 
-def clean_corpora(raw: Path, folder: Path, clean: Clean, engine: EngineSettings | None = None) -> CleanManifest:
-    cleaning = _Cleaning(raw, clean)
+def clean_corpora(
+    project: Project, clean: Clean, engine: EngineSettings | None = None, device: str = "auto"
+) -> CleanManifest:
+    cleaning, folder = _Cleaning(project, clean, device), project.clean
     cleaning.warn_about_languages()
     verdicts = cleaning.decide(cleaning.judge_all())
     with atomic_folder(folder) as scratch:
@@ -52,7 +61,7 @@ def clean_corpora(raw: Path, folder: Path, clean: Clean, engine: EngineSettings 
         _check_nothing_is_empty(manifest)
         manifest.save(scratch / MANIFEST)
         if engine and engine.memory:
-            cleaning.write_memory(scratch / MEMORY, Preparation(clean.normalize, tuple(engine.patterns)))
+            cleaning.write_memory(scratch / MEMORY, verdicts, Preparation(clean.normalize, tuple(engine.patterns)))
         write_text(scratch / "dropped.txt", manifest.examples())
     return manifest
 
@@ -63,11 +72,20 @@ def _split_hashes(keys: pl.Series) -> pl.Series:
 
 
 class _Cleaning:
-    def __init__(self, raw: Path, clean: Clean) -> None:
-        self.raw, self.clean = raw, clean
-        self.manifest = RawManifest.load(raw / MANIFEST)
+    def __init__(self, project: Project, clean: Clean, device: str) -> None:
+        self.raw, self.synthetic, self.clean = project.raw, project.synthetic, clean
+        self.manifest = RawManifest.load(project.raw / MANIFEST)
         self.languages = self.manifest.source_lang, self.manifest.target_lang
-        self.train = self.manifest.of("train")
+        self.real = [corpus for corpus in self.manifest.of("train") if not corpus.real_side]
+        has_synthetic = len(self.real) < len(self.manifest.of("train"))
+        # The real pairs come first, so that of two equal pairs the synthetic one is the duplicate.
+        self.train = self.real + (RawManifest.load(self.synthetic / MANIFEST).corpora if has_synthetic else [])
+        self.similarity = None
+        if clean.min_similarity:
+            self.similarity = Similarity(
+                find_encoder(project, clean.similarity_model), project.downloads / "similarity", device
+            )
+        self.nearest: list[pl.DataFrame] = []
         self.shares = {
             "dev": 0 if self.manifest.of("dev") else clean.held_out.dev,
             "test": 0 if self.manifest.of("test") else clean.held_out.test,
@@ -76,7 +94,7 @@ class _Cleaning:
 
     def warn_about_languages(self) -> None:
         for corpus in self.manifest.corpora:
-            if identify.looks_swapped(next(corpus.chunks(self.raw)), *self.languages):
+            if not corpus.real_side and identify.looks_swapped(next(corpus.chunks(self.raw)), *self.languages):
                 say(
                     f"Warning: the sides of {corpus.split} corpus {corpus.name} look swapped: its source reads as "
                     f"{self.languages[1]} and its target as {self.languages[0]}. Swap its files, or set `columns: "
@@ -89,29 +107,51 @@ class _Cleaning:
     def normalized(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return normalize_pairs(pairs) if self.clean.normalize else pairs.select(SIDES)
 
+    def parts(self, corpus: RawCorpus) -> list[Path]:
+        return corpus.parts(self.synthetic if corpus.real_side else self.raw)
+
     def judge_all(self) -> pl.DataFrame:
         judged = []
         with Progress("filtering", sum(corpus.pairs for corpus in self.train)) as progress:
-            for chunk in in_parallel(self.judge, (part for corpus in self.train for part in corpus.parts(self.raw))):
-                judged.append(chunk)
-                progress.advance(len(chunk))
+            for corpus in self.train:
+                first, has_slipped = progress.done, False
+                for chunk, slip in in_parallel(partial(self.judge, is_real=not corpus.real_side), self.parts(corpus)):
+                    if slip and not has_slipped:
+                        has_slipped = True
+                        say(
+                            f"Warning: the sides of {corpus.name} seem to slip near line "
+                            f"{progress.done - first + slip.line + 1:,}: "
+                            f"from there, each translation stands {counted(abs(slip.shift), 'line')} too "
+                            f"{'late' if slip.shift > 0 else 'early'}. Look for a missing or a split line."
+                        )
+                    judged.append(chunk)
+                    progress.advance(len(chunk))
         return pl.concat(judged)
 
-    def judge(self, part: Path) -> pl.DataFrame:
+    def judge(self, part: Path, is_real: bool) -> tuple[pl.DataFrame, Slip | None]:
         untouched = pl.read_parquet(part, glob=False)
         pairs = self.normalized(untouched)
         source, target = (measure(pairs[side], self.clean.normalize) for side in SIDES)
-        failed = self.clean.failures(MeasuredPairs(source, target, self.languages))
+        similarity = self.similarity.of(pairs) if self.similarity and is_real else None
+        if similarity is not None:
+            self.nearest.append(_nearest(pairs.with_columns(similarity), self.clean.min_similarity or 0))
+        failed = self.clean.failures(MeasuredPairs(source, target, self.languages, similarity))
         source_keys, target_keys = (folding.keys(side["text"], side["folded"]) for side in (source, target))
-        return pl.DataFrame(failed).select(
+        is_split = is_real and any(self.shares.values())  # what a model wrote is never held out
+        verdicts = pl.DataFrame(failed).select(
             drop_reason=pl.coalesce(pl.when(rule).then(pl.lit(rule, DROP_REASONS)) for rule in failed),
             changed=(pairs["source"] != untouched["source"]) | (pairs["target"] != untouched["target"]),
             pair=pairs.hash_rows(),
             source=source_keys.hash(),
             target=target_keys.hash(),
-            split_hash=_split_hashes(source_keys) if any(self.shares.values()) else pl.lit(0, pl.Float32),
+            split_hash=_split_hashes(source_keys if self.clean.held_out.side == "source" else target_keys)
+            if is_split
+            else pl.lit(-1, pl.Float32),
             words=(source["words"] + target["words"]).cast(pl.UInt32),
         )
+        if self.similarity:
+            verdicts = verdicts.with_columns(similarity=pl.lit(None, pl.Float32) if similarity is None else similarity)
+        return verdicts, find_slip(*(pairs[side].str.len_chars().to_numpy() for side in SIDES)) if is_real else None
 
     def decide(self, judged: pl.DataFrame) -> pl.DataFrame:
         def mark(condition: pl.Expr, drop_reason: str) -> pl.DataFrame:
@@ -132,7 +172,7 @@ class _Cleaning:
         for index, (name, share) in enumerate(self.shares.items()):
             judged = mark(pl.col("split_hash").is_between(index / 3, index / 3 + share, "left"), HELD_OUT[name])
         judged = mark(leaks(judged.filter(DROP_REASON.is_in(list(HELD_OUT.values())))), LEAK)
-        return judged.select("drop_reason", "words", "changed")
+        return judged.select("drop_reason", "words", "changed", *["similarity"] * bool(self.similarity))
 
     def write(self, verdicts: pl.DataFrame, folder: Path) -> CleanManifest:
         stems = {None: "train", HELD_OUT["dev"]: "dev", HELD_OUT["gate"]: "gate"}
@@ -165,23 +205,41 @@ class _Cleaning:
             test_pairs={corpus.name: corpus.pairs for corpus in self.manifest.of("test")}
             or {HELD_OUT_TEST: held["test"]},
             gate_pairs=held["gate"],
+            similarities=self.similarities(verdicts),
         )
 
-    def write_memory(self, path: Path, preparation: Preparation) -> None:
-        """All that was read, since even a pair with equal sides says something: that it stays untranslated."""
-        entries_of((chunk for corpus in self.train for chunk in corpus.chunks(self.raw)), preparation).write_parquet(
-            path
+    def similarities(self, verdicts: pl.DataFrame) -> Similarities | None:
+        if not (threshold := self.clean.min_similarity) or not self.nearest:
+            return None
+        counts = np.histogram(verdicts["similarity"].drop_nulls().clip(0, 1), 20, (0, 1))[0]
+        nearest = [ScoredExample(**row) for row in _nearest(pl.concat(self.nearest), threshold).iter_rows(named=True)]
+        below, above = (
+            [each for each in nearest if (each.similarity < threshold) == is_below] for is_below in (True, False)
         )
+        return Similarities(threshold=threshold, counts=counts.tolist(), below=below, above=above)
+
+    def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation) -> None:
+        """All real pairs but the misaligned ones: even a copy says something, that it stays untranslated."""
+        chunks, start = [], 0
+        for chunk in (chunk for corpus in self.real for chunk in corpus.chunks(self.raw)):
+            scores = verdicts["similarity"].slice(start, len(chunk)) if self.similarity else None
+            chunks.append(chunk if scores is None else chunk.filter(scores >= self.clean.min_similarity))
+            start += len(chunk)
+        entries_of(chunks, preparation).write_parquet(path)
 
     def _write_corpus(
         self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress
     ) -> CorpusCounts:
         counts, start = CorpusCounts(name=corpus.name), 0
-        for untouched in in_parallel(partial(pl.read_parquet, glob=False), corpus.parts(self.raw)):
+        if corpus.real_side:
+            counts.synthetic = "distilled" if corpus.real_side == "source" else "back-translated"
+        for untouched in in_parallel(partial(pl.read_parquet, glob=False), self.parts(corpus)):
             own = verdicts.slice(start, len(untouched))
             places = own["changed"].arg_true()
             changed = normalize_pairs(untouched[places])
             pairs = pl.DataFrame({side: untouched[side].clone().scatter(places, changed[side]) for side in SIDES})
+            if corpus.real_side == "target":
+                pairs = pairs.with_columns(source=BACK_TRANSLATED + pl.col("source"))
             judged = pairs.hstack(own).with_row_index("pair", start + 1)
             for drop_reason, write in writers.items():
                 # Held-out text stays as it was read, so that scores are taken against untouched references.
@@ -194,9 +252,19 @@ class _Cleaning:
             start += len(pairs)
             progress.advance(len(pairs))
         in_order = {rule: counts.dropped[rule] for rule in RULES if rule in counts.dropped}
-        counts.dropped = {reason: Dropped(pairs=count) for reason, count in corpus.skipped.items()} | in_order
+        counts.dropped = {reason: Dropped() for reason in corpus.skipped} | in_order
+        for reason, count in corpus.skipped.items():
+            counts.dropped[reason].pairs += count
         counts.read.pairs += sum(corpus.skipped.values())
         return counts
+
+
+def _nearest(scored: pl.DataFrame, threshold: float) -> pl.DataFrame:
+    """The pairs just below the threshold, and those just above."""
+    ranked, is_below = scored.unique().sort("similarity", *SIDES), pl.col("similarity") < threshold
+    return pl.concat([ranked.filter(is_below).tail(5), ranked.filter(~is_below).head(5)]).with_columns(
+        pl.col(SIDES).str.head(EXAMPLE_CHARACTERS)
+    )
 
 
 def _count(judged: pl.DataFrame, counts: CorpusCounts) -> None:

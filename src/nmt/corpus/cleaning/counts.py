@@ -1,6 +1,8 @@
 """The account of cleaning: for each corpus, what was read, what was kept, and where the rest went."""
 
-from pydantic import BaseModel
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from nmt.project.params.cleaning import EMPTY, FILTERS
 from nmt.system.storage import Record
@@ -9,6 +11,7 @@ from nmt.system.tables import table
 HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
 LEAK = "also in a held-out set"
 RULES = (EMPTY, *(each.name for each in FILTERS.values()), "duplicate", LEAK, *HELD_OUT.values())
+BACK_TRANSLATED = "⁂ "  # starts each source that a model wrote, so that training can tell it from real text
 EXAMPLES_PER_RULE = 10
 EXAMPLE_CHARACTERS = 300
 
@@ -37,6 +40,22 @@ class CorpusCounts(BaseModel):
     read: Amount = Amount()
     kept: Amount = Amount()
     dropped: dict[str, Dropped] = {}
+    synthetic: Literal["back-translated", "distilled"] | None = Field(None, exclude_if=lambda kind: kind is None)
+
+
+class ScoredExample(BaseModel):
+    source: str
+    target: str
+    similarity: float
+
+
+class Similarities(BaseModel):
+    threshold: float
+    counts: list[int]
+    """Of the pairs in each twentieth from 0 to 1."""
+    below: list[ScoredExample]
+    above: list[ScoredExample]
+    """The pairs nearest to the threshold."""
 
 
 class CleanManifest(Record):
@@ -48,6 +67,7 @@ class CleanManifest(Record):
     dev_pairs: int
     test_pairs: dict[str, int]
     gate_pairs: int
+    similarities: Similarities | None = Field(None, exclude_if=lambda found: found is None)
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -60,7 +80,7 @@ class CleanManifest(Record):
 
     def table(self) -> str:
         rows = [
-            ["", *(corpus.name for corpus in self.corpora)],
+            ["", *(corpus.name + f" ({corpus.synthetic})" * bool(corpus.synthetic) for corpus in self.corpora)],
             ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
         ]
         rows += [

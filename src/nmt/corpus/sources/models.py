@@ -1,17 +1,17 @@
 """Finding a model that params.yaml names: one of nmt's own, or a published one, which is fetched and imported once."""
 
-import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from nmt.corpus.seen import Seen
+from nmt.corpus.sources.hub import download_model, is_hub_name
 from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, ModelCard
+from nmt.model.importers import check_family, import_model
 from nmt.model.importers.tensors import WEIGHT_FILES, weight_file
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
-from nmt.system.errors import NmtError, TransientError
+from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.progress import say
 from nmt.system.storage import atomic_folder, sha256
@@ -48,8 +48,8 @@ def find_model(
     elif checksum and (imported := _imported(project, checksum, languages)).exists() and not path.is_dir():
         return FoundModel(imported, checksum, revision)
     else:
-        if not path.is_dir() and (revision or _is_hub_name(project, name)):
-            path, revision = _download(name, revision)
+        if not path.is_dir() and (revision or is_hub_name(project, name)):
+            path, revision = download_model(name, revision, SMALL_FILES, check_family)
         elif not (path / "config.json").exists():
             raise NmtError(
                 f"{name} has no nmt.json or config.json. Name a whole model folder, or one on Hugging Face as org/name."
@@ -78,17 +78,11 @@ def check_languages(found: FoundModel, name: str, languages: tuple[str, str]) ->
         )
 
 
-def _is_hub_name(project: Project, name: str) -> bool:
-    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)) and not project.users_path(name).parent.is_dir()
-
-
 def _imported(project: Project, checksum: str, languages: tuple[str, str]) -> Path:
     return project.downloads / "models" / "-".join([checksum[:16].lower(), *languages])
 
 
 def _import(project: Project, path: Path, name: str, languages: tuple[str, str], revision: str | None) -> FoundModel:
-    from nmt.model.importers import check_family, import_model
-
     check_family(path / "config.json", name)
     if not weight_file(path).exists():
         raise NmtError(f"{name} has neither {' nor '.join(WEIGHT_FILES)}. Choose a model that has one.")
@@ -101,36 +95,3 @@ def _import(project: Project, path: Path, name: str, languages: tuple[str, str],
                 import_model(path, name, languages, scratch)
                 Seen.of([]).save(scratch)
     return FoundModel(folder, checksum, revision)
-
-
-def _download(name: str, revision: str | None) -> tuple[Path, str]:
-    """The files go to Hugging Face's own cache, which all projects share."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import HfApi, errors, hf_hub_download
-
-    from nmt.model.importers import check_family
-
-    try:
-        config = Path(hf_hub_download(name, "config.json", revision=revision))
-        check_family(config, name)  # before the large file is fetched
-        commit = config.parent.name
-        present = HfApi().list_repo_files(name, revision=commit)
-        weights = [each for each in WEIGHT_FILES if each in present][:1]
-        for each in [each for each in SMALL_FILES if each in present] + weights:
-            hf_hub_download(name, each, revision=commit)
-    except NmtError:
-        raise
-    except Exception as error:  # the hub's client passes on the errors of its HTTP library
-        answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if isinstance(error, errors.HFValidationError) or (
-            answer is not None and answer.status_code in (401, 403, 404)
-        ):
-            raise NmtError(
-                f"Hugging Face has no model {name}{f' at {revision}' * bool(revision)}, or does not give it out. "
-                "Check the name, log in with `hf auth login`, or name a folder."
-            ) from None
-        raise TransientError(
-            f"Could not download {name} from Hugging Face ({type(error).__name__}). Check the connection and run the "
-            "command again, or name a folder that has the model."
-        ) from None
-    return config.parent, commit

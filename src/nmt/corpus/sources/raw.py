@@ -1,9 +1,11 @@
 """data/raw: every corpus as it was read, before any cleaning, in numbered Parquet files."""
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 from pydantic import BaseModel
@@ -23,6 +25,8 @@ class RawCorpus(BaseModel):
     pairs: int
     skipped: dict[str, int]
     """Entries that were no pair, by reason."""
+    real_side: Literal["source", "target"] | None = None
+    """For text in one language: its side. A model writes the other."""
 
     def parts(self, raw: Path) -> list[Path]:
         return sorted((raw / self.split / self.name).glob("*.parquet"))
@@ -35,6 +39,7 @@ class RawCorpus(BaseModel):
 
 
 class RawManifest(Record):
+    version: int = 2
     source_lang: str
     target_lang: str
     corpora: list[RawCorpus]
@@ -56,11 +61,20 @@ def gather(data: Data, project: Project) -> None:
                 skipped: Counter[str] = Counter()
                 with Progress(f"reading {name}") as progress:
                     chunks = read_corpus(corpus, data.source_lang, data.target_lang, project, skipped)
+                    side: Literal["source", "target"] | None = None
+                    if corpus.language:
+                        side = "target" if data.side_of(corpus) else "source"
+                    chunks = map(operator.methodcaller("select", side), chunks) if side else chunks
                     paths = (scratch / split / name / f"{index:06d}.parquet" for index in itertools.count())
                     for pairs in in_parallel(_write_part, zip(chunks, paths, strict=False)):
                         progress.advance(pairs)
-                corpora.append(RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped)))
-                say(f"Read {name} for data.{split}: {counted(progress.done, 'pair')}{describe_skipped(skipped)}")
+                corpora.append(
+                    RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped), real_side=side)
+                )
+                say(
+                    f"Read {name} for data.{split}: "
+                    f"{counted(progress.done, 'line' if side else 'pair')}{describe_skipped(skipped)}"
+                )
         RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
             scratch / MANIFEST
         )

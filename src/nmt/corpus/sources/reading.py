@@ -9,13 +9,15 @@ from pathlib import Path
 import polars as pl
 
 from nmt.corpus.sources.locate import plain_files
-from nmt.formats.pairing import match_sides, sort_out
+from nmt.formats.decoding import TextFile
+from nmt.formats.pairing import format_of, has_columns, match_sides, sort_out
 from nmt.formats.reading import read_parts
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile, matches
 from nmt.project.layout import Project
 from nmt.project.params.data import Corpus
 from nmt.system.errors import NmtError
+from nmt.text.normalize import tidy
 
 
 @contextmanager
@@ -31,17 +33,43 @@ def read_corpus(
     """Chunks with the columns `source` and `target`. Entries that are no pair are counted in `skipped`."""
     project.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=project.scratch) as scratch:
-        request = Request(corpus, source_lang, target_lang, Path(scratch), skipped)
+        languages = (target_lang, source_lang) if corpus.swap else (source_lang, target_lang)
+        request = Request(corpus, *languages, Path(scratch), skipped)
         name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
-        yield from read_parts(_parts(corpus, request, project), request, name)
+        found = [plain_files(*place, project, request.scratch) for place in corpus.places()]
+        if corpus.language and len(found) == 1 and all(_is_plain_lines(file, request) for file in found[0]):
+            yield from _read_lines(found[0], corpus, corpus.language, name)
+            return
+        for chunk in read_parts(_parts(corpus, found, request, project), request, name):
+            yield _swapped(chunk) if corpus.swap else chunk
 
 
-def _parts(corpus: Corpus, request: Request, project: Project) -> list[list[CorpusFile]]:
+def _swapped(pairs: pl.DataFrame) -> pl.DataFrame:
+    names = {"source": "target", "target": "source", "source_xml": "target_xml", "target_xml": "source_xml"}
+    return pairs.rename(names, strict=False).select(pairs.columns)
+
+
+def _is_plain_lines(file: CorpusFile, request: Request) -> bool:
+    kind = format_of(file, request)
+    return bool(kind and kind.name == "text" and (request.options.format == "text" or not has_columns(file, request)))
+
+
+def _read_lines(files: list[CorpusFile], corpus: Corpus, language: str, name: str) -> Iterator[pl.DataFrame]:
+    """Text in one language stands in both columns, so that either can be taken for it."""
+    is_empty = True
+    for file in files:
+        for lines in TextFile.open(file, (language,), corpus.encoding).line_chunks():
+            is_empty = False
+            yield pl.DataFrame(dict.fromkeys(("source", "target"), tidy(lines)))
+    if is_empty:
+        raise NmtError(f"{name} holds no text. Check its content.")
+
+
+def _parts(corpus: Corpus, found: list[list[CorpusFile]], request: Request, project: Project) -> list[list[CorpusFile]]:
     if corpus.sacrebleu:
         from nmt.corpus.sources.testsets import fetch_test_set
 
         return [fetch_test_set(corpus.sacrebleu, request, project.downloads)]
-    found = [plain_files(*place, project, request.scratch) for place in corpus.places()]
     if len(found) == 2:
         return match_sides(found[0], found[1], request)
     if len(corpus.members) > 1 and not corpus.files[0].package:

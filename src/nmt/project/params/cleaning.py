@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
 from nmt.system.settings import Section, invalid
 from nmt.text import identify, measures
+
+SIMILARITY_MODEL = "sentence-transformers/LaBSE"
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class MeasuredPairs:
     source: pl.DataFrame
     target: pl.DataFrame
     languages: tuple[str, str]
+    similarity: pl.Series | None = None
 
     def either(self, condition: pl.Expr) -> pl.Series:
         return self.source.select(condition).to_series() | self.target.select(condition).to_series()
@@ -55,6 +58,10 @@ def _wrong_language(pairs: MeasuredPairs, _: bool) -> pl.Series:
     return source | target
 
 
+def _unlike(pairs: MeasuredPairs, limit: float) -> pl.Series:
+    return pl.repeat(False, len(pairs.source), eager=True) if pairs.similarity is None else pairs.similarity < limit
+
+
 class HeldOut(Section):
     """Shares of the training corpora to hold out, chosen by a hash of the source text."""
 
@@ -64,6 +71,8 @@ class HeldOut(Section):
     """Used where `data.test` is empty."""
     gate: float = Field(0.0, ge=0, le=0.3)
     """Kept for the gate, which compares a retrained model with the one in production. At 0, retraining takes 0.03."""
+    side: Literal["source", "target"] = "source"
+    """Whose text is hashed. With `target`, a project holds out the same pairs as its opposite."""
 
 
 class Clean(Section):
@@ -83,6 +92,10 @@ class Clean(Section):
     """Drop a pair whose sides are the same, case and punctuation aside."""
     drop_wrong_language: Annotated[bool, Filter("wrong language", _wrong_language)] = True
     """Drop a pair if a side is reliably identified as another language."""
+    min_similarity: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Filter("low similarity", _unlike)] = None
+    """Drop a pair whose sides a sentence encoder finds less alike in meaning. It needs the extra `similarity`."""
+    similarity_model: str = SIMILARITY_MODEL
+    """That encoder: a name on Hugging Face, or a folder."""
     drop_duplicates: bool = True
     """Keep only the first of equal pairs, across all corpora."""
     held_out: HeldOut = HeldOut()

@@ -40,7 +40,7 @@ class Cluster(Section):
     workers: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
     """Horovod ranks. `auto` is all of `hosts` or, without those, one for each GPU or core here."""
     hosts: str | None = None
-    """Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine."""
+    """Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine, or Slurm's allocation."""
     ssh_options: list[str] = []
     """Arguments for ssh, such as `[-p, 2222]`."""
     python: str | None = None
@@ -48,7 +48,7 @@ class Cluster(Section):
     folder: str = "~/.cache/nmt"
     """Where other hosts keep their copy of the tokenized data."""
     interface: str | None = None
-    """The network interface for gradients. null is the one that ssh arrives on."""
+    """The network interface for gradients. null is the one that leads to the launcher."""
     restarts: int = Field(3, ge=0)
     """How often training restarts by itself after a rank has failed."""
     silence_seconds: float = Field(60, ge=5)

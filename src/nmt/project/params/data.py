@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.options import ReadOptions
 from nmt.system.settings import Section, as_list, invalid
+from nmt.text.languages import match
 from nmt.translation.corrections import CORRECTION_OPTIONS, CORRECTIONS
 
 Split = Literal["train", "dev", "test", "guard"]
@@ -70,6 +71,12 @@ class Corpus(ReadOptions):
     """One place that holds both sides, or two aligned ones, source first."""
     sacrebleu: str | None = None
     """In place of `files`, the name of a sacreBLEU test set, such as `wmt14/full`."""
+    swap: bool = False
+    """The files, and the options above, are for the opposite direction."""
+    language: Language | None = None
+    """For text in one language: that language. Of a corpus with both sides, only this one is taken."""
+    translate_with: str | None = None
+    """The model that writes the other side: a model folder, a project or a published model."""
     optional: bool = False
     """For a training corpus of one local file: it may be missing or empty."""
     weight: float = Field(1.0, gt=0, le=1000)
@@ -90,6 +97,11 @@ class Corpus(ReadOptions):
             raise ValueError("give either `files` or `sacrebleu`")
         if len(self.files) > 2:
             raise invalid("files", "give one file that holds both sides, or two aligned files.")
+        if bool(self.language) != bool(self.translate_with):
+            raise invalid(
+                "language" if self.language else "translate_with",
+                "text in one language needs both `language` and `translate_with`.",
+            )
         if self.optional and not (len(self.files) == 1 and self.files[0].path):
             raise invalid("optional", "only a corpus of one local file can be optional.")
         if not re.fullmatch(r"[\w-]{0,100}", self.name):
@@ -137,6 +149,11 @@ class Data(Section):
             names = [corpus.name for corpus in getattr(self, split) if corpus.name]
             if len(names) != len(set(names)):
                 raise invalid(split, "two corpora have the same name. Rename one.")
+            for corpus in (corpus for corpus in getattr(self, split) if corpus.language):
+                if split != "train":
+                    raise invalid(split, "only training text can be translated by a model. Give real pairs here.")
+                if not any(match(corpus.language, tag) for tag in self.languages):
+                    raise invalid(split, f"`language` is {corpus.language}. Give {' or '.join(self.languages)}.")
             if split != "train" and any(corpus.weight != 1 for corpus in getattr(self, split)):
                 raise invalid(split, "only training corpora have a weight. Remove it.")
         if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:
@@ -146,6 +163,10 @@ class Data(Section):
     @property
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
+
+    def side_of(self, corpus: Corpus) -> int:
+        """For text in one language: 0 if it is the source, and 1 if it is the target."""
+        return int(match(corpus.language or "", self.target_lang) > match(corpus.language or "", self.source_lang))
 
     @property
     def is_sample(self) -> bool:

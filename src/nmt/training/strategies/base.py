@@ -22,8 +22,8 @@ class HostPlan:
     """With the host's own paths, interface and cores."""
     endpoints: list[str]
     """Free ports, each with the host's address."""
-    store_port: int
-    """Where, on the host's loopback, the launcher's rendezvous store answers."""
+    store: tuple[str, int]
+    """Where the host reaches the launcher's rendezvous store."""
 
 
 class Strategy(ABC):

@@ -41,8 +41,8 @@ class Horovod(Strategy):
             settings = {
                 "CONTROLLER": "gloo",
                 "CPU_OPERATIONS": "gloo",
-                "GLOO_RENDEZVOUS_ADDR": "127.0.0.1",
-                "GLOO_RENDEZVOUS_PORT": host.store_port,
+                "GLOO_RENDEZVOUS_ADDR": host.store[0],
+                "GLOO_RENDEZVOUS_PORT": host.store[1],
                 "GLOO_IFACE": job.interface,
                 # The launcher notices a failure first, and knows more about it.
                 "GLOO_TIMEOUT_SECONDS": int(2 * max(job.cluster.stall_seconds, job.cluster.silence_seconds)),
@@ -56,12 +56,14 @@ class Horovod(Strategy):
                 "CROSS_SIZE": len(across),
             }
             environment = {f"HOROVOD_{name}": str(value) for name, value in settings.items()}
+            environment |= {"NCCL_SOCKET_IFNAME": job.interface} if job.cluster.interface or len(hosts) == 1 else {}
             environment |= job.cluster.horovod.environment(str(job.checkpoints / HOROVOD_LOGS))
             overlaps = len(places) > 1 and (len(hosts) > 1 if job.cluster.overlap == "auto" else job.cluster.overlap)
             if overlaps:  # which buckets Horovod would fuse depends on timing, and with it the rounding
                 environment["HOROVOD_FUSION_THRESHOLD"] = "0"
             own = {
                 "overlaps": overlaps,
+                "sums_on_gpu": all(other.workers <= other.job.gpus for other in hosts),
                 "rank": rank,
                 "ranks": len(places),
                 "local_rank": local_rank,

@@ -1,0 +1,122 @@
+"""Having a model write the other side of text in one language: back-translation and distillation."""
+
+import hashlib
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from nmt.corpus.cleaning.counts import LEAK
+from nmt.corpus.sources.models import FoundModel, check_languages, find_model
+from nmt.corpus.sources.raw import RawCorpus, RawManifest
+from nmt.formats.reading import describe_skipped
+from nmt.model.card import CARD
+from nmt.project.layout import Project
+from nmt.project.params.data import Corpus, Data
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress, say
+from nmt.system.storage import MANIFEST, PARTIAL, atomic_folder, sha256
+from nmt.text import folding
+from nmt.text.markup import Syntax
+from nmt.text.normalize import normalize_texts
+from nmt.translation.engine import Engine
+from nmt.translation.translator import Translator
+
+LINES_AT_ONCE = 1000  # what a kill loses at most, for each core
+MAX_CHARACTERS = 5000
+
+
+def translating_model(project: Project, data: Data, corpus: Corpus) -> FoundModel:
+    name, languages = corpus.translate_with or "", data.languages[::-1] if data.side_of(corpus) else data.languages
+    found = find_model(project, name, languages)
+    if found.folder.is_relative_to(project.users_path(str(Project().selected)).resolve()):
+        raise NmtError(f"the pipeline replaces {name}. Copy that model's folder, and name the copy.")
+    check_languages(found, name, languages)
+    return found
+
+
+def identity(model: FoundModel) -> str:
+    return hashlib.sha256(f"{model.checksum} {sha256(model.folder / CARD)}".encode()).hexdigest()
+
+
+def synthesize(project: Project, params: Params) -> None:
+    raw, made = RawManifest.load(project.raw / MANIFEST), []
+    wanted = [corpus for corpus in raw.corpora if corpus.real_side]
+    given = [corpus.whole(project.raw) for corpus in raw.corpora if corpus.split != "train" and wanted]
+    with atomic_folder(project.synthetic) as folder:
+        for corpus in wanted:
+            model = translating_model(project, params.data, params.data.named("train")[corpus.name])
+            held_out = _keys(
+                pl.concat([pl.Series(dtype=pl.String), *(pairs[str(corpus.real_side)] for pairs in given)])
+            )
+            made.append(_translate_corpus(project, corpus, model, params.cluster.device, held_out, folder))
+            say(f"Translated {corpus.name}: {made[-1].pairs:,} pairs{describe_skipped(Counter(made[-1].skipped))}")
+        raw.model_copy(update={"corpora": made}).save(folder / MANIFEST)
+
+
+def _keys(texts: pl.Series) -> pl.Series:
+    normalized = normalize_texts(texts)
+    return folding.keys(normalized, folding.fold(normalized))
+
+
+def _translate_corpus(
+    project: Project, corpus: RawCorpus, model: FoundModel, device: str, held_out: pl.Series, folder: Path
+) -> RawCorpus:
+    engine = Translator(model.folder, device=device, memory=False).engine
+    side, skipped, count = str(corpus.real_side), Counter(corpus.skipped), 0
+    (own := folder / "train" / corpus.name).mkdir(parents=True)
+    (cache := project.downloads / "translations" / identity(model)[:16]).mkdir(parents=True, exist_ok=True)
+    work = partial(_translated, engine, cache)
+    with Progress(f"translating {corpus.name}", corpus.pairs, "lines") as progress:
+
+        def usable() -> Iterator[pl.Series]:
+            for chunk in corpus.chunks(project.raw):
+                for texts in (part[side] for part in chunk.iter_slices(LINES_AT_ONCE)):
+                    faults = {
+                        "empty": texts == "",
+                        "too long": texts.str.len_chars() > MAX_CHARACTERS,
+                        LEAK: _keys(texts).is_in(held_out.implode()),
+                    }
+                    unusable = pl.repeat(False, len(texts), eager=True)
+                    for reason, found in faults.items():
+                        skipped[reason] += int((found & ~unusable).sum())
+                        unusable |= found
+                    progress.advance(int(unusable.sum()))
+                    yield texts.filter(~unusable)
+
+        for number, translated in enumerate(in_parallel(work, usable())):
+            progress.advance(len(translated))
+            pairs = translated.filter(~pl.col("is_faulty")).rename(
+                {"text": side, "translation": "source" if side == "target" else "target"}
+            )
+            skipped["cut off or repeating"] += len(translated) - len(pairs)
+            if len(pairs):
+                pairs.select("source", "target").write_parquet(
+                    own / f"{number:06d}.parquet", compression="lz4", statistics=False
+                )
+            count += len(pairs)
+    if not count:
+        raise NmtError(f"Nothing of {corpus.name} is left{describe_skipped(+skipped)}. Check that text and its model.")
+    return corpus.model_copy(update={"pairs": count, "skipped": dict(sorted((+skipped).items()))})
+
+
+def _translated(engine: Engine, cache: Path, texts: pl.Series) -> pl.DataFrame:
+    """Each part is kept under the hash of its text, so neither a kill nor another corpus's change repeats the work."""
+    lines = texts.to_list()
+    path = cache / f"{hashlib.sha256(chr(10).join(lines).encode()).hexdigest()[:32]}.parquet"
+    if not path.exists():
+        results = replace(engine, retries=False).translate(lines, Syntax())
+        faulty = [any(warning.startswith(("cut off", "repetition")) for warning in each.warnings) for each in results]
+        schema = {"text": pl.String, "translation": pl.String, "is_faulty": pl.Boolean}
+        with tempfile.TemporaryDirectory(PARTIAL, dir=cache) as scratch:  # two threads may have the same text
+            pl.DataFrame([lines, [each.text for each in results], faulty], schema, orient="col").write_parquet(
+                Path(scratch, "part")
+            )
+            Path(scratch, "part").replace(path)
+    return pl.read_parquet(path, glob=False)
