@@ -13,8 +13,8 @@ from projects import wait_for
 ADDRESSES = {"hub": "10.77.0.1", "a": "10.77.0.2", "b": "10.77.0.3"}
 
 
-def what_is_missing():
-    tools = [tool for tool in ("ip", "tc", "ssh", "sshd") if not shutil.which(tool)]
+def what_is_missing(programs=("tc", "ssh", "sshd")):
+    tools = [tool for tool in ("ip", *programs) if not shutil.which(tool)]
     return "root" if os.geteuid() else ", ".join(tools)
 
 
@@ -61,9 +61,7 @@ class Network:
             call(*self.inside(name, *shape.split()))
 
     @contextmanager
-    def up(self, hidden):
-        """The hosts cannot see the folder `hidden`."""
-        self._write_settings()
+    def linked(self):
         with ExitStack() as stack:
             for name, space in self.spaces.items():
                 call("ip", "netns", "add", space)
@@ -76,6 +74,13 @@ class Network:
                     self.ip("hub", f"link set to-{name} master eth0 up")
                 self.ip(name, f"address add {ADDRESSES[name]}/24 dev eth0")
                 self.ip(name, "link set eth0 up")
+            yield self
+
+    @contextmanager
+    def up(self, hidden):
+        """With sshd on each host. The hosts cannot see the folder `hidden`."""
+        self._write_settings()
+        with self.linked():
             for name in "ab":
                 mounts = "".join(
                     f"mount -t tmpfs none {shlex.quote(str(path))}; " for path in (self.folder / "disk", hidden)

@@ -1,12 +1,25 @@
-"""A small Marian model in the layout of OPUS-MT's, with random weights."""
+"""A small Marian model in the layout of OPUS-MT's, with random weights, and the library that nmt is compared with."""
 
 import io
 import json
+import subprocess
+from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.numpy
 import sentencepiece
 from projects import toy_pairs
+
+PYTHON = Path(__file__).parents[1] / ".tools/reference/bin/python"
+needs_reference = pytest.mark.skipif(
+    not PYTHON.exists(), reason="needs the transformers library: `make test-all` installs it"
+)
+
+
+def reference(verb, name, pairs=()):
+    command = [PYTHON, Path(__file__).with_name("model") / "reference.py", verb, name]
+    return list(map(json.loads, subprocess.check_output(command, input=json.dumps(pairs), text=True).splitlines()))
 
 
 def write_vocabulary(folder, targets=("deu", "nld")):

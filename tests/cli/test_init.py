@@ -13,7 +13,9 @@ LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
 def test_a_project_has_its_preset_a_commit_and_a_port_of_its_own(tmp_path):
     assert main(["init", str(tmp_path / "a"), "--preset", "wmt14-big"]) == 0
     project = Project(tmp_path / "a")
-    assert load_params(project.root / "params.yaml") == load_preset("wmt14-big")[0]
+    params = load_params(project.root / "params.yaml")
+    assert params.data.train.pop().files[0].path == "corrections.tsv"
+    assert params == load_preset("wmt14-big")[0]
     assert project.run("git", "status", "--porcelain") == ""
     assert "evaluate" in project.run("dvc", "stage", "list")
     assert ":4200/" not in tomllib.loads(project.text("prefect.toml"))["api"]["url"]
@@ -39,7 +41,7 @@ def test_own_corpora_replace_all_of_the_presets(tmp_path):
     (tmp_path / "toy.de").write_text("Hund\n")
     assert main(["init", str(tmp_path / "a"), "--preset", "multi30k", "--train", toy, "--train", *sides]) == 0
     params = load_params(tmp_path / "a/params.yaml")
-    assert [[file.path for file in corpus.files] for corpus in params.data.train] == [[toy], sides]
+    assert [[file.path for file in corpus.files] for corpus in params.data.train] == [[toy], sides, ["corrections.tsv"]]
     assert params.data.test == []
     assert params.model == load_preset("multi30k")[0].model
 

@@ -1,4 +1,4 @@
-"""Runs in the environment of the transformers library: `reference.py make DIR` or `score MODEL`, with JSON pairs."""
+"""Runs in the environment of the transformers library: `reference.py VERB MODEL`, with JSON pairs."""
 
 import json
 import sys
@@ -42,5 +42,17 @@ def score(name):
         print(json.dumps(chances.gather(1, batch["labels"].T)[:, 0].tolist()))
 
 
+def compare(folder):
+    """The cosine of each pair. LaBSE's dense layer is BERT's own pooler, and the other model takes the mean."""
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.AutoModel.from_pretrained(folder),
+    )
+    for pair in json.load(sys.stdin):
+        outputs = [model.eval()(**tokenizer(text, return_tensors="pt")) for text in pair]
+        vectors = [each.pooler_output if "LaBSE" in folder else each.last_hidden_state.mean(1) for each in outputs]
+        print(torch.cosine_similarity(*vectors).item())
+
+
 if __name__ == "__main__":
-    {"make": make, "score": score}[sys.argv[1]](sys.argv[2])
+    {"make": make, "score": score, "compare": compare}[sys.argv[1]](sys.argv[2])

@@ -1,14 +1,11 @@
 """A published model computes in nmt what it computes in the transformers library."""
 
-import json
 import os
 import pickle
 import shutil
 import socket
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import ctranslate2
 import numpy as np
@@ -17,7 +14,7 @@ import pytest
 import safetensors.numpy
 from projects import Project as Folder
 from projects import toy_pairs
-from published import write_marian, write_vocabulary
+from published import needs_reference, reference, write_marian, write_vocabulary
 
 from nmt.corpus.sources.models import find_model
 from nmt.corpus.subwords import Encoder
@@ -30,16 +27,6 @@ from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.training.batches import pack
 from nmt.training.network.transformer import Transformer
-
-PYTHON = Path(__file__).parents[2] / ".tools/reference/bin/python"
-needs_reference = pytest.mark.skipif(
-    not PYTHON.exists(), reason="needs the transformers library: `make test-all` installs it"
-)
-
-
-def reference(verb, name, pairs=()):
-    command = [PYTHON, Path(__file__).with_name("reference.py"), verb, name]
-    return list(map(json.loads, subprocess.check_output(command, input=json.dumps(pairs), text=True).splitlines()))
 
 
 def assert_agrees(name, pairs, prefix, tmp_path):

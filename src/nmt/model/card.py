@@ -57,6 +57,8 @@ class ModelCard(Record):
     run: str = ""
     """Identifies the last checkpoint of the run."""
     engine: Skills = Skills()
+    aligns_late: bool = False
+    """Whether a subword's source shows in the attention of the step after it, which has that subword as its input."""
     checksums: dict[str, int] = {}
     """The CRC-32 of each file that translating reads."""
 

@@ -13,6 +13,7 @@ from nmt.model.settings import Model
 from nmt.model.vocabulary import Vocabulary, copy_vocabulary
 
 UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
+DEEP_DECODER = 4
 _ACTIVATIONS = {"relu": Activation.RELU, "swish": Activation.SWISH, "gelu": Activation.GELU}
 
 
@@ -32,6 +33,9 @@ def save_weights(folder: Path, weights: Weights) -> None:
 def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCard, int8: bool = False) -> None:
     """`vocabulary` is a folder that has the model's vocabulary."""
     model, is_pre_norm = card.model, card.model.norm_position == "pre"
+    # In a deep decoder, the upper layers look ahead while they write a word that has no source, and a low layer
+    # looks back at what was just written (Chen et al. 2020).
+    aligns_late = model.decoder_layers >= DEEP_DECODER
     spec = TransformerSpec.from_config(
         (model.encoder_layers, model.decoder_layers),
         model.heads,
@@ -39,7 +43,7 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
         activation=_ACTIVATIONS[model.activation],
         relative_attention_bias=model.positions == "relative",
         rms_norm=model.norm == "rms",
-        alignment_layer=max(0, model.decoder_layers - 2),
+        alignment_layer=1 if aligns_late else model.decoder_layers - 1,
         alignment_heads=0,  # the mean of all
     )
     embedding = weights["embedding"].copy()  # CTranslate2 quantizes in place
@@ -61,7 +65,9 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
     spec.optimize("int8" if int8 or card.decode.quantization == "int8" else None)
     spec.save(str(folder))
     copy_vocabulary(vocabulary, folder)
-    card.model_copy(update={"vocab_size": len(pieces)}).with_checksums(folder).save(folder / CARD)
+    card.model_copy(update={"vocab_size": len(pieces), "aligns_late": aligns_late}).with_checksums(folder).save(
+        folder / CARD
+    )
 
 
 def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:

@@ -21,7 +21,7 @@ def rows_of(rank: int, ranks: int, weights: Tensors) -> dict[str, slice]:
         each, extra = divmod(weight.shape[0], ranks)
         counts = [each + ((other - turn) % ranks < extra) for other in range(ranks)]
         found[name] = slice(sum(counts[:rank]), sum(counts[: rank + 1]))
-        turn += extra * (weight.shape.rank == 3)
+        turn += extra * (len(weight.shape) == 3)
     return found
 
 

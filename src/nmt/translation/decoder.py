@@ -10,7 +10,7 @@ from typing import Any
 import ctranslate2
 import numpy as np
 
-from nmt.model.architecture import MAX_POSITIONS
+from nmt.model.architecture import END, MAX_POSITIONS
 from nmt.model.card import CARD, COPY_AGAIN, ModelCard
 from nmt.model.vocabulary import Vocabulary
 from nmt.system import cuda
@@ -128,6 +128,7 @@ class Decoder:
                 disable_unk=True,
                 suppress_sequences=[["<s>"]] if vocabulary.listed else None,
                 return_scores=True,
+                return_end_token=True,
                 return_attention=any(query.wants_attention for query in queries),
                 asynchronous=True,
             )
@@ -137,6 +138,7 @@ class Decoder:
     def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
         result, vocabulary, found = pending.result(), self.vocabulary, []
         for rank, (pieces, score) in enumerate(zip(result.hypotheses, result.scores, strict=True)):
+            pieces = pieces[:-1] if pieces[-1:] == [vocabulary.pieces[END]] else pieces
             if query.forced is not None:
                 pieces = pieces[: len(vocabulary.target.encode(query.forced))]
             # CTranslate2 has divided the sum by the length to the power of the penalty.
@@ -144,10 +146,9 @@ class Decoder:
             texts = _texts(pieces)
             text = "".join(texts).replace("▁", " ")
             if query.wants_attention and pieces:
-                first = len(vocabulary.prefix)
-                attention = np.array(
-                    [row[first : first + len(source)] for row in result.attention[rank][: len(pieces)]], np.float32
-                )
+                first, rows = len(vocabulary.prefix), result.attention[rank]
+                rows = [*rows[1:], rows[-1]] if self.card.aligns_late else rows
+                attention = np.array([row[first : first + len(source)] for row in rows[: len(pieces)]], np.float32)
                 found.append(
                     Hypothesis(text, mean, len(pieces) >= limit, attention, _ends(_texts(source)), _ends(texts))
                 )

@@ -11,7 +11,7 @@ from nmt.text.segment import Code, Kind, Parts, joined, pairs_of
 
 SPELLING_WEIGHT = 1.0
 POSITION_WEIGHT = 0.02
-INSIDE = 0.35  # the share of a word's alignment that has to fall into a pair of tags
+INSIDE = 0.45  # the share of a word's alignment that has to fall into a pair of tags
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Alignment:
     def of(cls, source: list[Word], target: list[Word], attention: np.ndarray | None) -> "Alignment":
         """Attention leads. Words that are spelt alike, and then the word order, make up for it."""
         places = [(np.arange(len(side)) + 0.5) / max(1, len(side)) for side in (target, source)]
-        nearness = np.exp(-8 * np.abs(places[0][:, None] - places[1]))
+        sharpness = 8 if attention is not None else max(8, 2 * len(source))
+        nearness = np.exp(-sharpness * np.abs(places[0][:, None] - places[1]))
         alike = (
             process.cdist(
                 *([word.text.lower() for word in side] for side in (target, source)), scorer=fuzz.ratio, score_cutoff=70

@@ -18,7 +18,7 @@ NEW_PIECES = 0
 FINE_TUNING_EPOCHS = 2
 FINE_TUNING: dict[str, Any] = {
     "batch_tokens": 1024,
-    "learning_rate": 0.004,
+    "learning_rate": 0.003,
     "relative_updates": True,
     "schedule": "linear",
     "clip_norm": 1.0,

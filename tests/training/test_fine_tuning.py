@@ -1,0 +1,82 @@
+"""`nmt init --from`, through the whole pipeline."""
+
+import re
+import shutil
+
+import pytest
+from projects import Project, toy_pairs
+from published import write_marian
+
+import nmt
+from nmt.cluster.pace import Pace, fitted_to
+from nmt.project.params.schema import Train
+from nmt.system.errors import NmtError
+
+INIT = "nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from"
+PACE = Pace(start=30, token=0.002, export=2, sentence=0.1, sentence_tokens=20, candidates=2)
+
+
+def folder_with_pairs(tmp_path, pairs):
+    (tmp_path / "project").mkdir()
+    project = Project(tmp_path / "project")
+    project.write_pairs("toy.tsv", pairs)
+    return project
+
+
+@pytest.mark.slow
+def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_path):
+    pairs = [(source, f"{target} Öl" if "red" in source else target) for source, target in toy_pairs(2000)]
+    project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
+    said = project.run(*INIT, write_marian(tmp_path / "marian"), "--minutes", "5")
+    assert "should take about 5 minutes" in said
+    assert "will hold the text of your corpora" in said
+    assert re.search("sha256: [0-9a-f]{64}", project.text("params.yaml"))
+    (project.root / "terms.csv").write_text("en,de\nhorse,Pferd\n")
+    project.set(
+        {
+            "train.max_steps": 400,
+            "train.batch_tokens": 1024,
+            "train.learning_rate": 0.003,
+            "train.relative_updates": False,
+        }
+    )
+    project.set({"train.checkpoint_every": 200, "train.warmup_steps": 20, "clean.drop_wrong_language": False})
+    project.set({"engine.glossary": "terms.csv", "cluster.workers": 2})
+    assert "2 Horovod ranks" in project.run("dvc", "repro")
+
+    scores = project.json("reports/evaluation/scores.json")
+    assert scores["before"]["test/held-out"]["bleu"] < 10
+    assert scores["test"]["held-out"]["bleu"] > 70
+    figures = scores["engine"]["test/held-out"]
+    assert figures["terms_used"] == figures["terms"] > 0
+    assert figures["bands"][0]["similarity"] < 1  # the test pairs are hidden from the memory
+    assert f"{scores['before']['test/held-out']['bleu']:.2f}" in project.text("reports/report.html")
+
+    translator = nmt.Translator(project.root / "models/selected")
+    held_out = project.text("data/clean/test/held-out.en").splitlines()[0]
+    assert [each.origin for each in translator.translate_detailed([held_out, "nmt"])] == ["memory", "memory"]
+    alone = nmt.Translator(project.root / "models/selected", memory=False)
+    assert alone.translate(["red dog sees two blue fish"])[0].endswith("Öl")  # which the start could not spell
+
+
+@pytest.mark.slow
+def test_the_starting_model_ships_if_training_makes_it_worse(trained, tmp_path):
+    project = folder_with_pairs(tmp_path, toy_pairs(500, seed=5))
+    project.run(*INIT, shutil.copytree(trained.root / "models/selected", tmp_path / "base"))
+    project.set(
+        {"train.max_steps": 3, "train.learning_rate": 5, "cluster.workers": 1, "clean.drop_wrong_language": False}
+    )
+    assert "Selected the starting model" in project.run("dvc", "repro")
+    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] > 90
+
+
+@pytest.mark.parametrize("minutes", [5, 30, 600])
+def test_the_schedule_fills_the_time_that_was_asked_for(minutes):
+    train = fitted_to(Train(), PACE, 1500, 60 * minutes, is_fine_tuning=False)
+    assert PACE.total(train, 1500) == pytest.approx(60 * minutes, rel=0.1)
+    assert train.warmup_steps < train.max_steps
+
+
+def test_a_time_that_starting_up_alone_would_take_is_refused():
+    with pytest.raises(NmtError, match="more --minutes"):
+        fitted_to(Train(), PACE, 1500, 40, is_fine_tuning=True)

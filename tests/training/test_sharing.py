@@ -1,0 +1,75 @@
+"""Sharding the optimizer and overlapping the sums change the speed, not the mathematics."""
+
+import shutil
+
+import numpy as np
+import pytest
+from projects import Project
+
+from nmt.model.architecture import WEIGHTS, initial_weights
+from nmt.project.presets import load_preset
+from nmt.training.checkpoints import OPTIMIZER
+from nmt.training.sharding import rows_of
+
+TRAIN = "nmt", "stage", "train"
+EXACT = {
+    "train.precision": "float32",
+    "model.dropout": 0,
+    "train.max_steps": 6,
+    "train.schedule": "inverse-sqrt",
+    "train.adam_epsilon": 1e-5,
+}
+
+
+def copy(project, name, changes):
+    other = Project(shutil.copytree(project.root, project.root.parent / name))
+    other.set(changes)
+    return other
+
+
+def assert_close(ours, theirs):
+    for name in (WEIGHTS, OPTIMIZER):
+        found, wanted = (each.last_checkpoint().arrays(name) for each in (ours, theirs))
+        assert found.keys() == wanted.keys()
+        for key, array in wanted.items():
+            assert np.linalg.norm(found[key] - array) <= 1e-3 * np.linalg.norm(array), key
+
+
+@pytest.mark.parametrize("ranks", [2, 5, 16])
+def test_the_shards_cover_each_weight_once_and_are_about_equal(ranks):
+    model = load_preset("wmt14-base")[0].model.model_copy(update={"width": 32, "feed_forward": 128})
+    weights = initial_weights(model, 2048, 1)
+    shards = [rows_of(rank, ranks, weights) for rank in range(ranks)]
+    for name, weight in weights.items():
+        np.testing.assert_array_equal(np.concatenate([weight[rows[name]] for rows in shards]), weight)
+    sizes = [sum(weight[rows[name]].size for name, weight in weights.items()) for rows in shards]
+    assert max(sizes) < (1.001 if ranks == 2 else 1.3) * np.mean(sizes)
+
+
+@pytest.mark.slow
+def test_sharded_muon_gives_the_unsharded_result_and_resumes_on_any_number_of_ranks(untrained):
+    untrained.set(EXACT | {"train.optimizer": "muon", "train.clip_norm": 1, "cluster.shard_optimizer": False})
+    mixed = copy(untrained, "mixed", {})
+    untrained.run(*TRAIN)
+    for steps, workers, sharded in ((2, 3, True), (3, 1, False), (6, 2, True)):  # three ranks share one layer
+        mixed.set({"train.max_steps": steps, "cluster.workers": workers, "cluster.shard_optimizer": sharded})
+        assert ("Resuming" in mixed.run(*TRAIN)) == (steps > 2)
+    assert_close(mixed, untrained)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sharded", [False, True])
+def test_overlap_gives_the_same_result_and_resumes_bit_for_bit(untrained, sharded):
+    untrained.set(EXACT | {"cluster.shard_optimizer": sharded, "train.pass_tokens": 128 if sharded else 2560})
+    whole, resumed = (copy(untrained, name, {"cluster.overlap": True}) for name in ("whole", "resumed"))
+    untrained.run(*TRAIN)
+    whole.run(*TRAIN)
+    assert_close(whole, untrained)
+    for steps in (3, 6):
+        resumed.set({"train.max_steps": steps})
+        output = resumed.run(*TRAIN)
+    assert "Resuming from step 3" in output
+    for name in (WEIGHTS, OPTIMIZER):
+        assert (resumed.last_checkpoint().folder / name).read_bytes() == (
+            whole.last_checkpoint().folder / name
+        ).read_bytes()
