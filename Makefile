@@ -6,6 +6,9 @@ export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
 export HOROVOD_CMAKE := $(CURDIR)/src/nmt/cluster/horovod-cmake.sh
 EXTRAS ?= horovod sample similarity
+PYTEST := pytest -n 2 --dist worksteal
+# The tests start hundreds of commands, and each would compile nmt anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run install tools test test-all test-installs lint docs
 
@@ -16,10 +19,10 @@ run: install
 install: .venv/installed
 
 test: lint
-	pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-all: lint .tools/reference/installed
-	pytest
+	$(PYTEST)
 
 test-installs: install
 	tests/installs.sh

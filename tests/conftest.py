@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from projects import Project
 
@@ -23,10 +24,19 @@ def shared():
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A project that has been through `dvc repro` on two ranks. Tests that change it take `project`."""
-    project = Project.toy(tmp_path_factory.mktemp("trained") / "project")
-    project.first_output = project.run("dvc", "repro")
-    project.run("git", "add", "-A")
-    project.run("git", "commit", "-m", "Train")
+    folder = tmp_path_factory.getbasetemp()
+    folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "trained"
+    output = folder / "first-output.txt"
+    with FileLock(folder.with_suffix(".lock")):  # the first worker of pytest-xdist trains it for all
+        if not output.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            project = Project.toy(folder / "project")
+            printed = project.run("dvc", "repro")
+            project.run("git", "add", "-A")
+            project.run("git", "commit", "-m", "Train")
+            output.write_text(printed)
+    project = Project(folder / "project")
+    project.first_output = output.read_text()
     return project
 
 

@@ -70,10 +70,10 @@ def test_only_what_a_change_affects_is_redone(project):
 def test_an_edited_or_added_corpus_file_is_noticed(project):
     before = project.text("data/clean/train.en")
     project.write_pairs("corpus/more.tsv", toy_pairs(50, seed=1))
-    assert stages_run(project.run("dvc", "repro", "clean")) == ["check", "download", "clean"]
+    assert stages_run(project.run("dvc", "repro", "clean")) == ["check", "download", "synthesize", "clean"]
     added = project.text("data/clean/train.en")
     project.write_pairs("corpus/more.tsv", toy_pairs(50, seed=2))
-    assert stages_run(project.run("dvc", "repro", "clean")) == ["check", "download", "clean"]
+    assert stages_run(project.run("dvc", "repro", "clean")) == ["check", "download", "synthesize", "clean"]
     assert len({before, added, project.text("data/clean/train.en")}) == 3
 
 

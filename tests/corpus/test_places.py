@@ -143,7 +143,7 @@ def test_the_wmt_presets_read_archives_of_the_real_layout(save, tmp_path, monkey
         monkeypatch.setattr(dataset, "_outdir", str(tmp_path / "no cache"))
 
     gather(Data(**data), Project(tmp_path, home=Path()))
-    corpora = RawManifest.load(tmp_path / "raw/manifest.json").corpora
+    corpora = RawManifest.load(tmp_path / "data/raw/manifest.json").corpora
     found = [next(corpus.chunks(tmp_path / "data/raw")).rows() for corpus in corpora]
     assert found == [[("A & B", "A und B")]] * 3 + [[("one", "eins"), ("two", "zw ei")]] * 3
 

@@ -76,6 +76,7 @@ def translate(project, text, flags=""):
     return model.split("versions/")[1].split()[0], translation
 
 
+@pytest.mark.slow
 def test_a_teams_months_of_retraining(project, site, tmp_path):
     project.set({"retrain": {"cron": "* * * * *", "timezone": "Europe/Berlin", "start": "production", "margin": 5}})
     project.set({"retrain.webhook": site.url, "retrain.warm_steps_share": 0.75, "cluster.workers": 1})

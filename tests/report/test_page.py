@@ -18,7 +18,7 @@ def facts_of(project):
 def test_a_converged_run_is_described_in_full(trained):
     facts, verdicts = facts_of(trained), trained.json("reports/metrics.json")["verdicts"]
     assert (verdicts["converged"], verdicts["overfitting"], verdicts["network_bottleneck"]) == (True, False, False)
-    assert list(facts.timing) == ["download", "clean", "shuffle", "tokenize", "train", "select", "evaluate"]
+    assert list(facts.timing) == "download synthesize clean shuffle tokenize train select evaluate".split()
     (attempt,) = facts.usage.attempts
     assert facts.timing["train"].user > sum(rank.reading.user for rank in attempt.ranks) > 2
     assert all(rank.reading.memory_bytes > 1e8 and rank.reading.busy_cores > 0 for rank in attempt.ranks)
