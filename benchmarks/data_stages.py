@@ -13,13 +13,14 @@ from harness import WORK, hardware, make_project, measure, peer_environment, rea
 
 from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.corpus.sources.reading import read_corpus
+from nmt.project.layout import Project
 from nmt.project.params.data import Corpus
 from nmt.text.identify import is_other_language
 
 PAIRS = 4_500_000
 CHUNK = 150_000
 LANGUAGES = ("en", "de")
-STAGES = ("download", "clean", "shuffle", "tokenize")
+STAGES = ("download", "synthesize", "clean", "shuffle", "tokenize")
 
 
 def made_corpus(pairs: int) -> Path:
@@ -32,7 +33,7 @@ def made_corpus(pairs: int) -> Path:
     if (stem.parent / "done").exists():
         return stem
     corpora = map(Corpus.model_validate, real_pool()["train"])
-    pool = pl.concat(chunk for corpus in corpora for chunk in read_corpus(corpus, *LANGUAGES, WORK, Counter()))
+    pool = pl.concat(chunk for corpus in corpora for chunk in read_corpus(corpus, *LANGUAGES, Project(WORK), Counter()))
     pool = pool.unique(maintain_order=True).rechunk()
     size = pl.sum_horizontal(pl.all().str.len_bytes())
     long, short = pool.filter(size.is_between(108, 400)), pool.filter(size.is_between(20, 99))
@@ -103,7 +104,7 @@ def opusfilter() -> None:
     theirs, ours = {}, []
     for jobs in ("1", "2"):
         theirs[jobs] = measure(peer / "opusfilter", "--overwrite", "--n-jobs", jobs, "peer.yaml", cwd=project).seconds
-        ours.append([measure("nmt", "stage", stage, cwd=project).seconds for stage in STAGES[:2]])
+        ours.append([measure("nmt", "stage", stage, cwd=project).seconds for stage in ("download", "clean")])
     reading, cleaning = min(ours, key=sum)
     kept = [(project / name).read_bytes().count(b"\n") for name in ("peer/distinct.en", "data/clean/train.en")]
     print(f"\nCleaning {pairs:,} pairs, from text files to text files; the better of two runs each")

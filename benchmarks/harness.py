@@ -1,17 +1,22 @@
 """What the benchmarks share: projects, peers in environments of their own, and measured commands."""
 
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
+from nmt.formats.reading import read_file
+from nmt.metrics.scoring import bleu_metric
 from nmt.project.creation import create_project
 from nmt.project.params.editing import edited
 from nmt.project.params.rendering import render
@@ -19,10 +24,12 @@ from nmt.project.params.schema import Params
 from nmt.project.presets import load_preset
 from nmt.system import machine
 from nmt.system.processes import child_environment
+from nmt.system.storage import read_lines
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 WORK = CHECKOUT / "benchmarks" / "work"
 CORPORA = Path(os.environ.get("NMT_CORPORA", CHECKOUT.parent / "shared" / "data"))
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,8 @@ class Measured:
 
 
 def measure(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> Measured:
-    log = WORK / "command.log"
+    WORK.mkdir(exist_ok=True)
+    log = WORK / f"command-{os.getpid()}.log"
     environment = child_environment() | {"NMT_MIRROR": str(CORPORA)} | (env or {})
     with log.open("w") as output:
         started, peak = time.perf_counter(), 0
@@ -62,6 +70,44 @@ def change(project: Path, changes: dict[str, Any]) -> None:
     (project / "params.yaml").write_text(edited((project / "params.yaml").read_text(), changes))
 
 
+def init_project(name: str, *options: str | Path) -> tuple[Path, str]:
+    """A new project as `nmt init` makes it, and what that printed."""
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    return WORK / name, measure("nmt", "init", WORK / name, *options, cwd=CHECKOUT).output
+
+
+def each_on_one_core(work: Callable[[str], T], names: list[str]) -> Iterator[T]:
+    """Side by side, each in a process that has one core to itself."""
+    context = multiprocessing.get_context("spawn")
+    free = context.Queue()
+    for core in machine.cores():
+        free.put(core)
+    with ProcessPoolExecutor(len(machine.cores()), context, _take_core, (free,)) as pool:
+        yield from pool.map(work, names)
+
+
+def _take_core(free: Any) -> None:
+    core = free.get()
+    for thread in psutil.Process().threads():
+        os.sched_setaffinity(thread.id, [core])
+
+
+def pairs_in(path: Path) -> list[tuple[str, str]]:
+    return [pair for chunk in read_file(path, ("en", "de")) for pair in chunk.select("source", "target").iter_rows()]
+
+
+def aligned(stem: str, ending: str = "") -> list[str]:
+    return [str(CORPORA / f"{stem}.{language}{ending}") for language in ("en", "de")]
+
+
+def aligned_pairs(stem: str) -> list[tuple[str, str]]:
+    return list(zip(*(read_lines(Path(path)) for path in aligned(stem)), strict=True))
+
+
+def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> float:
+    return float(bleu_metric("de").corpus_score(hypotheses, [references]).score)
+
+
 def peer_environment(name: str, *installs: list[str]) -> Path:
     """The `bin` folder of an environment made by one `uv pip install` for each of `installs`."""
     folder, uv = WORK / "peers" / name, CHECKOUT / ".tools/bin/uv"
@@ -77,10 +123,6 @@ def peer_environment(name: str, *installs: list[str]) -> Path:
 
 def real_pool() -> dict[str, Any]:
     """The `data` section for all real training text at hand, with newstest2013 and newstest2014 held out."""
-
-    def aligned(stem: str, ending: str = "") -> list[str]:
-        return [str(CORPORA / f"{stem}.{language}{ending}") for language in ("en", "de")]
-
     news = [aligned(f"newstest/newstest{year}") for year in (*range(2009, 2013), *range(2015, 2019))]
     return {
         "train": [

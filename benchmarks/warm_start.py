@@ -9,6 +9,7 @@ from harness import CORPORA, change, hardware, make_project, measure
 
 from nmt.project.layout import Project
 from nmt.project.params.loading import load_params
+from nmt.project.presets.sizing import NEW_PIECES
 from nmt.system.storage import read_lines
 from nmt.versions import production
 from nmt.versions.gate import judge
@@ -30,7 +31,7 @@ if __name__ == "__main__":
     print(hardware())
     corpora = load_params(Project(project).params_file).data.model_dump(exclude_defaults=True)["train"]
     change(project, {"data.train": [*corpora, str(next((CORPORA / "formats").glob("*.tmx*")))]})
-    warm = {"warm_start.model": "base", "train.warmup_steps": 30}
+    warm = {"warm_start.model": "base", "warm_start.new_pieces": NEW_PIECES, "train.warmup_steps": 30}
     for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), warm)):
         change(project, changes | {"train.max_steps": steps})
         measure("dvc", "repro", "select", cwd=project)

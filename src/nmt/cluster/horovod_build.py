@@ -100,7 +100,7 @@ def build_horovod() -> str:
             # The build tools get an environment of their own, from which this one's TensorFlow can be seen.
             pip = tools / "bin/python", "-m", "pip"
             call(sys.executable, "-m", "venv", tools)
-            call(*pip, "install", *BUILD_TOOLS)
+            call(*pip, "install", "--upgrade", *BUILD_TOOLS)  # Python 3.11's own setuptools cannot make a wheel
             cmake = shutil.copyfile(Path(__file__).with_name("horovod-cmake.sh"), tools / "cmake.sh")
             cmake.chmod(0o755)
             environment["HOROVOD_CMAKE"] = str(cmake)

@@ -116,7 +116,7 @@ def _survey(project: Project, data: Data, split: str) -> Survey:
 def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:
     is_own = found.folder.is_relative_to(Path(name).resolve())
     model = name if found.revision else _from_project(str(found.folder) if is_own else name, folder)
-    return {"model": model, "revision": found.revision, "sha256": found.checksum, "new_pieces": NEW_PIECES}
+    return {"model": model, "revision": found.revision, "sha256": found.checksum, "new_pieces": NEW_PIECES * is_own}
 
 
 def with_corrections(data: Data) -> Data:

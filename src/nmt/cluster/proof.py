@@ -66,7 +66,14 @@ def prove() -> Iterator[Check]:
             manifest = tokenize_sample(project, params, Survey.of([_counting()]), None)
         job = Job(
             model=Model(encoder_layers=1, decoder_layers=1, width=64, feed_forward=128, heads=2, dropout=0),
-            train=Train(batch_tokens=2 * manifest.target_tokens, max_steps=STEPS, warmup_steps=1, precision="float32"),
+            train=Train(
+                batch_tokens=2 * manifest.target_tokens,
+                max_steps=STEPS,
+                warmup_steps=1,
+                precision="float32",
+                learning_rate=0.05,
+                adam_epsilon=0.5,  # so that an update grows with the gradient, and a sum that lacks a rank shows
+            ),
             tokenize="13a",
             data=project.tokenized,
             checkpoints=project.runs,

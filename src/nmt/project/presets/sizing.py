@@ -14,7 +14,7 @@ SAMPLE_PAIRS = 200_000
 RESERVED_PIECES = 259
 HELD_OUT_PAIRS = 1500
 MAX_MEMORY_PAIRS = 500_000
-NEW_PIECES = 0
+NEW_PIECES = 2000  # for nmt's own models. A published model spells well enough, and new pieces only set it back
 FINE_TUNING_EPOCHS = 2
 FINE_TUNING: dict[str, Any] = {
     "batch_tokens": 1024,
