@@ -43,6 +43,7 @@ def slurm(untrained, tmp_path_factory):
     (folder / "gres.conf").write_text(
         "Name=gpu File=/dev/zero Flags=nvidia_gpu_env\nName=gpu File=/dev/full Flags=nvidia_gpu_env\n"
     )
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # or slurmd looks for cgroups, and finds none here
     call("mungekey", "--keyfile", folder / "munge.key")
     environment = {"SLURM_CONF": str(folder / "slurm.conf")}
     munge = [

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import site
 import subprocess
 import sys
 import sysconfig
@@ -34,7 +33,7 @@ SETTINGS = {
 MAX_JOBS = 8  # each takes over a gigabyte
 COMPILER_HINT = "Install g++ and make, as with: sudo apt-get install g++ make"
 GPU_GENERATIONS = "70,75,80,90"  # newer GPUs compile the last one's PTX
-_PROBE = "from nmt.training.collective import load_horovod; print('NCCL and ' * load_horovod().nccl_built() + 'Gloo')"
+_PROBE = "from nmt.training.collective import load_horovod; print(load_horovod().nccl_built())"  # its version, or 0
 
 
 def compiler() -> str | None:
@@ -47,7 +46,7 @@ def transports() -> str:
     done = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, text=True)
     if done.returncode:
         raise NmtError(done.stderr.strip().rpartition("\n")[2] or "it crashed")
-    return done.stdout.split("\n")[-2]
+    return "NCCL and Gloo" if int(done.stdout.split()[-1]) else "Gloo"
 
 
 def why_not_nccl() -> str | None:
@@ -70,6 +69,7 @@ def _nccl_settings(scratch: Path) -> dict[str, str]:
         "HOROVOD_NCCL_LINK": "SHARED",
         "HOROVOD_NCCL_HOME": str(home),
         "HOROVOD_CUDA_HOME": str(nvcc.parents[1]),
+        "CMAKE_PREFIX_PATH": str(nvcc.parents[1] / "targets/x86_64-linux"),  # conda has the headers only there
         "HOROVOD_BUILD_CUDA_CC_LIST": os.environ.get("HOROVOD_BUILD_CUDA_CC_LIST", GPU_GENERATIONS),
         "HOROVOD_WITHOUT_NVTX": "1",
     }
@@ -105,7 +105,7 @@ def build_horovod() -> str:
             cmake.chmod(0o755)
             environment["HOROVOD_CMAKE"] = str(cmake)
             packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(tools)}))
-            (packages / "tensorflow.pth").write_text("\n".join([*site.getsitepackages(), site.getusersitepackages()]))
+            (packages / "tensorflow.pth").write_text("\n".join(sys.path))
             call(
                 *pip,
                 "wheel",

@@ -85,14 +85,11 @@ def _specification(config: dict[str, Any], tensors: dict[str, np.ndarray]) -> An
 
 class SentenceEncoder:
     def __init__(self, folder: Path, device: str) -> None:
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
-        self._tokenizer, self._head = (
-            Tokenizer.from_file(str(folder / "tokenizer.json")),
-            safetensors.numpy.load_file(folder / _HEAD),
-        )
-        self._tokenizer.enable_truncation(MAX_TOKENS)
-        self._tokenizer.no_padding()
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.truncation, tokenizer.padding = Truncation(MAX_TOKENS), None
+        self._tokenizer, self._head = tokenizer.compile(), safetensors.numpy.load_file(folder / _HEAD)
         self._encoder = ctranslate2.Encoder(str(folder), **cuda.ctranslate2_placement(device))
 
     def embed(self, texts: list[str]) -> np.ndarray:
