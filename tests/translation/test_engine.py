@@ -82,9 +82,12 @@ def test_a_term_that_the_model_ignores_is_put_in_and_a_name_stays():
     answer = word_for_word(Tabellenblatt="Blatt", Writer="Autor", writer="Autor")
     own = engine(answer, glossary=[("sheet", "Tabellenblatt"), ("Writer", "")])
     assert one(own, "A sheet in Writer by a writer").text == "A Tabellenblatt in Writer by a Autor"
-    assert one(engine(lambda text: "Ein Blatt", glossary=[("sheet", "Tabelle")]), "A sheet").warnings == [
-        "missed term: Tabelle"
-    ]
+
+
+@pytest.mark.parametrize(("target", "text"), [("Tabelle", "Eine Tabelle fehlt."), ("", "Eine sheet fehlt.")])
+def test_a_term_whose_stand_in_the_model_drops_is_placed_by_guess_and_flagged(target, text):
+    result = one(engine(lambda text: "Eine fehlt.", glossary=[("sheet", target)]), "A sheet lacks.")
+    assert (result.text, result.warnings) == (text, [f"missed term, placed by guess: {target or 'sheet'}"])
 
 
 TBX = """<martif type="TBX"><text><body>

@@ -21,6 +21,7 @@ class Problem(Enum):
     PLACEHOLDER = 5
     NUMBER = 4
     TERM = 3
+    GUESS = 2
     WORDY = 1
     LENGTH = 0
 

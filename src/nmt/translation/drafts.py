@@ -2,6 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import regex
@@ -30,6 +31,8 @@ class Draft:
     text: str
     """With stand-ins."""
     faults: list[Fault]
+    lost: list[tuple[int, str]]
+    """What the hypothesis lacks of `prompt.kept`."""
 
     @classmethod
     def of(cls, prompt: Prompt, hypothesis: Hypothesis, terms: list[Term], syntax: Syntax) -> "Draft":
@@ -37,7 +40,13 @@ class Draft:
         words, starts, invented = _read(prompt, _UNPRINTABLE.sub(" ", hypothesis.text), syntax)
         text = "".join(" " * word.space_before + word.text for word in words).strip()
         faults = faults_of(source.text, text, hypothesis.is_cut)
-        faults += [Fault(Problem.TERM, f"missed term: {term.target}") for term in terms if not term.is_used(text)]
+        lost, by_start = _lost(prompt, words), {term.start: term for term in terms}
+        for start, word in lost:
+            label = "missed term, placed by guess" if by_start.pop(start, None) else "placed by guess"
+            faults.append(Fault(Problem.GUESS, f"{label}: {word[:40]}"))
+        faults += [
+            Fault(Problem.TERM, f"missed term: {term.target}") for term in by_start.values() if not term.is_used(text)
+        ]
         present = [word.part for word in words if isinstance(word.part, Code)]
         faults += [
             Fault(Problem.PLACEHOLDER, f"placed by guess: {code.text[:40]}")
@@ -51,7 +60,7 @@ class Draft:
         if unnumbered[0] != unnumbered[1]:
             faults.append(Fault(Problem.PLACEHOLDER, "placeholders were put back into the source's order"))
         faults += [Fault(Problem.PLACEHOLDER, f"removed, as the source lacks it: {each[:40]}") for each in invented[:3]]
-        return cls(prompt, hypothesis, words, starts, text, faults)
+        return cls(prompt, hypothesis, words, starts, text, faults, lost)
 
     @property
     def cost(self) -> int:
@@ -63,11 +72,14 @@ class Draft:
         if self.prompt.is_lowered:
             words = [word if word.part else replace(word, text=word.text.upper()) for word in words]
         placed = known or []
-        if (source.tags and not known) or sum(isinstance(word.part, Code) for word in words) < len(source.placeholders):
+        lacks_placeholders = sum(isinstance(word.part, Code) for word in words) < len(source.placeholders)
+        if (source.tags and not known) or lacks_placeholders or self.lost:
             alignment = Alignment.of(
                 words_of(source.text), words, self.prompt.word_attention(self.hypothesis, self.starts)
             )
             complete(source, alignment)
+            for start, word in self.lost:
+                alignment.insert(Word(word, True, word), len(WORD.findall(source.text[:start])))
             placed = place_tags(source, alignment)
         in_order = iter([code for code in source.placeholders if is_unnumbered(code)])
         words = [
@@ -107,6 +119,14 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
                 spaced |= text[position + len(piece) :][:1].isalnum()
         position += len(piece)
     return words, starts, invented
+
+
+def _lost(prompt: Prompt, words: list[Word]) -> list[tuple[int, str]]:
+    written, lost = Counter(word.part for word in words), []
+    for start, word in prompt.kept:
+        written[word] -= 1
+        lost += [(start, word)] * (written[word] < 0)
+    return lost
 
 
 def _readable(parts: Parts, syntax: Syntax) -> Parts:

@@ -38,6 +38,8 @@ class Prompt:
     """By their start in the masked text: their end and their replacement."""
     markers: list[tuple[str, str, Code | str]] = field(default_factory=list)
     """What the model should copy, the word of the masked text that it stands for, and what it becomes."""
+    kept: list[tuple[int, str]] = field(default_factory=list)
+    """Hidden words that the translation gets even if the model drops their stand-ins, each with its start."""
     is_lowered: bool = False
 
     def show_placeholders(self, as_written: bool) -> None:
@@ -51,15 +53,17 @@ class Prompt:
             self.edits[found.start()] = found.end(), marker
             self.markers.append((marker, found[0], code))
 
-    def hide(self, start: int, end: int, result: str) -> None:
+    def hide(self, start: int, end: int, result: str, is_kept: bool = True) -> None:
         """Give the model a stand-in, and put `result` in its place afterwards."""
         if self.replace(start, end, marker := f"[{len(self.markers) + 1}]"):
             self.markers.append((marker, result, result))
+            self.kept += [(start, result)] * is_kept
 
     def hide_numbers(self, numbers: list[str]) -> None:
+        """A lost number is not put back, since the model may have written another in its place."""
         for found in numbers_in(self.source.text):
             if found[0] in numbers:
-                self.hide(found.start(), found.end(), found[0])
+                self.hide(found.start(), found.end(), found[0], is_kept=False)
 
     def show_term(self, term: Term, is_trained: bool) -> None:
         """A model that was not taught terms gets the target term in place of the source's, and mostly copies it."""

@@ -79,7 +79,7 @@ def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
     prompt = _prompt(decoder, sentence, as_written=not taught.stand_ins)
     for term in sentence.terms:
         prompt.show_term(term, taught.terms)
-    query = Query(prompt.written()[0], wants_attention=bool(sentence.source.tags or sentence.source.placeholders))
+    query = Query(prompt.written()[0], wants_attention=bool(sentence.source.tags or prompt.markers))
     if sentence.match and taught.matches and not prompt.is_lowered:
         with_match = replace(query, context=match_context(sentence.match))
         sentence.shows_match = decoder.fits(with_match)
@@ -100,6 +100,6 @@ def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
     text = prompt.written()[0]
     return prompt, Query(
         f"{text[:1].upper()}{text[1:]}." if Problem.WORDY in problems else text,
-        wants_attention=bool(sentence.source.tags or sentence.source.placeholders),
+        wants_attention=bool(sentence.source.tags or prompt.markers),
         forbids_repeats=not problems.isdisjoint({Problem.REPETITION, Problem.CUT}),
     )
