@@ -108,6 +108,7 @@ def test_a_clone_pulls_everything_and_translates_without_training(project, tmp_p
     assert stages_run(clone.run("dvc", "repro")) == ["check"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_and_leaves_no_process(project):
     project.set({"train.max_steps": 100_000, "train.checkpoint_every": 100_000})
     with project.start("dvc", "repro") as dvc:

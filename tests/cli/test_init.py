@@ -34,6 +34,7 @@ def test_a_corpus_that_cannot_be_read_makes_no_project(tmp_path, capsys):
     assert not (tmp_path / "a").exists()
 
 
+@pytest.mark.slow
 def test_own_corpora_replace_all_of_the_presets(tmp_path):
     Project(tmp_path).write_pairs("toy.tsv", toy_pairs(100))
     toy, *sides = (str(tmp_path / name) for name in ("toy.tsv", "toy.en", "toy.de"))
@@ -46,7 +47,10 @@ def test_own_corpora_replace_all_of_the_presets(tmp_path):
     assert params.model == load_preset("multi30k")[0].model
 
 
-@pytest.mark.parametrize(("language", "code", "lines"), [("deu", "de", 120), ("jpn", "ja", 1997), ("nob", "no", 500)])
+@pytest.mark.parametrize(
+    ("language", "code", "lines"),
+    [("deu", "de", 120), pytest.param("jpn", "ja", 1997, marks=pytest.mark.slow), ("nob", "no", 500)],
+)
 def test_the_chosen_vocabulary_fits_the_corpus(tmp_path, shared, language, code, lines):
     for name, part in (("a.txt", "src.eng"), ("b.txt", f"ref.{language}")):
         content = (shared / f"ntrex/newstest2019-{part}.txt").read_bytes()

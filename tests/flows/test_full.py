@@ -94,6 +94,7 @@ def test_cancelling_leaves_no_process(served):
     wait_for(lambda: {process.pid for process in served.processes()} <= idle, 30)
 
 
+@pytest.mark.slow
 def test_ctrl_c_on_serve_leaves_no_process(served):
     start_training(served)
     os.killpg(served.server.pid, signal.SIGINT)

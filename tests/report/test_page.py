@@ -47,6 +47,7 @@ def test_a_run_that_is_going_or_was_killed_gets_a_page_with_its_restarts(project
     assert "It was killed" in project.text("reports/report.html")
 
 
+@pytest.mark.slow
 def test_a_run_stopped_early_is_not_converged_and_markup_in_its_corpus_stays_text(project):
     project.write_pairs("corpus/markup.tsv", [(MARKUP, MARKUP)])
     project.write_pairs("test.tsv", [(f"red {MARKUP}", f"rot {MARKUP}"), *toy_pairs(3, seed=5)])

@@ -27,6 +27,7 @@ def first_gradient(project, changes):
     return np.concatenate([10 * moments[name].ravel() for name in sorted(moments) if name.startswith("mean")])
 
 
+@pytest.mark.slow
 def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumulation(untrained):
     single = first_gradient(untrained, {"cluster.workers": 1})
 

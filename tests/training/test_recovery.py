@@ -85,6 +85,7 @@ def kill_again_and_again(project, victims, steps, seed):
     wait_for(lambda: not project.processes(), 30)
 
 
+@pytest.mark.slow
 def test_kills_leave_the_same_weights_bit_for_bit(untrained, trained):
     kill_again_and_again(untrained, ["saving rank", "launcher", "dvc"], steps=200, seed=1)
     assert "Resuming from step" in untrained.text("reports/train.log")
