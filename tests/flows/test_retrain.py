@@ -72,8 +72,9 @@ def retrain(project, fails=False):
 
 
 def translate(project, text, flags=""):
-    model, translation = project.run("sh", "-c", f"echo {text} | nmt translate {flags}").splitlines()
-    return model.split("versions/")[1].split()[0], translation
+    said = project.run("sh", "-c", f"echo {text} | nmt translate {flags} > ../translation")
+    (translation,) = project.text("../translation").splitlines()
+    return said.split("versions/")[1].split()[0], translation
 
 
 @pytest.mark.slow

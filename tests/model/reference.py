@@ -45,7 +45,7 @@ def score(name):
 def compare(folder):
     """The cosine of each pair. LaBSE's dense layer is BERT's own pooler, and the other model takes the mean."""
     tokenizer, model = (
-        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.PreTrainedTokenizerFast(tokenizer_file=f"{folder}/tokenizer.json"),
         transformers.AutoModel.from_pretrained(folder),
     )
     for pair in json.load(sys.stdin):
