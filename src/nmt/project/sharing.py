@@ -1,5 +1,7 @@
 """Keeping the secrets in params.yaml out of commits and workspaces."""
 
+import re
+
 from nmt.project.params.data import SPLITS
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
@@ -19,8 +21,9 @@ def has_secret_address(params: Params) -> bool:
 
 def without_secrets(text: str, params: Params, variables: dict[str, str] | None = None) -> str:
     """The text of params.yaml with a `$NAME` for each secret. `variables` receives those that stages need."""
-    webhook = literal_webhook(params)
-    return redact_all(text.replace(webhook, "$NMT_WEBHOOK") if webhook else text, variables)
+    if webhook := literal_webhook(params):  # a corpus's address may start with it
+        text = re.sub(re.escape(webhook) + r"""(?![^\s"',}\]])""", "$NMT_WEBHOOK", text)
+    return redact_all(text, variables)
 
 
 def warn_about_secrets(text: str, params: Params) -> None:
