@@ -42,7 +42,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def project(trained, tmp_path):
-    return Project(shutil.copytree(trained.root, tmp_path / "project"))
+    return trained.copy(tmp_path / "project")
 
 
 @pytest.fixture

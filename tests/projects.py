@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -86,6 +87,15 @@ class Project:
 
     def set(self, changes):
         (self.root / "params.yaml").write_text(edited(self.text("params.yaml"), changes))
+
+    def copy(self, root):
+        """With a port of its own for Prefect, since tests run side by side."""
+        copy = Project(shutil.copytree(self.root, root))
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            settings = re.sub(r"(?<=127\.0\.0\.1:)\d+", str(probe.getsockname()[1]), self.text("prefect.toml"))
+        (root / "prefect.toml").write_text(settings)
+        copy.run("git", "commit", "--amend", "--no-edit", "prefect.toml")
+        return copy
 
     def run(self, *command, fails=False, env=None):
         done = subprocess.run(

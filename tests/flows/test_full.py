@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import tomllib
 
@@ -10,7 +9,7 @@ import psutil
 import pytest
 import requests
 from prefect_api import ask, logs, newest_run
-from projects import Project, stages_run, wait_for
+from projects import stages_run, wait_for
 
 from nmt.flows.pipeline import stage_order
 from nmt.tasks import VERSIONS
@@ -20,7 +19,7 @@ ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
 
 @pytest.fixture(scope="module")
 def served(trained, tmp_path_factory):
-    project = Project(shutil.copytree(trained.root, tmp_path_factory.mktemp("served") / "project"))
+    project = trained.copy(tmp_path_factory.mktemp("served") / "project")
     with project.serve() as project.server:
         yield project
 
@@ -95,11 +94,12 @@ def test_cancelling_leaves_no_process(served):
 
 
 @pytest.mark.slow
-def test_ctrl_c_on_serve_leaves_no_process(served):
-    start_training(served)
-    os.killpg(served.server.pid, signal.SIGINT)
-    assert served.server.wait(90) == 0
-    assert not served.processes()
+def test_ctrl_c_on_serve_leaves_no_process(project):
+    with project.serve() as server:
+        start_training(project)
+        os.killpg(server.pid, signal.SIGINT)
+        assert server.wait(90) == 0
+        assert not project.processes()
 
 
 @pytest.mark.slow

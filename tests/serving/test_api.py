@@ -1,7 +1,6 @@
 """`nmt api`, with the real clients and with replays of the tools that have none."""
 
 import re
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +8,7 @@ import deepl
 import pytest
 import requests
 from libretranslatepy import LibreTranslateAPI
-from projects import Project, stages_run, toy_pairs, wait_for
+from projects import stages_run, toy_pairs, wait_for
 from servers import api
 
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
@@ -18,7 +17,7 @@ PAIR = {"source_lang": "en", "target_lang": "de"}
 
 @pytest.fixture(scope="module")
 def server(trained, tmp_path_factory):
-    with api(Project(shutil.copytree(trained.root, tmp_path_factory.mktemp("api") / "project"))) as server:
+    with api(trained.copy(tmp_path_factory.mktemp("api") / "project")) as server:
         yield server
 
 
