@@ -26,6 +26,12 @@ def test_singles_and_averages_of_the_best_and_of_the_last_are_tried_once_each():
     assert candidates(state_with([5]), [1], [2]) == {(1,): "the best checkpoint"}
 
 
+def test_on_a_small_sample_of_dev_the_best_checkpoint_is_that_with_the_lowest_loss():
+    bleus, losses = [40.2, 42.3, 40.5], [1.05, 1.0, 0.97]
+    assert state_with(bleus, losses, dev_pairs=100).best_steps() == [3, 2, 1]
+    assert state_with(bleus, losses, dev_pairs=500).best_steps() == [2, 3, 1]
+
+
 def test_the_selected_weights_are_the_mean_of_the_best_candidates_checkpoints(trained):
     selection = trained.json("reports/selection.json")
     assert selection["chosen"]["dev_bleu"] == max(each["dev_bleu"] for each in selection["candidates"])

@@ -21,6 +21,7 @@ OPTIMIZER = "optimizer.safetensors"
 HISTORY = "history.safetensors"
 STATE = "state.json"
 CHECKSUMS = "SHA256SUMS"
+MIN_PAIRS_FOR_BLEU = 500  # on a smaller sample, its noise outweighs the difference between two checkpoints
 
 
 class State(Record):
@@ -33,6 +34,8 @@ class State(Record):
     last_overflow: int = 0
 
     def best_steps(self) -> list[int]:
+        if self.train.dev_pairs and self.train.dev_pairs < MIN_PAIRS_FOR_BLEU:
+            return [each.step for each in sorted(self.evaluations, key=lambda each: each.dev_loss)]
         return [each.step for each in sorted(self.evaluations, key=Evaluation.merit, reverse=True)]
 
     def checkpoints_without_gain(self) -> int:
