@@ -118,7 +118,7 @@ def tags() -> None:
 def matches() -> None:
     """The bands come from a search of the whole memory, not from the engine's index."""
     pairs, known = new_paragraphs(), targets(list(memory().items()))
-    words = [[source.split() for source in side] for side in (dict(pairs), memory())]
+    words = [[re.findall(r"\w+|\S", source.lower()) for source in side] for side in (dict(pairs), memory())]
     table = process.cdist(*words, scorer=Levenshtein.normalized_similarity, workers=-1)
     systems = {
         "with matches": texts(pairs),

@@ -5,6 +5,7 @@ the right answers come from comparing each with every segment.
 """
 
 import random
+import re
 import time
 
 import numpy as np
@@ -14,12 +15,13 @@ from harness import CORPORA, aligned_pairs, hardware, pairs_in
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.translation.index import Index
+from nmt.translation.index import ALMOST_EQUAL, Index
 from nmt.translation.memory import MIN_MATCH
 
 SEGMENTS = 1_000_000
 QUERIES = 400  # from each of two sources
 GOOD_MATCH = 0.7
+WORD = r"\[\d+\]|\w+|\S"
 
 if __name__ == "__main__":
     choose = random.Random(1)
@@ -47,9 +49,16 @@ if __name__ == "__main__":
 
     letters: dict[str, str] = {}
     asked, stored = (
-        ["".join(letters.setdefault(word, chr(0xE000 + len(letters))) for word in text.split()) for text in side]
+        [
+            "".join(letters.setdefault(word, chr(0xE000 + len(letters))) for word in re.findall(WORD, text.lower()))
+            for text in side
+        ]
         for side in (queries, segments)
     )
     right = process.cdist(asked, stored, scorer=Levenshtein.normalized_similarity, score_cutoff=0.69, workers=-1).max(1)
-    hits = [ours >= best - 1e-6 for ours, best in zip(found, right, strict=True) if best >= GOOD_MATCH - 1e-6]
+    hits = [
+        ours >= min(best, ALMOST_EQUAL) - 1e-6
+        for ours, best in zip(found, right, strict=True)
+        if best >= GOOD_MATCH - 1e-6
+    ]
     print(f"It finds the best match for {sum(hits)} of the {len(hits)} queries that have one of {GOOD_MATCH} or more")

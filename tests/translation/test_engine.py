@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 import nmt
 from nmt.text.markup import Format, Syntax
 from nmt.translation.checks import changed_numbers
-from nmt.translation.confidence import calibrate, confidence, features
+from nmt.translation.confidence import calibrate, confidence
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.glossary import Glossary
 from nmt.translation.index import Index
@@ -49,7 +49,20 @@ def test_a_sentence_of_a_paragraph_is_looked_up_too_and_the_newest_entry_wins():
 def test_a_near_match_is_shown_only_to_a_model_that_was_taught_matches(taught, origin, context):
     own = engine(str.upper, MEMORY, matches=taught)
     result = one(own, "Open the blue door now.")
-    assert (result.origin, result.match, own.decoder.inputs) == (origin, 0.8, [f"Open the blue door now.{context}"])
+    assert (result.origin, result.match, own.decoder.inputs) == (origin, 0.833, [f"Open the blue door now.{context}"])
+
+
+def test_case_and_the_spacing_of_signs_hardly_lower_a_match():
+    assert one(engine(str.upper, MEMORY), "open the RED door now .").match == 0.99
+    assert one(engine(str.upper, MEMORY), "Open the red door.").match == 0.833
+
+
+@pytest.mark.parametrize(("line", "wanted"), [("Open the red door now. Go", 1), ("Open the blue gate now.", 0)])
+def test_the_hypothesis_nearest_to_a_close_match_wins(line, wanted):
+    answers = ["Mach gleich das rote Tor auf. Los", "Öffne jetzt die rote Tür. Los"]
+    own = engine(str.upper, MEMORY, matches=True)
+    own.decoder.search = lambda queries: [[Hypothesis(answers[0], -0.2), Hypothesis(answers[1], -0.3)] for _ in queries]
+    assert one(own, line).text == answers[wanted]
 
 
 def test_hidden_pairs_are_neither_exact_nor_near_matches():
@@ -122,7 +135,7 @@ def test_only_digits_make_a_number(source, target, changed):
 
 def test_a_changed_number_is_tried_again_and_then_gets_a_warning():
     assert one(engine(lambda text: text.replace("4711", "4171")), "Room 4711 is free") == nmt.Translation(
-        "Room 4711 is free", "model", None, pytest.approx(0.65, abs=0.1), []
+        "Room 4711 is free", "model", None, pytest.approx(0.9, abs=0.01), []
     )
     assert one(engine(lambda text: "Raum 4171 ist frei"), "Room 4711 is free").warnings == ["changed number: 4711"]
 
@@ -144,7 +157,7 @@ def test_sentences_are_joined_as_the_target_language_does():
 
 
 def test_confidence_learns_from_the_dev_set():
-    rows = [features(-0.1 * step, 10, 0, 0, 0) for step in range(20)] * 20
+    rows = [[1, 1 - step / 20, 0.3, 0, 0, 0, 0.4, 0.1] for step in range(20)] * 20
     weights = calibrate(rows, [0.2 + 0.3 * row[1] for row in rows])
     assert confidence(rows[0], weights) == pytest.approx(0.5, abs=0.02)
 

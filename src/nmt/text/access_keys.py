@@ -8,6 +8,7 @@ from nmt.text.segment import Parts
 
 _CANDIDATE = regex.compile(r"(?P<before>\p{L}*)(?P<sign>[~_&])(?P<after>\p{L}[\p{L}\d]*)(?P<next>.?)")
 _APPENDED = regex.compile(r"\s?\(([~_&])([A-Za-z\d])\)")
+_OPERAND = regex.compile(r"""(?r)(\p{L}\d+|[)\]]|\S["'])$""")  # as before the sign in A1&B1 and "<"&MAX(A1)
 MAX_WORDS = 12
 
 
@@ -34,6 +35,8 @@ def take_access_key(parts: Parts) -> tuple[Parts, AccessKey | None]:
 def _is_key(found: regex.Match, whole: str) -> bool:
     before, sign, after = found["before"], found["sign"], found["after"]
     if len(regex.findall(rf"{sign}(?!\s)", whole)) > 1 or (sign == "&" and found["next"] in (";", "=")):
+        return False
+    if _OPERAND.search(found.string, 0, found.start()) and not before:
         return False
     if sign == "~" or not before:
         return sign == "~" or len(whole.split()) <= 3 * MAX_WORDS

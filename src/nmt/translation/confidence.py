@@ -5,14 +5,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# For a model that was not calibrated, and what calibration starts from.
-DEFAULT_WEIGHTS = [0.0, 0.8, 0.0, 0.1, 0.1, -0.15]
+from nmt.translation.sentences import Sentence, likeness
+
+# For a model that was not calibrated, and what calibration starts from. Fitted on the dev set of LibreOffice's help.
+DEFAULT_WEIGHTS = [-0.1, 0.95, 0.06, 0.07, 0.0, -0.11, 0.33, -0.15]
 OF_THE_MEMORY = 0.95
+RIDGE = 3.0
+MAX_LIKENESS = 0.6  # shared names and numbers are mostly right, but a copy of the source earns no more for them
 
 
-def features(log_probability: float, words: int, match: float, closeness: float, faults: int) -> list[float]:
-    """`closeness` is that of the translation to the match's translation."""
-    return [1.0, math.exp(log_probability), 1 / math.sqrt(words + 1), match, match * closeness, min(faults, 2)]
+def features(sentence: Sentence) -> list[float]:
+    draft, match, source = sentence.best, sentence.match, sentence.source.text
+    return [
+        1.0,
+        math.exp(draft.hypothesis.log_probability),
+        1 / math.sqrt(len(source.split()) + 1),
+        match.similarity if match else 0,
+        match.similarity * likeness(draft.text, match.target.text) if match else 0,
+        min(len({fault.message for fault in draft.faults}), 2),
+        min(likeness(draft.text, source), MAX_LIKENESS),
+        sentence.disagreement,
+    ]
 
 
 def confidence(own: Sequence[float], weights: Sequence[float]) -> float:
@@ -20,7 +33,9 @@ def confidence(own: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def calibrate(rows: Sequence[Sequence[float]], scores: Sequence[float]) -> list[float]:
-    """Ridge regression, so that a small dev set leaves the weights near their defaults."""
+    """Ridge regression, so that a small dev set shifts and scales the default estimate, but hardly reorders it."""
     x, prior = np.array(rows, float).reshape(-1, len(DEFAULT_WEIGHTS)), np.array(DEFAULT_WEIGHTS)
-    change = np.linalg.solve(x.T @ x + 0.3 * np.eye(len(prior)), x.T @ (np.array(scores) - x @ prior))
-    return np.round(prior + change, 4).tolist()
+    estimate = x @ prior
+    x, penalty = np.column_stack([x, estimate]), np.diag([0.01, *[RIDGE] * (len(prior) - 1), 0.1])
+    *change, scale = np.linalg.solve(x.T @ x + penalty, x.T @ (np.array(scores) - estimate))
+    return np.round(prior * (1 + scale) + change, 4).tolist()

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Literal
 
 import regex
-from rapidfuzz import fuzz
 
 from nmt.text import languages, sentences
 from nmt.text.access_keys import put_access_key, take_access_key
@@ -188,18 +187,11 @@ class Engine:
         ]
         translate_sentences(self.decoder, found, self.retries)
         for stretch, sentence in zip(stretches, found, strict=True):
-            draft, match = sentence.best, sentence.match
+            draft = sentence.best
             stretch.result = draft.finished(stretch.syntax)
             stretch.origin = "match" if sentence.shows_match and draft.prompt is sentence.drafts[0].prompt else "model"
             stretch.warnings = list(dict.fromkeys(fault.message for fault in draft.faults))
-            closeness = fuzz.ratio(draft.text, match.target.text) / 100 if match else 0
-            figures = (
-                len(stretch.masked.text.split()),
-                match.similarity if match else 0,
-                closeness,
-                len(stretch.warnings),
-            )
-            stretch.features = confidence.features(draft.hypothesis.log_probability, *figures)
+            stretch.features = confidence.features(sentence)
 
     def _assembled(self, stretch: Stretch) -> Parts:
         """White space around a stretch comes back as it was, but between sentences it follows the target language."""

@@ -1,6 +1,7 @@
 """Finding the most similar of many segments.
 
-Similarity is 1 minus the edit distance in words, over the longer length.
+Similarity is 1 minus the edit distance in words, over the longer length. A sign counts as a word, and letter case
+does not count.
 """
 
 import numpy as np
@@ -8,7 +9,8 @@ import polars as pl
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
-_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
+_WORD = r"\[\d+\]|[\w--\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+|\S"  # a stand-in is one word
+ALMOST_EQUAL = 0.99  # the similarity of segments that differ only in case or spacing
 MAX_POSTINGS = 150_000  # read for one query, from its rarest words and word pairs on
 CANDIDATES = 300
 _FIRST_CHARACTER, _CHARACTERS = 0xE000, 0x110000 - 0xE000
@@ -55,7 +57,9 @@ class Index:
         scores = process.cdist(
             [_as_string(words)], self._strings(rows), scorer=Levenshtein.normalized_similarity, dtype=np.float64
         )[0]
-        scores[(scores == 1) & not_equal] = 0
+        for place in np.flatnonzero(scores == 1):
+            is_equal = self._texts[int(rows[place])] == query
+            scores[place] = 0 if not_equal else 1 if is_equal else ALMOST_EQUAL
         if scores.max() < at_least:
             return None
         # Of equally similar segments, the one that is spelt most alike, and then the newest.
@@ -72,7 +76,7 @@ class Index:
 
 
 def _hashed_words(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    lists = texts.str.extract_all(_WORD)
+    lists = texts.str.to_lowercase().str.extract_all(_WORD)
     words = lists.explode(empty_as_null=False).drop_nulls().hash().to_numpy().astype(np.uint32)
     return words, lists.list.len().to_numpy().astype(np.int32)
 

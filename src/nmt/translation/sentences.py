@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import regex
+from rapidfuzz import fuzz
 
 from nmt.text.markup import Syntax
 from nmt.text.masking import Masked
@@ -14,6 +15,7 @@ from nmt.translation.memory import Match
 from nmt.translation.prompts import Prompt, is_shouted, match_context
 
 MAX_WORDS_FOR_ONE = 2
+CLOSE_MATCH = 0.85
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Sentence:
     match: Match | None = None
     drafts: list[Draft] = field(default_factory=list)
     shows_match: bool = False
+    disagreement: float = 0.0
+    """How far the first search's other hypotheses are from its best, from 0 to 1."""
 
     @property
     def best(self) -> Draft:
@@ -44,10 +48,25 @@ def _search(decoder: Decoder, sentences: list[Sentence], tries: list[tuple[Promp
     for sentence, (prompt, _), hypotheses in zip(
         sentences, tries, decoder.search([query for _, query in tries]), strict=True
     ):
+        if not sentence.drafts:
+            hypotheses = _ranked(sentence, hypotheses)
+            distances = [1 - likeness(hypotheses[0].text, other.text) for other in hypotheses[1:]]
+            sentence.disagreement = sum(distances) / max(1, len(distances))
         for hypothesis in hypotheses:
             sentence.drafts.append(_draft(sentence, prompt, hypothesis))
             if not sentence.drafts[-1].cost:
                 break
+
+
+def likeness(one: str, other: str) -> float:
+    return fuzz.ratio(one.strip(), other.strip()) / 100
+
+
+def _ranked(sentence: Sentence, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """A model rewords more of a close match than it needs to, so a hypothesis gains by staying near it."""
+    if not (sentence.shows_match and (match := sentence.match) and match.similarity >= CLOSE_MATCH):
+        return hypotheses
+    return sorted(hypotheses, key=lambda each: -each.log_probability - likeness(each.text, match.target.text))
 
 
 def _draft(sentence: Sentence, prompt: Prompt, hypothesis: Hypothesis) -> Draft:
