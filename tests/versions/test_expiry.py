@@ -45,6 +45,8 @@ def test_working_files_are_freed_but_listing_deletes_nothing(released, capsys):
     assert sum(1 for _ in before - cached(released)) >= 10
     assert "dvc gc" in capsys.readouterr().err
     released.run("nmt", "models", "restore", "v1", "../v1")
+    released.run("nmt", "models", "promote", "v1")
+    assert "has expired" in released.run("nmt", "models", "promote", "v2", fails=True)
 
 
 @pytest.mark.slow

@@ -23,6 +23,8 @@ from nmt.versions.git import Git
 from nmt.versions.registry import Registry, Switch, Version, held_registry, now
 from nmt.versions.workspace import RESULTS
 
+ALL_FILES = [Path("data"), Path("models"), Project().reports]
+
 
 def _settings(project: Project) -> dict[str, Any]:
     """Today's remotes. By itself DVC takes those of a version's commit, and silently skips one that knows none."""
@@ -106,6 +108,9 @@ def follow(project: Project, registry: Registry) -> None:
 
 def switch(project: Project, registry: Registry, version: Version, by: Literal["gate", "promote", "rollback"]) -> None:
     """The folder comes first and the link last, so that a kill at any moment leaves a whole production model."""
+    if not version.kept:  # its model alone may have stayed, but a kept version can also be restored and pushed
+        with tempfile.TemporaryDirectory(dir=project.work) as scratch:
+            _get(project, version, ALL_FILES, Path(scratch))
     ensure_folder(project, version)
     version.kept = True
     Git(project.root).run("update-ref", f"refs/tags/{version.tag}", version.commit)
@@ -119,7 +124,7 @@ def restore(project: Project, version: Version, folder: Path) -> None:
         raise NmtError(f"{folder} is not empty. Name a new folder.")
     write_text(restored_mark(project, version), "")
     with atomic_folder(folder.resolve()) as scratch:
-        _get(project, version, [Path("data"), Path("models"), Project().reports], scratch)
+        _get(project, version, ALL_FILES, scratch)
         for name in RESULTS:
             (scratch / name).write_bytes(Git(project.root).read_file(version.commit, name))
 
