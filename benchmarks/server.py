@@ -28,7 +28,7 @@ from nmt.system.processes import child_environment
 
 CLIENTS, ROUNDS, LATENCY_LINES = 32, 3, 60
 EVERY = {"scratch": 1, "published": 5}
-MEMORY_REQUESTS, MEMORY_READINGS = 100_000, 10
+MEMORY_REQUESTS, MEMORY_EVERY = 100_000, 10_000
 
 
 @contextmanager
@@ -76,7 +76,11 @@ def send(port: int, lines: Iterable[str], clients: int) -> float:
 
 def by_command(model: Path, lines: list[str]) -> float:
     with subprocess.Popen(
-        ["nmt", "translate", "--model", model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=child_environment()
+        ["nmt", "translate", "--model", model],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=child_environment(),
     ) as command:
         assert command.stdin and command.stdout
         command.stdin.write(b"This loads the model and its memory.\n")
@@ -95,10 +99,14 @@ def _write_and_close(stream: IO[bytes], lines: list[str]) -> None:
         stream.write("".join(f"{line}\n" for line in lines).encode())
 
 
+def paragraphs() -> list[str]:
+    return list(dict(pairs_in(LIBREOFFICE / "test.tmx.xz")))
+
+
 def compare(name: str) -> None:
-    model, paragraphs = trained_model(name), list(dict(pairs_in(LIBREOFFICE / "test.tmx.xz")))
-    lines, translator = paragraphs[:: EVERY[name]], Translator(model)
-    with serving(model) as (server, port):
+    model = trained_model(name)
+    lines, translator = paragraphs()[:: EVERY[name]], Translator(model)
+    with serving(model) as (_, port):
         send(port, lines[:CLIENTS], CLIENTS)
         rounds = [(by_command(model, lines), send(port, lines, CLIENTS)) for _ in range(ROUNDS)]
         ratios = [command / served for command, served in rounds]
@@ -120,19 +128,24 @@ def compare(name: str) -> None:
             ),
             flush=True,
         )
-        if name == "scratch":
-            # Each request is distinct, so that a cache of texts would show.
-            short = cycle(line for line in paragraphs if len(line) < 30)
-            requests, readings = (f"{line} {number}" for number, line in enumerate(short)), []
-            for _ in range(MEMORY_READINGS):
-                send(port, islice(requests, MEMORY_REQUESTS // MEMORY_READINGS), CLIENTS)
-                readings.append(f"{server.memory_info().rss / 1e6:.0f}")
-            print(f"  Resident MB over {MEMORY_REQUESTS:,} requests: {', '.join(readings)}")
+
+
+def watch_memory() -> None:
+    # Each request is distinct, so that a cache of texts would show.
+    short = cycle(line for line in paragraphs() if len(line) < 30)
+    requests = (f"{line} {number}" for number, line in enumerate(short))
+    with serving(trained_model("scratch")) as (server, port):
+        for done in range(MEMORY_EVERY, MEMORY_REQUESTS + 1, MEMORY_EVERY):
+            send(port, islice(requests, MEMORY_EVERY), CLIENTS)
+            print(f"After {done:,} requests: {server.memory_info().rss / 1e6:.0f} MB resident", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="*", default=list(EVERY), help=f"of {', '.join(EVERY)}; by default both")
+    parser, names = argparse.ArgumentParser(description=__doc__), [*EVERY, "memory"]
+    parser.add_argument("runs", nargs="*", default=names, help=f"of {', '.join(names)}; by default all")
     print(hardware())
     for name in parser.parse_args().runs:
-        compare(name)
+        if name == "memory":
+            watch_memory()
+        else:
+            compare(name)

@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 import psutil
 from ruamel.yaml import YAML
 
+from nmt.project.creation import free_port
 from nmt.project.params.editing import edited
 from nmt.training.checkpoints import checkpoints_in
 
@@ -91,8 +91,7 @@ class Project:
     def copy(self, root):
         """With a port of its own for Prefect, since tests run side by side."""
         copy = Project(shutil.copytree(self.root, root))
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            settings = re.sub(r"(?<=127\.0\.0\.1:)\d+", str(probe.getsockname()[1]), self.text("prefect.toml"))
+        settings = re.sub(r"(?<=127\.0\.0\.1:)\d+", str(free_port()), self.text("prefect.toml"))
         (root / "prefect.toml").write_text(settings)
         copy.run("git", "commit", "--amend", "--no-edit", "prefect.toml")
         return copy

@@ -79,6 +79,7 @@ def test_misaligned_pairs_are_dropped_and_each_pair_is_scored_once(shared, proje
     project.run("dvc", "repro")
     kept = set(project.text("data/clean/train.en").splitlines())
     assert len(kept & set(source[:60])) <= 3
+    assert len(kept) > 200
     (corpus,) = project.json("data/clean/manifest.json")["corpora"]
     assert corpus["dropped"]["low similarity"]["pairs"] <= 60 + 0.05 * 240
     similarities = project.json("data/clean/manifest.json")["similarities"]

@@ -103,6 +103,11 @@ def test_a_term_whose_stand_in_the_model_drops_is_placed_by_guess_and_flagged(ta
     assert (result.text, result.warnings) == (text, [f"missed term, placed by guess: {target or 'sheet'}"])
 
 
+def test_a_translation_from_the_memory_that_lacks_a_term_is_flagged():
+    result = one(engine(str.upper, MEMORY, glossary=[("door", "Pforte")]), MEMORY[1][0])
+    assert (result.text, result.warnings) == (MEMORY[1][1], ["missed term: Pforte"])
+
+
 TBX = """<martif type="TBX"><text><body>
 <termEntry><langSet xml:lang="en-US"><tig><term>sheet</term></tig></langSet><langSet xml:lang="de">
 <tig><term>Blatt</term><termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></tig>

@@ -49,7 +49,7 @@ def create_project(folder: Path, params: str) -> None:
     write_text(folder / "dvc.yaml", (TEMPLATE / "dvc.yaml").read_text())
     write_text(
         folder / "prefect.toml",
-        (TEMPLATE / "prefect.toml").read_text().replace(":4200/", f":{_free_port()}/"),
+        (TEMPLATE / "prefect.toml").read_text().replace(":4200/", f":{free_port()}/"),
     )
     write_text(Project(folder).params_file, redact_all(params))
     Project(folder).corrections.touch()
@@ -73,7 +73,7 @@ def create_project(folder: Path, params: str) -> None:
     write_text(Project(folder).params_file, params)  # a secret in an address is the user's to commit
 
 
-def _free_port() -> int:
+def free_port() -> int:
     while True:
         with suppress(OSError), socket.create_server(("127.0.0.1", random.choice(PORTS))) as listener:
             return listener.getsockname()[1]

@@ -36,7 +36,7 @@ def _is_key(found: regex.Match, whole: str) -> bool:
     before, sign, after = found["before"], found["sign"], found["after"]
     if len(regex.findall(rf"{sign}(?!\s)", whole)) > 1 or (sign == "&" and found["next"] in (";", "=")):
         return False
-    if _OPERAND.search(found.string, 0, found.start()) and not before:
+    if not before and _OPERAND.search(found.string, 0, found.start()):
         return False
     if sign == "~" or not before:
         return sign == "~" or len(whole.split()) <= 3 * MAX_WORDS

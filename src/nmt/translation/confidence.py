@@ -22,7 +22,7 @@ def features(sentence: Sentence) -> list[float]:
         1 / math.sqrt(len(source.split()) + 1),
         match.similarity if match else 0,
         match.similarity * likeness(draft.text, match.target.text) if match else 0,
-        min(len({fault.message for fault in draft.faults}), 2),
+        min(len(draft.warnings), 2),
         min(likeness(draft.text, source), MAX_LIKENESS),
         sentence.disagreement,
     ]

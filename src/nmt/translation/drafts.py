@@ -66,6 +66,10 @@ class Draft:
     def cost(self) -> int:
         return sum(fault.problem.value for fault in self.faults)
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(fault.message for fault in self.faults))
+
     def finished(self, syntax: Syntax, known: Placed | None = None) -> Parts:
         """`known` is where the tags go, if a memory has them."""
         source, words = self.prompt.source, list(self.words)

@@ -190,7 +190,7 @@ class Engine:
             draft = sentence.best
             stretch.result = draft.finished(stretch.syntax)
             stretch.origin = "match" if sentence.shows_match and draft.prompt is sentence.drafts[0].prompt else "model"
-            stretch.warnings = list(dict.fromkeys(fault.message for fault in draft.faults))
+            stretch.warnings = draft.warnings
             stretch.features = confidence.features(sentence)
 
     def _assembled(self, stretch: Stretch) -> Parts:

@@ -42,6 +42,11 @@ class Prompt:
     """Hidden words that the translation gets even if the model drops their stand-ins, each with its start."""
     is_lowered: bool = False
 
+    @property
+    def needs_attention(self) -> bool:
+        """Tags, and markers that the model drops, are placed by it."""
+        return bool(self.source.tags or self.markers)
+
     def show_placeholders(self, as_written: bool) -> None:
         for found in STAND_IN.finditer(self.source.text):
             code = self.source.placeholders[int(found[1]) - 1]

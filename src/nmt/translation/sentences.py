@@ -1,5 +1,6 @@
 """Translating sentences with the model: a first search, and a second one for those that fail a check."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import regex
@@ -39,23 +40,28 @@ class Sentence:
 
 
 def translate_sentences(decoder: Decoder, sentences: list[Sentence], retries: bool = True) -> None:
-    _search(decoder, sentences, [_first_try(decoder, sentence) for sentence in sentences])
+    for sentence, prompt, found in _search(decoder, sentences, _first_try):
+        best, *others = _ranked(sentence, found)
+        sentence.disagreement = sum(1 - likeness(best.text, other.text) for other in others) / max(1, len(others))
+        _add_drafts(sentence, prompt, [best, *others])
     failed = [sentence for sentence in sentences if sentence.best.cost and retries]
-    _search(decoder, failed, [_second_try(decoder, sentence) for sentence in failed])
+    for sentence, prompt, found in _search(decoder, failed, _second_try):
+        _add_drafts(sentence, prompt, found)
 
 
-def _search(decoder: Decoder, sentences: list[Sentence], tries: list[tuple[Prompt, Query]]) -> None:
-    for sentence, (prompt, _), hypotheses in zip(
-        sentences, tries, decoder.search([query for _, query in tries]), strict=True
-    ):
-        if not sentence.drafts:
-            hypotheses = _ranked(sentence, hypotheses)
-            distances = [1 - likeness(hypotheses[0].text, other.text) for other in hypotheses[1:]]
-            sentence.disagreement = sum(distances) / max(1, len(distances))
-        for hypothesis in hypotheses:
-            sentence.drafts.append(_draft(sentence, prompt, hypothesis))
-            if not sentence.drafts[-1].cost:
-                break
+def _search(
+    decoder: Decoder, sentences: list[Sentence], attempt: Callable[[Decoder, Sentence], tuple[Prompt, Query]]
+) -> Iterator[tuple[Sentence, Prompt, list[Hypothesis]]]:
+    tries = [attempt(decoder, sentence) for sentence in sentences]
+    return zip(sentences, [prompt for prompt, _ in tries], decoder.search([query for _, query in tries]), strict=True)
+
+
+def _add_drafts(sentence: Sentence, prompt: Prompt, hypotheses: list[Hypothesis]) -> None:
+    """Up to the first one without a fault."""
+    for hypothesis in hypotheses:
+        sentence.drafts.append(_draft(sentence, prompt, hypothesis))
+        if not sentence.drafts[-1].cost:
+            break
 
 
 def likeness(one: str, other: str) -> float:
@@ -98,7 +104,7 @@ def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
     prompt = _prompt(decoder, sentence, as_written=not taught.stand_ins)
     for term in sentence.terms:
         prompt.show_term(term, taught.terms)
-    query = Query(prompt.written()[0], wants_attention=bool(sentence.source.tags or prompt.markers))
+    query = Query(prompt.written()[0], wants_attention=prompt.needs_attention)
     if sentence.match and taught.matches and not prompt.is_lowered:
         with_match = replace(query, context=match_context(sentence.match))
         sentence.shows_match = decoder.fits(with_match)
@@ -119,6 +125,6 @@ def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
     text = prompt.written()[0]
     return prompt, Query(
         f"{text[:1].upper()}{text[1:]}." if Problem.WORDY in problems else text,
-        wants_attention=bool(sentence.source.tags or prompt.markers),
+        wants_attention=prompt.needs_attention,
         forbids_repeats=not problems.isdisjoint({Problem.REPETITION, Problem.CUT}),
     )
