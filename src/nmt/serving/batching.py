@@ -1,6 +1,7 @@
 """Translating the requests of many clients together."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import deque
@@ -35,7 +36,10 @@ class Batcher:
         self.requests = self.characters = 0
         self._jobs: deque[_Job] = deque()
         self._arrived = threading.Condition()
-        threading.Thread(target=self._work, daemon=True).start()
+        # With a batch for each of the decoder's workers, none waits for another's longer sentences.
+        self._lanes = model.current.engine.decoder.workers
+        for _ in range(self._lanes):
+            threading.Thread(target=self._work, daemon=True).start()
 
     async def translate(
         self, texts: list[str], syntax: Syntax, glossary: Glossary | None = None, loaded: Loaded | None = None
@@ -52,7 +56,7 @@ class Batcher:
                 job = _Job(texts[start : start + PART_SEGMENTS], (id(loaded), syntax, glossary), loaded)
                 with self._arrived:
                     self._jobs.append(job)
-                    self._arrived.notify()
+                    self._arrived.notify_all()
                 results += await asyncio.wrap_future(job.result)
         finally:
             self.requests, self.characters = self.requests - 1, self.characters - size
@@ -61,23 +65,29 @@ class Batcher:
     def _work(self) -> None:
         expected, deadline = 1, 0.0
         while True:
-            with self._arrived:
-                self._arrived.wait_for(lambda: self._jobs)
-                self._arrived.wait_for(lambda count=expected: len(self._jobs) >= count, deadline - time.monotonic())  # type: ignore[misc]
-                batch, size = [], 0
-                for job in list(self._jobs):
-                    if size < BATCH_CHARACTERS and job.settings == self._jobs[0].settings:
-                        batch.append(job)
-                        size += sum(map(len, job.texts))
-                for job in batch:
-                    self._jobs.remove(job)
-            started = time.monotonic()
+            batch, started = self._take(expected, deadline), time.monotonic()
+            expected = self._share()
             self._run([job for job in batch if job.result.set_running_or_notify_cancel()])
-            expected, deadline = (
-                len(batch) + len(self._jobs),
-                time.monotonic() + PATIENCE * (time.monotonic() - started),
-            )
-            del batch, job  # or an idle server would keep a replaced model in memory
+            deadline = time.monotonic() + PATIENCE * (time.monotonic() - started)
+            del batch  # or an idle server would keep a replaced model in memory
+
+    def _share(self) -> int:
+        return max(1, math.ceil(self.requests / self._lanes))
+
+    def _take(self, expected: int, deadline: float) -> list[_Job]:
+        """The oldest job, and others with its settings. The batch is empty if another lane was quicker."""
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._jobs)
+            self._arrived.wait_for(lambda: len(self._jobs) >= expected, deadline - time.monotonic())
+            batch: list[_Job] = []
+            size, share = 0, self._share()
+            for job in self._jobs:
+                if size < BATCH_CHARACTERS and len(batch) < share and job.settings == self._jobs[0].settings:
+                    batch.append(job)
+                    size += sum(map(len, job.texts))
+            for job in batch:
+                self._jobs.remove(job)
+            return batch
 
     def _run(self, batch: list[_Job]) -> None:
         if not batch:

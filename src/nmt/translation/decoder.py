@@ -1,7 +1,10 @@
 """Searching for translations of plain sentences with CTranslate2."""
 
 import codecs
+import math
+import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +24,7 @@ from nmt.translation.splitting import Pieces, split_long
 BATCH_TOKENS = 4096  # source subwords times beam size
 LENGTH_STEP = 8
 LENGTH_MARGIN = 10
+Batch = tuple[int, bool, bool, list[int]]  # its longest source, whether it forbids repeats or is forced, its sources
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,9 @@ class Decoder:
             self._engine = ctranslate2.Translator(str(folder), max_queued_batches=-1, **placement)
         except (OSError, RuntimeError, ValueError) as error:
             raise NmtError(f"{folder} cannot be loaded: {error}. {COPY_AGAIN}") from None
+        self.workers: int = self._engine.num_translators
+        self._searching: set[int] = set()
+        """The threads that share the workers at the moment."""
 
     @cached_property
     def _characters(self) -> set[str]:
@@ -81,9 +88,12 @@ class Decoder:
                 queries, source.encode([query.text for query in queries], out_type=str), strict=True
             )
         ]
-        found = iter(
-            self._search([(query, part) for query, parts in zip(queries, split, strict=True) for part in parts])
-        )
+        sources = [(query, part) for query, parts in zip(queries, split, strict=True) for part in parts]
+        self._searching.add(threading.get_ident())
+        try:
+            found = iter(self._search(sources))
+        finally:
+            self._searching.remove(threading.get_ident())
         return [next(found) if len(parts) == 1 else [self._joined([next(found)[0] for _ in parts])] for parts in split]
 
     def _split(self, pieces: Pieces, query: Query) -> list[Pieces]:
@@ -94,20 +104,16 @@ class Decoder:
         return split_long(pieces, texts, limits.longest_source, limits.usual_source)
 
     def _search(self, sources: list[tuple[Query, Pieces]]) -> list[list[Hypothesis]]:
-        # A sentence's limit depends on its own length alone, so its neighbours cannot change its translation.
-        groups, vocabulary = defaultdict(list), self.vocabulary
-        for index, (query, pieces) in enumerate(sources):
-            length = -(-len(pieces) // LENGTH_STEP) * LENGTH_STEP
-            groups[length, query.forbids_repeats, query.forced is not None].append(index)
+        vocabulary = self.vocabulary
         pending: dict[int, tuple[Any, int]] = {}
-        for (length, forbids_repeats, is_forced), indices in sorted(groups.items(), reverse=True):
+        lengths = [-(-len(pieces) // LENGTH_STEP) * LENGTH_STEP for _, pieces in sources]
+        for length, forbids_repeats, is_forced, indices in self._batches(sources, lengths):
             queries = [sources[index][0] for index in indices]
             forced = (
                 [vocabulary.target.encode(query.forced or "", out_type=str)[: MAX_POSITIONS - 1] for query in queries]
                 if is_forced
                 else None
             )
-            limit = min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN)
             beam = 1 if forced else self.beam_size
             inputs = [
                 vocabulary.prefix
@@ -118,12 +124,11 @@ class Decoder:
             results = self._engine.translate_batch(
                 inputs,
                 target_prefix=forced,
-                max_batch_size=max(1, BATCH_TOKENS // (length * beam)),
                 beam_size=beam,
                 num_hypotheses=beam,
                 length_penalty=self.card.decode.length_penalty,
                 max_input_length=0,
-                max_decoding_length=max(map(len, forced)) + 1 if forced else limit,
+                max_decoding_length=max(map(len, forced)) + 1 if forced else self._limit(length),
                 no_repeat_ngram_size=3 * forbids_repeats,
                 disable_unk=True,
                 suppress_sequences=[["<s>"]] if vocabulary.listed else None,
@@ -132,8 +137,34 @@ class Decoder:
                 return_attention=any(query.wants_attention for query in queries),
                 asynchronous=True,
             )
-            pending.update((index, (result, limit)) for index, result in zip(indices, results, strict=True))
-        return [self._hypotheses(*sources[index], *pending[index]) for index in range(len(sources))]
+            pending.update((index, (result, length)) for index, result in zip(indices, results, strict=True))
+        found = []
+        for index, source in enumerate(sources):
+            result, length = pending[index]
+            hypotheses = self._hypotheses(*source, result, self._limit(lengths[index]))
+            # A sentence's limit depends on its own length alone, so that its neighbours cannot change its translation.
+            ran_over = length > lengths[index] and any(each.is_cut for each in hypotheses)
+            found.append(self._search([source])[0] if ran_over else hypotheses)
+        return found
+
+    def _limit(self, length: int) -> int:
+        return min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN)
+
+    def _batches(self, sources: list[tuple[Query, Pieces]], lengths: list[int]) -> Iterator[Batch]:
+        """The longest first. A step reads all weights however few sentences it has, so shorter ones fill a batch up."""
+        kinds: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        for index in sorted(range(len(sources)), key=lambda index: -lengths[index]):
+            kinds[sources[index][0].forbids_repeats, sources[index][0].forced is not None].append(index)
+        own_workers = max(1, self.workers // len(self._searching))
+        enough = min(BATCH_TOKENS / self.beam_size, sum(lengths) / own_workers if own_workers > 1 else math.inf)
+        for kind, indices in kinds.items():
+            batch: list[int] = []
+            for index in indices:
+                if batch and (len(batch) + 1) * lengths[batch[0]] > enough:
+                    yield lengths[batch[0]], *kind, batch
+                    batch = []
+                batch.append(index)
+            yield lengths[batch[0]], *kind, batch
 
     def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
         result, vocabulary, found = pending.result(), self.vocabulary, []

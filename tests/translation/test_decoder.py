@@ -1,0 +1,34 @@
+"""Sentences of different lengths share a batch, and threads share a decoder, with no change in the result."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from projects import toy_pairs
+
+from nmt.translation import decoder as module
+from nmt.translation.decoder import Decoder, Query
+
+
+@pytest.fixture
+def decoder(trained):
+    return Decoder(trained.root / "models/selected", "cpu", None)
+
+
+def best(decoder, texts):
+    return [(found[0].text, found[0].is_cut) for found in decoder.search(list(map(Query, texts)))]
+
+
+def test_a_longer_neighbour_does_not_lift_a_sentences_limit(decoder, monkeypatch):
+    monkeypatch.setattr(module, "LENGTH_MARGIN", 0)
+    decoder.card.text.length_ratio, decoder.card.text.longest_source, decoder.workers = 0.5, 100, 1
+    short = "red dog sees two blue fish"
+    (alone,) = best(decoder, [short])
+    assert alone[1]
+    assert best(decoder, [" ".join([short] * 6), short])[1] == alone
+
+
+def test_threads_get_what_one_thread_gets(decoder):
+    sources = [source for source, _ in toy_pairs(64, seed=4)]
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(lambda start: best(decoder, sources[start : start + 4]), range(0, 64, 4))
+    assert [each for part in parts for each in part] == best(decoder, sources)
