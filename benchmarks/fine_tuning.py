@@ -7,6 +7,7 @@ text, with no memory. engine.py and server.py go on with the projects that this 
 import argparse
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +59,10 @@ def trained_model(name: str) -> Path:
     return model
 
 
-def train(name: str) -> str:
+def train(name: str, minutes: int) -> str:
     corpora = [part for split in ("train", "dev", "test") for part in (f"--{split}", LIBREOFFICE / f"{split}.tmx.xz")]
     languages = "--source-lang", "en", "--target-lang", "de"
-    root, printed = init_project(name, *languages, *corpora, *RUNS[name].options, "--minutes", str(MINUTES))
+    root, printed = init_project(name, *languages, *corpora, *RUNS[name].options, "--minutes", str(minutes))
     change(root, RUNS[name].changes)
     measure("dvc", "repro", "tokenize", cwd=root)
     seconds, project = measure("dvc", "repro", "select", cwd=root).seconds, Project(root)
@@ -75,11 +76,11 @@ def train(name: str) -> str:
     )
 
 
-def run(name: str) -> str:
+def run(name: str, minutes: int) -> str:
     if name == "untouched":
         lines, model = [f"{name}: {MODEL}"], find_model(Project(WORK), MODEL, ("en", "de")).folder
     else:
-        lines, model = [f"{name}: {train(name)}"], trained_model(name)
+        lines, model = [f"{name}: {train(name, minutes)}"], trained_model(name)
     sets = {"LibreOffice": pairs_in(LIBREOFFICE / "test.tmx.xz")}
     if name not in RUNS or RUNS[name].scores_news:
         sets["newstest2014"] = aligned_pairs("newstest/newstest2014")[::NEWS_EVERY]
@@ -93,6 +94,8 @@ def run(name: str) -> str:
 if __name__ == "__main__":
     parser, names = argparse.ArgumentParser(description=__doc__), [*RUNS, "untouched"]
     parser.add_argument("runs", nargs="*", default=names, help=f"of {', '.join(names)}; by default all")
+    parser.add_argument("--minutes", type=int, default=MINUTES, help="fewer are enough for a model to measure speed on")
+    options = parser.parse_args()
     print(hardware())
-    for result in each_on_one_core(run, parser.parse_args().runs):
+    for result in each_on_one_core(partial(run, minutes=options.minutes), options.runs):
         print(result, flush=True)

@@ -1,6 +1,6 @@
 """A warm start against training from scratch, on Multi30k plus OmegaT's memory: python benchmarks/warm_start.py
 
-All scores are on the gate's held-out pairs, which chose nothing.
+All scores are on the gate's held-out pairs, which chose nothing. The warm start's settings were chosen on the dev set.
 """
 
 import shutil
@@ -16,6 +16,13 @@ from nmt.versions.gate import judge
 
 STEPS = 600
 WARM_SHARE = 0.3
+WARM = {
+    "warm_start.model": "base",
+    "warm_start.new_pieces": NEW_PIECES,
+    "train.learning_rate": 0.005,
+    "train.weight_decay": 0.0,
+    "train.warmup_steps": 10,
+}
 
 if __name__ == "__main__":
     project = make_project(
@@ -31,8 +38,7 @@ if __name__ == "__main__":
     print(hardware())
     corpora = load_params(Project(project).params_file).data.model_dump(exclude_defaults=True)["train"]
     change(project, {"data.train": [*corpora, str(next((CORPORA / "formats").glob("*.tmx*")))]})
-    warm = {"warm_start.model": "base", "warm_start.new_pieces": NEW_PIECES, "train.warmup_steps": 30}
-    for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), warm)):
+    for name, steps, changes in (("scratch", STEPS, {}), ("warm", round(STEPS * WARM_SHARE), WARM)):
         change(project, changes | {"train.max_steps": steps})
         measure("dvc", "repro", "select", cwd=project)
         judgement = judge(Project(project), base, load_params(Project(project).params_file))
