@@ -77,9 +77,9 @@ def test_misaligned_pairs_are_dropped_and_each_pair_is_scored_once(shared, proje
     project.set({"data.train": ["a.tsv"], "clean.min_similarity": 0.6, "clean.similarity_model": SMALL})
     project.set({"train.max_steps": 2, "cluster.workers": 1})
     project.run("dvc", "repro")
-    kept = set(project.text("data/clean/train.en").splitlines())
+    kept = {line for path in (project.root / "data/clean").rglob("*.en") for line in path.read_text().splitlines()}
     assert len(kept & set(source[:60])) <= 3
-    assert len(kept) > 200
+    assert len(kept & set(source[60:300])) >= 0.95 * 240  # in training, or held out
     (corpus,) = project.json("data/clean/manifest.json")["corpora"]
     assert corpus["dropped"]["low similarity"]["pairs"] <= 60 + 0.05 * 240
     similarities = project.json("data/clean/manifest.json")["similarities"]
