@@ -24,7 +24,12 @@ def test_a_longer_neighbour_does_not_lift_a_sentences_limit(decoder, monkeypatch
     short = "red dog sees two blue fish"
     (alone,) = best(decoder, [short])
     assert alone[1]
-    assert best(decoder, [" ".join([short] * 6), short])[1] == alone
+    searches, search = [], decoder._search
+    monkeypatch.setattr(
+        decoder, "_search", lambda sources, **how: searches.append(len(sources)) or search(sources, **how)
+    )
+    assert best(decoder, [" ".join([short] * 6), short, short])[1:] == [alone, alone]
+    assert searches == [3, 2]  # those that ran over are searched again together
 
 
 def test_threads_get_what_one_thread_gets(decoder):

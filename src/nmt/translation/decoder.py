@@ -103,11 +103,11 @@ class Decoder:
         texts = _texts(pieces) if len(pieces) > limits.longest_source else pieces
         return split_long(pieces, texts, limits.longest_source, limits.usual_source)
 
-    def _search(self, sources: list[tuple[Query, Pieces]]) -> list[list[Hypothesis]]:
+    def _search(self, sources: list[tuple[Query, Pieces]], mixes_lengths: bool = True) -> list[list[Hypothesis]]:
         vocabulary = self.vocabulary
         pending: dict[int, tuple[Any, int]] = {}
         lengths = [-(-len(pieces) // LENGTH_STEP) * LENGTH_STEP for _, pieces in sources]
-        for length, forbids_repeats, is_forced, indices in self._batches(sources, lengths):
+        for length, forbids_repeats, is_forced, indices in self._batches(sources, lengths, mixes_lengths):
             queries = [sources[index][0] for index in indices]
             forced = (
                 [vocabulary.target.encode(query.forced or "", out_type=str)[: MAX_POSITIONS - 1] for query in queries]
@@ -138,19 +138,25 @@ class Decoder:
                 asynchronous=True,
             )
             pending.update((index, (result, length)) for index, result in zip(indices, results, strict=True))
-        found = []
-        for index, source in enumerate(sources):
-            result, length = pending[index]
-            hypotheses = self._hypotheses(*source, result, self._limit(lengths[index]))
-            # A sentence's limit depends on its own length alone, so that its neighbours cannot change its translation.
-            ran_over = length > lengths[index] and any(each.is_cut for each in hypotheses)
-            found.append(self._search([source])[0] if ran_over else hypotheses)
+        found = [
+            self._hypotheses(*source, pending[index][0], self._limit(lengths[index]))
+            for index, source in enumerate(sources)
+        ]
+        # A sentence's limit depends on its own length alone, so that its neighbours cannot change its translation.
+        if ran_over := [
+            index
+            for index, (_, length) in pending.items()
+            if length > lengths[index] and any(each.is_cut for each in found[index])
+        ]:
+            again = self._search([sources[index] for index in ran_over], mixes_lengths=False)
+            for index, hypotheses in zip(ran_over, again, strict=True):
+                found[index] = hypotheses
         return found
 
     def _limit(self, length: int) -> int:
         return min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN)
 
-    def _batches(self, sources: list[tuple[Query, Pieces]], lengths: list[int]) -> Iterator[Batch]:
+    def _batches(self, sources: list[tuple[Query, Pieces]], lengths: list[int], mixes_lengths: bool) -> Iterator[Batch]:
         """The longest first. A step reads all weights however few sentences it has, so shorter ones fill a batch up."""
         kinds: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         for index in sorted(range(len(sources)), key=lambda index: -lengths[index]):
@@ -160,8 +166,9 @@ class Decoder:
         for kind, indices in kinds.items():
             batch: list[int] = []
             for index in indices:
-                if batch and (len(batch) + 1) * lengths[batch[0]] > enough:
-                    yield lengths[batch[0]], *kind, batch
+                longest = lengths[batch[0] if batch else index]
+                if batch and ((len(batch) + 1) * longest > enough or (lengths[index] < longest and not mixes_lengths)):
+                    yield longest, *kind, batch
                     batch = []
                 batch.append(index)
             yield lengths[batch[0]], *kind, batch
