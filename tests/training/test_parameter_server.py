@@ -50,6 +50,36 @@ def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained)
     assert not untrained.processes()
 
 
+KILL_BEFORE_FETCHING = """
+import itertools, sys
+if "nmt.training.rank" in sys.orig_argv:
+    import pathlib, psutil
+    from tensorflow.python.distribute.coordinator.values import RemoteValueImpl
+    copy, calls = RemoteValueImpl._copy_to_local, itertools.count()
+    def late(self):
+        if next(calls) == 5 and (pid := pathlib.Path(__file__).with_name("pid")).exists():
+            worker = psutil.Process(int(pid.read_text()))
+            pid.unlink()
+            worker.kill()
+            psutil.wait_procs([worker])
+        return copy(self)
+    RemoteValueImpl._copy_to_local = late
+"""
+
+
+@pytest.mark.slow
+def test_a_worker_that_dies_with_its_answer_unread_causes_no_restart(untrained):
+    untrained.set(SERVER | {"cluster.workers": 1, "train.max_steps": 12})
+    (untrained.root / "sitecustomize.py").write_text(KILL_BEFORE_FETCHING)
+    with untrained.start(*TRAIN, env={"PYTHONPATH": str(untrained.root)}) as stage:
+        wait_for(lambda: len(untrained.processes("nmt.training.rank")) == 3)
+        (untrained.root / "pid").write_text(str(member(untrained, "worker-0").pid))
+        assert stage.wait(300) == 0, stage.output()
+    assert "It will rejoin" in stage.output()
+    assert "Restart" not in stage.output()
+    assert len(untrained.last_checkpoint().history()) == 12
+
+
 @pytest.mark.slow
 def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
     untrained.set(SERVER)

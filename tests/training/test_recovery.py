@@ -81,6 +81,8 @@ def kill_again_and_again(project, victims, steps, seed):
                 else:
                     project.processes("nmt stage train")[-1].kill()
                 assert process.wait(120) != 0, victim
+            # A killed flow's DVC keeps its lock until the stage has saved, and another DVC does not wait for it.
+            wait_for(lambda: not project.processes("dvc repro"), 60)
         project.run("dvc", "repro", "train")
     wait_for(lambda: not project.processes(), 30)
 

@@ -140,7 +140,9 @@ class Coordinator(Trainer):
                 applying = tf.timestamp() - arrived
         with tf.control_dependencies([applying]):
             turn = tf.timestamp() - started
-        return Update(*map(tf.identity, (loss / tokens, applied, staleness, turn, computed - pulled, applying)))
+        answer = loss / tokens, applied, staleness, turn, computed - pulled, applying
+        with tf.device(SERVER):  # it stays there until it is fetched, so that it outlives its worker
+            return Update(*map(tf.identity, answer))
 
     def _schedule(self) -> None:
         self._scheduled += 1
