@@ -1,0 +1,92 @@
+"""What back-translation and the filter by meaning gain on Multi30k: python benchmarks/more_data.py [PART...]
+
+Where a model is trained for several lengths, val chooses among them, and only that one is scored on test2016.
+"""
+
+import argparse
+import gzip
+import lzma
+import random
+from pathlib import Path
+
+from harness import CORPORA, WORK, aligned, change, each_on_one_core, hardware, init_project, make_project, measure
+
+from nmt.project.layout import Project
+from nmt.system.storage import read_lines, write_lines
+from nmt.training.selection import Selection
+from nmt.translation.evaluation import SCORES, Results
+
+Pairs = list[tuple[str, str]]
+REAL_PAIRS, GERMAN_LINES = 5_000, 50_000
+REAL_STEPS, SYNTHETIC_STEPS = (600, 1200), (2400,)
+MISALIGNED_SHARE, THRESHOLD = 0.3, 0.6
+
+
+def multi30k() -> Pairs:
+    sides = (gzip.decompress(Path(path).read_bytes()).decode().split("\n") for path in aligned("multi30k/train", ".gz"))
+    return [pair for pair in zip(*sides, strict=True) if any(pair)]
+
+
+def project_on(name: str, pairs: Pairs) -> Path:
+    root = make_project(name, "multi30k")
+    files = [root / f"pairs.{language}" for language in ("en", "de")]
+    for path, side in zip(files, zip(*pairs, strict=True), strict=True):
+        write_lines(path, list(side))
+    change(root, {"data.train": [[path.name for path in files]]})
+    return root
+
+
+def trained(name: str, lengths: tuple[int, ...] = ()) -> str:
+    root, on_dev = WORK / name, {}
+    project = Project(root)
+    for steps in lengths or (project.params().train.max_steps,):
+        change(root, {"train.max_steps": steps})
+        measure("dvc", "repro", "select", cwd=root)
+        on_dev[steps] = Selection.load(project.selection).chosen.dev_bleu
+    change(root, {"train.max_steps": max(on_dev, key=on_dev.__getitem__)})
+    measure("dvc", "repro", "evaluate", cwd=root)
+    tried = ", ".join(f"{bleu:.2f} after {steps:,} steps" for steps, bleu in on_dev.items())
+    return f"{name}: {Results.load(project.evaluation / SCORES).test['test2016']}; on val {tried}"
+
+
+def trained_on_few(name: str) -> str:
+    return trained(name, REAL_STEPS)
+
+
+def back_translation() -> None:
+    root = project_on("few-pairs", multi30k()[:REAL_PAIRS])
+    change(root, {"subwords.vocab_size": 4000, "train.batch_tokens": 2048, "train.checkpoint_every": 300})
+    change(root, {"model.dropout": 0.3})
+    reverse, _ = init_project("few-pairs-reversed", "--reverse", root)
+    print(*each_on_one_core(trained_on_few, [root.name, reverse.name]), sep="\n", flush=True)
+    german = lzma.decompress((CORPORA / "descriptions/descriptions.de.xz").read_bytes()).decode().split("\n")
+    write_lines(root / "more.de", german[:GERMAN_LINES])
+    real = {"files": ["pairs.en", "pairs.de"], "weight": 3}
+    synthetic = {"path": "more.de", "language": "de", "translate_with": str(reverse)}
+    change(root, {"data.train": [real, synthetic], "model.dropout": 0.1, "train.checkpoint_every": 600})
+    print("With back-translated text,", trained(root.name, SYNTHETIC_STEPS), flush=True)
+
+
+def misaligned() -> None:
+    pairs = multi30k()
+    rows = random.Random(1).sample(range(len(pairs)), round(MISALIGNED_SHARE * len(pairs)))
+    others = dict(zip(rows, rows[1:] + rows[:1], strict=True))
+    noisy = [(source, pairs[others.get(row, row)][1]) for row, (source, _) in enumerate(pairs)]
+    project_on("untouched-part", [pair for row, pair in enumerate(pairs) if row not in others])
+    project_on("unfiltered", noisy)
+    filtered = project_on("filtered", noisy)
+    change(filtered, {"clean.min_similarity": THRESHOLD})
+    print(*each_on_one_core(trained, ["filtered", "untouched-part", "unfiltered"]), sep="\n", flush=True)
+    kept = set(zip(*(read_lines(Project(filtered).clean / f"train.{side}") for side in ("en", "de")), strict=True))
+    wrong = len(kept & {noisy[row] for row in rows})
+    print(f"Cleaning kept {wrong:,} of {len(rows):,} misaligned pairs, and {len(kept) - wrong:,} others")
+
+
+PARTS = {"back-translation": back_translation, "misaligned": misaligned}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"of {', '.join(PARTS)}; by default all")
+    print(hardware())
+    for name in parser.parse_args().parts:
+        PARTS[name]()
