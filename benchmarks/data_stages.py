@@ -1,6 +1,5 @@
 """The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]"""
 
-import argparse
 import json
 import shutil
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import WORK, hardware, make_project, measure, peer_environment, real_pool
+from harness import WORK, make_project, measure, peer_environment, real_pool, run_parts
 
 from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.corpus.sources.reading import read_corpus
@@ -124,8 +123,4 @@ def language() -> None:
 PARTS = {part.__name__: part for part in (size, opusfilter, language)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"of {', '.join(PARTS)}; by default all")
-    print(hardware())
-    for name in parser.parse_args().parts:
-        PARTS[name]()
+    run_parts(PARTS, __doc__)

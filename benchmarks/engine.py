@@ -3,7 +3,6 @@
 It needs the runs `published` and `no-matches` of fine_tuning.py. A paragraph is new if its source is not in the memory.
 """
 
-import argparse
 import csv
 import re
 import statistics
@@ -16,7 +15,7 @@ from itertools import pairwise
 
 import polars as pl
 from fine_tuning import LIBREOFFICE, trained_model
-from harness import CORPORA, aligned_pairs, bleu, hardware, pairs_in
+from harness import CORPORA, aligned_pairs, bleu, pairs_in, run_parts
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
@@ -204,9 +203,4 @@ def speed() -> None:
 PARTS = {part.__name__: part for part in (speed, matches, confidence, tags, terms, codes)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"of {', '.join(PARTS)}; by default all")
-    print(hardware())
-    for name in parser.parse_args().parts:
-        print(f"\n{name}", flush=True)
-        PARTS[name]()
+    run_parts(PARTS, __doc__)

@@ -1,5 +1,6 @@
 """What the benchmarks share: projects, peers in environments of their own, and measured commands."""
 
+import argparse
 import multiprocessing
 import os
 import shutil
@@ -139,3 +140,13 @@ def real_pool() -> dict[str, Any]:
 def hardware() -> str:
     features = [flag for flag in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if flag in machine.cpu_flags()]
     return f"{machine.cpu_name()}, {machine.core_count()} cores ({', '.join(features)})"
+
+
+def run_parts(parts: dict[str, Callable[[], None]], description: str | None) -> None:
+    """Those that the command line names, each under its name."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"of {', '.join(parts)}; by default all")
+    print(hardware())
+    for name in parser.parse_args().parts:
+        print(f"\n{name}", flush=True)
+        parts[name]()

@@ -3,13 +3,13 @@
 Where a model is trained for several lengths, val chooses among them, and only that one is scored on test2016.
 """
 
-import argparse
 import gzip
 import lzma
 import random
+from functools import partial
 from pathlib import Path
 
-from harness import CORPORA, WORK, aligned, change, each_on_one_core, hardware, init_project, make_project, measure
+from harness import CORPORA, WORK, aligned, change, each_on_one_core, init_project, make_project, measure, run_parts
 
 from nmt.project.layout import Project
 from nmt.system.storage import read_lines, write_lines
@@ -49,16 +49,12 @@ def trained(name: str, lengths: tuple[int, ...] = ()) -> str:
     return f"{name}: {Results.load(project.evaluation / SCORES).test['test2016']}; on val {tried}"
 
 
-def trained_on_few(name: str) -> str:
-    return trained(name, REAL_STEPS)
-
-
 def back_translation() -> None:
     root = project_on("few-pairs", multi30k()[:REAL_PAIRS])
     change(root, {"subwords.vocab_size": 4000, "train.batch_tokens": 2048, "train.checkpoint_every": 300})
     change(root, {"model.dropout": 0.3})
     reverse, _ = init_project("few-pairs-reversed", "--reverse", root)
-    print(*each_on_one_core(trained_on_few, [root.name, reverse.name]), sep="\n", flush=True)
+    print(*each_on_one_core(partial(trained, lengths=REAL_STEPS), [root.name, reverse.name]), sep="\n", flush=True)
     german = lzma.decompress((CORPORA / "descriptions/descriptions.de.xz").read_bytes()).decode().split("\n")
     write_lines(root / "more.de", german[:GERMAN_LINES])
     real = {"files": ["pairs.en", "pairs.de"], "weight": 3}
@@ -85,8 +81,4 @@ def misaligned() -> None:
 PARTS = {"back-translation": back_translation, "misaligned": misaligned}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"of {', '.join(PARTS)}; by default all")
-    print(hardware())
-    for name in parser.parse_args().parts:
-        PARTS[name]()
+    run_parts(PARTS, __doc__)
