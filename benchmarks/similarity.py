@@ -1,4 +1,7 @@
-"""Telling valid from misaligned pairs of ParaCrawl's labelled sample: python benchmarks/similarity.py [ENCODER...]"""
+"""Telling valid from misaligned pairs of ParaCrawl's labelled sample: python benchmarks/similarity.py [ENCODER...]
+
+The penalty for numbers was chosen on every other pair, so the AUC is given for the remaining half too.
+"""
 
 import argparse
 import tempfile
@@ -8,11 +11,17 @@ from pathlib import Path
 import polars as pl
 from harness import CORPORA, WORK, hardware
 
-from nmt.corpus.cleaning.similarity import Similarity, find_encoder
+from nmt.corpus.cleaning.similarity import NUMBER_PENALTY, Similarity, find_encoder, sides_with_own_numbers
 from nmt.project.layout import Project
 
 ENCODERS = ["sentence-transformers/LaBSE", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
-THRESHOLDS = (0.6, 0.7, 0.8)
+THRESHOLDS = (0.5, 0.6, 0.7, 0.8)
+
+
+def area(scores: pl.Series, labels: pl.Series) -> float:
+    valid, misaligned = (scores.filter(labels == label).to_numpy() for label in "VA")
+    return float(((valid[:, None] > misaligned) + (valid[:, None] == misaligned) / 2).mean())
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -28,10 +37,11 @@ if __name__ == "__main__":
             scores = similarity.of(pairs)
             seconds = time.perf_counter() - started
         valid, misaligned = (scores.filter(pairs["label"] == label).to_numpy() for label in "VA")
-        area = ((valid[:, None] > misaligned) + (valid[:, None] == misaligned) / 2).mean()
+        cosines = scores + NUMBER_PENALTY * sides_with_own_numbers(pairs)
         print(
-            f"\n{name}: AUC {area:.3f} for {len(valid):,} valid and {len(misaligned):,} misaligned pairs, "
-            f"{len(pairs) / seconds:.0f} pairs a second"
+            f"\n{name}: AUC {area(scores, pairs['label']):.3f} for {len(valid):,} valid and {len(misaligned):,} "
+            f"misaligned pairs, {area(scores[1::2], pairs['label'][1::2]):.3f} on the remaining half, "
+            f"{area(cosines, pairs['label']):.3f} by the cosine alone; {len(pairs) / seconds:.0f} pairs a second"
         )
         for threshold in THRESHOLDS:
             print(

@@ -10,7 +10,7 @@ import pytest
 from projects import stages_run
 from published import needs_reference, reference
 
-from nmt.corpus.cleaning.similarity import Similarity, find_encoder
+from nmt.corpus.cleaning.similarity import Similarity, find_encoder, sides_with_own_numbers
 from nmt.corpus.cleaning.slips import find_slip
 from nmt.project import layout
 
@@ -52,6 +52,27 @@ def test_cleaning_names_the_line_of_a_slip(shared, project):
     project.set({"data.train": [["a.en", "a.de"]]})
     output = project.run("dvc", "repro", "clean")
     assert abs(int(re.search(r"sides of a seem to slip near line (\d+).*1 line too early", output)[1]) - 301) <= 10
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "sides"),
+    [
+        ("It costs $1,000.50.", "Es kostet 1.000,50 $.", 0),
+        ("Room 12", "غرفة ١٢", 0),
+        ("2 men", "Zwei Männer", 1),
+        ("Price: 9.9 USD", "Preis: 19,9 USD", 2),
+    ],
+)
+def test_a_side_with_a_number_of_its_own_is_counted(source, target, sides):
+    assert sides_with_own_numbers(pl.DataFrame({"source": [source], "target": [target]})).to_list() == [sides]
+
+
+@pytest.mark.slow
+def test_another_number_outweighs_a_spelt_one(tmp_path):
+    targets = ["Die Kiste enthält 12 Flaschen.", "Die Kiste enthält zwölf Flaschen.", "Die Kiste enthält 13 Flaschen."]
+    similarity = Similarity(find_encoder(layout.Project(tmp_path), SMALL), tmp_path)
+    same, spelt, other = similarity.of(pl.DataFrame({"source": "The box holds 12 bottles.", "target": targets}))
+    assert same > spelt > 0.7 > other
 
 
 @pytest.mark.slow

@@ -18,8 +18,10 @@ from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.progress import Progress, say
 from nmt.system.storage import atomic_folder, atomic_path, sha256
+from nmt.translation.checks import changed_numbers
 
 PAIRS_AT_ONCE = 2000
+NUMBER_PENALTY = 0.15  # to an encoder, two prices or two dates mean nearly the same
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,16 @@ def find_encoder(project: Project, name: str) -> FoundEncoder:
     return FoundEncoder(name, folder, sha256(weight_file(folder)))
 
 
+def sides_with_own_numbers(pairs: pl.DataFrame) -> pl.Series:
+    return pl.Series(
+        [
+            bool(changed_numbers(source, target)) + bool(changed_numbers(target, source))
+            for source, target in pairs.select("source", "target").iter_rows()
+        ],
+        dtype=pl.Float32,
+    )
+
+
 class Similarity:
     def __init__(self, found: FoundEncoder, cache: Path, device: str = "auto") -> None:
         self._found, self._folder, self._device = found, cache / found.identity[:16], device
@@ -60,7 +72,10 @@ class Similarity:
         return SentenceEncoder(self._folder / "model", self._device)
 
     def of(self, pairs: pl.DataFrame) -> pl.Series:
-        """The cosine of the two sides' embeddings."""
+        """The cosine of the two sides' embeddings, less a penalty for each side with a number that the other lacks."""
+        return (self._cosines(pairs) - NUMBER_PENALTY * sides_with_own_numbers(pairs)).cast(pl.Float32).round(4)
+
+    def _cosines(self, pairs: pl.DataFrame) -> pl.Series:
         digests = b"".join(
             hashlib.blake2b(f"{source}\n{target}".encode(), digest_size=8).digest()
             for source, target in pairs.select("source", "target").iter_rows()
