@@ -73,3 +73,21 @@ def test_overlap_gives_the_same_result_and_resumes_bit_for_bit(untrained, sharde
         assert (resumed.last_checkpoint().folder / name).read_bytes() == (
             whole.last_checkpoint().folder / name
         ).read_bytes()
+
+
+SLOW_RANK = """
+import os, time
+if os.getenv("HOROVOD_RANK") == "1":
+    from nmt.training import batches
+    share = batches.share
+    batches.share = lambda *arguments: time.sleep(3) or share(*arguments)
+"""
+
+
+@pytest.mark.slow
+def test_overlap_does_not_count_a_slow_rank_as_transfer(untrained):
+    untrained.set({"cluster.overlap": True, "train.max_steps": 6})
+    (untrained.root / "sitecustomize.py").write_text(SLOW_RANK)
+    untrained.run(*TRAIN, env={"PYTHONPATH": str(untrained.root)})
+    steps = untrained.last_checkpoint().history()[1:]
+    assert sum(step.wait for step in steps) > sum(step.transfer for step in steps)

@@ -110,9 +110,13 @@ class Trainer:
                 loss, gradient, exposed = self._overlap.gradient(passes, scale, seed)
             else:
                 loss, gradient = self.steps.gradient(passes, scale, seed)
-        seconds |= {"compute": seconds["compute"] - exposed, "transfer": exposed}
+        by_rank = [exposed * (rank == job.rank) for rank in range(job.ranks)]
         with timed("wait"):  # this small sum returns when the slowest rank arrives, so the next is transfer alone
-            loss, stops = self.collective.sum_numbers([loss / target_tokens, stop.is_set()], "loss")
+            loss, stops, *by_rank = self.collective.sum_numbers([loss / target_tokens, stop.is_set(), *by_rank], "loss")
+        # With overlap, only the slowest rank waited for the network alone. The others also waited for that rank.
+        seconds["compute"] -= exposed
+        seconds["transfer"] = min(by_rank)
+        seconds["wait"] += exposed - min(by_rank)
         self._check_finite(loss, "loss")
 
         rate = learning_rate(job.train, state.step)
