@@ -6,7 +6,6 @@ Where a model is trained for several lengths, val chooses among them, and only t
 import gzip
 import lzma
 import random
-from functools import partial
 from pathlib import Path
 
 from harness import CORPORA, WORK, aligned, change, each_on_one_core, init_project, make_project, measure, run_parts
@@ -18,7 +17,8 @@ from nmt.translation.evaluation import SCORES, Results
 
 Pairs = list[tuple[str, str]]
 REAL_PAIRS, GERMAN_LINES = 5_000, 50_000
-REAL_STEPS, SYNTHETIC_STEPS = (600, 1200), (2400,)
+REAL_STEPS, SYNTHETIC_STEPS = (1200, 2400, 4800), (4800,)
+REVERSE_STEPS = (2400,)
 MISALIGNED_SHARE, THRESHOLD = 0.3, 0.6
 
 
@@ -49,18 +49,25 @@ def trained(name: str, lengths: tuple[int, ...] = ()) -> str:
     return f"{name}: {Results.load(project.evaluation / SCORES).test['test2016']}; on val {tried}"
 
 
-def back_translation() -> None:
-    root = project_on("few-pairs", multi30k()[:REAL_PAIRS])
-    change(root, {"subwords.vocab_size": 4000, "train.batch_tokens": 2048, "train.checkpoint_every": 300})
+def on_few_pairs(name: str) -> str:
+    root = project_on(name, multi30k()[:REAL_PAIRS])
+    change(root, {"subwords.vocab_size": 4000, "train.batch_tokens": 2048, "train.checkpoint_every": 600})
     change(root, {"model.dropout": 0.3})
-    reverse, _ = init_project("few-pairs-reversed", "--reverse", root)
-    print(*each_on_one_core(partial(trained, lengths=REAL_STEPS), [root.name, reverse.name]), sep="\n", flush=True)
+    if name == "few-pairs":
+        return trained(name, REAL_STEPS)
+    reverse, _ = init_project("reversed", "--reverse", root)
+    reverse_result = trained(reverse.name, REVERSE_STEPS)
     german = lzma.decompress((CORPORA / "descriptions/descriptions.de.xz").read_bytes()).decode().split("\n")
     write_lines(root / "more.de", german[:GERMAN_LINES])
     real = {"files": ["pairs.en", "pairs.de"], "weight": 3}
     synthetic = {"path": "more.de", "language": "de", "translate_with": str(reverse)}
-    change(root, {"data.train": [real, synthetic], "model.dropout": 0.1, "train.checkpoint_every": 600})
-    print("With back-translated text,", trained(root.name, SYNTHETIC_STEPS), flush=True)
+    change(root, {"data.train": [real, synthetic], "model.dropout": 0.1})
+    return f"{reverse_result}\n{trained(name, SYNTHETIC_STEPS)}"
+
+
+def back_translation() -> None:
+    for result in each_on_one_core(on_few_pairs, ["few-pairs", "back-translated"]):
+        print(result, flush=True)
 
 
 def misaligned() -> None:
