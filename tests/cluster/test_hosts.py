@@ -81,6 +81,15 @@ def test_bytes_between_hosts_follow_the_rings_formula(untrained, network):
     assert run.sent_bytes == pytest.approx(1.5 * run.gradient_bytes, rel=0.1)
 
 
+def test_scale_measures_the_whole_transfer_though_training_overlaps_it(untrained, network):
+    untrained.set({"cluster.hosts": "a:1,b:1"})
+    network.limit(megabits=1000)
+    scale = "nmt scale --workers 2 --strategy horovod --models tiny --steps 3 --batch-tokens 2048"
+    untrained.run(*network.inside("hub", *scale.split()))
+    (run,) = (each for each in Study.load(untrained.root / "reports/scale/scale.json").measured if each.workers == 2)
+    assert run.transfer > 8 * run.gradient_bytes / 1e9
+
+
 def test_the_report_blames_the_network_only_when_the_link_is_slow(untrained, network):
     untrained.set({"cluster.hosts": "a:1,b:1", "train.max_steps": 12, "train.batch_tokens": 8192})
     verdicts = []

@@ -180,7 +180,8 @@ def measure_all(
             job = Job(
                 model=models[name],
                 train=params.train.model_copy(update={"batch_tokens": share, "strategy": each.name}),
-                cluster=params.cluster,
+                # Overlap hides a part of the transfer, and the network's costs are fitted to the whole.
+                cluster=params.cluster.model_copy(update={"overlap": False}),
                 tokenize=params.score.tokenize,
                 data=project.tokenized,
                 checkpoints=project.runs / "scale",
