@@ -93,18 +93,19 @@ def test_scale_measures_the_whole_transfer_though_training_overlaps_it(untrained
 def test_the_report_blames_the_network_only_when_the_link_is_slow(untrained, network):
     untrained.set({"cluster.hosts": "a:1,b:1", "train.max_steps": 12, "train.batch_tokens": 8192})
     verdicts = []
-    for seed in (1, 2):
-        untrained.set({"train.seed": seed})
+    for seed, overlap in ((1, "auto"), (2, "auto"), (3, False)):
+        untrained.set({"train.seed": seed, "cluster.overlap": overlap})
         untrained.run(*network.inside("hub", *TRAIN))
         untrained.run("nmt", "report")
         facts = Facts.load(untrained.root / "reports/report.json")
         verdicts.append(facts.verdicts["network_bottleneck"])
         if seed == 1:
-            network.limit(10)
-    assert [verdict.answer for verdict in verdicts] == [False, True]
+            network.limit(megabits=2)  # 2 s for a gradient, which outweighs the computing on a slow machine too
+    assert [verdict.answer for verdict in verdicts] == [False, True, True]
+    assert ["at no more than" in verdict.evidence for verdict in verdicts] == [True, True, False]
     assert "far less than it states" in verdicts[1].advice
     figures = facts.step_figures
-    assert figures.bytes_per_step * 8 / (figures.seconds["transfer"] / figures.steps) == pytest.approx(10e6, rel=0.35)
+    assert figures.bytes_per_step * 8 / (figures.seconds["transfer"] / figures.steps) == pytest.approx(2e6, rel=0.35)
 
 
 def test_a_parameter_server_trains_across_hosts_and_answers_only_on_their_link(untrained, network):

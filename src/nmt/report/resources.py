@@ -126,12 +126,14 @@ def network_bottleneck(attempt: Attempt | None, figures: StepFigures | None) -> 
     if len(attempt.ranks) == 1:
         return verdict(headline="No.", evidence="One worker trained, so no gradient was sent.")
     transfer, wait = (figures.seconds[phase] / figures.steps for phase in ("transfer", WAITING))
+    hosts = len({rank.host for rank in attempt.ranks})
+    bound = "no more than " * attempt.cluster.overlaps_on(hosts)  # some of the bytes moved while the ranks computed
     evidence = (
         f"Transfer took {duration(transfer)} of a {duration(figures.mean_seconds)} step, and waiting for a slower rank "
         f"{duration(wait)}. A step moved {size(figures.bytes_per_step)} for a gradient of "
-        f"{size(figures.gradient_bytes)}, at {speed(figures.bytes_per_step / transfer)} while it transferred."
+        f"{size(figures.gradient_bytes)}, at {bound}{speed(figures.bytes_per_step / transfer)} while it transferred."
     )
-    if len({rank.host for rank in attempt.ranks}) == 1:
+    if hosts == 1:
         return verdict(headline="No, all ranks were on one machine.", evidence=evidence)
     stated = min((rank.hardware.link_mbits for rank in attempt.ranks if rank.hardware.link_mbits), default=None)
     evidence += f" The slowest interface states {stated:,} Mbit/s." if stated else " No interface states its speed."

@@ -62,3 +62,6 @@ class Cluster(Section):
     overlap: Literal["auto"] | bool = "auto"
     """Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts."""
     horovod: Horovod = Horovod()
+
+    def overlaps_on(self, hosts: int) -> bool:
+        return hosts > 1 if self.overlap == "auto" else self.overlap

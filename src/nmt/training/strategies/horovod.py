@@ -58,7 +58,7 @@ class Horovod(Strategy):
             environment = {f"HOROVOD_{name}": str(value) for name, value in settings.items()}
             environment |= {"NCCL_SOCKET_IFNAME": job.interface} if job.cluster.interface or len(hosts) == 1 else {}
             environment |= job.cluster.horovod.environment(str(job.checkpoints / HOROVOD_LOGS))
-            overlaps = len(places) > 1 and (len(hosts) > 1 if job.cluster.overlap == "auto" else job.cluster.overlap)
+            overlaps = len(places) > 1 and job.cluster.overlaps_on(len(hosts))
             if overlaps:  # which buckets Horovod would fuse depends on timing, and with it the rounding
                 environment["HOROVOD_FUSION_THRESHOLD"] = "0"
             own = {
