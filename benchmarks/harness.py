@@ -4,10 +4,11 @@ import argparse
 import multiprocessing
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +17,11 @@ from typing import Any, TypeVar
 
 import psutil
 
+from nmt.corpus.tokens import SIDES
 from nmt.formats.reading import read_file
 from nmt.metrics.scoring import bleu_metric
 from nmt.project.creation import create_project
+from nmt.project.layout import Project
 from nmt.project.params.editing import edited
 from nmt.project.params.rendering import render
 from nmt.project.params.schema import Params
@@ -26,10 +29,13 @@ from nmt.project.presets import load_preset
 from nmt.system import machine
 from nmt.system.processes import child_environment
 from nmt.system.storage import read_lines
+from nmt.telemetry.records import StepRecord
+from nmt.training.checkpoints import checkpoints_in
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 WORK = CHECKOUT / "benchmarks" / "work"
 CORPORA = Path(os.environ.get("NMT_CORPORA", CHECKOUT.parent / "shared" / "data"))
+ROUNDS = 3
 T = TypeVar("T")
 
 
@@ -75,6 +81,33 @@ def init_project(name: str, *options: str | Path) -> tuple[Path, str]:
     """A new project as `nmt init` makes it, and what that printed."""
     shutil.rmtree(WORK / name, ignore_errors=True)
     return WORK / name, measure("nmt", "init", WORK / name, *options, cwd=CHECKOUT).output
+
+
+def tokenize_for_timing(root: Path) -> None:
+    """Only the training steps are timed, so the closing evaluation gets a single sentence to translate."""
+    measure("dvc", "repro", "tokenize", cwd=root)
+    for side in SIDES:
+        (Project(root).tokenized / f"dev.{side}.txt").write_text("A\n")
+        os.truncate(Project(root).tokenized / f"dev.{side}.lengths", 2)
+
+
+def train_anew(root: Path, *launcher: str) -> tuple[Measured, list[StepRecord]]:
+    """Run the stage `train` from its first step. `launcher` is a command to run it under."""
+    shutil.rmtree(Project(root).runs, ignore_errors=True)
+    run = measure(*launcher, "nmt", "stage", "train", cwd=root)
+    return run, checkpoints_in(Project(root).checkpoints)[-1].history()
+
+
+def in_turn(contestants: dict[str, Callable[[], T]]) -> dict[str, list[T]]:
+    """Each one's result in each round. They alternate, so that a drift in the machine's speed meets them all."""
+    rounds = [{name: run() for name, run in contestants.items()} for _ in range(ROUNDS)]
+    return {name: [each[name] for each in rounds] for name in contestants}
+
+
+def spread(values: Iterable[float], form: str) -> str:
+    """The median, with the least and the most."""
+    ordered = sorted(values)
+    return f"{statistics.median(ordered):{form}} ({ordered[0]:{form}} to {ordered[-1]:{form}})"
 
 
 def each_on_one_core(work: Callable[[str], T], names: list[str]) -> Iterator[T]:

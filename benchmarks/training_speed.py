@@ -3,21 +3,37 @@
 Both get the same model, token ids, batch size, float32 and Adam. Tokens are real ones, end marks included.
 The first steps, in which both trace and compile, are left out. The rate is the median over equal stretches of the
 rest, since a later batch of a new shape compiles too, and that is no cost of a long run.
+
+The peer gets the best of its thread settings, from one trial of each. Then the two alternate. The time to the first
+step is that of a whole run of one step.
 """
 
 import argparse
 import json
-import os
 import re
 import shutil
 import statistics
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from harness import CHECKOUT, hardware, make_project, measure, peer_environment, real_pool
+from harness import (
+    CHECKOUT,
+    Measured,
+    hardware,
+    in_turn,
+    make_project,
+    measure,
+    peer_environment,
+    real_pool,
+    spread,
+    tokenize_for_timing,
+    train_anew,
+)
 
 from nmt.corpus.tokens import SIDES, Tokens
 from nmt.model.architecture import weight_shapes
@@ -27,7 +43,6 @@ from nmt.project.params.rendering import render
 from nmt.project.params.schema import Params, Train
 from nmt.system import machine
 from nmt.telemetry.curves import points
-from nmt.training.checkpoints import checkpoints_in
 
 CORES = machine.core_count()
 PEER_SETTINGS = {
@@ -91,7 +106,12 @@ def write_peer_data(project: Path, vocab_size: int) -> None:
     (project / "peer.vocabulary").write_text("".join(f"{word}\n" for word in words))
 
 
-def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int | bool]) -> tuple[float, int]:
+class Run(NamedTuple):
+    rate: float
+    command: Measured
+
+
+def run_peer(project: Path, params: Params, label: str, case: Case) -> Run:
     requirements = ["OpenNMT-tf==2.32.0", "tensorflow-cpu==2.13.1", "setuptools<80"]
     python = peer_environment("opennmt", requirements) / "python"
     job = {
@@ -100,50 +120,56 @@ def run_peer(project: Path, params: Params, case: Case, settings: dict[str, int 
         "steps": case.skipped_steps + case.timed_steps,
         "steps_per_line": case.stretch,
     }
-    (project / "peer.json").write_text(json.dumps(job | settings))
+    (project / "peer.json").write_text(json.dumps(job | PEER_SETTINGS[label]))
     shutil.rmtree(project / "peer-model", ignore_errors=True)
     run = measure(
         python, CHECKOUT / "benchmarks/opennmt_peer.py", "peer.json", cwd=project, env={"TF_ENABLE_ONEDNN_OPTS": "1"}
     )
     rates = [float(rate) for rate in re.findall(r"source, (\d+) target", run.output)]
-    return statistics.median(rates[-(case.timed_steps // case.stretch) :]), run.peak_bytes
+    return Run(statistics.median(rates[-(case.timed_steps // case.stretch) :]), run)
 
 
-def run_ours(project: Path, params: Params, case: Case, precision: str) -> tuple[float, int, float]:
-    steps = case.skipped_steps + case.timed_steps
-    train = Train(precision=precision, max_steps=steps, batch_tokens=case.batch_tokens, learning_rate=0.0002)
-    (Project(project).params_file).write_text(render(params.model_copy(update={"train": train}), ""))
-    run = measure("nmt", "stage", "train", cwd=project)
-    records = checkpoints_in(Project(project).checkpoints)[-1].history()[case.skipped_steps :]
-    tokens = sum(record.target_tokens for record in records)
-    flops = flops_per_target_token(params, sum(record.source_tokens for record in records) / tokens)
-    rates = [point.target_tokens_per_second for point in points(records, case.stretch)]
-    return statistics.median(rates), run.peak_bytes, flops
+def run_ours(project: Path, params: Params, precision: str, case: Case) -> Run:
+    train = Train(
+        precision=precision,
+        max_steps=case.skipped_steps + case.timed_steps,
+        batch_tokens=case.batch_tokens,
+        pass_tokens="auto",
+        learning_rate=0.0002,
+    )
+    Project(project).params_file.write_text(render(params.model_copy(update={"train": train}), ""))
+    run, steps = train_anew(project)
+    rates = [point.target_tokens_per_second for point in points(steps[case.skipped_steps :], case.stretch)]
+    return Run(statistics.median(rates), run)
 
 
 def compare(name: str, case: Case) -> None:
     project = make_project(name, case.preset, data=real_pool() if name == "base" else {})
-    measure("dvc", "repro", "tokenize", cwd=project)
-    # Only the training steps are timed, so the closing evaluation gets a single sentence to translate.
-    for side in SIDES:
-        (Project(project).tokenized / f"dev.{side}.txt").write_text("A\n")
-        os.truncate(Project(project).tokenized / f"dev.{side}.lengths", 2)
+    tokenize_for_timing(project)
     params = load_params(Project(project).params_file)
     write_peer_data(project, params.subwords.vocab_size)
-    print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {case.batch_tokens:,} tokens")
-    best = 0.0
-    for label in case.peer_settings:
-        rate, memory = run_peer(project, params, case, PEER_SETTINGS[label])
-        best = max(best, rate)
-        print(f"  {f'OpenNMT-tf, {label}':<32} {rate:7,.0f} tokens/s  {memory / 1e9:4.1f} GB", flush=True)
-    for precision in ["float32"] + ["bfloat16"] * machine.cpu_has_bfloat16():
-        rate, memory, flops = run_ours(project, params, case, precision)
-        peak = matmul_peak(precision)
+    best, *others = case.peer_settings
+    if others:
+        best = max(case.peer_settings, key=lambda label: run_peer(project, params, label, case).rate)
+    print(f"\n{name}: {params.subwords.vocab_size:,} subwords, batches of {case.batch_tokens:,} tokens", flush=True)
+    peer, precisions = f"OpenNMT-tf, {best}", ["float32"] + ["bfloat16"] * machine.cpu_has_bfloat16()
+    trainers = {peer: partial(run_peer, project, params, best)}
+    trainers |= {f"nmt, {each}": partial(run_ours, project, params, each) for each in precisions}
+    rounds = in_turn({label: partial(train, case) for label, train in trainers.items()})
+    for label, runs in rounds.items():
+        first = trainers[label](replace(case, skipped_steps=0, timed_steps=1, stretch=1)).command.seconds
+        ratios = (ours.rate / theirs.rate for ours, theirs in zip(runs, rounds[peer], strict=True))
         print(
-            f"  {f'nmt, {precision}':<32} {rate:7,.0f} tokens/s  {memory / 1e9:4.1f} GB  {rate / best:.2f} times the "
-            f"peer's best, {rate * flops / peak:.0%} of the matmul peak ({peak / 1e9:.0f} GFLOPS)",
+            f"  {label:<32} {spread((run.rate for run in runs), ',.0f')} tokens/s, {spread(ratios, '.2f')} times the "
+            f"peer's; {spread((run.command.peak_bytes / 1e9 for run in runs), '.1f')} GB; first step in {first:.0f} s",
             flush=True,
         )
+    tokens = Tokens.open(Project(project).tokenized, "train")
+    source, target = (int((getattr(tokens, side).lengths + 1).sum()) for side in SIDES)
+    for precision in precisions:
+        rate, peak = statistics.median(run.rate for run in rounds[f"nmt, {precision}"]), matmul_peak(precision)
+        share = rate * flops_per_target_token(params, source / target) / peak
+        print(f"  In {precision}, nmt reaches {share:.0%} of the matmul peak ({peak / 1e9:.0f} GFLOPS).")
 
 
 if __name__ == "__main__":
