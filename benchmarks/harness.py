@@ -29,6 +29,7 @@ from nmt.project.presets import load_preset
 from nmt.system import machine
 from nmt.system.processes import child_environment
 from nmt.system.storage import read_lines
+from nmt.telemetry.curves import points
 from nmt.telemetry.records import StepRecord
 from nmt.training.checkpoints import checkpoints_in
 
@@ -96,6 +97,11 @@ def train_anew(root: Path, *launcher: str) -> tuple[Measured, list[StepRecord]]:
     shutil.rmtree(Project(root).runs, ignore_errors=True)
     run = measure(*launcher, "nmt", "stage", "train", cwd=root)
     return run, checkpoints_in(Project(root).checkpoints)[-1].history()
+
+
+def median_rate(steps: list[StepRecord], stretch: int) -> float:
+    """Target tokens a second, over equal stretches of steps, so that one in which a new shape compiled drops out."""
+    return statistics.median(point.target_tokens_per_second for point in points(steps, stretch))
 
 
 def in_turn(contestants: dict[str, Callable[[], T]]) -> dict[str, list[T]]:

@@ -4,7 +4,6 @@ All train the `multi30k` preset with 2,048 tokens for each worker. The independe
 each, so they share the machine's caches and memory as the ranks do. A rate is the median over stretches of steps.
 """
 
-import statistics
 from functools import partial
 from operator import truediv
 
@@ -15,12 +14,11 @@ from harness import (
     hardware,
     in_turn,
     make_project,
+    median_rate,
     spread,
     tokenize_for_timing,
     train_anew,
 )
-
-from nmt.telemetry.curves import points
 
 WORKER_TOKENS, SKIPPED_STEPS, TIMED_STEPS, STRETCH = 2048, 20, 60, 10
 ALONE = ["alone-1", "alone-2"]
@@ -32,8 +30,8 @@ def prepare(name: str, workers: int) -> None:
 
 
 def rate(name: str) -> float:
-    steps = train_anew(WORK / name)[1][SKIPPED_STEPS:]
-    return statistics.median(point.target_tokens_per_second for point in points(steps, STRETCH))
+    _, steps = train_anew(WORK / name)
+    return median_rate(steps[SKIPPED_STEPS:], STRETCH)
 
 
 def together(is_sharded: bool) -> float:

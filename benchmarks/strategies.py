@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from harness import change, hardware, make_project, measure
+from harness import change, hardware, make_project, measure, train_anew
 
 from nmt.project.layout import Project
 from nmt.training.checkpoints import checkpoints_in
@@ -40,10 +40,9 @@ def curve(project: Path, strategy: str, slow: bool) -> tuple[list[float], list[f
     finished = threading.Event()
     if slow:
         threading.Thread(target=slow_down, args=(finished,), daemon=True).start()
-    measure("sh", "-c", f"rm -rf {project.runs}; exec nmt stage train", cwd=project)
+    _, history = train_anew(project)
     finished.set()
-    last = checkpoints_in(Project(project).checkpoints)[-1]
-    history, points = last.history(), last.state().evaluations
+    points = checkpoints_in(Project(project).checkpoints)[-1].state().evaluations
     seconds = [record.seconds for record in history]
     seconds[:5] = [np.mean(seconds[5:])] * 5  # they compile
     clock = [sum(seconds[: point.step]) for point in points]

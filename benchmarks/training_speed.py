@@ -28,6 +28,7 @@ from harness import (
     in_turn,
     make_project,
     measure,
+    median_rate,
     peer_environment,
     real_pool,
     spread,
@@ -42,7 +43,6 @@ from nmt.project.params.loading import load_params
 from nmt.project.params.rendering import render
 from nmt.project.params.schema import Params, Train
 from nmt.system import machine
-from nmt.telemetry.curves import points
 
 CORES = machine.core_count()
 PEER_SETTINGS = {
@@ -139,8 +139,7 @@ def run_ours(project: Path, params: Params, precision: str, case: Case) -> Run:
     )
     Project(project).params_file.write_text(render(params.model_copy(update={"train": train}), ""))
     run, steps = train_anew(project)
-    rates = [point.target_tokens_per_second for point in points(steps[case.skipped_steps :], case.stretch)]
-    return Run(statistics.median(rates), run)
+    return Run(median_rate(steps[case.skipped_steps :], case.stretch), run)
 
 
 def compare(name: str, case: Case) -> None:
