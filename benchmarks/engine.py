@@ -6,16 +6,17 @@ It needs the runs `published` and `no-matches` of fine_tuning.py. A paragraph is
 import csv
 import re
 import statistics
-import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from operator import truediv
+from timeit import timeit
 
 import polars as pl
 from fine_tuning import LIBREOFFICE, trained_model
-from harness import CORPORA, aligned_pairs, bleu, pairs_in, run_parts
+from harness import CORPORA, aligned_pairs, bleu, in_turn, pairs_in, run_parts, spread
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
@@ -30,7 +31,7 @@ from nmt.translation.glossary import Glossary
 
 TEXT, HTML, XML = map(Syntax, (Format.TEXT, Format.HTML, Format.XML))
 BANDS = (1.01, 0.85, 0.7, 0.5, 0)
-MARKUP_EVERY, INTERFACE_STRINGS, TERM_PARAGRAPHS, SPEED_EVERY, ROUNDS = 5, 1000, 300, 10, 3
+MARKUP_EVERY, INTERFACE_STRINGS, TERM_PARAGRAPHS, SPEED_EVERY = 5, 1000, 300, 10
 # A second opinion on the codes, which shares nothing with the engine's parser.
 CODE = re.compile(r"</?[a-z][^<>]*>|%PRODUCT[A-Z]+|\$\(\w+\)|%\d")
 Pairs = list[tuple[str, str]]
@@ -185,18 +186,18 @@ def speed() -> None:
     tagged = list(dict(aligned_pairs("libreoffice/test.html")[::SPEED_EVERY]))
     queries = [Query(without_tags(line, HTML)) for line in tagged]
     headings = [pair for pair in interface() if all(re.fullmatch(r"\w{4,} \w+", side) for side in pair)]
-    full, ratios = replace(engine(), glossary=Glossary(headings)), []
+    full = replace(engine(), glossary=Glossary(headings))
     full.translate(tagged[:10], HTML)  # builds the memory's index
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        full.decoder.search(queries)
-        between = time.perf_counter()
-        full.translate(tagged, HTML)
-        ratios.append((between - started) / (time.perf_counter() - between))
+    plain, whole = in_turn(
+        {
+            "plain": lambda: timeit(lambda: full.decoder.search(queries), number=1),
+            "whole": lambda: timeit(lambda: full.translate(tagged, HTML), number=1),
+        }
+    ).values()
     print(
-        f"{len(tagged)} paragraphs with tags, the memory and {len(headings)} terms: {statistics.median(ratios):.2f} of "
-        f"plain decoding's speed ({min(ratios):.2f} to {max(ratios):.2f}), which is "
-        f"{len(tagged) / (between - started):.1f} paragraphs a second"
+        f"{len(tagged)} paragraphs with tags, the memory and {len(headings)} terms: "
+        f"{spread(map(truediv, plain, whole), '.2f')} of plain decoding's speed, which is "
+        f"{spread((len(tagged) / each for each in plain), '.1f')} paragraphs a second"
     )
 
 

@@ -49,25 +49,27 @@ def trained(name: str, lengths: tuple[int, ...] = ()) -> str:
     return f"{name}: {Results.load(project.evaluation / SCORES).test['test2016']}; on val {tried}"
 
 
-def on_few_pairs(name: str) -> str:
+def few_pairs_project(name: str) -> Path:
     root = project_on(name, multi30k()[:REAL_PAIRS])
     change(root, {"subwords.vocab_size": 4000, "train.batch_tokens": 2048, "train.checkpoint_every": 600})
     change(root, {"model.dropout": 0.3})
-    if name == "few-pairs":
-        return trained(name, REAL_STEPS)
+    return root
+
+
+def few_pairs() -> None:
+    print(trained(few_pairs_project("few-pairs").name, REAL_STEPS))
+
+
+def back_translated() -> None:
+    root = few_pairs_project("back-translated")
     reverse, _ = init_project("reversed", "--reverse", root)
-    reverse_result = trained(reverse.name, REVERSE_STEPS)
+    print(trained(reverse.name, REVERSE_STEPS), flush=True)
     german = lzma.decompress((CORPORA / "descriptions/descriptions.de.xz").read_bytes()).decode().split("\n")
     write_lines(root / "more.de", german[:GERMAN_LINES])
     real = {"files": ["pairs.en", "pairs.de"], "weight": 3}
     synthetic = {"path": "more.de", "language": "de", "translate_with": str(reverse)}
     change(root, {"data.train": [real, synthetic], "model.dropout": 0.1})
-    return f"{reverse_result}\n{trained(name, SYNTHETIC_STEPS)}"
-
-
-def back_translation() -> None:
-    for result in each_on_one_core(on_few_pairs, ["few-pairs", "back-translated"]):
-        print(result, flush=True)
+    print(trained(root.name, SYNTHETIC_STEPS))
 
 
 def misaligned() -> None:
@@ -85,7 +87,7 @@ def misaligned() -> None:
     print(f"Cleaning kept {wrong:,} of {len(rows):,} misaligned pairs, and {len(kept) - wrong:,} others")
 
 
-PARTS = {"back-translation": back_translation, "misaligned": misaligned}
+PARTS = {"few-pairs": few_pairs, "back-translated": back_translated, "misaligned": misaligned}
 
 if __name__ == "__main__":
     run_parts(PARTS, __doc__)

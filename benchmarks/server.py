@@ -16,17 +16,18 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle, islice
+from operator import truediv
 from pathlib import Path
 from typing import IO
 
 import psutil
 from fine_tuning import LIBREOFFICE, trained_model
-from harness import WORK, hardware, pairs_in
+from harness import WORK, hardware, in_turn, pairs_in, spread
 
 from nmt import Translator
 from nmt.system.processes import child_environment
 
-CLIENTS, ROUNDS, LATENCY_LINES = 32, 3, 60
+CLIENTS, LATENCY_LINES = 32, 60
 EVERY = {"scratch": 1, "published": 5}
 MEMORY_REQUESTS, MEMORY_EVERY = 100_000, 10_000
 
@@ -108,12 +109,12 @@ def compare(name: str) -> None:
     lines, translator = paragraphs()[:: EVERY[name]], Translator(model)
     with serving(model) as (_, port):
         send(port, lines[:CLIENTS], CLIENTS)
-        rounds = [(by_command(model, lines), send(port, lines, CLIENTS)) for _ in range(ROUNDS)]
-        ratios = [command / served for command, served in rounds]
+        command, served = in_turn(
+            {"command": lambda: by_command(model, lines), "server": lambda: send(port, lines, CLIENTS)}
+        ).values()
         print(
-            f"\n{name}, {len(lines):,} lines: {CLIENTS} clients get {statistics.median(ratios):.0%} of the command's "
-            f"throughput ({min(ratios):.0%} to {max(ratios):.0%}), "
-            f"which is {len(lines) / rounds[-1][0]:.0f} lines a second"
+            f"\n{name}, {len(lines):,} lines: {CLIENTS} clients get {spread(map(truediv, command, served), '.0%')} of "
+            f"the command's rate, which is {spread((len(lines) / each for each in command), '.0f')} lines a second"
         )
         translator.translate(lines[:1])
         waits = []
