@@ -1,14 +1,20 @@
-"""The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]"""
+"""The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]
+
+The part `size` takes turns with the code of an earlier release, which it takes from git. Each run starts from a new
+project, and each stage is timed by `dvc repro`, with DVC's hashing and copying.
+"""
 
 import json
 import shutil
 import time
 from collections import Counter
+from functools import partial
+from operator import truediv
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import WORK, make_project, measure, peer_environment, real_pool, run_parts
+from harness import CHECKOUT, WORK, Measured, change, in_turn, measure, peer_environment, real_pool, run_parts, spread
 
 from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.corpus.sources.reading import read_corpus
@@ -19,7 +25,8 @@ from nmt.text.identify import is_other_language
 PAIRS = 4_500_000
 CHUNK = 150_000
 LANGUAGES = ("en", "de")
-STAGES = ("download", "synthesize", "clean", "shuffle", "tokenize")
+STAGES = ("check", "download", "synthesize", "clean", "shuffle", "tokenize")
+RELEASE = "06a1fee"
 
 
 def made_corpus(pairs: int) -> Path:
@@ -57,26 +64,44 @@ def made_corpus(pairs: int) -> Path:
     return stem
 
 
-def project_for(pairs: int, **clean: object) -> Path:
-    files = [str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]
-    data = real_pool() | {"train": [files]}
-    return make_project("data-stages", "wmt14-base", data=data, clean={"drop_wrong_language": False, **clean})
+def project_for(pairs: int, env: dict[str, str] | None = None, **clean: object) -> Path:
+    project = WORK / "data-stages"
+    shutil.rmtree(project, ignore_errors=True)
+    measure("nmt", "init", project, "--preset", "wmt14-base", cwd=CHECKOUT, env=env)
+    data = real_pool() | {"train": [[str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]]}
+    change(project, {f"data.{split}": corpora for split, corpora in data.items()})
+    change(project, {f"clean.{key}": value for key, value in {"drop_wrong_language": False, **clean}.items()})
+    return project
+
+
+def released_code() -> dict[str, str]:
+    """The environment in which `nmt` is that of RELEASE."""
+    measure("git", "archive", "--output", WORK / "release.tar", RELEASE, "src", cwd=CHECKOUT)
+    shutil.unpack_archive(WORK / "release.tar", WORK / "release", filter="data")
+    return {"PYTHONPATH": str(WORK / "release/src")}
+
+
+def to_token_ids(env: dict[str, str]) -> dict[str, Measured]:
+    project = project_for(PAIRS, env)
+    stages = [stage for stage in STAGES if f"\n  {stage}:" in (project / "dvc.yaml").read_text()]
+    runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project, env=env) for stage in stages}
+    made = json.loads((project / "data/tokenized/manifest.json").read_text())
+    print(f"  {made['pairs']:,} pairs in {made['vocab_size']:,} subwords: {made['target_tokens']:,} target tokens")
+    shutil.rmtree(project)
+    return runs
 
 
 def size() -> None:
-    totals = []
-    for pairs in (PAIRS // 10, PAIRS):
-        project = project_for(pairs)
-        gigabytes = sum(path.stat().st_size for path in side_paths(made_corpus(pairs), LANGUAGES)) / 1e9
-        print(f"\n{pairs:,} pairs, {gigabytes:.2f} GB; each stage by `dvc repro`, with DVC's hashing and copying")
-        runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project) for stage in ("check", *STAGES)}
-        for stage, run in runs.items():
-            print(f"  {stage:<9} {run.seconds:6.1f} s  {run.peak_bytes / 1e9:5.2f} GB")
-        totals.append(sum(run.seconds for run in runs.values()))
-        made = json.loads((project / "data/tokenized/manifest.json").read_text())
-        print(f"  {'all':<9} {totals[-1]:6.1f} s  for {made['pairs']:,} pairs in {made['vocab_size']:,} subwords")
-        shutil.rmtree(project)
-    print(f"Ten times the data took {totals[1] / totals[0]:.1f} times as long.")
+    gigabytes = sum(path.stat().st_size for path in side_paths(made_corpus(PAIRS), LANGUAGES)) / 1e9
+    print(f"{PAIRS:,} pairs, {gigabytes:.2f} GB")
+    rounds = in_turn({RELEASE: partial(to_token_ids, released_code()), "this code": partial(to_token_ids, {})})
+    totals = {name: [sum(run.seconds for run in each.values()) for each in runs] for name, runs in rounds.items()}
+    for name, runs in rounds.items():
+        print(f"{name}: {spread(totals[name], '.1f')} s")
+        for stage in runs[0]:
+            peak = max(each[stage].peak_bytes for each in runs) / 1e9
+            print(f"  {stage:<10} {spread((each[stage].seconds for each in runs), '.1f')} s, {peak:.2f} GB")
+    print(f"This code takes {spread(map(truediv, totals['this code'], totals[RELEASE]), '.0%')} of the release's time.")
 
 
 def opusfilter() -> None:
