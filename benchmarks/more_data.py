@@ -4,7 +4,6 @@ Where a model is trained for several lengths, val chooses among them, and only t
 """
 
 import gzip
-import lzma
 import random
 from pathlib import Path
 
@@ -16,8 +15,8 @@ from nmt.training.selection import Selection
 from nmt.translation.evaluation import SCORES, Results
 
 Pairs = list[tuple[str, str]]
-REAL_PAIRS, GERMAN_LINES = 5_000, 50_000
-REAL_STEPS, SYNTHETIC_STEPS = (1200, 2400, 4800), (4800,)
+REAL_PAIRS = 5_000
+REAL_STEPS, SYNTHETIC_STEPS = (1200, 2400, 4800, 9600), (9600,)
 REVERSE_STEPS = (2400,)
 MISALIGNED_SHARE, THRESHOLD = 0.3, 0.6
 
@@ -64,10 +63,9 @@ def back_translated() -> None:
     root = few_pairs_project("back-translated")
     reverse, _ = init_project("reversed", "--reverse", root)
     print(trained(reverse.name, REVERSE_STEPS), flush=True)
-    german = lzma.decompress((CORPORA / "descriptions/descriptions.de.xz").read_bytes()).decode().split("\n")
-    write_lines(root / "more.de", german[:GERMAN_LINES])
-    real = {"files": ["pairs.en", "pairs.de"], "weight": 3}
-    synthetic = {"path": "more.de", "language": "de", "translate_with": str(reverse)}
+    german = CORPORA / "descriptions/descriptions.de.xz"
+    real = {"files": ["pairs.en", "pairs.de"], "weight": 5}
+    synthetic = {"path": str(german), "language": "de", "translate_with": str(reverse)}
     change(root, {"data.train": [real, synthetic], "model.dropout": 0.1})
     print(trained(root.name, SYNTHETIC_STEPS))
 
