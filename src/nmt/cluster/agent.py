@@ -26,6 +26,15 @@ from nmt.training.runs import data_fingerprint
 
 TRAINING_CODE = ("cluster", "training", "telemetry", "model", "project/params")
 LIBRARIES = ("nmt", "tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
+# TensorFlow's own pool never gives memory back, so scoring and saving would come on top of a step's peak. With these,
+# glibc keeps what a small pass needs and returns the rest, and huge pages make it cheap to take that again.
+ALLOCATOR = {
+    "TF_ONEDNN_USE_SYSTEM_ALLOCATOR": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 class Facts(BaseModel):
@@ -146,7 +155,7 @@ def supervise() -> None:
     kills = oom_kills()
     rank = subprocess.Popen(
         [sys.executable, "-P", "-m", "nmt.training.rank"],
-        env=os.environ | job.environment,
+        env=ALLOCATOR | os.environ | job.environment,
         stdin=subprocess.PIPE,
         bufsize=0,
         close_fds=False,  # the lock on the run's folder
