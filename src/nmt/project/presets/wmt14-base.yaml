@@ -30,7 +30,7 @@ model: {encoder_layers: 6, decoder_layers: 6, width: 512, feed_forward: 2048, he
 train:
   max_steps: 100000
   batch_tokens: 25000
-  pass_tokens: 4096
+  pass_tokens: auto
   optimizer: adam
   learning_rate: 0.000988212
   schedule: inverse-sqrt

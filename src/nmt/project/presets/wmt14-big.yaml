@@ -30,7 +30,7 @@ model: {encoder_layers: 6, decoder_layers: 6, width: 1024, feed_forward: 4096, h
 train:
   max_steps: 300000
   batch_tokens: 25000
-  pass_tokens: 4096
+  pass_tokens: auto
   optimizer: adam
   learning_rate: 0.000698771
   schedule: inverse-sqrt
