@@ -7,9 +7,13 @@ import pytest
 from projects import Project
 
 from nmt.model.architecture import WEIGHTS, initial_weights
+from nmt.model.settings import Model
 from nmt.project.presets import load_preset
 from nmt.training.checkpoints import OPTIMIZER
+from nmt.training.job import Job
 from nmt.training.sharding import rows_of
+from nmt.training.strategies.base import HostPlan
+from nmt.training.strategies.horovod import Horovod
 
 TRAIN = "nmt", "stage", "train"
 EXACT = {
@@ -44,6 +48,25 @@ def test_the_shards_cover_each_weight_once_and_are_about_equal(ranks):
         np.testing.assert_array_equal(np.concatenate([weight[rows[name]] for rows in shards]), weight)
     sizes = [sum(weight[rows[name]].size for name, weight in weights.items()) for rows in shards]
     assert max(sizes) < (1.001 if ranks == 2 else 1.3) * np.mean(sizes)
+
+
+@pytest.mark.parametrize(
+    ("workers", "changes", "sharded"),
+    [
+        ([2], {}, True),
+        ([1], {}, False),
+        ([1, 1], {}, False),
+        ([2], {"gpus": 2}, False),
+        ([2], {"cluster": {"overlap": True}}, False),
+        ([2], {"train": {"compression": "fp16"}}, False),
+        ([2], {"cluster": {"shard_optimizer": False}}, False),
+        ([1, 1], {"gpus": 1, "cluster": {"shard_optimizer": True}}, True),
+    ],
+)
+def test_by_default_the_optimizer_is_sharded_on_the_cpu_of_one_host(tmp_path, workers, changes, sharded):
+    job = Job(model=Model(), tokenize="auto", data=tmp_path, checkpoints=tmp_path, **{"train": {}} | changes)
+    hosts = [HostPlan(f"host-{index}", count, job, [], ("", 0)) for index, count in enumerate(workers)]
+    assert [own.shards for _, own in Horovod().place(hosts)] == [sharded] * sum(workers)
 
 
 @pytest.mark.slow

@@ -77,7 +77,7 @@ def prove() -> Iterator[Check]:
             tokenize="13a",
             data=project.tokenized,
             checkpoints=project.runs,
-            cluster=params.cluster.model_copy(update={"hosts": LOCAL}),
+            cluster=params.cluster.model_copy(update={"hosts": LOCAL, "shard_optimizer": False}),  # as on GPUs
             timing_only=True,
         )
         reference = try_steps(job, "/CPU:0", "float32", whole_pass=False)

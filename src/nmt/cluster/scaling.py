@@ -174,14 +174,15 @@ def measure_all(
     most = sum(slots.ranks for slots in rank_layout(project, params.cluster, params.train))
     counts = counts or [most, *(2**power for power in range(most.bit_length()))]
     share = share or max(1, params.train.batch_tokens // most)
-    measured = []
+    # The network's costs are fitted to the whole all-reduce. Overlap hides a part, and `auto` shards only on one host.
+    plain = {"overlap": False, "shard_optimizer": params.cluster.shard_optimizer is True}
+    cluster, measured = params.cluster.model_copy(update=plain), []
     for name in dict.fromkeys(names):
         for each in [STRATEGIES[strategy]] if strategy else STRATEGIES.values():
             job = Job(
                 model=models[name],
                 train=params.train.model_copy(update={"batch_tokens": share, "strategy": each.name}),
-                # Overlap hides a part of the transfer, and the network's costs are fitted to the whole.
-                cluster=params.cluster.model_copy(update={"overlap": False}),
+                cluster=cluster,
                 tokenize=params.score.tokenize,
                 data=project.tokenized,
                 checkpoints=project.runs / "scale",

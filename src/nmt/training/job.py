@@ -41,6 +41,7 @@ class Job(BaseModel):
     rank: int = 0
     ranks: int = 1
     overlaps: bool = False
+    shards: bool = False
     local_rank: int = 0
     gpus: int = 0
     """How many its host was counted for. With any, the rank must not fall back to the CPU."""

@@ -44,8 +44,8 @@ class Trainer:
         transformer = Transformer(
             job.model, checkpoint.arrays(WEIGHTS) if checkpoint else first_weights(job), self.precision
         )
-        is_sharded, on_gpu = job.cluster.shard_optimizer and job.ranks > 1, devices.gpu_capability() is not None
-        rows = rows_of(job.rank, job.ranks, transformer.weights) if is_sharded else None
+        on_gpu = devices.gpu_capability() is not None
+        rows = rows_of(job.rank, job.ranks, transformer.weights) if job.shards else None
         self.steps = Steps(transformer, train, rows, whole_pass=on_gpu)
         if checkpoint:
             self.state = checkpoint.state().model_copy(update={"train": train})
@@ -53,7 +53,7 @@ class Trainer:
             self.steps.optimizer.load(checkpoint.arrays(OPTIMIZER))
         self.pass_tokens = devices.pass_tokens(job, transformer.weights["embedding"].shape[0])
         self._row_multiple = GPU_ROW_MULTIPLE if on_gpu else 1
-        self._shards = Shards(self.steps, collective) if is_sharded else None
+        self._shards = Shards(self.steps, collective) if job.shards else None
         self._overlap = Overlap(self.steps, collective) if job.overlaps else None
         self._packer = ThreadPoolExecutor(1)
         self._next: Future[tuple[list[batches.Rows], int, int]] | None = None

@@ -57,8 +57,8 @@ class Cluster(Section):
     """Training has failed if it finishes no step or checkpoint for this long."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where every stage computes. `auto` takes the GPUs if they work."""
-    shard_optimizer: bool = False
-    """Each Horovod rank keeps and updates only its part of the optimizer's state."""
+    shard_optimizer: Literal["auto"] | bool = "auto"
+    """Each Horovod rank keeps and updates only its part of the optimizer's state. `auto` does so on one host's CPU."""
     overlap: Literal["auto"] | bool = "auto"
     """Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts."""
     horovod: Horovod = Horovod()

@@ -21,6 +21,13 @@ def ring_bytes(gradient_bytes: int, workers: int) -> float:
     return 2 * (workers - 1) / workers * gradient_bytes
 
 
+def _shards(job: Job, hosts: int) -> bool:
+    """Sharding sends the new weights round, which neither overlap can hide nor compression halve."""
+    if job.cluster.shard_optimizer != "auto":
+        return job.cluster.shard_optimizer
+    return hosts == 1 and not (job.gpus or job.cluster.overlaps_on(hosts) or job.train.compression == "fp16")
+
+
 class Horovod(Strategy):
     name = "horovod"
     is_synchronous = True
@@ -63,6 +70,7 @@ class Horovod(Strategy):
                 environment["HOROVOD_FUSION_THRESHOLD"] = "0"
             own = {
                 "overlaps": overlaps,
+                "shards": len(places) > 1 and _shards(job, len(hosts)),
                 "sums_on_gpu": all(other.workers <= other.job.gpus for other in hosts),
                 "rank": rank,
                 "ranks": len(places),
