@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from projects import Project
 
 from nmt.model.architecture import WEIGHTS, initial_weights
@@ -11,7 +12,9 @@ from nmt.model.settings import Model
 from nmt.project.presets import load_preset
 from nmt.training.checkpoints import OPTIMIZER
 from nmt.training.job import Job
-from nmt.training.sharding import rows_of
+from nmt.training.network.transformer import Transformer
+from nmt.training.optimizer import Optimizer
+from nmt.training.sharding import buckets_of, rows_of
 from nmt.training.strategies.base import HostPlan
 from nmt.training.strategies.horovod import Horovod
 
@@ -78,6 +81,30 @@ def test_sharded_muon_gives_the_unsharded_result_and_resumes_on_any_number_of_ra
         mixed.set({"train.max_steps": steps, "cluster.workers": workers, "cluster.shard_optimizer": sharded})
         assert ("Resuming" in mixed.run(*TRAIN)) == (steps > 2)
     assert_close(mixed, untrained)
+
+
+@pytest.mark.slow
+def test_a_model_that_travels_in_several_buckets_gives_the_unsharded_result(untrained):
+    untrained.set(EXACT | {"model.width": 128, "model.feed_forward": 2**15, "train.batch_tokens": 128})
+    untrained.set({"train.max_steps": 3, "train.clip_norm": 1, "train.dev_pairs": 4, "cluster.shard_optimizer": False})
+    sharded = copy(untrained, "sharded", {"cluster.shard_optimizer": True})
+    for project in (untrained, sharded):
+        assert "2 Horovod ranks" in project.run(*TRAIN)
+    assert len(buckets_of(tf.nest.map_structure(tf.constant, sharded.last_checkpoint().arrays(WEIGHTS)))) > 1
+    assert_close(sharded, untrained)
+
+
+@pytest.mark.slow
+def test_on_two_ranks_each_keeps_half_of_the_big_models_state():
+    params = load_preset("wmt14-big")[0]
+    transformer = Transformer(params.model, initial_weights(params.model, params.subwords.vocab_size, 1))
+
+    def state_bytes(rows):
+        return sum(4 * each.shape.num_elements() for each in Optimizer(transformer, params.train, rows).state.values())
+
+    assert state_bytes(None) == 8 * 209_842_176
+    for rank in range(2):
+        assert state_bytes(rows_of(rank, 2, transformer.weights)) == pytest.approx(4 * 209_842_176, rel=1e-4)
 
 
 @pytest.mark.slow

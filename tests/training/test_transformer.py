@@ -36,7 +36,8 @@ def steps():
 
 
 def gradient(steps, pass_tokens=1000, seed=0):
-    loss, flat = steps.gradient(pack(TOKENS, PAIRS, pass_tokens), 1.0, [seed])
+    loss, gradients = steps.gradient(pack(TOKENS, PAIRS, pass_tokens), 1.0, [seed])
+    flat = steps.flattened(gradients)
     return loss, flat.numpy()
 
 

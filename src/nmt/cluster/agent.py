@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from nmt.cluster.transfer import receive_folder, send_folder
 from nmt.system import cuda
+from nmt.system.allocator import ALLOCATOR
 from nmt.system.storage import atomic_folder, remove
 from nmt.telemetry.events import Crashed
 from nmt.training.job import HOROVOD_LOGS, TIME_LIMIT, Job
@@ -26,15 +27,6 @@ from nmt.training.runs import data_fingerprint
 
 TRAINING_CODE = ("cluster", "training", "telemetry", "model", "project/params")
 LIBRARIES = ("nmt", "tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
-# TensorFlow's own pool never gives memory back, so scoring and saving would come on top of a step's peak. With these,
-# glibc keeps what a small pass needs and returns the rest, and huge pages make it cheap to take that again.
-ALLOCATOR = {
-    "TF_ONEDNN_USE_SYSTEM_ALLOCATOR": "1",
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
-}
 
 
 class Facts(BaseModel):

@@ -52,12 +52,12 @@ class Collective:
         with tf.device("/CPU:0" if tensor.dtype == tf.float64 else self._device):
             return self._hvd.allreduce(tensor, name=name, op=self._hvd.Sum, compression=compression)
 
-    def trace_own_sum(self, flat: tf.Tensor, sizes: list[int], compress: bool) -> tf.Tensor:
+    def trace_own_sum(self, flat: tf.Tensor, sizes: list[int], name: str, compress: bool) -> tf.Tensor:
         """`flat` has a part of the given size for each rank. Gives the sum of the parts that are meant for this one.
 
         Gloo's own reduce-scatter takes several times as long as this exchange, and cuts only equal parts."""
         with tf.device(self._device):
-            parts, _ = self._hvd.alltoall(tf.cast(flat, tf.float16) if compress else flat, sizes, name="gradient")
+            parts, _ = self._hvd.alltoall(tf.cast(flat, tf.float16) if compress else flat, sizes, name=name)
         return tf.add_n([tf.cast(part, tf.float32) for part in tf.split(parts, self.ranks)])
 
     def trace_gather(self, tensor: tf.Tensor, name: str) -> tf.Tensor:

@@ -9,6 +9,7 @@ from threading import Event as Flag
 
 from nmt.corpus.tokens import Integers, Tokens
 from nmt.model.architecture import WEIGHTS
+from nmt.system.allocator import return_free_memory
 from nmt.system.errors import NmtError
 from nmt.telemetry.events import CheckpointSaved, Event, StepTaken
 from nmt.telemetry.records import StepRecord
@@ -72,12 +73,14 @@ class Trainer:
             due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
             if due or stopping:
                 self.settle()
+                return_free_memory()
             if due:
                 state.evaluations.append(validation.evaluate(state.step))
                 self._check_finite(state.evaluations[-1].dev_loss, "dev loss")
             if due or stopping:
                 started = time.perf_counter()
                 self._save()
+                return_free_memory()
                 tell(CheckpointSaved(step=state.step, seconds=time.perf_counter() - started))
 
     def batch(self, step: int) -> tuple[Tokens, Integers, int, int]:
@@ -123,21 +126,20 @@ class Trainer:
         if self._shards:
             with timed("transfer"):
                 own, norm = self._shards.share(gradient, is_summed=bool(self._overlap))
-            del gradient
             if applied := math.isfinite(norm):
                 with timed("update"):
                     own = self._shards.update(own, norm, 1 / state.loss_scale, rate, state.step)
                 with timed("transfer"):
                     self._shards.spread(own)
         else:
-            with timed("transfer"):
-                gradient = (
-                    gradient
-                    if self._overlap
-                    else self.collective.sum(gradient, "gradient", job.train.compression == "fp16")
-                )
+            with timed("compute"):
+                flat = self.steps.flattened(gradient)
+                del gradient
+            if not self._overlap:
+                with timed("transfer"):
+                    flat = self.collective.sum(flat, "gradient", job.train.compression == "fp16")
             with timed("update"):
-                applied = self.steps.apply(gradient, 1 / state.loss_scale, rate, state.step)
+                applied = self.steps.apply(flat, 1 / state.loss_scale, rate, state.step)
         self._adjust_loss_scale(applied)
         return StepRecord(
             loss, rate, source_tokens, target_tokens, sent_bytes=self.collective.sent_bytes(), **seconds

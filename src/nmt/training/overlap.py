@@ -12,7 +12,8 @@ import tensorflow as tf
 
 from nmt.training.batches import MIN_ROW_WIDTH, Rows
 from nmt.training.collective import Collective
-from nmt.training.steps import NUMBER, ROWS, Steps
+from nmt.training.network.transformer import Tensors
+from nmt.training.steps import NUMBER, ROWS, Steps, with_looked_up
 
 
 class Overlap:
@@ -20,9 +21,9 @@ class Overlap:
         self._steps, self._collective = steps, collective
         signature = [ROWS, steps.keys, NUMBER]
         self._only_pass = tf.function(self._trace, signature, autograph=False)
-        self._last_pass = tf.function(self._trace, [*signature, steps.flat], autograph=False)
+        self._last_pass = tf.function(self._trace, [*signature, steps.by_weight], autograph=False)
 
-    def gradient(self, passes: list[Rows], scale: float, seed: list[int]) -> tuple[float, tf.Tensor, float]:
+    def gradient(self, passes: list[Rows], scale: float, seed: list[int]) -> tuple[float, Tensors, float]:
         """This rank's loss, the gradient of all ranks, and the seconds of summing that computing did not hide."""
         padding = Rows(*np.zeros((len(Rows._fields), 1, MIN_ROW_WIDTH), np.int32))  # for a rank that got no pair
         *earlier, last = self._steps.with_dropout(passes or [padding], seed)
@@ -32,14 +33,13 @@ class Overlap:
             return float(loss) + float(before[0] if before else 0), total, float(exposed)
 
     def _trace(
-        self, rows: Rows, keys: tf.Tensor, scale: tf.Tensor, carried: tf.Tensor | None = None
-    ) -> tuple[tf.Tensor, ...]:
+        self, rows: Rows, keys: tf.Tensor, scale: tf.Tensor, earlier: Tensors | None = None
+    ) -> tuple[tf.Tensor, Tensors, tf.Tensor]:
         steps, collective = self._steps, self._collective
         weights = {
             name: tf.unstack(each) if each.shape.rank == 3 else each for name, each in steps.transformer.read().items()
         }
         loss, gradients, looked_up = steps.transformer.gradients(weights, rows, keys, scale, steps.train)
-        earlier = {} if carried is None else steps.unflattened(carried)
 
         buckets: dict[str, dict[tuple[str, int | None], tf.Tensor]] = defaultdict(dict)
         for name, gradient in gradients.items():
@@ -76,4 +76,4 @@ class Overlap:
             else summed[name, None]
             for name, each in gradients.items()
         }
-        return loss, steps.flattened(whole, all_ids, all_rows), tf.maximum(exposed, 0)
+        return loss, with_looked_up(whole, all_ids, all_rows), tf.maximum(exposed, 0)

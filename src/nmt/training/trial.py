@@ -36,7 +36,7 @@ def try_steps(job: Job, device: str, precision: Precision, whole_pass: bool) -> 
         for step in range(1, job.train.max_steps + 1):
             started = time.perf_counter()
             loss, gradient = steps.gradient(passes, LOSS_SCALE / count, [job.train.seed, step, 0])
-            steps.apply(gradient, 1 / LOSS_SCALE, learning_rate(job.train, step), step)
+            steps.apply(steps.flattened(gradient), 1 / LOSS_SCALE, learning_rate(job.train, step), step)
             losses.append(loss / count)
             seconds.append(time.perf_counter() - started)
         return Trial(losses, steps.transformer.arrays(), count / min(seconds))

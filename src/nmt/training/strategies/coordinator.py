@@ -118,7 +118,7 @@ class Coordinator(Trainer):
                     for name in ("source", "target", "labels")
                 }
             own, gradient = served.trace_pass(weights, rows._replace(**ids), keys[index], loss_scale / tokens)
-            return index + 1, loss + own, total + gradient
+            return index + 1, loss + own, total + served.trace_flattened(gradient)
 
         with tf.device("/device:GPU:0" if self._gpus else "/device:CPU:0"):
             # The count starts from the time, or the executor could run the loop first and read the clock after it.
