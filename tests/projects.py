@@ -105,7 +105,7 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=1200,
+            timeout=3600,  # against a hang. Beside another test, a preset can train for over 20 minutes
         )
         assert bool(done.returncode) == fails, done.stdout
         return done.stdout
