@@ -76,7 +76,7 @@ def project_for(pairs: int, env: dict[str, str] | None = None, **clean: object) 
 
 def released_code() -> dict[str, str]:
     """The environment in which `nmt` is that of RELEASE."""
-    measure("git", "archive", "--output", WORK / "release.tar", RELEASE, "src", cwd=CHECKOUT)
+    measure("git", "archive", "--output", WORK / "release.tar", RELEASE, cwd=CHECKOUT)
     shutil.unpack_archive(WORK / "release.tar", WORK / "release", filter="data")
     return {"PYTHONPATH": str(WORK / "release/src")}
 
