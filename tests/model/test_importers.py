@@ -17,7 +17,7 @@ from projects import toy_pairs
 from published import needs_reference, reference, write_marian, write_vocabulary
 
 from nmt.corpus.sources.models import find_model
-from nmt.corpus.subwords import Encoder
+from nmt.corpus.subwords import Encoder, count_words
 from nmt.corpus.tokens import SIDES, Tokens
 from nmt.model.export import export_model
 from nmt.model.importers.tensors import read_tensors
@@ -39,7 +39,7 @@ def assert_agrees(name, pairs, prefix, tmp_path):
     sides = list(zip(*pairs, strict=True))
     tokens = Tokens(
         *(
-            Encoder(vocabulary, side, len(vocabulary.pieces)).encode(pl.Series(texts))
+            Encoder(vocabulary, side, len(vocabulary.pieces), count_words([])).encode(pl.Series(texts))
             for side, texts in zip(SIDES, sides, strict=True)
         )
     )

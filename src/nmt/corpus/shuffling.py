@@ -4,7 +4,9 @@ Every pair is given its final place first. Pairs are dealt into files by ranges 
 is then sorted, so the bytes depend on the seed alone, not on chunks or cores.
 """
 
+import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -65,22 +67,36 @@ def shuffle(
         tempfile.TemporaryDirectory(dir=shuffled.parent) as scratch,
         Progress("shuffling", 2 * len(places)) as progress,
     ):
-        piles: dict[int, list[Path]] = {}
-        read = 0
-        for chunk in read_pairs(stem, languages):
-            rows = np.repeat(np.arange(len(chunk)), counts[read : read + len(chunk)])
-            read += len(chunk)
-            own = places[progress.done : progress.done + len(rows)]
+
+        def numbered() -> Iterator[tuple[pl.DataFrame, Integers, int]]:
+            """Each chunk, its rows with their repeats, and how many were dealt before."""
+            read = dealt = 0
+            for chunk in read_pairs(stem, languages):
+                rows = np.repeat(np.arange(len(chunk)), counts[read : read + len(chunk)])
+                yield chunk, rows, dealt
+                read, dealt = read + len(chunk), dealt + len(rows)
+
+        def deal(job: tuple[pl.DataFrame, Integers, int]) -> int:
+            chunk, rows, first = job
+            own = places[first : first + len(rows)]
             dealt = chunk[rows].with_columns(place=own, pile=own // pile_pairs)
             for (pile,), part in dealt.partition_by("pile", as_dict=True, include_key=False).items():
-                piles.setdefault(pile, []).append(Path(scratch, f"{pile}-{read}"))
-                part.write_ipc(piles[pile][-1], compat_level=pl.CompatLevel.oldest())
-            progress.advance(len(rows))
+                part.write_ipc(piles[pile] / str(first), compat_level=pl.CompatLevel.oldest())
+            return len(rows)
+
+        piles = [Path(scratch, str(pile)) for pile in range(-(-len(places) // pile_pairs))]
+        for pile in piles:
+            pile.mkdir()
+        for count in in_parallel(deal, numbered()):
+            progress.advance(count)
         with pair_writer(shuffled, languages) as write:
-            for _, parts in sorted(piles.items()):
-                pairs = pl.concat(pl.read_ipc(part.read_bytes()) for part in parts).sort("place")
+            for pairs in in_parallel(_in_order, piles):
                 write(pairs)
                 progress.advance(len(pairs))
-                for path in parts:
-                    path.unlink()
     return len(places)
+
+
+def _in_order(pile: Path) -> pl.DataFrame:
+    pairs = pl.concat(pl.read_ipc(part.read_bytes()) for part in pile.iterdir()).sort("place")
+    shutil.rmtree(pile)
+    return pairs

@@ -1,5 +1,6 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
+import operator
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from nmt.corpus.chunks import pair_writer, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.growth import Words, grow, used_first
 from nmt.corpus.seen import Seen
-from nmt.corpus.subwords import Encoder, count_words, learn, take
+from nmt.corpus.subwords import Encoder, count_words, learn, only
 from nmt.corpus.teaching import Teacher
 from nmt.corpus.tokens import SIDES, START, Side, TokenManifest
 from nmt.model.architecture import BY_PIECE, WEIGHTS
@@ -55,7 +56,15 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
     def train() -> Iterator[pl.DataFrame]:
         return read_pairs(stem, cleaned.languages)
 
-    grows = start is not None and params.warm_start.new_pieces is not None
+    def record_seen() -> None:
+        trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
+        Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
+
+    def learn_subwords() -> None:
+        (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size))
+
+    counts = count_words(side for chunk in _first(train(), subwords.sample_pairs) for side in chunk)
+    grows, jobs = start is not None and params.warm_start.new_pieces is not None, [record_seen]
     if start and grows:
         vocab_size = _grow(start, folder, train, dev, params.warm_start.new_pieces or 0)
     elif start:
@@ -64,14 +73,11 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
         shutil.copyfile(start / WEIGHTS, folder / START)
     else:
         say(f"Learning {subwords.vocab_size:,} subwords.")
-        (folder / SUBWORDS).write_bytes(
-            learn((side for chunk in _first(train(), subwords.sample_pairs) for side in chunk), subwords.vocab_size)
-        )
+        jobs.insert(0, learn_subwords)  # it uses only one core
+    list(in_parallel(operator.call, jobs))
     vocabulary = Vocabulary.load(folder)
     vocab_size = vocab_size if grows else len(vocabulary.pieces)
-    encoders = [Encoder(vocabulary, side, vocab_size) for side in SIDES]
-    trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
-    Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
+    encoders = list(in_parallel(lambda side: Encoder(vocabulary, side, vocab_size, counts), SIDES))
 
     if too_long := _write_tokens(folder, "dev", encoders, [dev], subwords.max_length):
         say(f"Note: {too_long:,} dev pairs are longer than subwords.max_length, and count for dev BLEU only.")
@@ -138,8 +144,8 @@ def _write_tokens(
 
     def encode(chunk: pl.DataFrame) -> tuple[int, list[Side]]:
         source, target = (encoder.encode(chunk[side]) for encoder, side in zip(encoders, SIDES, strict=True))
-        fits = np.flatnonzero(np.maximum(source.lengths, target.lengths) <= max_length)
-        return len(chunk), [take(source, fits), take(target, fits)]
+        fits = np.maximum(source.lengths, target.lengths) <= max_length
+        return len(chunk), [only(source, fits), only(target, fits)]
 
     kept, tokens = 0, np.zeros(2, np.int64)
     with ExitStack() as stack, Progress(f"tokenizing {split}") as progress:
