@@ -1,0 +1,75 @@
+"""The recipe of `multi30k-paper`, and a short run on pooled corpora: python benchmarks/quality.py [PART...]
+
+Recipes are compared on val, with seed 1. Only the preset as it stands is scored on test2016.
+"""
+
+import statistics
+from pathlib import Path
+from typing import Any
+
+from harness import change, each_on_one_core, make_project, measure, real_pool, run_parts
+
+from nmt.project.layout import Project
+from nmt.training.selection import Selection
+from nmt.translation.evaluation import SCORES, Results
+
+SEEDS = ("1", "2")
+
+
+def lasting(steps: int) -> dict[str, int]:
+    return {"train.max_steps": steps, "train.two_way_steps": steps * 4 // 11, "train.checkpoint_every": steps // 11}
+
+
+WIDER: dict[str, Any] = {"model.feed_forward": 512}
+RECIPES = {
+    "longer": WIDER | lasting(8800),
+    "consistency": WIDER | lasting(4400) | {"train.consistency": 1.0},
+}
+POOL = {
+    "model.encoder_layers": 3,
+    "model.decoder_layers": 3,
+    "subwords.vocab_size": 32_768,
+    "subwords.max_length": 127,
+    "train.max_steps": 1500,
+    "train.checkpoint_every": 500,
+}
+
+
+def on_val(name: str) -> str:
+    root = make_project(f"recipe-{name}", "multi30k-paper")
+    change(root, RECIPES[name])
+    run = measure("dvc", "repro", "select", cwd=root)
+    return f"{name}: {Selection.load(Project(root).selection).chosen.dev_bleu:.2f} in {run.seconds / 60:.0f} min"
+
+
+def scored(root: Path, test_set: str) -> float:
+    run = measure("dvc", "repro", "evaluate", cwd=root)
+    project = Project(root)
+    score, on_dev = Results.load(project.evaluation / SCORES).test[test_set], Selection.load(project.selection).chosen
+    print(f"{root.name}: {score}; dev {on_dev.dev_bleu:.2f}; {run.seconds / 60:.0f} min", flush=True)
+    return score.bleu
+
+
+def with_seed(seed: str) -> float:
+    return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": int(seed)}), "test2016")
+
+
+def recipes() -> None:
+    for line in each_on_one_core(on_val, list(RECIPES)):
+        print(line, flush=True)
+
+
+def seeds() -> None:
+    print(f"mean: {statistics.mean(map(with_seed, SEEDS)):.2f}")
+
+
+def pool() -> None:
+    root = make_project("pool", "multi30k", data=real_pool())
+    change(root, POOL)
+    scored(root, "newstest2014")
+
+
+PARTS = {part.__name__: part for part in (recipes, seeds, pool)}
+
+if __name__ == "__main__":
+    run_parts(PARTS, __doc__)
