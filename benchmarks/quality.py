@@ -13,7 +13,7 @@ from nmt.project.layout import Project
 from nmt.training.selection import Selection
 from nmt.translation.evaluation import SCORES, Results
 
-SEEDS = ("1", "2")
+SEEDS = (1, 2)
 
 
 def lasting(steps: int) -> dict[str, int]:
@@ -50,8 +50,8 @@ def scored(root: Path, test_set: str) -> float:
     return score.bleu
 
 
-def with_seed(seed: str) -> float:
-    return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": int(seed)}), "test2016")
+def with_seed(seed: int) -> float:
+    return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": seed}), "test2016")
 
 
 def recipes() -> None:
