@@ -37,12 +37,6 @@ def test_packing_keeps_every_pair_whole(lengths, pass_tokens):
     assert sorted(found) == sorted(wanted)
 
 
-@pytest.mark.parametrize(("row_multiple", "rows"), [(1, [7, 7, 7, 6, 6]), (8, [8] * 5)])
-def test_only_a_row_multiple_adds_empty_rows(row_multiple, rows):
-    passes = pack(random_tokens([(63, 63)] * 33), np.arange(33), 512, row_multiple)
-    assert [len(each.target) for each in passes] == rows
-
-
 def test_a_batch_depends_on_the_seed_and_the_step_alone():
     tokens = random_tokens(np.random.default_rng(0).integers(1, 30, (500, 2)))
     walked = Batches(tokens, 500, seed=1)

@@ -93,9 +93,10 @@ def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
 
 
 @pytest.mark.slow
-def test_with_one_worker_it_computes_what_a_single_rank_does(untrained):
-    untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32", "train.pass_tokens": 256})
-    untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4})
+@pytest.mark.parametrize("pass_tokens", [256, 128, 192])  # so that the rows do not always divide among the passes
+def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens):
+    untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32"})
+    untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4, "train.pass_tokens": pass_tokens})
     losses = []
     for changes in ({}, SERVER):
         untrained.set(changes)

@@ -72,10 +72,7 @@ def share(tokens: Tokens, pairs: Integers, rank: int, ranks: int) -> Integers:
 
 
 def pack(tokens: Tokens, pairs: Integers, pass_tokens: int, row_multiple: int = 1) -> Iterator[Rows]:
-    """Pack pairs, longest first, into passes of nearly one size and at most `pass_tokens` slots, or one row.
-
-    With a `row_multiple`, for a device on which a new shape is costly, empty rows make all passes the same.
-    """
+    """Pack pairs, longest first, into passes of one shape and at most `pass_tokens` slots, or one row."""
     if not len(pairs):
         return
     width = int(row_widths(tokens, pairs).max())
@@ -83,12 +80,12 @@ def pack(tokens: Tokens, pairs: Integers, pass_tokens: int, row_multiple: int = 
     row, source_start, target_start = _first_fit(tokens, pairs, source_width, width)
     used = int(row.max()) + 1
     passes = -(-used // max(1, pass_tokens // width))
-    rows = used if row_multiple == 1 else passes * -(-used // (passes * row_multiple)) * row_multiple
+    rows = passes * -(-used // (passes * row_multiple)) * row_multiple
     source = _lay(tokens.source, pairs, row * source_width + source_start, rows * source_width)
     labels, target_position, target_pair = _lay(tokens.target, pairs, row * width + target_start, rows * width)
     target = np.where(target_position == 0, BEGIN, np.roll(labels, 1))
     arrays = (
-        np.array_split(each.astype(np.int32).reshape(rows, -1), passes)
+        each.astype(np.int32).reshape(passes, rows // passes, -1)
         for each in (*source, target, target_position, target_pair, labels)
     )
     yield from map(Rows, *arrays)
