@@ -4,10 +4,11 @@ Recipes are compared on val, with seed 1. Only the preset as it stands is scored
 """
 
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import change, each_on_one_core, make_project, measure, real_pool, run_parts
+from harness import change, make_project, measure, real_pool, run_parts
 
 from nmt.project.layout import Project
 from nmt.training.selection import Selection
@@ -35,11 +36,11 @@ POOL = {
 }
 
 
-def on_val(name: str) -> str:
+def on_val(name: str) -> None:
     root = make_project(f"recipe-{name}", "multi30k-paper")
     change(root, RECIPES[name])
     run = measure("dvc", "repro", "select", cwd=root)
-    return f"{name}: {Selection.load(Project(root).selection).chosen.dev_bleu:.2f} in {run.seconds / 60:.0f} min"
+    print(f"{Selection.load(Project(root).selection).chosen.dev_bleu:.2f} on val, in {run.seconds / 60:.0f} min")
 
 
 def scored(root: Path, test_set: str) -> float:
@@ -54,11 +55,6 @@ def with_seed(seed: int) -> float:
     return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": seed}), "test2016")
 
 
-def recipes() -> None:
-    for line in each_on_one_core(on_val, list(RECIPES)):
-        print(line, flush=True)
-
-
 def seeds() -> None:
     print(f"mean: {statistics.mean(map(with_seed, SEEDS)):.2f}")
 
@@ -69,7 +65,7 @@ def pool() -> None:
     scored(root, "newstest2014")
 
 
-PARTS = {part.__name__: part for part in (recipes, seeds, pool)}
+PARTS = {name: partial(on_val, name) for name in RECIPES} | {"seeds": seeds, "pool": pool}
 
 if __name__ == "__main__":
     run_parts(PARTS, __doc__)
