@@ -21,10 +21,9 @@ def lasting(steps: int) -> dict[str, int]:
     return {"train.max_steps": steps, "train.two_way_steps": steps * 4 // 11, "train.checkpoint_every": steps // 11}
 
 
-WIDER: dict[str, Any] = {"model.feed_forward": 512}
-RECIPES = {
-    "longer": WIDER | lasting(8800),
-    "consistency": WIDER | lasting(4400) | {"train.consistency": 1.0},
+RECIPES: dict[str, dict[str, Any]] = {
+    "shorter": lasting(4400) | {"model.feed_forward": 256},
+    "consistency": lasting(4400) | {"train.consistency": 1.0},
 }
 POOL = {
     "model.encoder_layers": 3,
