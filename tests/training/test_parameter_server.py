@@ -93,10 +93,12 @@ def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pass_tokens", [256, 128, 192])  # so that the rows do not always divide among the passes
-def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens):
+# With these sizes, the rows do not always divide among the passes.
+@pytest.mark.parametrize(("pass_tokens", "sampling"), [(256, 0.0), (128, 0.0), (192, 0.0), (192, 0.1)])
+def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, sampling):
     untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32"})
     untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4, "train.pass_tokens": pass_tokens})
+    untrained.set({"train.subword_sampling": sampling})
     losses = []
     for changes in ({}, SERVER):
         untrained.set(changes)

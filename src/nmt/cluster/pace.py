@@ -15,7 +15,7 @@ from nmt.corpus.cleaning.cleaner import clean_corpora
 from nmt.corpus.shuffling import shuffle
 from nmt.corpus.sources.raw import gather
 from nmt.corpus.tokenizing import tokenize
-from nmt.corpus.tokens import TokenManifest, Tokens, dev_texts
+from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.model.card import ModelCard, Skills
 from nmt.model.export import export_model, with_untrained_rows
 from nmt.project.layout import Project
@@ -30,6 +30,7 @@ from nmt.system.units import duration
 from nmt.telemetry.events import StepTaken
 from nmt.text.markup import Syntax
 from nmt.training import batches
+from nmt.training.feed import Feed
 from nmt.training.job import Job, first_weights
 from nmt.translation.translator import Translator
 
@@ -142,7 +143,7 @@ def _time_steps(project: Project, job: Job) -> tuple[float, float]:
                 compiling.append(event.record.seconds)
             else:
                 steady.append(event.record.seconds)
-                tokens += event.record.target_tokens
+                tokens += min(event.record.target_tokens, job.train.batch_tokens)  # sampling adds to the batch
             if len(steady) >= MIN_STEADY_STEPS and sum(steady) >= MIN_STEADY_SECONDS:
                 break
     later = sum(bool(each - set().union(*shapes[:index])) for index, each in enumerate(shapes))
@@ -153,16 +154,14 @@ def _time_steps(project: Project, job: Job) -> tuple[float, float]:
 
 def _shapes(job: Job, ranks: int) -> list[set[tuple[int, ...]]]:
     """For each of the first steps, the ranks with the shapes of their passes. A new one has to be compiled."""
-    tokens = Tokens.open(job.data, "train")
-    plan = batches.Batches(tokens, job.train.batch_tokens, job.train.seed)
     size = job.train.pass_tokens if isinstance(job.train.pass_tokens, int) else MAX_BATCH_TOKENS
     return [
         {
             (rank, *rows.target.shape)
             for rank in range(ranks)
-            for rows in batches.pack(tokens, batches.share(tokens, plan.pairs(step), rank, ranks), size)
+            for rows in batches.pack(tokens, batches.share(tokens, pairs, rank, ranks), size)
         }
-        for step in range(1, 5 * MAX_STEPS)
+        for tokens, pairs, *_ in map(Feed(job).batch, range(1, 5 * MAX_STEPS))
     ]
 
 

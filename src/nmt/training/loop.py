@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event as Flag
 
-from nmt.corpus.tokens import Integers, Tokens
 from nmt.model.architecture import WEIGHTS
 from nmt.system.allocator import return_free_memory
 from nmt.system.errors import NmtError
@@ -16,6 +15,7 @@ from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
 from nmt.training.checkpoints import OPTIMIZER, Checkpoint, State
 from nmt.training.collective import Collective
+from nmt.training.feed import Feed
 from nmt.training.job import Job, first_weights
 from nmt.training.network.transformer import Transformer
 from nmt.training.overlap import Overlap
@@ -37,8 +37,8 @@ class Trainer:
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
         self.scales_loss = collective.sum_numbers([self.precision == "float16"], "scaling")[0] > 0
         self.scales_loss |= train.compression == "fp16"
-        self.tokens = Tokens.open(job.data, "train")
-        self.batches = batches.Batches(self.tokens, train.batch_tokens, train.seed)
+        self.feed = Feed(job)
+        self.tokens = self.feed.tokens
         self.state = State(model=job.model, train=train, loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0)
         self.history: list[StepRecord] = []
         checkpoint = Checkpoint.at(job.checkpoints, job.resume_step) if job.resume_step else None
@@ -52,7 +52,8 @@ class Trainer:
             self.state = checkpoint.state().model_copy(update={"train": train})
             self.history = checkpoint.history()
             self.steps.optimizer.load(checkpoint.arrays(OPTIMIZER))
-        self.pass_tokens = devices.pass_tokens(job, transformer.weights["embedding"].shape[0])
+        self.vocab_size = transformer.weights["embedding"].shape[0]
+        self.pass_tokens = devices.pass_tokens(job, self.vocab_size)
         self._row_multiple = GPU_ROW_MULTIPLE if on_gpu else 1
         self._shards = Shards(self.steps, collective) if job.shards else None
         self._overlap = Overlap(self.steps, collective) if job.overlaps else None
@@ -82,14 +83,6 @@ class Trainer:
                 self._save()
                 return_free_memory()
                 tell(CheckpointSaved(step=state.step, seconds=time.perf_counter() - started))
-
-    def batch(self, step: int) -> tuple[Tokens, Integers, int, int]:
-        """A step's corpus and pairs, and how many source and target tokens they have."""
-        tokens, pairs = self.tokens, self.batches.pairs(step)
-        if step <= self.job.train.two_way_steps and step % 2 == 0:
-            tokens = Tokens(tokens.target, tokens.source)
-        source, target = (int((side.lengths[pairs] + 1).sum()) for side in (tokens.source, tokens.target))
-        return tokens, pairs, source, target
 
     def step(self, stop: Flag) -> tuple[StepRecord, bool]:
         """Make one update. Also says whether any rank was asked to stop."""
@@ -146,7 +139,7 @@ class Trainer:
         ), stops > 0
 
     def _packed(self, step: int) -> tuple[list[batches.Rows], int, int]:
-        tokens, pairs, source_tokens, target_tokens = self.batch(step)
+        tokens, pairs, source_tokens, target_tokens = self.feed.batch(step)
         mine = batches.share(tokens, pairs, self.job.rank, self.job.ranks)
         return list(batches.pack(tokens, mine, self.pass_tokens, self._row_multiple)), source_tokens, target_tokens
 

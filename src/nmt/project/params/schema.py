@@ -65,6 +65,8 @@ class Train(Section):
     """Probability spread evenly over the vocabulary."""
     consistency: float = Field(0.0, ge=0)
     """R-Drop: the weight of the divergence between two passes with different dropout. It doubles a step's cost."""
+    subword_sampling: Fraction = 0.0
+    """The share of subwords, on both sides, that a step sees split in two. They are drawn anew for every step."""
     checkpoint_every: int = Field(500, ge=1)
     """Steps between checkpoints, each with dev loss and dev BLEU."""
     dev_pairs: Annotated[int, Field(ge=1)] | None = None

@@ -2,7 +2,7 @@
 
 Each step's whole batch goes to whichever worker is free. That worker pulls the weights and pushes its gradient,
 and the server applies it at once. Workers run no Python of ours, so the coordinator packs the rows, with
-places in the workers' own copy of the corpus instead of token ids.
+places in the workers' own copy of the corpus instead of token ids. Sampled subwords go as ids.
 """
 
 import time
@@ -16,7 +16,6 @@ import numpy as np
 import tensorflow as tf
 
 from nmt.corpus.tokens import SIDES, Integers, Tokens
-from nmt.model.architecture import END
 from nmt.system.errors import NmtError
 from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
@@ -68,7 +67,7 @@ class Coordinator(Trainer):
         self._strategy = tf.distribute.ParameterServerStrategy(resolver)
         endpoints.confine(job.interface)
         super().__init__(job, collective)
-        if len(self.tokens.source.ids) + len(self.tokens.target.ids) >= 2**31 - END:
+        if len(self.tokens.source.ids) + len(self.tokens.target.ids) >= 2**31 - self.vocab_size:
             raise NmtError("The parameter server takes at most 2 billion tokens. Set train.strategy to horovod.")
         with self._strategy.scope():
             self._served = Steps(Transformer(job.model, self.steps.transformer.arrays(), self.precision), job.train)
@@ -86,14 +85,14 @@ class Coordinator(Trainer):
         self._clock: float | None = None
 
     def _table(self) -> tf.data.Dataset:
-        """The special ids, then all source ids, then all target ids. A worker runs in its data folder."""
+        """Each id at its own place, then all source ids, then all target ids. A worker runs in its data folder."""
         dtype = tf.as_dtype(self.tokens.source.ids.dtype)
         sides = [
             tf.io.decode_raw(tf.io.read_file(f"train.{side}.ids"), tf.uint16 if dtype.size == 2 else tf.int32)
             for side in SIDES
         ]
         return tf.data.Dataset.from_tensors(
-            tf.concat([tf.constant(np.arange(END + 1), sides[0].dtype), *sides], 0)
+            tf.concat([tf.constant(np.arange(self.vocab_size), sides[0].dtype), *sides], 0)
         ).repeat()
 
     def _trace_turn(
@@ -144,12 +143,17 @@ class Coordinator(Trainer):
         with tf.device(SERVER):  # it stays there until it is fetched, so that it outlives its worker
             return Update(*map(tf.identity, answer))
 
+    def _placed(self, tokens: Tokens) -> Tokens:
+        """The corpus, in either direction, with places in the table for ids."""
+        source, target = self.tokens.source, self.tokens.target
+        firsts = {id(source): self.vocab_size, id(target): self.vocab_size + len(source.ids)}
+        return Tokens(*(replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target)))  # type: ignore[arg-type]
+
     def _schedule(self) -> None:
         self._scheduled += 1
         step, train = self._scheduled, self.job.train
-        tokens, pairs, source_tokens, target_tokens = self.batch(step)
-        firsts = {id(self.tokens.source): END + 1, id(self.tokens.target): END + 1 + len(self.tokens.source.ids)}
-        placed = Tokens(*(replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target)))  # type: ignore[arg-type]
+        tokens, pairs, source_tokens, target_tokens = self.feed.batch(step)
+        placed = tokens if train.subword_sampling else self._placed(tokens)
         passes = batches.pack(placed, batches.share(tokens, pairs, 0, 1), self.pass_tokens)
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
         rate = learning_rate(train, step)
