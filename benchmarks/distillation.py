@@ -24,6 +24,7 @@ def train(name: str, is_taught: bool) -> None:
     root, _ = init_project(name, "--student-of", WORK / TEACHER)
     project = Project(root)
     change(root, {f"train.{key}": value for key, value in schedule_for(STEPS).items()})
+    change(root, {"model.feed_forward": 256})
     change(root, {f"engine.{skill}": False for skill in ("memory", "matches", "terms")})
     if not is_taught:
         change(root, {"data.train": [str(LIBREOFFICE / "train.tmx.xz")]})

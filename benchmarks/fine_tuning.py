@@ -49,7 +49,7 @@ RUNS = {
     "mixed": Run(
         ("--from", MODEL, "--train", *aligned("newstest/newstest2011"), "--train", *aligned("newstest/newstest2012"))
     ),
-    "scratch": Run(()),
+    "scratch": Run((), {"model.feed_forward": 256}),
 }
 
 

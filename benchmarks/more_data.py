@@ -62,6 +62,7 @@ def few_pairs() -> None:
 def back_translated() -> None:
     root = few_pairs_project("back-translated")
     reverse, _ = init_project("reversed", "--reverse", root)
+    change(reverse, {"model.dropout": 0.1, "model.word_dropout": 0.0})
     print(trained(reverse.name, REVERSE_STEPS), flush=True)
     german = CORPORA / "descriptions/descriptions.de.xz"
     real = {"files": ["pairs.en", "pairs.de"], "weight": 5}

@@ -17,6 +17,7 @@ from nmt.project.presets.sizing import (
     MAX_MEMORY_PAIRS,
     NEW_PIECES,
     Survey,
+    dropout_for,
     fine_tuning_sections,
     sized_sections,
     student_sections,
@@ -94,14 +95,15 @@ def plan_project(
         elif survey:
             notes.insert(0, "Training is short: a few minutes at most.")
     model = params.model
+    if survey and not (found or is_student) and (resize or not preset):
+        model = model.model_copy(update=dropout_for(survey, train))
     size = f"{model.encoder_layers}+{model.decoder_layers} layers of width {model.width}"
     subwords = "" if found else f"{params.subwords.vocab_size:,} subwords, "
     notes.insert(
         0, f"params.yaml has {subwords}{size}, and {train.max_steps:,} steps of {train.batch_tokens:,} tokens."
     )
-    return Plan(
-        params.model_copy(update={"train": train, "data": with_corrections(relocated(data, folder))}), heading, notes
-    )
+    chosen = {"model": model, "train": train, "data": with_corrections(relocated(data, folder))}
+    return Plan(params.model_copy(update=chosen), heading, notes)
 
 
 def _survey(project: Project, data: Data, split: str) -> Survey:

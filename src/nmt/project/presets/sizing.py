@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from nmt.model.card import ModelCard
+from nmt.project.params.schema import Train
 from nmt.project.presets import load_preset
 from nmt.text.normalize import normalize_pairs
 
@@ -15,6 +16,8 @@ RESERVED_PIECES = 259
 HELD_OUT_PAIRS = 1500
 MAX_MEMORY_PAIRS = 500_000
 NEW_PIECES = 2000  # for nmt's own models. A published model spells well enough, and new pieces only set it back
+SMALL_CORPUS_PAIRS = 100_000
+MANY_EPOCHS = 20
 FINE_TUNING_EPOCHS = 2
 FINE_TUNING: dict[str, Any] = {
     "batch_tokens": 1024,
@@ -40,8 +43,8 @@ class Size:
 
 
 SIZES = (
-    Size(20_000, 2000, 2, 128, 256, 2048, 20, 0.008),
-    Size(100_000, 6000, 4, 128, 256, 4096, 15, 0.008),
+    Size(20_000, 2000, 2, 128, 256, 2048, 40, 0.008),
+    Size(SMALL_CORPUS_PAIRS, 6000, 4, 128, 512, 4096, 30, 0.008),
     Size(1_000_000, 16_000, 4, 256, 1024, 8192, 12, 0.004),
 )
 
@@ -99,6 +102,14 @@ def sized_sections(survey: Survey) -> dict[str, Any]:
             **schedule_for(steps),
         }
     return sections
+
+
+def dropout_for(survey: Survey, train: Train) -> dict[str, float]:
+    """More of it where training from scratch sees a small corpus often enough to learn it by heart."""
+    epochs = train.max_steps * train.batch_tokens / survey.target_tokens
+    if survey.pairs < SMALL_CORPUS_PAIRS and epochs >= MANY_EPOCHS:
+        return {"dropout": 0.2, "word_dropout": 0.1}
+    return {"dropout": 0.1, "word_dropout": 0.0}
 
 
 def student_sections(survey: Survey) -> dict[str, Any]:

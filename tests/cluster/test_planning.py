@@ -1,0 +1,58 @@
+"""The sizes and the dropout that `nmt init` chooses, on a machine of a known speed."""
+
+import gzip
+
+import pytest
+from projects import Project, toy_pairs
+
+from nmt.cluster import planning
+from nmt.cluster.pace import Pace
+from nmt.project.params.data import Data
+from nmt.project.presets import load_preset
+
+PACE = Pace(start=10, token=1e-4, export=0.1, sentence=0.001, sentence_tokens=20, candidates=2)
+
+
+@pytest.fixture
+def planned(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "measure_pace", lambda *_: PACE)
+
+    def plan(pairs, preset=None, **options):
+        Project(tmp_path).write_pairs("pairs.tsv", pairs)
+        data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
+        return planning.plan_project(tmp_path / "project", data, ["train"], preset, **options).params
+
+    return plan
+
+
+def distinct_pairs(count):
+    return [(f"{source} {number}", f"{target} {number}") for number, (source, target) in enumerate(toy_pairs(count))]
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "feed_forward", "dropouts"),
+    [
+        (3000, {}, 256, (0.2, 0.1)),
+        (3000, {"minutes": 1}, 256, (0.1, 0.0)),
+        (3000, {"minutes": 30}, 256, (0.2, 0.1)),
+        (3000, {"is_student": True}, 256, (0.1, 0.0)),
+        (20_000, {}, 512, (0.2, 0.1)),
+        (100_000, {"minutes": 600}, 1024, (0.1, 0.0)),
+    ],
+)
+def test_only_a_small_corpus_that_is_seen_often_gets_more_dropout(planned, count, options, feed_forward, dropouts):
+    model = planned(distinct_pairs(count), **options).model
+    assert (model.feed_forward, (model.dropout, model.word_dropout)) == (feed_forward, dropouts)
+
+
+def test_a_preset_keeps_its_dropout_unless_it_is_sized_anew(planned):
+    preset = load_preset("multi30k")[0]
+    assert planned(distinct_pairs(3000), preset).model == preset.model
+    assert planned(distinct_pairs(3000), preset, resize=True).model.dropout == 0.2
+
+
+def test_5000_pairs_of_multi30k_get_40_epochs_with_more_dropout(planned, shared):
+    sides = (gzip.decompress((shared / f"multi30k/train.{side}.gz").read_bytes()).decode() for side in ("en", "de"))
+    params = planned(zip(*(side.replace("\t", " ").split("\n")[:5000] for side in sides), strict=True))
+    model = params.model
+    assert (params.train.max_steps, model.feed_forward, model.dropout, model.word_dropout) == (2100, 256, 0.2, 0.1)
