@@ -68,5 +68,6 @@ def test_a_few_hundred_real_pairs_overfit(tmp_path, shared):
     project.write_pairs("few.tsv", zip(*sides, strict=True))
     project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "few.tsv")
     project.set({"train.max_steps": 240, "train.checkpoint_every": 30, "train.batch_tokens": 1024})
+    project.set({"model.dropout": 0.1, "model.word_dropout": 0.0})  # what nmt init chooses holds dev loss level
     assert re.search(r"overfitting\? +Yes, since step", project.run("dvc", "repro"))
     assert project.json("reports/metrics.json")["verdicts"]["overfitting"] is True
