@@ -37,6 +37,16 @@ def test_packing_keeps_every_pair_whole(lengths, pass_tokens):
     assert sorted(found) == sorted(wanted)
 
 
+@given(st.integers(1, 60), st.integers(1, 20), st.sampled_from([1, 8]))
+def test_splitting_into_passes_adds_no_padding(rows, pass_rows, multiple):
+    tokens = random_tokens([(60, 60)] * rows)  # a pair fills a row
+    sizes = [len(each.source) for each in pack(tokens, np.arange(rows), 64 * pass_rows, multiple)]
+    assert rows <= sum(sizes) < rows + multiple
+    assert max(sizes) < pass_rows + multiple
+    assert max(sizes) - min(sizes) <= multiple
+    assert all(size and size % multiple == 0 for size in sizes)
+
+
 def test_a_batch_depends_on_the_seed_and_the_step_alone():
     tokens = random_tokens(np.random.default_rng(0).integers(1, 30, (500, 2)))
     walked = Batches(tokens, 500, seed=1)

@@ -1,5 +1,6 @@
 """TensorFlow's real parameter server, with real workers."""
 
+import json
 import re
 import subprocess
 
@@ -94,8 +95,13 @@ def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
 
 @pytest.mark.slow
 # With these sizes, the rows do not always divide among the passes.
-@pytest.mark.parametrize(("pass_tokens", "sampling"), [(256, 0.0), (128, 0.0), (192, 0.0), (192, 0.1)])
-def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, sampling):
+@pytest.mark.parametrize(
+    ("pass_tokens", "sampling", "stretch"),
+    [(256, 0.0, 1), (128, 0.0, 1), (192, 0.0, 1), (192, 0.1, 1), (192, 0.0, 1.5), (192, 0.1, 1.5)],
+)
+def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, sampling, stretch):
+    manifest = untrained.root / "data/tokenized/manifest.json"  # near matches make the rows of sources wider
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"source_stretch": stretch}))
     untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32"})
     untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4, "train.pass_tokens": pass_tokens})
     untrained.set({"train.subword_sampling": sampling})

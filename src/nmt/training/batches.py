@@ -4,7 +4,7 @@ A batch is a pure function of the seed and the step, whatever the number of rank
 exactly, and ranks never run out of batches at different times.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,23 +72,31 @@ def share(tokens: Tokens, pairs: Integers, rank: int, ranks: int) -> Integers:
 
 
 def pack(tokens: Tokens, pairs: Integers, pass_tokens: int, row_multiple: int = 1) -> Iterator[Rows]:
-    """Pack pairs, longest first, into passes of one shape and at most `pass_tokens` slots, or one row."""
+    """Pack pairs, longest first, into passes of nearly equal size and at most `pass_tokens` slots, or one row."""
     if not len(pairs):
         return
     width = int(row_widths(tokens, pairs).max())
     source_width = int(width * tokens.source_stretch)
     row, source_start, target_start = _first_fit(tokens, pairs, source_width, width)
     used = int(row.max()) + 1
-    passes = -(-used // max(1, pass_tokens // width))
-    rows = passes * -(-used // (passes * row_multiple)) * row_multiple
+    groups = -(-used // row_multiple)
+    rows, passes = groups * row_multiple, min(groups, -(-used // max(1, pass_tokens // width)))
+    cuts = -(-np.arange(1, passes) * groups // passes) * row_multiple
     source = _lay(tokens.source, pairs, row * source_width + source_start, rows * source_width)
     labels, target_position, target_pair = _lay(tokens.target, pairs, row * width + target_start, rows * width)
     target = np.where(target_position == 0, BEGIN, np.roll(labels, 1))
     arrays = (
-        each.astype(np.int32).reshape(passes, rows // passes, -1)
+        np.split(each.astype(np.int32).reshape(rows, -1), cuts)
         for each in (*source, target, target_position, target_pair, labels)
     )
     yield from map(Rows, *arrays)
+
+
+def stacked(passes: Sequence[Rows]) -> Rows:
+    """Each array is [passes, rows, time]. The shorter passes end in rows of padding."""
+    most = max(len(rows.source) for rows in passes)
+    fields = zip(*passes, strict=True)
+    return Rows(*(np.stack([np.pad(each, ((0, most - len(each)), (0, 0))) for each in field]) for field in fields))
 
 
 def word_dropout(rows: Rows, share: float, random: np.random.RandomState) -> Rows:

@@ -95,11 +95,9 @@ class Coordinator(Trainer):
             tf.concat([tf.constant(np.arange(self.vocab_size), sides[0].dtype), *sides], 0)
         ).repeat()
 
-    def _trace_turn(
-        self, tables: Iterator[tf.Tensor], places: tf.Tensor, keys: tf.Tensor, numbers: tf.Tensor
-    ) -> Update:
+    def _trace_turn(self, tables: Iterator[tf.Tensor], places: Rows, keys: tf.Tensor, numbers: tf.Tensor) -> Update:
         """The arrays come serialised, so that one trace serves all shapes."""
-        places = tf.ensure_shape(tf.io.parse_tensor(places, tf.int32), [None] * 4)  # [passes, fields, rows, time]
+        fields = [tf.ensure_shape(tf.io.parse_tensor(each, tf.int32), [None] * 3) for each in places]
         keys = tf.ensure_shape(tf.io.parse_tensor(keys, tf.int32), [None] * 2)
         loss_scale, tokens, rate, step = tf.unstack(numbers, 4)
         table, served = next(tables), self._served
@@ -110,7 +108,7 @@ class Coordinator(Trainer):
             pulled = tf.timestamp()
 
         def one_pass(index: tf.Tensor, loss: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            rows = Rows(*tf.unstack(places[index], len(Rows._fields)))
+            rows = Rows(*(each[index] for each in fields))
             with tf.device("/device:CPU:0"):
                 ids = {
                     name: tf.cast(tf.gather(table, getattr(rows, name)), tf.int32)
@@ -147,7 +145,8 @@ class Coordinator(Trainer):
         """The corpus, in either direction, with places in the table for ids."""
         source, target = self.tokens.source, self.tokens.target
         firsts = {id(source): self.vocab_size, id(target): self.vocab_size + len(source.ids)}
-        return Tokens(*(replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target)))  # type: ignore[arg-type]
+        source, target = (replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target))  # type: ignore[arg-type]
+        return replace(tokens, source=source, target=target)
 
     def _schedule(self) -> None:
         self._scheduled += 1
@@ -158,7 +157,7 @@ class Coordinator(Trainer):
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
         rate = learning_rate(train, step)
         numbers = np.array([self.state.loss_scale, target_tokens, rate, step], np.float32)
-        arrays = (tf.io.serialize_tensor(np.array(each, np.int32)) for each in (rows, keys))
+        arrays = Rows(*map(tf.io.serialize_tensor, batches.stacked(rows))), tf.io.serialize_tensor(np.stack(keys))
         answer = self._cluster.schedule(self._turn, (self._tables, *arrays, tf.constant(numbers)))
 
         def hear() -> tuple[StepRecord, bool]:
