@@ -60,12 +60,13 @@ class Case:
     timed_steps: int
     stretch: int
     peer_settings: tuple[str, ...]
+    other_pass_tokens: tuple[int, ...] = ()
 
 
 CASES = {
     "tiny": Case("multi30k", 2048, 40, 120, 40, tuple(PEER_SETTINGS)),
     # The peer's other settings were slower at this size too, and each takes minutes.
-    "base": Case("wmt14-base", 4096, 2, 7, 1, ("default threads",)),
+    "base": Case("wmt14-base", 4096, 2, 7, 1, ("default threads",), (768,)),
 }
 
 
@@ -129,12 +130,12 @@ def run_peer(project: Path, params: Params, label: str, case: Case) -> Run:
     return Run(statistics.median(rates[-(case.timed_steps // case.stretch) :]), run)
 
 
-def run_ours(project: Path, params: Params, precision: str, case: Case) -> Run:
+def run_ours(project: Path, params: Params, precision: str, case: Case, pass_tokens: int | str = "auto") -> Run:
     train = Train(
         precision=precision,
         max_steps=case.skipped_steps + case.timed_steps,
         batch_tokens=case.batch_tokens,
-        pass_tokens="auto",
+        pass_tokens=pass_tokens,
         learning_rate=0.0002,
     )
     Project(project).params_file.write_text(render(params.model_copy(update={"train": train}), ""))
@@ -154,6 +155,8 @@ def compare(name: str, case: Case) -> None:
     peer, precisions = f"OpenNMT-tf, {best}", ["float32"] + ["bfloat16"] * machine.cpu_has_bfloat16()
     trainers = {peer: partial(run_peer, project, params, best)}
     trainers |= {f"nmt, {each}": partial(run_ours, project, params, each) for each in precisions}
+    for size in case.other_pass_tokens:
+        trainers[f"nmt, float32, passes of {size}"] = partial(run_ours, project, params, "float32", pass_tokens=size)
     rounds = in_turn({label: partial(train, case) for label, train in trainers.items()})
     for label, runs in rounds.items():
         first = trainers[label](replace(case, skipped_steps=0, timed_steps=1, stretch=1)).command.seconds
