@@ -20,7 +20,7 @@ from nmt.flows.server import answers, project_api, running_server
 from nmt.flows.sweep import sweep
 from nmt.project.params.retraining import Retrain
 from nmt.system.errors import NmtError
-from nmt.system.processes import end_all
+from nmt.system.processes import end_all, outlasting_descendants
 from nmt.system.progress import say
 from nmt.tasks.stage import SECONDS_TO_SAVE
 
@@ -72,7 +72,8 @@ def serve_deployments(settings: Retrain, own_server: bool) -> None:
             with suppress(httpx.HTTPError, NmtError, OSError):  # the next round tries again
                 mark_crashed_runs()
 
-    with running_server(api_url) if own_server else nullcontext():
+    # Ctrl-C ends a flow at once, and leaves its stage to save alone.
+    with running_server(api_url) if own_server else nullcontext(), outlasting_descendants(SECONDS_TO_SAVE):
         servers = psutil.Process().children(recursive=True)
         try:
             deployments = _register(settings)

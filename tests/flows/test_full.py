@@ -3,7 +3,9 @@
 import os
 import re
 import signal
+import subprocess
 import tomllib
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -13,6 +15,7 @@ from projects import stages_run, wait_for
 
 from nmt.flows.pipeline import stage_order
 from nmt.tasks import VERSIONS
+from nmt.training.checkpoints import checkpoints_in
 
 ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
 
@@ -100,6 +103,28 @@ def test_ctrl_c_on_serve_leaves_no_process(project):
         os.killpg(server.pid, signal.SIGINT)
         assert server.wait(90) == 0
         assert not project.processes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM"])
+def test_serve_stays_until_a_slow_stage_has_saved(project, stop):
+    with project.serve() as server:
+        start_training(project)
+        step = wait_for(project.logged_step)
+        (rank := project.rank(0)).suspend()
+        if stop == "Ctrl-C":
+            os.killpg(server.pid, signal.SIGINT)
+        else:
+            server.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(10)
+        stayed = server.poll() is None
+        rank.resume()
+        assert stayed
+        assert server.wait(90) == 0
+        assert not project.processes()
+    (run,) = project.root.glob(f".nmt/runs/*-{ENDLESS['train.max_steps']}-*")
+    assert checkpoints_in(run)[-1].step >= step
 
 
 @pytest.mark.slow

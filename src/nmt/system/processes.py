@@ -5,12 +5,15 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 
 OWNER = "NMT_OWNER_PID"
+FAMILY = "NMT_PROCESS_FAMILY"
 SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh"}
 
 
@@ -68,6 +71,24 @@ def end_all(processes: list[psutil.Process], patience: float) -> None:
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(number)
-        deadline = time.monotonic() + seconds
-        while any(map(is_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(0.1)
+        _wait(processes, seconds)
+
+
+@contextmanager
+def outlasting_descendants(patience: float) -> Iterator[None]:
+    """On leaving, wait up to `patience` seconds for the processes that were started inside.
+
+    They are known by a mark in their environment, since one whose parent has died is no longer a descendant."""
+    os.environ[FAMILY] = mark = uuid4().hex
+    try:
+        yield
+    finally:
+        del os.environ[FAMILY]
+        everyone = psutil.process_iter(["environ"])
+        _wait([each for each in everyone if (each.info["environ"] or {}).get(FAMILY) == mark], patience)
+
+
+def _wait(processes: list[psutil.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.1)
