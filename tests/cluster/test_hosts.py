@@ -110,6 +110,8 @@ def test_the_report_blames_the_network_only_when_the_link_is_slow(untrained, net
 
 def test_a_parameter_server_trains_across_hosts_and_answers_only_on_their_link(untrained, network):
     untrained.set({"cluster.hosts": "a:1,b:1", "train.strategy": "parameter-server"})
+    assert "set cluster.interface" in untrained.run(*network.inside("hub", *TRAIN), fails=True)
+    untrained.set({"cluster.interface": "eth0"})
     with untrained.start(*network.inside("hub", *TRAIN)) as stage:
         wait_for(lambda: untrained.logged_step() >= 10 or stage.poll() is not None)
         listeners = [line for line in network.ssh("a", "ss -Hltnp").splitlines() if "python" in line]

@@ -95,3 +95,14 @@ def test_a_rank_that_was_counted_for_a_gpu_and_finds_none_stops_the_run(slurm, u
     assert "was counted for a GPU, but TensorFlow finds none" in output
     untrained.set({"cluster.device": "cpu", "train.max_steps": 3})
     assert "with 2 Horovod ranks" in slurm(*command)
+
+
+def test_a_task_of_an_array_requeues_only_itself(slurm, untrained):
+    requeue = "python -c 'from nmt.cluster import slurm; slurm.requeue()'"
+    # The last task has the array's own id.
+    script = f'#!/bin/sh\n[ "$SLURM_JOB_ID$SLURM_RESTART_COUNT" = "$SLURM_ARRAY_JOB_ID" ] && {requeue}\nsleep 600\n'
+    (untrained.root / "array.sh").write_text(script)
+    job = slurm("sbatch", "--parsable", "--requeue", "--array=1-2", "array.sh").strip()
+    wait_for(lambda: "Restarts=1" in slurm("scontrol", "show", "job", f"{job}_2"), 60)
+    assert "Restarts=0" in slurm("scontrol", "show", "job", f"{job}_1")
+    slurm("scancel", job)

@@ -2,7 +2,7 @@
 
 import json
 import re
-import subprocess
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -20,14 +20,8 @@ def member(project, title):
     return next(rank for rank in ranks if any(file.path.endswith(f"/{title}.log") for file in rank.open_files()))
 
 
-def listening(process):
-    return [each for each in process.net_connections() if each.status == psutil.CONN_LISTEN]
-
-
-def bound_device(listener):
-    """As the kernel reports it, as in `*%lo:20001`. Empty for a socket that is open on every interface."""
-    line = subprocess.check_output(["ss", "-Hltn", f"sport = :{listener.laddr.port}"], text=True)
-    return line.split()[3].rpartition(":")[0].partition("%")[2]
+def network_of(process):
+    return Path(f"/proc/{process.pid}/ns/net").readlink()
 
 
 @pytest.mark.slow
@@ -35,10 +29,10 @@ def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained)
     untrained.set(SERVER | {"train.max_steps": 700, "train.checkpoint_every": 350})
     with untrained.start("dvc", "repro") as dvc:
         wait_for(lambda: untrained.logged_step() >= 20 or dvc.poll() is not None)
-        devices = [bound_device(each) for rank in untrained.processes("training.rank") for each in listening(rank)]
+        networks = [network_of(rank) for rank in untrained.processes("training.rank")]
         member(untrained, "worker-1").kill()
         assert dvc.wait(400) == 0, dvc.output()
-    assert devices == ["lo"] * 4
+    assert networks == [networks[0]] * 4 != [network_of(psutil.Process())] * 4
     assert re.search("Worker 1 on localhost was killed by SIGKILL.* It will rejoin", dvc.output())
     assert "Restart" not in dvc.output()
     facts = Facts.load(untrained.root / "reports/report.json")

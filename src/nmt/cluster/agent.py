@@ -12,18 +12,21 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 from pydantic import BaseModel
 
+from nmt.cluster import confinement
 from nmt.cluster.transfer import receive_folder, send_folder
 from nmt.system import cuda
 from nmt.system.allocator import ALLOCATOR
 from nmt.system.storage import atomic_folder, remove
-from nmt.telemetry.events import Crashed
+from nmt.telemetry.events import Crashed, Refused
 from nmt.training.job import HOROVOD_LOGS, TIME_LIMIT, Job
 from nmt.training.runs import data_fingerprint
+from nmt.training.strategies import strategy_of
 
 TRAINING_CODE = ("cluster", "training", "telemetry", "model", "project/params")
 LIBRARIES = ("nmt", "tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
@@ -144,6 +147,13 @@ def supervise() -> None:
         line = unbuffered.readline()
     job = Job.model_validate_json(line)
     (job.checkpoints / HOROVOD_LOGS).mkdir(parents=True, exist_ok=True)
+    if strategy_of(job.train).opens_servers and not job.network_holder:
+        try:
+            confinement.tie_sockets_to(job.interface)
+        except OSError as error:
+            advice = "Use Linux 5.9 or later, or set train.strategy to horovod."
+            _tell(Refused(message=f"TensorFlow's server cannot be tied to one interface: {error.strerror}. {advice}"))
+            return
     kills = oom_kills()
     rank = subprocess.Popen(
         [sys.executable, "-P", "-m", "nmt.training.rank"],
@@ -151,6 +161,7 @@ def supervise() -> None:
         stdin=subprocess.PIPE,
         bufsize=0,
         close_fds=False,  # the lock on the run's folder
+        preexec_fn=partial(confinement.join_network, job.network_holder) if job.network_holder else None,
     )
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: rank.terminate())
@@ -168,16 +179,19 @@ def supervise() -> None:
 
     threading.Thread(target=relay, args=(line,), daemon=True).start()
     if code := rank.wait():
-        event = Crashed(cause=cause_of_death(code, oom_kills() > kills))
-        with suppress(OSError):
-            os.write(1, f"\n{event.model_dump_json()}\n".encode())
+        _tell(Crashed(cause=cause_of_death(code, oom_kills() > kills)))
+
+
+def _tell(event: Crashed | Refused) -> None:
+    with suppress(OSError):
+        os.write(1, f"\n{event.model_dump_json()}\n".encode())
 
 
 def main() -> None:
     signal.signal(TIME_LIMIT, signal.SIG_IGN)  # Slurm sends it to every step, also to one that moves a checkpoint
     verb, *arguments = sys.argv[1:]
-    if verb == "supervise":
-        supervise()
+    if not arguments:
+        {"supervise": supervise, "hold-network": confinement.hold_private_network}[verb]()
         return
     verbs: dict[str, Callable[..., None]] = {"describe": describe, "put": put, "get": get, "remove": remove}
     try:

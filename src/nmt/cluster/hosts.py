@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt.cluster import agent, slurm
+from nmt.cluster.rendezvous import Store
 from nmt.cluster.transfer import receive_folder, send_folder
 from nmt.cluster.workers import LOCAL, Slots, uses_slurm
 from nmt.project.layout import Project
@@ -37,6 +38,10 @@ LOOPBACK = "lo"
 
 class RankFailureError(NmtError):
     """A rank or a host failed in a way that a restart may get past."""
+
+
+class ExposureError(NmtError):
+    """Strangers could reach the servers of this run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +112,14 @@ class Host:
                 )
         return facts
 
+    @contextmanager
+    def private_network(self) -> Iterator[int]:
+        """Yields the process that holds it, or 0 if the host allows none."""
+        with self.call("hold-network") as process:
+            assert process.stdout
+            answers = (line for line in process.stdout if line.startswith(b"holder "))  # after a login's greeting
+            yield int(next(answers, b"holder 0").split()[1])
+
     def put(self, folder: Path, there: Path) -> None:
         with self.call("put", there) as process:
             assert process.stdin
@@ -164,7 +177,7 @@ class ReadyHost:
     store_address: str = "127.0.0.1"
     """srun has no tunnel, so its hosts reach the store at the launcher's own address."""
 
-    def plan(self, job: Job, store_port: int) -> HostPlan:
+    def plan(self, job: Job, store: Store) -> HostPlan:
         own = {
             "gpus": self.gpus,
             "core_shares": self.slots.core_shares,
@@ -178,7 +191,7 @@ class ReadyHost:
             self.slots.ranks,
             job.model_copy(update=own),
             endpoints,
-            (self.store_address, self.tunnel_port or store_port),
+            store.endpoint(self.store_address, self.tunnel_port),
         )
 
 

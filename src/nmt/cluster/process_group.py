@@ -7,12 +7,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.cluster.agent import cause_of_death
-from nmt.cluster.hosts import RankFailureError, ReadyHost
+from nmt.cluster.hosts import ExposureError, RankFailureError, ReadyHost
 from nmt.cluster.rendezvous import rendezvous
 from nmt.system.errors import NmtError
 from nmt.telemetry.events import (
@@ -63,13 +63,32 @@ class Member:
 
 @contextmanager
 def started_group(job: Job, ready_hosts: list[ReadyHost], lock: int) -> Iterator["ProcessGroup"]:
-    with rendezvous(ready_hosts[0].store_address) as port, ExitStack() as stack:
-        group = ProcessGroup(job, port, lock)
+    strategy = strategy_of(job.train)
+    with rendezvous(ready_hosts[0].store_address) as store, ExitStack() as stack:
+        if strategy.opens_servers:
+            job = job.model_copy(update={"network_holder": stack.enter_context(_confined(job, ready_hosts))})
+        group = ProcessGroup(job, store.port, lock)
         stack.callback(group.close)
         by_name = {ready.host.name: ready for ready in ready_hosts}
-        for plan, own in strategy_of(job.train).place([ready.plan(job, port) for ready in ready_hosts]):
+        for plan, own in strategy.place([ready.plan(job, store) for ready in ready_hosts]):
             group.start(by_name[plan.name], own)
         yield group
+
+
+@contextmanager
+def _confined(job: Job, ready_hosts: list[ReadyHost]) -> Iterator[int]:
+    """Yields the holder of a private network. Without one, the user must have named an interface to trust."""
+    is_alone = len(ready_hosts) == 1
+    with ready_hosts[0].host.private_network() if is_alone else nullcontext(0) as holder:
+        if not holder and not job.cluster.interface:
+            advice = (
+                f"Host {ready_hosts[0].host.name} allows no network namespace, which would keep its other users out. "
+                "If it has none, as in a container, set cluster.interface to lo."
+                if is_alone
+                else "For several hosts, set cluster.interface to a network that only people you trust can reach."
+            )
+            raise ExposureError(f"A parameter server runs whatever it is sent. {advice}")
+        yield holder
 
 
 class ProcessGroup:

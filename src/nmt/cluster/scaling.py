@@ -188,8 +188,13 @@ def measure_all(
                 checkpoints=project.runs / "scale",
             )
             alone = not each.can_cooperate() and not strategy
-            for slots, whole_host in layouts(project, job, [1] if alone else counts):
-                measured.append(measure(project, name, job, slots, whole_host or alone, steps))
+            try:
+                for slots, whole_host in layouts(project, job, [1] if alone else counts):
+                    measured.append(measure(project, name, job, slots, whole_host or alone, steps))
+            except hosts.ExposureError as error:
+                if strategy:
+                    raise
+                say(f"Not measured: {error}")
     return measured, share
 
 

@@ -50,5 +50,8 @@ def srun(node: str) -> list[str]:
 
 def requeue() -> str | None:
     """Slurm then ends this job, and starts it again later. Returns why it refused, if it did."""
-    done = subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]], capture_output=True, text=True)
+    job = os.environ["SLURM_JOB_ID"]
+    if "SLURM_ARRAY_TASK_ID" in os.environ:  # one task of an array has the array's own id, which names them all
+        job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+    done = subprocess.run(["scontrol", "requeue", job], capture_output=True, text=True)
     return done.stderr.strip() if done.returncode else None

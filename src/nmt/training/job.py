@@ -50,6 +50,8 @@ class Job(BaseModel):
     core_shares: int = 1
     """Into how many shares the host's cores are cut. The rank takes one."""
     interface: str = ""
+    network_holder: int = 0
+    """A process on its host whose private network the rank joins."""
     addresses: dict[str, list[str]] = {}
     """With a parameter server, where the processes of each role listen."""
     environment: dict[str, str] = {}

@@ -48,7 +48,7 @@ class Cluster(Section):
     folder: str = "~/.cache/nmt"
     """Where other hosts keep their copy of the tokenized data."""
     interface: str | None = None
-    """The network interface for gradients. null is the one that leads to the launcher."""
+    """The interface between hosts. null is the one that leads to the launcher, but a parameter server needs a name."""
     restarts: int = Field(3, ge=0)
     """How often training restarts by itself after a rank has failed."""
     silence_seconds: float = Field(60, ge=5)

@@ -23,13 +23,15 @@ class HostPlan:
     endpoints: list[str]
     """Free ports, each with the host's address."""
     store: tuple[str, int]
-    """Where the host reaches the launcher's rendezvous store."""
+    """Where the host reaches the launcher's rendezvous store: the store's address, and its port."""
 
 
 class Strategy(ABC):
     name: str
     is_synchronous: bool
     """Whether all workers share each update."""
+    opens_servers = False
+    """Whether its processes run what anyone sends them, and so have to be confined."""
 
     def can_cooperate(self) -> bool:
         """Whether this installation can run more than one worker."""

@@ -65,7 +65,6 @@ class Coordinator(Trainer):
             num_accelerators={"GPU": self._gpus},
         )
         self._strategy = tf.distribute.ParameterServerStrategy(resolver)
-        endpoints.confine(job.interface)
         super().__init__(job, collective)
         if len(self.tokens.source.ids) + len(self.tokens.target.ids) >= 2**31 - self.vocab_size:
             raise NmtError("The parameter server takes at most 2 billion tokens. Set train.strategy to horovod.")

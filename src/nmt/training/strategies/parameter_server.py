@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class ParameterServer(Strategy):
     name = "parameter-server"
     is_synchronous = False
+    opens_servers = True
 
     def describe(self, workers: int) -> str:
         return f"a parameter server and {counted(workers, 'worker')}"
