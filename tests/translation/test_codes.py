@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from engines import engine, word_for_word
+from hangs import within_cpu_seconds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
@@ -89,6 +90,28 @@ def assert_codes_survive(source, translation, syntax):
 def test_codes_survive_a_deliberately_bad_model(source, seed, syntax, stand_ins):
     (result,) = engine(bad_model(seed), stand_ins=stand_ins).translate([source], syntax)
     assert_codes_survive(source, result.text, syntax)
+
+
+crowded = st.lists(
+    st.sampled_from(["<b>red</b>", "<b>red</b> ", "<i>a</i>", "<i><b>red</b> red</i> ", "<x/>", "red ", ", "]),
+    min_size=20,
+    max_size=80,
+).map("".join)
+
+
+@given(crowded, st.integers(0, 10**6))
+def test_codes_survive_repeated_words_and_more_tags_than_words(source, seed):
+    with within_cpu_seconds(20):
+        (result,) = engine(bad_model(seed)).translate([source], XML)
+    assert_codes_survive(source, result.text, XML)
+
+
+@pytest.mark.parametrize("piece", ["<span>a</span>", "<b>Save</b> ", '<a href="x">a link</a>, ', "<b>a</b>,", "a <x/>"])
+@pytest.mark.parametrize("answer", [str.upper, lambda text: "Wort"])
+def test_a_thousand_tags_are_placed(piece, answer):
+    with within_cpu_seconds(20):
+        (result,) = engine(answer).translate([piece * 1000], XML)
+    assert_codes_survive(piece * 1000, result.text, XML)
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from lxml import etree
 from nmt.documents.document import Document, DocumentFormat
 from nmt.formats.inline import CODES, code_text, is_deleted, segment_text
 from nmt.formats.markup import DECLARATION, local_name, parse_document
+from nmt.formats.readers.xliff import segment_definitions
 from nmt.system.errors import NmtError
 from nmt.text.languages import Match, base, match, script
 from nmt.text.markup import Format, Syntax
@@ -29,6 +30,8 @@ class _Gap:
     unit: Any
     source: Any
     target: Any
+    definition: Any = None
+    """Where Trados keeps the segment's status."""
     elements: dict[str, Any] = field(default_factory=dict)
     """By the tag that stands for each."""
 
@@ -67,8 +70,8 @@ class _Gap:
                 if piece.startswith("<g"):
                     element.text, element[:] = None, []
                     stack.append(element)
-            elif len(parent):
-                parent[-1].tail = (parent[-1].tail or "") + html.unescape(piece)
+            elif (last := next(reversed(parent), None)) is not None:
+                last.tail = (last.tail or "") + html.unescape(piece)
             else:
                 parent.text = (parent.text or "") + html.unescape(piece)
 
@@ -161,10 +164,12 @@ def _gaps_of_version_1(unit: Any) -> Iterator[_Gap]:
         for mark in target.iterfind(marks):
             mark.text, mark[:] = None, []
     targets = {mark.get("mid"): mark for mark in target.iterfind(marks)}
-    locked = {each.get("id") for each in unit.iterfind("{*}seg-defs/{*}seg") if each.get("locked") == "true"}
+    definitions = segment_definitions(unit)
     for mark in segmented.iterfind(marks):
-        if mark.get("mid") in targets.keys() - locked and _is_missing(mark, targets[mark.get("mid")], state):
-            yield _Gap(unit, mark, targets[mark.get("mid")])
+        own, definition = targets.get(mark.get("mid")), definitions.get(mark.get("mid"))
+        is_locked = definition is not None and definition.get("locked") == "true"
+        if own is not None and not is_locked and _is_missing(mark, own, state):
+            yield _Gap(unit, mark, own, definition)
 
 
 def _mark(gap: _Gap, is_first_version: bool) -> None:
@@ -172,9 +177,8 @@ def _mark(gap: _Gap, is_first_version: bool) -> None:
         gap.target.getparent().attrib.update({"state": "initial", "subState": "nmt:machine-translation"})
         return
     gap.unit.find("{*}target").attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
-    for segment in gap.unit.iterfind("{*}seg-defs/{*}seg"):
-        if segment.get("id") == gap.target.get("mid"):
-            segment.attrib.update({"conf": "Draft", "origin": "mt"})
+    if gap.definition is not None:
+        gap.definition.attrib.update({"conf": "Draft", "origin": "mt"})
     if gap.unit.get("{MQXliff}status"):
         gap.unit.set("{MQXliff}status", "MachineTranslated")
 

@@ -3,6 +3,7 @@
 import html
 import re
 import zlib
+from functools import lru_cache
 from typing import Any
 
 from nmt.formats.markup import local_name
@@ -36,11 +37,12 @@ def segment_text(element: Any, source: Any = None) -> str:
     """The text of a segment. A target's codes may leave their meaning to the same codes in its `source`."""
     if not len(element):
         return str(element.text or "")
-    plain, xml = _spelt(element, source)
+    twins = {} if source is None else {(each.tag, each.get("id")): each for each in reversed(list(source.iter()))}
+    plain, xml = _spelt(element, twins)
     return Tagged.of(re.sub(" {2,}", " ", plain), xml)
 
 
-def _spelt(element: Any, source: Any) -> tuple[str, str]:
+def _spelt(element: Any, twins: dict[tuple[str, str], Any]) -> tuple[str, str]:
     """The text, and the same with <g>, <x/> and <br/> for the codes. A code has the same id on both sides."""
     plain, xml = [element.text or ""], [html.escape(element.text or "", quote=False)]
     for child in element:
@@ -48,7 +50,7 @@ def _spelt(element: Any, source: Any) -> tuple[str, str]:
         # TMX pairs its codes across languages by `x`. Its `i` holds only within one segment.
         own_id = zlib.crc32((child.get("x") or child.get("id") or child.text or "").encode()) % 100_000 if name else 0
         if name in CODES or name == "cp":  # the last is XLIFF 2's spelling of a control character
-            text = " " if name == "cp" else code_text(child, source)
+            text = " " if name == "cp" else code_text(child, twins.get((child.tag, child.get("id") or "")))
             tag = (
                 f'<g id="{own_id}">'
                 if name in ("bpt", "bx", "sc")
@@ -58,20 +60,17 @@ def _spelt(element: Any, source: Any) -> tuple[str, str]:
             )
             xml.append("<br/>" if text == " " else html.escape(text, quote=False) or tag)
         elif name and not is_deleted(child):
-            text, inner = _spelt(child, source)
+            text, inner = _spelt(child, twins)
             xml.append(inner if name == "mrk" else f'<g id="{own_id}">{inner}</g>')
         plain += [text, child.tail or ""]
         xml.append(html.escape(child.tail or "", quote=False))
     return "".join(plain), "".join(xml)
 
 
-def code_text(element: Any, source: Any = None) -> str:
+def code_text(element: Any, twin: Any = None) -> str:
     """A placeholder stays, a code for white space becomes a space, and any other code goes."""
     name, own_id = local_name(element), element.get("id")
-    twins = (
-        [] if source is None or not own_id else [each for each in source.iter(element.tag) if each.get("id") == own_id]
-    )
-    for each in (element, *twins[:1]):
+    for each in [element] if twin is None else [element, twin]:
         for code in _spellings(each):
             if name in ("ph", "x") and _PLACEHOLDER.fullmatch(code):
                 return code
@@ -92,8 +91,13 @@ def _spellings(element: Any) -> list[str]:
     codes = [element.text, *(element.get(name) for name in ("equiv-text", "equiv", "disp"))]
     if reference := element.get("dataRef"):
         unit = next(element.iterancestors("{*}unit"), element)
-        codes += [data.text for data in unit.iter("{*}data") if data.get("id") == reference]
+        codes.append(_original_data(unit).get(reference))
     return [html.unescape(memoq[1]) if (memoq := _MEMOQ_VALUE.fullmatch(code)) else code for code in codes if code]
+
+
+@lru_cache(maxsize=1)
+def _original_data(unit: Any) -> dict[str, str]:
+    return {data.get("id"): data.text for data in unit.iter("{*}data")}
 
 
 def count_embedded(source: Any, request: Request) -> None:

@@ -85,7 +85,9 @@ def mask_pair(source: Parts, target: Parts, normalize: bool = True) -> tuple[Mas
     order = {code: number for number, code in enumerate(masked.placeholders, 1)}
     numbers = {code: order[other] for code, other in corresponding(masked.placeholders, own).items()}
     kept = [
-        part.text * (not part.is_tag) if isinstance(part, Code) and part in own and part not in numbers else part
+        part.text * (not part.is_tag)
+        if isinstance(part, Code) and part.kind is Kind.PLACEHOLDER and part not in numbers
+        else part
         for part in target
     ]
     return masked, mask(kept, normalize, numbers)

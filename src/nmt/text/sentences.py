@@ -10,6 +10,7 @@ from nmt.text import languages
 from nmt.text.segment import Code, Kind, Parts
 
 MAX_WORDS = 300  # in a stretch without any sentence end
+MAX_CODES = 300  # in a stretch. Placing them takes their number times that of the words
 _WRAPPED_LINE = 40  # a shorter line was probably broken on purpose
 
 
@@ -56,7 +57,21 @@ def stretches(parts: Parts) -> list[Parts]:
     text = "".join(map(_shown, parts))
     starts = [word.start() for word in regex.finditer(r"\S{1,40}", text)] if len(text) > MAX_WORDS else []
     ends = [start for start in starts if text[start - 2 : start] == ". "]
-    return _cut(parts, [] if len(starts) <= MAX_WORDS else ends or starts[MAX_WORDS::MAX_WORDS])
+    pieces = _cut(parts, [] if len(starts) <= MAX_WORDS else ends or starts[MAX_WORDS::MAX_WORDS])
+    return [stretch for piece in pieces for stretch in _with_few_codes(piece)]
+
+
+def _with_few_codes(parts: Parts) -> list[Parts]:
+    result: list[Parts] = [[]]
+    codes = 0
+    for part in parts:
+        if isinstance(part, Code):
+            if codes >= MAX_CODES and part.kind is not Kind.CLOSE:
+                result.append([])
+                codes = 0
+            codes += 1
+        result[-1].append(part)
+    return result
 
 
 def _shown(part: str | Code) -> str:

@@ -133,6 +133,15 @@ def _tree(source: Masked) -> list[_Node]:
 Placed = list[tuple[int, Code, Tag]]  # in order: a gap between target words, and the code that goes there
 
 
+def _without(room: list[tuple[int, int]], start: int, end: int) -> list[tuple[int, int]]:
+    """What is left once a pair of tags has taken these words. An empty stretch is a gap that a code can still take."""
+    if start == end:
+        return room
+    index = next(index for index, (low, high) in enumerate(room) if low <= start and end <= high)
+    low, high = room[index]
+    return [*room[:index], (low, start), (end, high), *room[index + 1 :]]
+
+
 def _place(nodes: list[_Node], outer: tuple[int, int], bounds: tuple[int, int], alignment: Alignment) -> Placed:
     """Place siblings within the target words `bounds`, which translate the source words `outer`."""
     room, spans = [bounds], {}
@@ -141,11 +150,7 @@ def _place(nodes: list[_Node], outer: tuple[int, int], bounds: tuple[int, int], 
         node = nodes[index]
         is_whole = (node.first, node.last) == outer and len(enclosing) == 1
         start, end = spans[index] = bounds if is_whole else alignment.span(node.first, node.last, room)
-        room = [
-            each
-            for low, high in room
-            for each in ([(low, start), (end, high)] if low <= start <= end <= high else [(low, high)])
-        ]
+        room = _without(room, start, end)
     free = sorted({gap for low, high in room for gap in range(low, high + 1)})
     lowest, target = bounds[0], alignment.target
     for index, node in enumerate(nodes):  # the others keep their order

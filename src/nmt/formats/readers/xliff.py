@@ -20,17 +20,23 @@ def read_xliff(file: CorpusFile, request: Request) -> Pairs:
             _inherited(unit, "source-language", "srcLang"),
             _inherited(unit, "target-language", "trgLang"),
         )
+        definitions = segment_definitions(unit)
         for source, target in _segments(unit):
             translation = "" if target is None else segment_text(target, source)
             if not translation.strip():
                 request.skipped["untranslated"] += 1
-            elif not is_unfinished(unit, target) or request.takes_unfinished("unfinished"):
+            elif not _is_unfinished(unit, target, definitions) or request.takes_unfinished("unfinished"):
                 tags = source.get(XML_LANG, source_lang), target.get(XML_LANG, target_lang)
                 count_embedded(source, request)
                 yield from request.oriented((segment_text(source), translation), tags)
 
 
-def is_unfinished(unit: Any, target: Any) -> bool:
+def segment_definitions(unit: Any) -> dict[str, Any]:
+    """The status that Trados keeps for each segment, by the segment's id."""
+    return {each.get("id"): each for each in unit.iterfind("{*}seg-defs/{*}seg")}
+
+
+def _is_unfinished(unit: Any, target: Any, definitions: dict[str, Any]) -> bool:
     """Whether XLIFF's own states, or those of Trados or memoQ, say that nobody has accepted this target."""
     if local_name(unit) == "unit":
         return bool(target.getparent().get("state") == "initial")
@@ -41,10 +47,9 @@ def is_unfinished(unit: Any, target: Any) -> bool:
         return False
     if state in _UNFINISHED_STATES or (qualifier in _SUGGESTIONS and state not in _ACCEPTED_STATES):
         return True
-    for segment in unit.iterfind("{*}seg-defs/{*}seg"):
-        if segment.get("id") == target.get("mid"):
-            suggested = segment.get("origin") in ("mt", "nmt", "tm") and segment.get("percent") != "100"
-            return bool(segment.get("conf", "Draft" * suggested).startswith(("Draft", "Rejected")))
+    if (segment := definitions.get(target.get("mid", ""))) is not None:
+        suggested = segment.get("origin") in ("mt", "nmt", "tm") and segment.get("percent") != "100"
+        return bool(segment.get("conf", "Draft" * suggested).startswith(("Draft", "Rejected")))
     status, percent = unit.get("{MQXliff}status"), unit.get("{MQXliff}percent", "")
     return status in _MEMOQ_UNFINISHED or (status == "PreTranslated" and not re.fullmatch(r"10\d", percent))
 
