@@ -50,7 +50,9 @@ def _schedule(settings: Retrain) -> str:
 
 def _require(api_url: str) -> None:
     if not answers(api_url):
-        raise NmtError(f"No Prefect server answers at {api_url}. Start it, or correct api.url in prefect.toml.")
+        raise NmtError(
+            f"No Prefect server at {api_url} lets this project in. Start it, or correct api.url in prefect.toml."
+        )
 
 
 def deploy_to_pool(settings: Retrain, pool: str) -> None:
@@ -63,9 +65,9 @@ def deploy_to_pool(settings: Retrain, pool: str) -> None:
 
 
 def serve_deployments(settings: Retrain, own_server: bool) -> None:
-    api_url, stopped = project_api(), threading.Event()
+    stopped = threading.Event()
     if not own_server:
-        _require(api_url)
+        _require(project_api())
 
     def watch() -> None:
         while not stopped.wait(SECONDS_BETWEEN_CHECKS):
@@ -73,7 +75,10 @@ def serve_deployments(settings: Retrain, own_server: bool) -> None:
                 mark_crashed_runs()
 
     # Ctrl-C ends a flow at once, and leaves its stage to save alone.
-    with running_server(api_url) if own_server else nullcontext(), outlasting_descendants(SECONDS_TO_SAVE):
+    with (
+        running_server() if own_server else nullcontext(project_api()) as api_url,
+        outlasting_descendants(SECONDS_TO_SAVE),
+    ):
         servers = psutil.Process().children(recursive=True)
         try:
             deployments = _register(settings)

@@ -1,5 +1,8 @@
 """A project's own Prefect server. `python -m nmt.flows.server HOST PORT` is its process."""
 
+import errno
+import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -7,37 +10,54 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import psutil
 import requests
 
+from nmt.flows.login import SECRET, LoginRequired, basic_login, write_login
+from nmt.project.creation import free_port
 from nmt.project.layout import Project
-from nmt.serving.origins import OwnOriginOnly
+from nmt.serving.origins import OwnOriginOnly, is_loopback
 from nmt.system.errors import NmtError
+from nmt.system.locks import is_locked, locked
 from nmt.system.processes import child_environment, end_all, end_with_parent
 from nmt.system.progress import say
+
+if TYPE_CHECKING:
+    from prefect.settings import Settings
 
 SECONDS_TO_START = 180
 LOG = Project().prefect / "server.log"
 
 
-def project_api() -> str:
+def _settings() -> "Settings":
+    """As they are now, since .env changes."""
+    from prefect.context import refresh_global_settings_context
     from prefect.settings import get_current_settings
 
-    api_url = get_current_settings().api.url
+    refresh_global_settings_context()
+    return get_current_settings()
+
+
+def project_api() -> str:
+    if not is_locked(Project().prefect):
+        write_login(Project(), {})  # of a server that was killed, or of the project that this one was copied from
+    api_url = _settings().api.url
     if not api_url or not Path("dvc.yaml").exists():
         raise NmtError("This folder lacks dvc.yaml or prefect.toml. Go to a project's root, or make one: nmt init DIR")
     return api_url
 
 
 def answers(api_url: str) -> bool:
+    """Whether a server runs there that lets this project in."""
+    api = _settings().api
+    login = {"Authorization": f"Bearer {api.key.get_secret_value()}"} if api.key else {}
+    login |= {"Authorization": basic_login(api.auth_string.get_secret_value())} if api.auth_string else {}
     with suppress(requests.RequestException), requests.Session() as session:
-        session.trust_env = urlsplit(api_url).hostname not in (
-            "127.0.0.1",
-            "localhost",
-        )  # no proxy to loopback
-        return session.get(f"{api_url}/health", timeout=5).ok
+        session.trust_env = not is_loopback(urlsplit(api_url).hostname)  # no proxy to loopback
+        return session.post(f"{api_url}/flows/count", headers=login, timeout=5).ok
     return False
 
 
@@ -51,23 +71,47 @@ def _flush_clients() -> None:
 
 
 @contextmanager
-def running_server(api_url: str) -> Iterator[None]:
-    address = urlsplit(api_url)
-    host, port = address.hostname or "127.0.0.1", address.port or 80
+def running_server() -> Iterator[str]:
+    """Yields its address: that of prefect.toml or, if another program listens there, one with a free port."""
+    project, wanted = Project(), project_api()
+    if is_locked(project.prefect):
+        raise NmtError(f"This project's server already runs at {wanted}. Stop the other `nmt serve` or `nmt sweep`.")
+    address = urlsplit(wanted)
+    host = address.hostname or "127.0.0.1"
+    port = _usable_port(host, address.port or 80)
+    api_url = address._replace(netloc=f"{host}:{port}").geturl()
+    chosen = _settings().api.auth_string  # by the user
+    secret = chosen.get_secret_value() if chosen else f"nmt:{secrets.token_urlsafe(24)}"
+    with locked(project.prefect, "Prefect server"):
+        try:
+            write_login(project, {"PREFECT_API_URL": api_url} | ({} if chosen else {SECRET: secret}))
+            with _server_process(host, port, api_url, secret):
+                yield api_url
+        finally:
+            write_login(project, {})
+
+
+def _usable_port(host: str, port: int) -> int:
     try:
         socket.create_server((host, port)).close()
     except OSError as error:
-        raise NmtError(
-            f"Cannot listen on {host}:{port}: {error.strerror.partition(' (')[0] if error.strerror else error}. "
-            f"Stop the "
-            "other `nmt serve`, change api.url in prefect.toml, or use a server that runs there with --no-server."
-        ) from None
+        if error.errno != errno.EADDRINUSE or "PREFECT_API_URL" in os.environ:  # which outranks .env
+            raise NmtError(
+                f"Cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}. Change api.url in prefect.toml, or "
+                "use a server that runs there with --no-server."
+            ) from None
+        say(f"Another program listens on {host}:{port}, so this server takes a free port.")
+        return free_port()
+    return port
+
+
+@contextmanager
+def _server_process(host: str, port: int, api_url: str, secret: str) -> Iterator[None]:
     say(f"Starting Prefect's server. Its log is {LOG}.")
-    LOG.parent.mkdir(parents=True, exist_ok=True)
     with LOG.open("wb") as log:
         server = psutil.Popen(
             [sys.executable, "-P", "-m", "nmt.flows.server", host, str(port)],
-            env=child_environment(),
+            env=child_environment() | {SECRET: secret},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -88,11 +132,12 @@ def running_server(api_url: str) -> Iterator[None]:
 
 
 def _serve(host: str, port: int) -> None:
-    """As `prefect server start` does, but closed to other sites' pages: the API has no login, and runs code."""
+    """As `prefect server start` does, but closed to other users and to other sites' pages, since the API runs code."""
     import uvicorn
     from prefect.server.api.server import create_app
 
-    uvicorn.run(OwnOriginOnly(create_app(final=True), host), host=host, port=port, log_level="warning")
+    app = LoginRequired(create_app(final=True), os.environ[SECRET])
+    uvicorn.run(OwnOriginOnly(app, host), host=host, port=port, log_level="warning")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """Find what can be known to be wrong before any work starts, and write the stamps that stages depend on."""
 
 import json
+from contextlib import suppress
 
 from nmt.cluster.workers import check_workers
+from nmt.model.memories import carry_memory
 from nmt.project.layout import Project
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
@@ -13,6 +15,7 @@ from nmt.system.secrets import redact_all
 from nmt.system.storage import atomic_folder, write_text
 from nmt.tasks import VERSIONS
 from nmt.training.runs import set_aside
+from nmt.translation.ledgers import Ledger
 from nmt.versions.inputs import inputs
 
 
@@ -25,6 +28,10 @@ def run(project: Project, params: Params) -> None:
     if guards := found["download"]["guard"]:  # dvc.yaml names only the test sets
         found["evaluate"] = {"guard": guards}
     set_aside(project.checkpoints, project.usage, project.runs, params.train)
+    with suppress(NmtError):  # there is no model yet, or one that this run will replace
+        # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
+        carry_memory(project.selected, project.selected)
+    Ledger(project.users_path(project.client_glossaries.name)).read()  # puts back what git has taken away
     with atomic_folder(project.stamps) as folder:
         for stage, version in VERSIONS.items():
             stamp = json.dumps({"version": version, **found.get(stage, {})}, indent=2, ensure_ascii=False)

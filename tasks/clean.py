@@ -7,5 +7,6 @@ from nmt.system.progress import say
 
 
 def run(project: Project, params: Params) -> None:
-    manifest = clean_corpora(project, params.clean, params.engine, params.cluster.device)
+    corrections = next((name for name, corpus in params.data.named("train").items() if corpus.is_corrections), "")
+    manifest = clean_corpora(project, params.clean, params.engine, params.cluster.device, corrections)
     say(f"{manifest.table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")

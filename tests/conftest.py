@@ -64,10 +64,19 @@ def save(tmp_path):
 
 
 @pytest.fixture
-def released(shared, tmp_path):
-    """A project that the first release made. What that release printed for it lies in the folder above."""
-    shutil.unpack_archive(shared.parent / "released/06a1fee.tar.xz", tmp_path, filter="tar")
-    project = Project(tmp_path / "project")
-    for path in (project.root, *project.root.rglob("*")):  # git refuses a repository of another user
-        os.lchown(path, os.getuid(), os.getgid())
-    return project
+def release(shared, tmp_path):
+    """Gives the project that a release made. What that release printed for it lies in the folder above."""
+
+    def unpacked(commit):
+        shutil.unpack_archive(shared.parent / f"released/{commit}.tar.xz", tmp_path, filter="tar")
+        project = Project(tmp_path / "project")
+        for path in (project.root, *project.root.rglob("*")):  # git refuses a repository of another user
+            os.lchown(path, os.getuid(), os.getgid())
+        return project
+
+    return unpacked
+
+
+@pytest.fixture
+def released(release):
+    return release("06a1fee")

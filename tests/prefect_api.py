@@ -3,11 +3,18 @@
 import tomllib
 
 import requests
+from dotenv import dotenv_values
+
+
+def address_and_login(project):
+    settings = dotenv_values(project.root / ".env")
+    url = settings.get("PREFECT_API_URL") or tomllib.loads(project.text("prefect.toml"))["api"]["url"]
+    return url, tuple(secret.split(":")) if (secret := settings.get("PREFECT_API_AUTH_STRING")) else None
 
 
 def ask(project, route, **query):
-    url = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
-    answer = requests.post(f"{url}/{route}/filter", json=query, timeout=30)
+    url, login = address_and_login(project)
+    answer = requests.post(f"{url}/{route}/filter", json=query, auth=login, timeout=30)
     answer.raise_for_status()
     return answer.json()
 

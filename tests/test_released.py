@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 import nmt
 from nmt.cli import build_parser
+from nmt.translation.ledgers import Ledger
 
 
 def assert_translates_as_recorded(project, name, *flags):
@@ -57,6 +58,28 @@ def test_it_trains_nothing_again_before_or_after_an_upgrade_and_more_steps_resum
     assert (released.root / "models/selected/weights.safetensors").read_bytes() == weights
     released.set({"train.max_steps": 310})
     assert "Resuming from step 300" in released.run("dvc", "repro", "train")
+
+
+def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_training(release, tmp_path):
+    project = release("b944293")
+    weights = (project.root / "models/selected/weights.safetensors").read_bytes()
+    source, target = project.text("memory.tsv").partition("\n")[0].split("\t")[:2]
+    assert_translates_as_recorded(project, "selected", "--model", "models/selected")
+    assert_translates_as_recorded(project, "production")
+    assert json.loads(project.run("nmt", "models", "--json")) == project.json("../models.json")
+    assert "dated 1 correction" in project.run("nmt", "upgrade")
+    assert "train" not in stages_run(project.run("dvc", "repro"))
+    assert (project.root / "models/selected/weights.safetensors").read_bytes() == weights
+    assert not (project.root / "models/selected/memory.parquet").exists()
+    project.run("nmt", "models", "promote", "v2")
+    for folder in ("selected", "versions/v1", "versions/v1/int8", "production", "production/int8"):
+        (result,) = nmt.Translator(project.root / "models" / folder).translate_detailed([source])
+        assert (result.text, result.origin) == (target, "memory")
+    assert "Polieren Sie die Zahnräder!" in project.run("sh", "-c", "echo Polish the gears. | nmt translate")
+    Ledger(project.root / "corrections.tsv").put([("Polish the gears.", "")])
+    assert "Zahnräder" not in project.run("sh", "-c", "echo Polish the gears. | nmt translate")
+    project.run("nmt", "models", "export", tmp_path / "export")
+    assert not list((tmp_path / "export").rglob("memory.parquet"))
 
 
 def test_a_damaged_model_without_checksums_gets_a_warning(released, capsys):

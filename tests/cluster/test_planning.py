@@ -1,6 +1,7 @@
 """The sizes and the dropout that `nmt init` chooses, on a machine of a known speed."""
 
 import gzip
+from dataclasses import replace
 
 import pytest
 from projects import Project, toy_pairs
@@ -56,3 +57,12 @@ def test_5000_pairs_of_multi30k_get_40_epochs_with_more_dropout(planned, shared)
     params = planned(zip(*(side.replace("\t", " ").split("\n")[:5000] for side in sides), strict=True))
     model = params.model
     assert (params.train.max_steps, model.feed_forward, model.dropout, model.word_dropout) == (2100, 256, 0.2, 0.1)
+
+
+def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "measure_pace", lambda *_: replace(PACE, start=300, token=1e-3))
+    Project(tmp_path).write_pairs("pairs.tsv", distinct_pairs(3000))
+    data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
+    plan = planning.plan_project(tmp_path / "project", data, ["train"], None, minutes=4)
+    assert (plan.params.train.max_steps, plan.params.train.batch_tokens) == (50, 1024)
+    assert "about 6 minutes on this machine. That is more than --minutes" in plan.notes[1]

@@ -8,6 +8,7 @@ from pathlib import Path
 import lxml.html
 import pytest
 from engines import engine
+from hangs import within_cpu_seconds
 from lxml import etree
 
 import nmt
@@ -198,6 +199,32 @@ def test_the_command_names_a_broken_file_does_the_others_and_spares_its_inputs(p
     assert project.text("in/deep/a.txt").startswith("red")
     (project.root / "a.po").write_text(TEMPLATE)
     assert "Name the file instead" in project.run("sh", "-c", "nmt translate < a.po", fails=True)
+
+
+def test_the_command_leaves_other_content_alone_unless_it_may_overwrite(project):
+    for name in ("in/a.txt", "in/b.txt", "in/c.txt", "out/a.txt"):
+        (project.root / name).parent.mkdir(exist_ok=True)
+        (project.root / name).write_text("red dog sees two blue fish\n")
+    (project.root / "out/a.txt").chmod(0o600)
+    (project.root / "out/b.txt").write_text(german := "rot Hund zwei blau Fisch sieht\n")
+    output = project.run("nmt", "translate", "in", "--output", "out", fails=True)
+    assert re.findall(r"\S+ exists with other content", output) == ["out/a.txt exists with other content"]
+    assert [project.text(f"out/{name}.txt") for name in "abc"] == [project.text("in/a.txt"), german, german]
+    project.run("nmt", "translate", "in", "--output", "out", "--overwrite")
+    assert (project.text("out/a.txt"), (project.root / "out/a.txt").stat().st_mode & 0o777) == (german, 0o600)
+
+
+def test_a_unit_with_20000_segments_is_translated_and_read(save):
+    """At quadratic cost this takes many minutes."""
+    marks = "".join(f'<mrk mtype="seg" mid="{number}">Help</mrk>' for number in range(20_000))
+    states = "".join(f'<sdl:seg id="{number}"/>' for number in range(20_000))
+    unit = f"<source>Help</source><seg-source>{marks}</seg-source><sdl:seg-defs>{states}</sdl:seg-defs>"
+    path = save("a.xlf", f'<xliff xmlns:sdl="s"><file><trans-unit id="1">{unit}</trans-unit></file></xliff>')
+    with within_cpu_seconds(60):
+        path.write_bytes(translated(path))
+        pairs = list(nmt.read_corpus(path, source_lang="en", target_lang="de", keep_unfinished=True))
+    assert pairs == [("Help", "Hilfe")] * 20_000
+    assert path.read_text().count('origin="mt"') == 20_000
 
 
 @pytest.mark.slow

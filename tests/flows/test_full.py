@@ -4,19 +4,25 @@ import os
 import re
 import signal
 import subprocess
-import tomllib
 from contextlib import suppress
 
 import psutil
 import pytest
 import requests
-from prefect_api import ask, logs, newest_run
-from projects import stages_run, wait_for
+from prefect_api import address_and_login, ask, logs, newest_run
+from projects import Project, stages_run, wait_for
+from strangers import needs_root, status_for_a_stranger
 
 from nmt.flows.pipeline import stage_order
 from nmt.tasks import VERSIONS
 from nmt.training.checkpoints import checkpoints_in
 
+WEBSOCKET = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "A" * 22 + "==",
+}
 ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
 
 
@@ -54,10 +60,10 @@ def test_everything_listens_on_loopback(served):
 
 
 def test_pages_of_other_sites_are_refused(served):
-    api = tomllib.loads(served.text("prefect.toml"))["api"]["url"]
+    api, login = address_and_login(served)
 
     def status(**headers):
-        return requests.post(f"{api}/deployments/filter", headers=headers, timeout=30).status_code
+        return requests.post(f"{api}/deployments/filter", headers=headers, auth=login, timeout=30).status_code
 
     own = api.removesuffix("/api")
     assert [status(), status(Origin=own), status(Origin=own.replace("127.0.0.1", "localhost"))] == [200] * 3
@@ -66,6 +72,36 @@ def test_pages_of_other_sites_are_refused(served):
     ] * 3
     assert status(Host="other.example", Origin="http://other.example") == 403
     assert "<html" in requests.get(own, timeout=30).text
+
+
+@needs_root
+def test_another_user_is_refused_and_the_owners_browser_is_not(served):
+    api, browser = address_and_login(served)[0], {"Sec-Fetch-Site": "same-origin"}
+    run = f"{api}/deployments/{ask(served, 'deployments')[0]['id']}/create_flow_run"
+    assert [status_for_a_stranger(run, {}), status_for_a_stranger(run, {}, browser)] == [401, 401]
+    assert status_for_a_stranger(f"{api}/events/out", None, WEBSOCKET | {"Origin": api.removesuffix("/api")}) == 403
+    assert requests.post(f"{api}/flows/count", headers=browser, timeout=30).ok
+    assert requests.post(f"{api}/flows/count", headers=browser | {"Via": "proxy"}, timeout=30).status_code == 401
+    assert (served.root / ".env").stat().st_mode & 0o777 == 0o600
+    assert ".env" not in served.run("git", "status", "--porcelain")
+
+
+@pytest.mark.slow
+def test_a_clone_cannot_run_the_original_and_gets_a_server_of_its_own(served, tmp_path):
+    served.run("git", "clone", ".", tmp_path / "clone")
+    clone, runs = Project(tmp_path / "clone"), len(ask(served, "flow_runs"))
+    assert "another copy of the project" in clone.run("prefect", "deployment", "run", "nmt/full", fails=True)
+    assert "lets this project in" in clone.run("nmt", "serve", "--no-server", fails=True)
+    (clone.root / ".env").write_text("MINE=1\n")
+    clone.set({"train.max_step": 1})
+    clone.run("git", "stash")
+    with clone.serve() as server:
+        clone.run("git", "stash", "pop")
+        clone.run("prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1", fails=True)
+        assert "Did you mean `max_steps`" in newest_run(clone)["state"]["message"]
+        server.terminate()
+        server.wait(60)
+    assert (len(ask(served, "flow_runs")), clone.text(".env")) == (runs, "MINE=1\n")
 
 
 def test_a_nested_dvc_yaml_is_part_of_the_order(project):

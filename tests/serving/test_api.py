@@ -153,10 +153,10 @@ def test_a_correction_is_used_at_once_survives_a_kill_and_is_trained_on(project)
     correction = PAIR | {"source": SOURCE, "target": 'ein "roter"\tHund'}
     with api(project) as server:
         requests.post(f"{server.url}/corrections", json=correction).raise_for_status()
-        assert ask(server).json()["translatedText"] == 'ein "roter" Hund'
+        assert ask(server).json()["translatedText"] == correction["target"]
         server.kill()
     with api(project) as server, ThreadPoolExecutor(1) as pool:
-        assert ask(server).json()["translatedText"] == 'ein "roter" Hund'
+        assert ask(server).json()["translatedText"] == correction["target"]
         slow = pool.submit(ask, server, [source for source, _ in toy_pairs(1000)])
         wait_for(lambda: "nmt_waiting_characters 0.0" not in requests.get(f"{server.url}/metrics").text)
         server.terminate()

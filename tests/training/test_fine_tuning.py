@@ -10,7 +10,6 @@ from published import write_marian
 import nmt
 from nmt.cluster.pace import Pace, fitted_to
 from nmt.project.params.schema import Train
-from nmt.system.errors import NmtError
 
 INIT = "nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from"
 PACE = Pace(start=30, token=0.002, export=2, sentence=0.1, sentence_tokens=20, candidates=2)
@@ -77,6 +76,5 @@ def test_the_schedule_fills_the_time_that_was_asked_for(minutes):
     assert train.warmup_steps < train.max_steps
 
 
-def test_a_time_that_starting_up_alone_would_take_is_refused():
-    with pytest.raises(NmtError, match="more --minutes"):
-        fitted_to(Train(), PACE, 1500, 40, is_fine_tuning=True)
+def test_a_time_that_starting_up_alone_would_take_gets_the_shortest_run():
+    assert fitted_to(Train(), PACE, 1500, 40, is_fine_tuning=True).max_steps == 50

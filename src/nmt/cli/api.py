@@ -1,6 +1,6 @@
 """Serve models over HTTP, with DeepL's and LibreTranslate's protocols and a page for people.
 
-A project's production model is followed through promotions and rollbacks. Any address but loopback needs NMT_API_KEY.
+A project's production model is followed through promotions and rollbacks. Other users and machines need NMT_API_KEY.
 
 examples:
   nmt api
@@ -10,7 +10,7 @@ examples:
 import argparse
 from pathlib import Path
 
-from nmt.cli.translate import default_model
+from nmt.cli.models import default_model
 from nmt.project.layout import Project
 
 
@@ -25,15 +25,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.serving.app import serve
+    from nmt.serving.glossaries import GlossaryStore, migrate_glossaries
     from nmt.serving.models import Place
+    from nmt.translation.ledgers import Ledger
 
-    places, glossaries = [], None
+    places, owners = [], []
     for path in arguments.paths or [Path()]:
         if (project := Project(path)).params_file.exists():
             default_model(project)
             places.append(Place((project.production, project.selected), project.corrections))
-            glossaries = glossaries or project.work / "glossaries"
+            owners.append(project)
+        elif (project := Project(path.absolute().parent.parent)).params_file.exists():
+            places.append(Place((path,), project.corrections))
         else:
-            owner = Project(path.absolute().parent.parent)
-            places.append(Place((path,), owner.corrections if owner.params_file.exists() else None))
-    serve(places, glossaries, arguments.host, arguments.port, arguments.device)
+            places.append(Place((path,)))
+    ledger = Ledger(owners[0].client_glossaries) if owners else None
+    if ledger:
+        migrate_glossaries(owners[0].glossary_files, ledger)
+    serve(places, GlossaryStore(ledger), arguments.host, arguments.port, arguments.device)

@@ -9,12 +9,10 @@ examples:
 """
 
 import argparse
-import os
 import platform
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -150,11 +148,11 @@ def _project() -> Iterator[Finding]:
 
 
 def _prefect() -> Finding:
-    from nmt.flows.server import answers
+    from nmt.flows.server import answers, project_api
 
     try:
-        api_url = os.environ.get("PREFECT_API_URL") or tomllib.loads(Path("prefect.toml").read_text())["api"]["url"]
-    except (OSError, ValueError, KeyError):
+        api_url = project_api()
+    except (NmtError, ValueError):
         return Finding("note", "Prefect", "prefect.toml gives no api.url. Copy that file from a new project")
     if answers(api_url):
         return Finding("ok", "Prefect", f"a server answers at {api_url}")

@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.flows.sweep import plan, sweep
 
     plan(Project(), grid)  # a fault shows before the server starts
-    with nullcontext() if answers(project_api()) else running_server(project_api()):
+    with nullcontext() if answers(project_api()) else running_server():
         state = sweep(grid, return_state=True)
     if not state.is_completed():
         raise NmtError(state.message)

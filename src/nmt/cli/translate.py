@@ -14,12 +14,11 @@ import json
 import os
 import re
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.models import follow_registry
-from nmt.project.layout import INT8, Project
+from nmt.cli.models import default_model
+from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ SEGMENTS_AT_ONCE = 200
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="documents, or folders of them")
     parser.add_argument("--output", type=Path, metavar="DIR", help="where their translations go, under the same names")
-    parser.add_argument("--overwrite", action="store_true", help="allow a translation to replace its own input")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist in DIR, inputs included")
     parser.add_argument(
         "--model",
         "--m",
@@ -65,8 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.model.memories import INT8
     from nmt.system.progress import say
-    from nmt.translation.corrections import has_text
+    from nmt.translation.ledgers import Ledger
     from nmt.translation.translator import Translator
 
     if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.model or default_model(project)
     if arguments.int8 and not (folder := folder / INT8).is_dir():
         raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
-    corrections = [project.corrections] * (not arguments.model and has_text(project.corrections))
+    corrections = [project.corrections] * bool(not arguments.model and Ledger(project.corrections).read())
     translator = Translator(
         folder,
         device=arguments.device,
@@ -87,15 +87,6 @@ def run(arguments: argparse.Namespace) -> None:
     version = f" = {os.path.relpath(translator.folder)}" * folder.is_relative_to(project.production)
     say(f"Model: {folder}{version} ({' → '.join(translator.languages)})")
     (_translate_documents if arguments.files else _translate_lines)(translator, arguments)
-
-
-def default_model(project: Project) -> Path:
-    if not project.production.exists() and project.params_file.exists():
-        from nmt.versions.registry import Registry
-
-        with suppress(NmtError, OSError):  # in a clone, DVC has yet to fetch the production model
-            follow_registry(project, Registry.read(project))
-    return project.production if project.production.exists() else project.selected
 
 
 def _translate_lines(translator: "Translator", arguments: argparse.Namespace) -> None:
@@ -116,7 +107,10 @@ def _translate_lines(translator: "Translator", arguments: argparse.Namespace) ->
                 say(f"Warning: standard input looks like Markdown. {hint}")
             ready = [line.rstrip("\r") for line in lines] if arguments.json else prepare_lines(lines, normalize=False)
             results = translator.translate_detailed(ready, format=arguments.format)
-            printed = (json.dumps(vars(each), ensure_ascii=False) if arguments.json else each.text for each in results)
+            if arguments.json:
+                printed = [json.dumps(vars(each), ensure_ascii=False) for each in results]
+            else:  # a correction may have line breaks
+                printed = prepare_lines([each.text for each in results], normalize=False)
             sys.stdout.buffer.write("".join(f"{line}\n" for line in printed).encode())
             sys.stdout.buffer.flush()
             done += len(lines)
@@ -130,7 +124,6 @@ def _translate_lines(translator: "Translator", arguments: argparse.Namespace) ->
 def _translate_documents(translator: "Translator", arguments: argparse.Namespace) -> None:
     from nmt.documents.files import Summary, planned_outputs, translate_file
     from nmt.system.progress import Progress, say
-    from nmt.system.storage import atomic_path
     from nmt.system.units import counted
     from nmt.text.markup import Syntax
     from nmt.translation.engine import Translation
@@ -157,8 +150,7 @@ def _translate_documents(translator: "Translator", arguments: argparse.Namespace
                 if output.resolve() in inputs and not (arguments.overwrite and output.resolve() == path.resolve()):
                     raise NmtError(f"{output} is an input. Choose another --output, or pass --overwrite.")
                 content = translate_file(path, str(path), translator.languages, translate, summary, arguments.encoding)
-                with atomic_path(output) as scratch:
-                    scratch.write_bytes(content)
+                _write(output, content, arguments.overwrite)
                 written.add(output)
             except (NmtError, OSError) as error:
                 say(f"nmt: {error}")
@@ -172,3 +164,15 @@ def _translate_documents(translator: "Translator", arguments: argparse.Namespace
             if plan
             else "There is no document in these folders."
         )
+
+
+def _write(output: Path, content: bytes, may_replace: bool) -> None:
+    from nmt.system.storage import write_bytes
+
+    if output.is_file() and output.read_bytes() == content:
+        return
+    if output.is_dir():
+        raise NmtError(f"{output} is a folder. Move it away, or choose another --output.")
+    if os.path.lexists(output) and not may_replace:
+        raise NmtError(f"{output} exists with other content, and was left alone. Pass --overwrite to replace it.")
+    write_bytes(output.resolve(), content)

@@ -1,4 +1,4 @@
-"""Bring this project's dvc.yaml up to date with this version of nmt.
+"""Bring this project up to date with this version of nmt.
 
 Your own stages stay, and nothing is trained again.
 
@@ -17,8 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.project.upgrade import upgrade
+    from nmt.versions import pins
+    from nmt.versions.registry import Registry
 
     project = Project.current()
     project.params()
     changes = upgrade(project)
+    pins.keep(project, Registry.read(project).versions)
     print(*changes, "Run `dvc repro`, and commit the changes." if changes else "The project is up to date.", sep="\n")

@@ -23,10 +23,8 @@ from nmt.project.params.data import Corpus
 from nmt.project.params.schema import Params, Train
 from nmt.project.presets.sizing import Survey, schedule_for
 from nmt.system import machine
-from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.progress import say
-from nmt.system.units import duration
 from nmt.telemetry.events import StepTaken
 from nmt.text.markup import Syntax
 from nmt.training import batches
@@ -38,6 +36,7 @@ SAMPLE_PAIRS = 20_000
 MAX_BATCH_TOKENS = 4096
 MIN_STEADY_STEPS, MIN_STEADY_SECONDS, MAX_STEPS = 6, 6, 60
 MIN_STEPS, MIN_BATCH_TOKENS = 800, 1024  # a short run learns more from many small steps
+FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all the time
 DECODED_SENTENCES = 16  # for each core
 
 
@@ -184,7 +183,10 @@ def _time_decoding(project: Project, job: Job, params: Params, manifest: TokenMa
 
 
 def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_tuning: bool) -> Train:
-    """The schedule that takes this long. Scoring gets at most a seventh of the time, on fewer dev pairs if need be."""
+    """The schedule that takes this long. Scoring gets at most a seventh of the time, on fewer dev pairs if need be.
+
+    If the time is too short for a useful run, it is the shortest such run.
+    """
 
     def with_steps(steps: int, **changes: int) -> Train:
         return train.model_copy(update=schedule_for(max(1, steps), is_fine_tuning) | changes)
@@ -196,9 +198,4 @@ def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_
         if pace.overhead(train, dev_pairs) - pace.start > seconds / 7 and pairs < dev_pairs:
             train = with_steps(train.max_steps, dev_pairs=pairs)
     steps = int((seconds - pace.overhead(train, dev_pairs)) / pace.token / train.batch_tokens)
-    if steps < 4:
-        raise NmtError(
-            f"On this machine, starting up and scoring alone take {duration(pace.overhead(train, dev_pairs))}. Give "
-            "more --minutes."
-        )
-    return with_steps(steps)
+    return with_steps(max(steps, FEWEST_STEPS))

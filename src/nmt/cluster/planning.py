@@ -11,7 +11,7 @@ from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.reading import read_corpus, temporary_project
 from nmt.model.architecture import parameter_count
 from nmt.project.layout import Project
-from nmt.project.params.data import CORRECTIONS_CORPUS, SPLITS, Corpus, Data
+from nmt.project.params.data import SPLITS, Data
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import (
     MAX_MEMORY_PAIRS,
@@ -23,6 +23,7 @@ from nmt.project.presets.sizing import (
     student_sections,
 )
 from nmt.system.errors import NmtError
+from nmt.system.units import counted
 
 # Parameters times target tokens. A run below this is over before measuring it would be.
 MIN_WORK_TO_MEASURE = 6e11
@@ -58,7 +59,8 @@ def plan_project(
         surveys = {
             split: _survey(scratch, data, split) for split in dict.fromkeys(given + needed) if getattr(data, split)
         }
-        survey, heading, notes = surveys.get("train"), None, []
+        survey, heading = surveys.get("train"), None
+        notes: list[str] = []
         sections = preset.model_dump(exclude={"data"}) if preset else {}
         if survey and found and start:
             sections = fine_tuning_sections(survey, found.card) | {"warm_start": _warm_start(found, start, folder)}
@@ -73,11 +75,6 @@ def plan_project(
             sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory) | {
                 "stand_ins": has_memory or bool(found)
             }
-            if has_memory:
-                notes.append(
-                    "The model's folder will hold the text of your corpora, as its memory. `engine.memory: false` "
-                    "keeps it out."
-                )
         params = Params(data=data, **sections)
 
         train = params.train
@@ -86,12 +83,7 @@ def plan_project(
             pace = measure_pace(params, survey, found.folder if found else None)
             dev_pairs = surveys["dev"].pairs if "dev" in surveys else round(survey.pairs * params.clean.held_out.dev)
             train = fitted_to(train, pace, dev_pairs, 60 * minutes, bool(found)) if minutes else train
-            estimate = max(1, round(pace.total(train, dev_pairs) / 60))
-            notes.insert(
-                0,
-                f"Training and selection should take about {estimate:,} minutes on this "
-                f"machine.{' --minutes chooses another time.' * (not minutes)}",
-            )
+            notes.insert(0, _duration_note(pace.total(train, dev_pairs), minutes))
         elif survey:
             notes.insert(0, "Training is short: a few minutes at most.")
     model = params.model
@@ -102,8 +94,17 @@ def plan_project(
     notes.insert(
         0, f"params.yaml has {subwords}{size}, and {train.max_steps:,} steps of {train.batch_tokens:,} tokens."
     )
-    chosen = {"model": model, "train": train, "data": with_corrections(relocated(data, folder))}
+    chosen = {"model": model, "train": train, "data": relocated(data, folder).with_corrections()}
     return Plan(params.model_copy(update=chosen), heading, notes)
+
+
+def _duration_note(seconds: float, minutes: float | None) -> str:
+    estimate = max(1, round(seconds / 60))
+    note = f"Training and selection should take about {counted(estimate, 'minute')} on this machine."
+    if not minutes:
+        return f"{note} --minutes chooses another time."
+    is_longer = seconds / 60 > 1.1 * minutes
+    return f"{note} That is more than --minutes, but no shorter run is of use." if is_longer else note
 
 
 def _survey(project: Project, data: Data, split: str) -> Survey:
@@ -119,10 +120,6 @@ def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:
     is_own = found.folder.is_relative_to(Path(name).resolve())
     model = name if found.revision else _from_project(str(found.folder) if is_own else name, folder)
     return {"model": model, "revision": found.revision, "sha256": found.checksum, "new_pieces": NEW_PIECES * is_own}
-
-
-def with_corrections(data: Data) -> Data:
-    return data.model_copy(update={"train": [*data.train, Corpus.model_validate(CORRECTIONS_CORPUS)]})
 
 
 def relocated(data: Data, folder: Path) -> Data:

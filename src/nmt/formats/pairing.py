@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nmt.formats.decoding import head_text
 from nmt.formats.detect import detect, known_formats
+from nmt.formats.readers.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, matches
 from nmt.system.errors import NmtError
@@ -84,6 +85,10 @@ def _best_fitting(claims: dict[CorpusFile, Match]) -> list[CorpusFile]:
 
 
 def format_of(file: CorpusFile, request: Request) -> Format | None:
+    if PurePosixPath(file.name).name == CORRECTIONS and (
+        request.options.model_dump(include=set(CORRECTION_OPTIONS)) == CORRECTION_OPTIONS
+    ):
+        return known_formats()["corrections"]
     if request.options.format != "auto":
         return known_formats()[request.options.format]
     return detect(file) or (known_formats()["text"] if request.options.encoding else None)

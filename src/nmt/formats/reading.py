@@ -40,12 +40,12 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
         raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
 
 
-def read_file(path: Path, languages: tuple[str, str], options: ReadOptions | None = None) -> Iterator[pl.DataFrame]:
+def read_file(path: Path, languages: tuple[str, str]) -> Iterator[pl.DataFrame]:
     """A memory or a glossary: one file, which may be packed, or the files of a folder."""
     if not path.exists():
         raise NmtError(f"{path} does not exist. Correct the path.")
     with tempfile.TemporaryDirectory() as scratch:
-        request = Request(options or ReadOptions(), *languages, Path(scratch))
+        request = Request(ReadOptions(), *languages, Path(scratch))
         paths = sorted(
             each for each in path.rglob("*") if each.is_file() and not is_hidden(str(each.relative_to(path)))
         ) or [path]

@@ -47,7 +47,7 @@ class Skills(BaseModel):
 
 
 class ModelCard(Record):
-    version: int = 2
+    version: int = 3
     text: TextLimits
     model: Model
     decode: Decode
@@ -61,19 +61,21 @@ class ModelCard(Record):
     """Whether a subword's source shows in the attention of the step after it, which has that subword as its input."""
     checksums: dict[str, int] = {}
     """The CRC-32 of each file that translating reads."""
+    memory: int | None = None
+    """The CRC-32 of its translation memory, which lies outside the folder."""
 
     def with_checksums(self, folder: Path) -> Self:
-        return self.model_copy(update={"checksums": {path.name: _crc32(path) for path in sorted(folder.iterdir())}})
+        return self.model_copy(update={"checksums": {path.name: crc32(path) for path in sorted(folder.iterdir())}})
 
     def verify(self, folder: Path) -> None:
         for name, checksum in self.checksums.items():
-            if _crc32(folder / name) != checksum:
+            if crc32(folder / name) != checksum:
                 raise DamagedError(f"{folder / name} is damaged. {COPY_AGAIN}")
         if not self.checksums and _has_hole(folder / "model.bin", self.model.width):
             say(f"Warning: {folder / 'model.bin'} has a block of zeros, so it is probably damaged. {COPY_AGAIN}")
 
 
-def _crc32(path: Path) -> int:
+def crc32(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(2**22):

@@ -68,7 +68,7 @@ class Decode(Section):
 
 class EngineSettings(Section):
     memory: bool = False
-    """Put the training corpora into the model's folder, as its translation memory."""
+    """Keep the training corpora beside the model, as its translation memory."""
     matches: bool = False
     """Teach the model to repair a near match from the memory."""
     terms: bool = False

@@ -15,6 +15,7 @@ from nmt.system.storage import write_text
 
 TEMPLATE = Path(__file__).parent / "template"
 OWN_FILES = ("params.yaml", "dvc.yaml", "prefect.toml")
+LISTS = (".gitignore", ".gitattributes", ".dvcignore")  # to which nmt adds its lines
 PORTS = range(14200, 30000)  # below the range that the system hands to outgoing connections
 
 
@@ -43,7 +44,7 @@ def create_project(folder: Path, params: str) -> None:
     if not (folder / ".dvc").exists():
         write_text(folder / ".dvc/config", (TEMPLATE / "dvc-config").read_text())
         write_text(folder / ".dvc/.gitignore", (TEMPLATE / "dvc-gitignore").read_text())
-    for name in (".gitignore", ".dvcignore"):
+    for name in LISTS:
         before = f"{(folder / name).read_text()}\n" if (folder / name).exists() else ""
         write_text(folder / name, before + (TEMPLATE / name[1:]).read_text())
     write_text(folder / "dvc.yaml", (TEMPLATE / "dvc.yaml").read_text())
@@ -60,8 +61,7 @@ def create_project(folder: Path, params: str) -> None:
             "--force",
             *OWN_FILES,
             "corrections.tsv",
-            ".gitignore",
-            ".dvcignore",
+            *LISTS,
             ".dvc/config",
             ".dvc/.gitignore",
         )

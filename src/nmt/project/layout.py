@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from nmt.project.params.schema import Params
 
 HOME = "NMT_PROJECT"
-INT8 = "int8"  # inside a version's folder
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Project:
     graph = _InRoot("dvc.yaml")
     lock_file = _InRoot("dvc.lock")
     corrections = _InRoot("corrections.tsv")
+    client_glossaries = _InRoot("client-glossaries.tsv")
+    secrets = _InRoot(".env")
     dvc_config = _InRoot(".dvc/config")
 
     work = _InRoot(".nmt")  # in neither git nor DVC
@@ -41,6 +42,7 @@ class Project:
     scratch = _InRoot(".nmt/scratch")
     workspaces = _InRoot(".nmt/workspaces")
     prefect = _InRoot(".nmt/prefect")
+    glossary_files = _InRoot(".nmt/glossaries")  # of format 1, until they are moved into `client_glossaries`
 
     raw = _InRoot("data/raw")
     synthetic = _InRoot("data/synthetic")
@@ -82,14 +84,28 @@ class Project:
         return (self.home or self.root) / os.path.expanduser(given)  # noqa: PTH111  (it never raises)
 
     def params(self, text: str | None = None) -> "Params":
-        """Of params.yaml, or of `text` in its place. Optional corpora that have no text yet are left out."""
+        """Of params.yaml, or of `text` in its place.
+
+        Every project trains on its corrections. Optional corpora that have no text yet are left out.
+        """
         from nmt.project.params.loading import parse_params, read_params
-        from nmt.translation.corrections import has_text
 
         params = parse_params(text or read_params(self.params_file), str(self.params_file))
+        data = params.data.with_corrections()
         train = [
             each
-            for each in params.data.train
-            if not each.optional or has_text(self.users_path(each.files[0].path or ""))
+            for each in data.train
+            if not (each.optional or each.is_corrections) or self._has_text(each.files[0].path or "", data.languages)
         ]
-        return params.model_copy(update={"data": params.data.model_copy(update={"train": train or params.data.train})})
+        return params.model_copy(update={"data": data.model_copy(update={"train": train or params.data.train})})
+
+    def _has_text(self, name: str, languages: tuple[str, str]) -> bool:
+        from nmt.translation.ledgers import Ledger
+
+        path = self.users_path(name)
+        if path.name == self.corrections.name:  # reading also puts back what git has taken away
+            return path.parent.is_dir() and any(each.value for each in Ledger(path, languages).read().values())
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return bool(file.read(4096).strip())

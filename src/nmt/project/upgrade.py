@@ -6,17 +6,17 @@ from typing import Any
 
 from ruamel.yaml.error import YAMLError
 
-from nmt.project.creation import TEMPLATE
+from nmt.project.creation import LISTS, TEMPLATE
 from nmt.project.layout import Project
-from nmt.project.params.data import CORRECTIONS_CORPUS
-from nmt.project.params.editing import dumped, edited, round_trip_yaml
-from nmt.project.params.loading import parse_params, read_params
+from nmt.project.params.editing import dumped, round_trip_yaml
 from nmt.project.params.schema import Params
 from nmt.project.sharing import has_secret_address
+from nmt.serving.glossaries import migrate_glossaries
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.system.storage import write_text
-from nmt.translation.corrections import CORRECTIONS
+from nmt.system.storage import add_lines, write_text
+from nmt.system.units import counted
+from nmt.translation.ledgers import Ledger
 
 # Entries that an older dvc.yaml has and the current one must not: stage, list and entry.
 RETIRED = [("report", "params", "data")]
@@ -72,18 +72,13 @@ def upgrade(project: Project) -> list[str]:
     if changes := _upgrade_stages(graph["stages"], round_trip_yaml().load(TEMPLATE / "dvc.yaml")["stages"]):
         _forget_retired_params(project)
         write_text(project.graph, dumped(graph))
-    text = read_params(project.params_file)
-    train = parse_params(text, str(project.params_file)).data.train
-    if not any(file.path == CORRECTIONS for corpus in train for file in corpus.files):
-        write_text(project.params_file, edited(text, {f"data.train.{len(train)}": CORRECTIONS_CORPUS}))
-        project.corrections.touch()
-        changes.append(f"params.yaml: added {CORRECTIONS}, which `nmt api` writes, to data.train")
-    for name in (".gitignore", ".dvcignore"):
-        path = project.root / name
-        own = path.read_text().splitlines() if path.exists() else []
-        wanted = (TEMPLATE / name[1:]).read_text().splitlines()
-        if missing := [line for line in wanted if line not in own and not line.startswith("#")]:
-            write_text(path, "\n".join([*own, *missing, ""]))
+    if count := Ledger(project.corrections, project.params().data.languages).adopt():
+        changes.append(f"{project.corrections}: dated {counted(count, 'correction')}, so that none can be lost")
+    if migrate_glossaries(project.glossary_files, Ledger(project.client_glossaries)):
+        changes.append(f"{project.client_glossaries}: took over the glossaries of {project.glossary_files}")
+    for name in LISTS:
+        wanted = [line for line in (TEMPLATE / name[1:]).read_text().splitlines() if not line.startswith("#")]
+        if missing := add_lines(project.root / name, wanted):
             changes.append(f"{name}: added {', '.join(missing)}")
     return changes
 

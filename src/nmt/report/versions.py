@@ -2,11 +2,10 @@
 
 from nmt.system.tables import Rows, table
 from nmt.system.units import size
-from nmt.versions.registry import Registry, Version
+from nmt.versions.registry import Loss, Registry, Version
 
 
-def overview(registry: Registry) -> str:
-    current = registry.production()
+def overview(registry: Registry, losses: dict[str, Loss]) -> str:
     rows = [["version", "date (UTC)", "verdict", "pairs", "dev BLEU", "test BLEU", "start", "now"]]
     for version in registry.versions:
         rows.append(
@@ -18,10 +17,18 @@ def overview(registry: Registry) -> str:
                 f"{version.dev_bleu:.2f}",
                 " ".join(f"{scores['bleu']:.2f}" for scores in version.test.values()),
                 version.started_from or "scratch",
-                "production" if version is current else "kept" if version.kept else "expired",
+                _state(version, registry, losses.get(version.name)),
             ]
         )
     return table(rows)
+
+
+def _state(version: Version, registry: Registry, loss: Loss | None) -> str:
+    if version is registry.production():
+        return f"production, {loss.value}" if loss else "production"
+    if loss:
+        return loss.value
+    return "kept" if version.kept else "expired"
 
 
 def gate_rows(version: Version) -> Rows:

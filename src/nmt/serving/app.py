@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import socket
-from pathlib import Path
+import traceback
 
 import uvicorn
 from fastapi import Request, Response
@@ -15,15 +15,15 @@ from starlette.types import ASGIApp
 
 from nmt import __version__
 from nmt.serving import deepl, libretranslate, routes
+from nmt.serving.connections import Server, Uploads
 from nmt.serving.errors import RequestError, error_response
+from nmt.serving.glossaries import GlossaryStore
 from nmt.serving.models import Place, ServedModel
 from nmt.serving.origins import OwnOriginOnly, is_loopback
-from nmt.serving.reception import Reception
+from nmt.serving.reception import KEY, Reception
 from nmt.serving.service import Service
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-
-KEY = "NMT_API_KEY"
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -35,7 +35,15 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return error_response(request.url.path, status, str(error))
 
 
-def create_app(service: Service, host: str, key: str | None) -> ASGIApp:
+def _without_messages(record: logging.LogRecord) -> bool:
+    """An exception's message may quote a user's text, so the log gets only its kind and its traceback."""
+    if record.exc_info and (kind := record.exc_info[0]):
+        trace = "".join(traceback.format_tb(record.exc_info[2]))
+        record.msg, record.args, record.exc_info = f"{trace}{kind.__name__}", (), None
+    return True
+
+
+def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -> ASGIApp:
     app = FastAPIOffline(title="nmt", version=__version__, redoc_url=None, swagger_ui_parameters={"validatorUrl": None})
     app.state.service = service
     for module in (deepl, libretranslate, routes):
@@ -43,10 +51,10 @@ def create_app(service: Service, host: str, key: str | None) -> ASGIApp:
     for kind in (RequestError, NmtError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     # With a key, any name may lead here, as a reverse proxy's does: a foreign page lacks the key.
-    return OwnOriginOnly(Reception(app, service, key), "" if key else host)
+    return OwnOriginOnly(Reception(app, service, key, uploads), "" if key else host)
 
 
-def serve(places: list[Place], glossaries: Path | None, host: str, port: int, device: str) -> None:
+def serve(places: list[Place], glossaries: GlossaryStore, host: str, port: int, device: str) -> None:
     key = os.environ.get(KEY, "").strip() or None
     if not key and not is_loopback(host):
         raise NmtError(f"Other machines could reach {host}. Export {KEY} with a key that clients must send.")
@@ -59,18 +67,17 @@ def serve(places: list[Place], glossaries: Path | None, host: str, port: int, de
         raise NmtError(
             f"Cannot listen on {host}:{port}: {getattr(error, 'strerror', error)}. Choose another --port or --host."
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("nmt.api").setLevel(logging.INFO)
     pairs = ", ".join(f"{' → '.join(each.model.languages)} ({each.model.current.version})" for each in service.batchers)
     # uvicorn finishes the open requests on a signal and then raises it again, which would look like a failure.
     signal.signal(signal.SIGTERM, lambda *_: None)
     # No access log: users' text and keys may stand in an address.
-    config = uvicorn.Config(
-        create_app(service, host, key), log_level="warning", access_log=False, h11_max_incomplete_event_size=2**18
-    )
+    app = create_app(service, host, key, uploads := Uploads())
+    config = uvicorn.Config(app, log_level="warning", access_log=False, h11_max_incomplete_event_size=2**18)
+    logging.getLogger("uvicorn.error").addFilter(_without_messages)
     say(f"Serving {pairs} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
     try:
-        uvicorn.Server(config).run([listener])
+        Server(config, uploads).run_on(listener)
     finally:
         service.stopped.set()

@@ -183,7 +183,7 @@ async def create_multilingual_glossary(request: Request) -> dict[str, Any]:
 @router.get("/v2/glossaries")
 @router.get("/v3/glossaries")
 async def list_glossaries(request: Request) -> dict[str, Any]:
-    return {"glossaries": [_info(each, request) for each in service_of(request).glossaries.all.values()]}
+    return {"glossaries": [_info(each, request) for each in service_of(request).glossaries.all().values()]}
 
 
 @router.get("/v2/glossaries/{glossary_id}")

@@ -11,8 +11,10 @@ from nmt.serving.errors import RequestError
 from nmt.system.storage import Record
 from nmt.text.languages import base
 from nmt.translation.glossary import Glossary
+from nmt.translation.ledgers import Ledger
 
 MAX_GLOSSARIES = 1000
+MAX_CHARACTERS = 50_000_000
 
 
 class Dictionary(BaseModel):
@@ -42,25 +44,57 @@ class StoredGlossary(Record):
 
 
 class GlossaryStore:
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
-        stored = map(StoredGlossary.load, folder.glob("*.json")) if folder else ()
-        self.all = {each.glossary_id: each for each in sorted(stored, key=lambda each: each.creation_time)}
+    """Without a ledger, they last as long as the server."""
+
+    def __init__(self, ledger: Ledger | None = None) -> None:
+        self._ledger = ledger
+        self._unsaved: dict[str, str] = {}
+        self._parsed: dict[str, StoredGlossary] = {}
+        self.all()
+
+    def _texts(self) -> dict[str, str]:
+        texts = {key: each.value for key, each in self._ledger.read().items()} if self._ledger else self._unsaved
+        return {key: text for key, text in texts.items() if text}
+
+    def all(self) -> dict[str, StoredGlossary]:
+        name, hint = str(self._ledger and self._ledger.path), "Get it back from git."
+        self._parsed = parsed = {
+            text: self._parsed.get(text) or StoredGlossary.parse(text.encode(), name, hint)
+            for text in self._texts().values()
+        }
+        return {each.glossary_id: each for each in sorted(parsed.values(), key=lambda each: each.creation_time)}
 
     def get(self, glossary_id: str) -> StoredGlossary:
-        if glossary_id not in self.all:
+        if not (found := self.all().get(glossary_id)):
             raise RequestError(404, "Glossary not found.")
-        return self.all[glossary_id]
+        return found
 
     def put(self, glossary: StoredGlossary) -> StoredGlossary:
-        if glossary.glossary_id not in self.all and len(self.all) >= MAX_GLOSSARIES:
-            raise RequestError(456, f"There are {MAX_GLOSSARIES:,} glossaries, which is the limit. Delete one.")
-        if self._folder:
-            glossary.save(self._folder / f"{glossary.glossary_id}.json")
-        self.all[glossary.glossary_id] = glossary
+        texts = self._texts() | {glossary.glossary_id: glossary.model_dump_json()}
+        if len(texts) > MAX_GLOSSARIES or sum(map(len, texts.values())) > MAX_CHARACTERS:
+            raise RequestError(
+                456,
+                f"The limit is {MAX_GLOSSARIES:,} glossaries, with {MAX_CHARACTERS:,} characters in all. Delete one.",
+            )
+        self._write(glossary.glossary_id, texts[glossary.glossary_id])
         return glossary
 
     def delete(self, glossary_id: str) -> None:
-        del self.all[self.get(glossary_id).glossary_id]
-        if self._folder:
-            (self._folder / f"{glossary_id}.json").unlink(missing_ok=True)
+        self._write(self.get(glossary_id).glossary_id, "")
+
+    def _write(self, glossary_id: str, text: str) -> None:
+        if self._ledger:
+            self._ledger.put([(glossary_id, text)])
+        else:
+            self._unsaved = self._texts() | {glossary_id: text}
+
+
+def migrate_glossaries(folder: Path, ledger: Ledger) -> int:
+    """Move those that lie in a folder, a JSON file each, into the ledger. Returns their number."""
+    paths = sorted(folder.glob("*.json"))
+    stored = [each for each in map(StoredGlossary.load, paths) if each.glossary_id not in ledger.read()]
+    if stored:
+        ledger.put((each.glossary_id, each.model_dump_json()) for each in stored)
+    for path in paths:
+        path.unlink()
+    return len(stored)

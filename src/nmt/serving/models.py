@@ -5,13 +5,13 @@ import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import polars as pl
-
 from nmt.model.card import CARD
+from nmt.model.memories import INT8
 from nmt.system.errors import NmtError
+from nmt.system.storage import file_state
 from nmt.text import languages
-from nmt.translation.corrections import append_correction, has_text
 from nmt.translation.engine import Engine
+from nmt.translation.ledgers import Ledger
 from nmt.translation.translator import Translator
 
 log = logging.getLogger("nmt.api")
@@ -33,11 +33,12 @@ class Loaded:
 class ServedModel:
     def __init__(self, place: Place, device: str = "auto") -> None:
         self.place, self._device, self._lock = place, device, threading.RLock()
-        self._seen, self._seen_corrections = self._model_state(), _state(place.corrections)
-        self._plain = self._load()
-        self.current = self._corrected(self._plain)
+        self._seen, self._plain = self._model_state(), self._load()
         text = self._plain.engine.decoder.card.text
         self.languages = text.source_lang, text.target_lang
+        self.corrections = Ledger(place.corrections, self.languages) if place.corrections else None
+        self._seen_corrections: object = None
+        self.current = self._corrected(self._plain)
 
     def serves(self, side: int, tag: str) -> bool:
         """Clients ask for EN-US or EN-GB as they please, so the region does not count."""
@@ -58,47 +59,32 @@ class ServedModel:
                     self._plain, self.current = loaded, self._corrected(loaded)
                 log.info("Now serving %s.", loaded.version)
             with self._lock:
-                if (corrections := _state(self.place.corrections)) != self._seen_corrections:
-                    self._seen_corrections = corrections
-                    self.current = self._corrected(self._plain)
+                if self.corrections and self.corrections.state() != self._seen_corrections:
+                    self.current = self._corrected(self._plain, self.current)
         except Exception as error:
-            log.warning("%s %s goes on serving.", error, self.current.version)
+            cause = error if isinstance(error, NmtError | OSError) else f"{type(error).__name__}."  # which has no text
+            log.warning("%s %s goes on serving.", cause, self.current.version)
 
     def correct(self, source: str, target: str) -> None:
-        assert self.place.corrections
+        """An empty target withdraws the source's correction."""
+        assert self.corrections
         with self._lock:
-            was_current = _state(self.place.corrections) == self._seen_corrections
-            append_correction(self.place.corrections, source, target)
-            # Only the new pair is parsed. Its table joins that of the earlier corrections.
-            own, plain = self.current.engine, self._plain.engine.memory
-            tables = own.memory.with_pairs([(source, target)]).tables[len(plain.tables) :]
-            memory = plain.with_entries(pl.concat([table.entries for table in tables], rechunk=True))
-            self.current = replace(self.current, engine=replace(own, memory=memory))
-            self._seen_corrections = _state(self.place.corrections) if was_current else ()
+            self.corrections.put([(source, target)])
+            self.current = self._corrected(self._plain, self.current)
 
     def _model_state(self) -> tuple[Path, tuple[int, ...]]:
         folder = next((link for link in self.place.links if link.exists()), self.place.links[-1]).resolve()
-        return folder, _state(folder / CARD)
+        return folder, file_state(folder / CARD)
 
     def _load(self) -> Loaded:
         folder = self._model_state()[0]
         engine = Translator(folder, device=self._device).engine
         engine.memory.near(["warm"])  # builds the index now, and not during a request
-        return Loaded(engine, (folder.parent if folder.name == "int8" else folder).name)
+        return Loaded(engine, (folder.parent if folder.name == INT8 else folder).name)
 
-    def _corrected(self, loaded: Loaded) -> Loaded:
-        path, engine = self.place.corrections, loaded.engine
-        if not path or not has_text(path):
-            return loaded
-        text = engine.decoder.card.text
-        return replace(
-            loaded, engine=replace(engine, memory=engine.memory.with_file(path, (text.source_lang, text.target_lang)))
-        )
-
-
-def _state(path: Path | None) -> tuple[int, ...]:
-    try:
-        status = path.stat() if path else None
-    except OSError:
-        status = None
-    return (status.st_ino, status.st_size, status.st_mtime_ns) if status else ()
+    def _corrected(self, plain: Loaded, earlier: Loaded | None = None) -> Loaded:
+        if not self.corrections:
+            return plain
+        self._seen_corrections = self.corrections.state()
+        memory = plain.engine.memory.corrected(self.corrections.read(), earlier.engine.memory if earlier else None)
+        return replace(plain, engine=replace(plain.engine, memory=memory))

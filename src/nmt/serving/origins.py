@@ -1,4 +1,4 @@
-"""Keeping the pages of other sites from using a server through the user's browser."""
+"""Who may use a server on loopback: not other users of the machine, nor other sites through the user's browser."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -9,12 +9,26 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from nmt.system.peers import is_own_user
+
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
+
 
 def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return False
+
+
+def is_owner(scope: Scope) -> bool:
+    """Whether the user who runs the server has sent this request, and not a reverse proxy in that user's name.
+
+    An nginx that adds no header of its own still shows, by speaking HTTP/1.0.
+    """
+    if scope.get("http_version") == "1.0" or any(name.startswith(_PROXY_HEADERS) for name in Headers(scope=scope)):
+        return False
+    return bool(scope.get("client")) and is_own_user(scope["client"], scope["server"])
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,14 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nmt.serving.connections import Uploads, unless_client_leaves
 from nmt.serving.errors import RequestError, error_response
+from nmt.serving.origins import is_owner
 from nmt.serving.service import Service
 
 MAX_BODY_BYTES = 2**20
 MAX_DOCUMENT_BYTES = 20 * 2**20
+KEY = "NMT_API_KEY"
 OPEN_PATHS = ("/", "/health")
 Fields = TypeVar("Fields", bound=BaseModel)
 
@@ -28,6 +31,7 @@ class Reception:
     app: ASGIApp
     service: Service
     key: str | None
+    uploads: Uploads
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -51,9 +55,12 @@ class Reception:
         except ClientDisconnect:
             return
         else:
-            await self.app(scope, receive, send_and_count)
+            await unless_client_leaves(self.app(scope, receive, send_and_count), receive)
 
     async def _read(self, request: Request) -> None:
+        # With a key the owner needs it too, since a proxy that runs as the owner need not show.
+        if not self.key and request.scope["path"] not in OPEN_PATHS and not is_owner(request.scope):
+            raise RequestError(401, f"This server answers only the user who runs it. For others, it needs {KEY}.")
         is_document = request.scope["path"] == "/documents"
         limit, body = MAX_DOCUMENT_BYTES if is_document else MAX_BODY_BYTES, bytearray()
         too_large = RequestError(413, f"The request is larger than the limit of {limit >> 20} MiB. Send it in parts.")
@@ -62,7 +69,7 @@ class Reception:
         fields = _grouped(request.query_params.multi_items())
         if is_document:
             self._check_key(request, fields)  # before the large body is read
-        async for block in request.stream():
+        async for block in self.uploads.blocks(request.receive):
             body += block
             if len(body) > limit:
                 raise too_large
@@ -71,6 +78,12 @@ class Reception:
             {} if is_document or not body else await _body_fields(request.headers, bytes(body))
         )
         self._check_key(request, request.state.fields)
+        try:
+            json.dumps(request.state.fields, ensure_ascii=False).encode()
+        except (UnicodeError, RecursionError):
+            raise RequestError(
+                400, "A field has a broken character, such as half of an emoji. Fix or remove it."
+            ) from None
 
     def _check_key(self, request: Request, fields: dict[str, Any]) -> None:
         given = [

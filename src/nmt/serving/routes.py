@@ -8,22 +8,26 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.responses import HTMLResponse
 
 from nmt.documents.files import Summary, translate_file
+from nmt.formats.ledger import identity
 from nmt.serving.errors import RequestError
+from nmt.serving.models import ServedModel
 from nmt.serving.reception import documented, fields_of
 from nmt.serving.service import MAX_CHARACTERS, service_of
+from nmt.system.progress import collected_notes
 from nmt.text import sentences
 from nmt.text.languages import english_name
 from nmt.text.markup import Syntax
-from nmt.text.normalize import check_texts
 from nmt.text.segment import codes_of, pairs_of
 from nmt.translation.engine import Translation
+from nmt.translation.ledgers import Ledger
 
 router = APIRouter(tags=["nmt"])
 PAGE = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
@@ -48,9 +52,12 @@ class Pair(BaseModel):
     target_lang: str
 
 
-class Correction(Pair):
-    source: str = Field(pattern=r"\S")
-    target: str = Field(pattern=r"\S")
+class Source(Pair):
+    source: str
+
+
+class Correction(Source):
+    target: str
 
 
 class Text(Pair):
@@ -80,29 +87,58 @@ async def models(request: Request) -> list[dict[str, Any]]:
             "target_lang": model.languages[1],
             "name": " → ".join(map(english_name, model.languages)),
             "version": model.current.version,
-            "takes_corrections": bool(model.place.corrections),
+            "takes_corrections": bool(model.corrections),
         }
         for model in (batcher.model for batcher in service_of(request).batchers)
     ]
+
+
+@router.get("/corrections")
+async def list_corrections(request: Request, source_lang: str = "", target_lang: str = "") -> list[dict[str, str]]:
+    """The corrections that are in force, the newest last. The languages narrow the list down."""
+    listed = []
+    for model in (batcher.model for batcher in service_of(request).batchers):
+        is_asked_for = all(model.serves(side, tag) for side, tag in enumerate((source_lang, target_lang)) if tag)
+        if model.corrections and is_asked_for:
+            pair = {"source_lang": model.languages[0], "target_lang": model.languages[1]}
+            entries = (await asyncio.to_thread(model.corrections.read)).values()
+            listed += [{"source": each.key, "target": each.value, **pair} for each in entries if each.value]
+    return listed
 
 
 @router.post("/corrections", openapi_extra=documented(Correction))
 async def correct(request: Request) -> dict[str, str]:
     """The pair is used from now on, and goes into the project's corrections.tsv for the next training."""
     fields = fields_of(request, Correction)
-    model = service_of(request).find(fields.source_lang, fields.target_lang).model
-    if not model.place.corrections:
-        raise RequestError(409, "This model is served without its project, so a correction has no place to be kept.")
+    model, _ = _correctable(request, fields)
     if max(len(fields.source), len(fields.target)) > MAX_CORRECTION:
         raise RequestError(413, f"A correction may have {MAX_CORRECTION:,} characters on each side.")
-    check_texts([fields.source, fields.target])
-    for side in (fields.source, fields.target):  # what cannot be parsed must not reach the file
-        pairs_of(codes_of(Syntax().parse(side)))
-    await asyncio.to_thread(
-        model.correct, *(re.sub(r"[\x00-\x08\x0e-\x1b]", "", side) for side in (fields.source, fields.target))
-    )
-    request.state.version = model.current.version
+    for name, side in (("source", fields.source), ("target", fields.target)):
+        if not side.strip():
+            raise RequestError(400, f"Parameter '{name}' is empty. DELETE /corrections withdraws a correction.")
+        pairs_of(codes_of(Syntax().parse(side)))  # what cannot be parsed must not reach the file
+    await asyncio.to_thread(model.correct, fields.source, fields.target)
     return {"status": "saved"}
+
+
+@router.delete("/corrections", openapi_extra=documented(Source))
+async def withdraw(request: Request) -> dict[str, str]:
+    """This source's correction is no longer used or trained on."""
+    fields = fields_of(request, Source)
+    model, corrections = _correctable(request, fields)
+    entry = (await asyncio.to_thread(corrections.read)).get(identity(fields.source))
+    if not entry or not entry.value:
+        raise RequestError(404, "This source has no correction. GET /corrections lists them.")
+    await asyncio.to_thread(model.correct, entry.key, "")
+    return {"status": "withdrawn"}
+
+
+def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
+    model = service_of(request).find(pair.source_lang, pair.target_lang).model
+    if not model.corrections:
+        raise RequestError(409, "This model is served without its project, so a correction has no place to be kept.")
+    request.state.version = model.current.version
+    return model, model.corrections
 
 
 @router.post("/sentences", openapi_extra=documented(Text))
@@ -133,18 +169,27 @@ async def translate_document(request: Request, name: str, source_lang: str, targ
     if _documents.locked():
         raise RequestError(429, "Other documents are being translated. Try again shortly.")
 
+    is_over = False
+
+    async def translate_part(segments: list[str], syntax: Syntax) -> list[Translation]:
+        if is_over:  # the client has left, but a thread cannot be cancelled from outside
+            raise asyncio.CancelledError
+        return await service.translate(request, batcher, segments, syntax, loaded=loaded)
+
     def translate(segments: list[str], syntax: Syntax) -> list[Translation]:
-        parts = (
-            service.translate(request, batcher, segments[start : start + 64], syntax, loaded=loaded)
-            for start in range(0, len(segments), 64)
-        )
+        parts = (translate_part(segments[start : start + 64], syntax) for start in range(0, len(segments), 64))
         return [result for part in parts for result in asyncio.run_coroutine_threadsafe(part, loop).result()]
 
     async with _documents:
-        with tempfile.NamedTemporaryFile() as file:
+        # A note may quote the document, so it goes to the client and not to the log.
+        with tempfile.NamedTemporaryFile() as file, collected_notes() as notes:
             file.write(request.state.body)
             file.flush()
-            content = await asyncio.to_thread(
-                translate_file, Path(file.name), name, batcher.model.languages, translate, summary
-            )
-    return Response(content, headers={"X-NMT-Summary": str(summary)}, media_type="application/octet-stream")
+            try:
+                content = await asyncio.to_thread(
+                    translate_file, Path(file.name), name, batcher.model.languages, translate, summary
+                )
+            finally:
+                is_over = True
+    headers = {"X-NMT-Summary": str(summary), "X-NMT-Notes": quote(" ".join(notes)[:1000])}
+    return Response(content, headers=headers, media_type="application/octet-stream")

@@ -1,7 +1,7 @@
 """What the routes of every protocol share: finding a model, and translating with it."""
 
 import threading
-from pathlib import Path
+from contextlib import suppress
 
 import pycld2
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -14,7 +14,6 @@ from nmt.serving.models import Loaded, ServedModel
 from nmt.system.errors import NmtError
 from nmt.text.languages import base, match
 from nmt.text.markup import Syntax
-from nmt.text.normalize import check_texts
 from nmt.translation.engine import Translation
 from nmt.translation.glossary import Glossary
 
@@ -23,10 +22,10 @@ SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Service:
-    def __init__(self, models: list[ServedModel], glossaries: Path | None) -> None:
+    def __init__(self, models: list[ServedModel], glossaries: GlossaryStore) -> None:
         if len({model.languages for model in models}) < len(models):
             raise NmtError("Two of these models have the same languages. Serve them on different ports.")
-        self.batchers, self.glossaries = list(map(Batcher, models)), GlossaryStore(glossaries)
+        self.batchers, self.glossaries = list(map(Batcher, models)), glossaries
         self.characters = 0
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -44,6 +43,8 @@ class Service:
         while not self.stopped.wait(SECONDS_BETWEEN_LOOKS):
             for batcher in self.batchers:
                 batcher.model.refresh()
+            with suppress(NmtError, OSError):  # the next client that asks for a glossary is told
+                self.glossaries.all()
 
     def languages(self, side: int) -> list[str]:
         return list(dict.fromkeys(batcher.model.languages[side] for batcher in self.batchers))
@@ -85,7 +86,6 @@ class Service:
             raise RequestError(
                 413, f"A request may have {MAX_TEXTS:,} texts and {MAX_CHARACTERS:,} characters. Send it in parts."
             )
-        check_texts(texts)
         loaded = loaded or batcher.model.current
         request.state.version = loaded.version
         results = await batcher.translate(texts, syntax, glossary, loaded)

@@ -2,15 +2,33 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self
 
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 10
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    if (notes := _notes.get()) is None:
+        tqdm.write(message, file=sys.stderr)
+    else:
+        notes.append(message)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """What is said inside goes into this list, and not to standard error."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 class Progress:

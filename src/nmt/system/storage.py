@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -60,9 +61,41 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         yield scratch
 
 
-def write_text(path: Path, text: str) -> None:
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """For a place that the user names, and whose content is not nmt's to replace."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise NmtError(f"{path} is not empty. Name a new folder.")
+    with atomic_folder(path.resolve()) as scratch:
+        yield scratch
+
+
+def write_bytes(path: Path, content: bytes, like: Path | None = None, mode: int | None = None) -> None:
+    """The file gets the owner and the mode of the one that it replaces, or of `like`, unless `mode` is given."""
+    model = like or path
+    status = model.stat() if model.is_file() else None
+    mode = stat.S_IMODE(status.st_mode) if status and mode is None else mode
     with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.touch(0o666 if mode is None else 0o600)
+        scratch.write_bytes(content)
+        if status:
+            with suppress(OSError):
+                os.chown(scratch, -1, status.st_gid)
+                os.chown(scratch, status.st_uid, -1)  # which only root may change
+        if mode is not None:
+            scratch.chmod(mode)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def add_lines(path: Path, lines: list[str]) -> list[str]:
+    """Append those that the file lacks, and return them."""
+    own = path.read_text().splitlines() if path.exists() else []
+    if missing := [line for line in lines if line not in own]:
+        write_text(path, "\n".join([*own, *missing, ""]))
+    return missing
 
 
 def write_json(path: Path, value: object) -> None:
@@ -83,6 +116,15 @@ def link_or_copy(source: str | Path, destination: str | Path) -> None:
         os.link(source, destination)
     except OSError:
         shutil.copyfile(source, destination)
+
+
+def file_state(path: Path | None) -> tuple[int, ...]:
+    """Changes with the file. Empty if there is none."""
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        status = None
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if status else ()
 
 
 def sha256(path: Path) -> str:

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS, Weights
-from nmt.model.card import CARD, SEEN, ModelCard, Skills
+from nmt.model.card import CARD, SEEN, ModelCard, Skills, crc32
 from nmt.model.export import export_model, save_weights, with_untrained_rows
+from nmt.model.memories import MEMORY, put_beside
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
@@ -20,7 +21,6 @@ from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.translation.glossary import GLOSSARY, Glossary
-from nmt.translation.memory import MEMORY
 from nmt.translation.translator import Translator
 from nmt.translation.tuning import tune
 
@@ -110,8 +110,10 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
     with atomic_folder(folder) as selected:
         save_weights(selected, export(chosen.steps, selected))
         shutil.copyfile(data / SEEN, selected / SEEN)
-        if params.engine.memory:
-            shutil.copyfile(project.clean / MEMORY, selected / MEMORY)
+        memory = project.clean / MEMORY if params.engine.memory else None
+        put_beside(folder, memory)
+        if memory:  # `tune` finds it in data/clean
+            ModelCard.load(selected / CARD).model_copy(update={"memory": crc32(memory)}).save(selected / CARD)
         if params.engine.glossary:
             Glossary.read(project.users_path(params.engine.glossary), params.data.languages).save(selected / GLOSSARY)
         tune(selected, sources, references, params.score.tokenize, params.cluster.device)

@@ -7,9 +7,10 @@ from typing import Literal
 
 import regex
 
+from nmt.metrics.codes import codes_intact
 from nmt.text import languages, sentences
 from nmt.text.access_keys import put_access_key, take_access_key
-from nmt.text.markup import Syntax
+from nmt.text.markup import Format, Syntax
 from nmt.text.masking import Masked, mask
 from nmt.text.placeholders import icu_branches
 from nmt.text.segment import Code, Kind, Parts, joined
@@ -82,6 +83,9 @@ class Engine:
         for line, root, (_, key), inner in zip(distinct, roots, keyed, branches, strict=True):
             parts = self._assembled(root)
             text = syntax.render(put_access_key(parts, key) if key else parts, line)
+            if root.match and root.match.written and syntax.format is Format.TEXT:
+                source, target = root.match.written
+                text = target if source == line and codes_intact(line, target, syntax) else text
             leaves = [leaf for leaf in root.leaves() if leaf.has_words] + inner
             done[line] = self._summary(text if leaves else line, root, leaves), leaves
         return [done[line] for line in lines]
@@ -129,7 +133,8 @@ class Engine:
 
     def _stays_whole(self, stretch: Stretch, splits: bool) -> bool:
         helped = stretch.match is not None and self.decoder.card.engine.matches
-        return (helped or not splits) and self.decoder.fits(Query(stretch.masked.text))
+        has_few_codes = len(stretch.masked.tags) + len(stretch.masked.placeholders) <= sentences.MAX_CODES
+        return (helped or not splits) and has_few_codes and self.decoder.fits(Query(stretch.masked.text))
 
     def _cut(self, stretches: list[Stretch], cutter: Callable[[Parts], list[Parts]]) -> list[Stretch]:
         for stretch in stretches:

@@ -1,26 +1,30 @@
 """Translation memories: the one in a model's folder, and those that the user adds."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from nmt.formats.ledger import Entry, identity
+from nmt.formats.readers.corrections import CORRECTIONS
 from nmt.formats.reading import read_file
 from nmt.text import folding
 from nmt.text.access_keys import take_access_key
 from nmt.text.markup import Format, Syntax
 from nmt.text.masking import Masked, mask, mask_pair
+from nmt.text.normalize import tidy
 from nmt.text.segment import Parts
-from nmt.translation.corrections import options_for
 from nmt.translation.index import Index
+from nmt.translation.ledgers import Ledger
 
-MEMORY = "memory.parquet"
 MIN_MATCH = 0.5
+IS_CORRECTION = "is_correction"  # a further column of a model's memory
 _SCHEMA = {"key": pl.String, "source": pl.String, "target": pl.String, "is_xml": pl.Boolean, "pair": pl.UInt64}
 
 
@@ -29,6 +33,8 @@ class Match:
     source: Masked
     target: Masked
     similarity: float
+    written: tuple[str, str] | None = None
+    """The pair as it is stored, if that is plain text."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,8 @@ class Preparation:
 
 def pair_hashes(pairs: pl.DataFrame) -> pl.Series:
     """Equal for pairs that differ only in case and punctuation."""
-    source, target = (
-        folding.checksums(folding.keys(pairs[side], folding.fold(pairs[side]))) for side in ("source", "target")
-    )
+    sides = (tidy(pairs[side]) for side in ("source", "target"))  # a correction may have several lines
+    source, target = (folding.checksums(folding.keys(side, folding.fold(side))) for side in sides)
     return pl.Series(source.astype(np.uint64) << np.uint64(32) | target)
 
 
@@ -78,6 +83,8 @@ class MemoryTable:
     """One table of entries, the newest last."""
 
     entries: pl.DataFrame
+    is_shipped: bool = False
+    """Whether it is the model's own."""
 
     @cached_property
     def index(self) -> Index:
@@ -88,6 +95,16 @@ class MemoryTable:
         hashes = self.entries["key"].hash().to_numpy()
         order = np.argsort(hashes, kind="stable")
         return hashes[order], order
+
+    def corrections_of(self, sources: Container[str]) -> np.ndarray:
+        """Marks the rows that training took from the project's corrections of these sources."""
+        marked, column = np.zeros(len(self.entries), bool), self.entries["source"]
+        if IS_CORRECTION in self.entries:
+            rows = self.entries[IS_CORRECTION].arg_true()
+            marked[rows] = [identity(source) in sources for source in column.gather(rows)]
+        else:  # a memory of format 2 has its corrections at the end
+            marked[list(takewhile(lambda row: identity(column[row]) in sources, reversed(range(len(column)))))] = True
+        return marked
 
     def rows_with(self, keys: list[str]) -> list[np.ndarray]:
         hashes, order = self._by_key
@@ -108,15 +125,40 @@ class Memory:
     tables: tuple[MemoryTable, ...] = ()
     hidden: dict[MemoryTable, np.ndarray] = field(default_factory=dict)
 
-    def with_entries(self, entries: pl.DataFrame) -> Self:
-        return type(self)(self.preparation, (*self.tables, *[MemoryTable(entries)] * bool(len(entries))), self.hidden)
+    def with_entries(self, entries: pl.DataFrame, is_shipped: bool = False) -> Self:
+        if not len(entries):
+            return self
+        return type(self)(self.preparation, (*self.tables, MemoryTable(entries, is_shipped)), self.hidden)
 
     def with_pairs(self, pairs: Sequence[tuple[str, str]]) -> Self:
         table = pl.DataFrame(pairs, {"source": pl.String, "target": pl.String}, orient="row")
         return self.with_entries(entries_of([table], self.preparation))
 
     def with_file(self, path: Path, languages: tuple[str, str]) -> Self:
-        return self.with_entries(entries_of(read_file(path, languages, options_for(path)), self.preparation))
+        if path.name == CORRECTIONS and path.is_file():
+            return self.corrected(Ledger(path, languages).read())
+        return self.with_entries(entries_of(read_file(path, languages), self.preparation))
+
+    def corrected(self, corrections: Mapping[str, Entry], earlier: "Memory | None" = None) -> Self:
+        """With today's corrections in place of those that the model was trained with.
+
+        `earlier` is what an earlier call gave. Its corrections need not be parsed again.
+        """
+        live = [(each.key, each.value) for each in corrections.values() if each.value]
+        pairs = pl.DataFrame(live, {"source": pl.String, "target": pl.String}, orient="row")
+        tables = earlier.tables[len(self.tables) :] if earlier else ()
+        known = pl.concat([pl.DataFrame(schema=_SCHEMA), *(table.entries for table in tables)])
+        new = entries_of([pairs.join(known, pairs.columns, "anti")], self.preparation)
+        entries = pairs.join(pl.concat([known, new]), pairs.columns, maintain_order="left").select(*_SCHEMA)
+        outdated = {table: table.corrections_of(corrections) for table in self.tables if table.is_shipped}
+        return type(self)(self.preparation, self.tables, self.hidden | outdated).with_entries(entries)
+
+    def entries(self) -> pl.DataFrame:
+        """All that can be found, as one table."""
+        shown = (
+            each.entries.filter(~self.hidden[each]) if each in self.hidden else each.entries for each in self.tables
+        )
+        return pl.concat([pl.DataFrame(schema=_SCHEMA), *shown], how="diagonal").select(*_SCHEMA)
 
     def hiding(self, pairs: pl.DataFrame) -> Self:
         """The same memory without these pairs, for scoring them."""
@@ -145,5 +187,5 @@ class Memory:
         return [self._match(*each) if each else None for each in best]
 
     def _match(self, table: MemoryTable, row: int, similarity: float) -> Match:
-        _, source, target, is_xml, _ = table.entries.row(row)
-        return Match(*self.preparation.pair(source, target, is_xml), similarity)
+        _, source, target, is_xml, *_ = table.entries.row(row)
+        return Match(*self.preparation.pair(source, target, is_xml), similarity, None if is_xml else (source, target))

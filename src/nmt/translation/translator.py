@@ -7,17 +7,20 @@ from pathlib import Path
 import polars as pl
 
 from nmt.model.card import CARD
+from nmt.model.memories import find_memory
 from nmt.model.settings import Decode, EngineSettings
 from nmt.system.errors import NmtError
+from nmt.system.progress import say
 from nmt.system.settings import checked
 from nmt.text.markup import Format, Syntax
 from nmt.text.normalize import check_texts, prepare_lines
 from nmt.translation.decoder import Decoder
 from nmt.translation.engine import Engine, Translation
 from nmt.translation.glossary import GLOSSARY, Glossary
-from nmt.translation.memory import MEMORY, Memory, Preparation
+from nmt.translation.memory import Memory, Preparation
 
 File = str | os.PathLike[str]
+MEMORY_HINT = "`dvc pull` fetches it in a clone, and `nmt models export --with-memory` hands it on."
 
 
 class Translator:
@@ -49,8 +52,11 @@ class Translator:
         self.languages = self.card.text.source_lang, self.card.text.target_lang
         own = checked(EngineSettings, {"patterns": patterns}).patterns
         memories = Memory(Preparation(self.card.text.normalize, (*own, *self.card.engine.patterns)))
-        if memory is not False and (self.folder / MEMORY).exists():
-            memories = memories.with_entries(pl.read_parquet(self.folder / MEMORY, glob=False))
+        if memory is not False:
+            if own_memory := find_memory(self.folder):
+                memories = memories.with_entries(pl.read_parquet(own_memory, glob=False), is_shipped=True)
+            elif self.card.memory is not None:
+                say(f"Note: {folder} translates without its memory, which is not beside it. {MEMORY_HINT}")
         for path in _paths(memory):
             memories = memories.with_file(path, self.languages)
         shipped = [self.folder / GLOSSARY] * (self.folder / GLOSSARY).exists()
@@ -61,10 +67,8 @@ class Translator:
 
     def translate(self, lines: Iterable[str], *, format: str = "text") -> list[str]:
         """One line for each string, in order. An empty string stays empty. `format` is text, html or xml."""
-        return [
-            each.text
-            for each in self.engine.translate(prepare_lines(_checked(lines), normalize=False), _syntax(format))
-        ]
+        results = self.engine.translate(prepare_lines(_checked(lines), normalize=False), _syntax(format))
+        return prepare_lines([each.text for each in results], normalize=False)  # a correction may have line breaks
 
     def translate_detailed(self, segments: Iterable[str], *, format: str = "text") -> list[Translation]:
         """Also says where each translation came from and how far to trust it. White space and line breaks stay."""

@@ -11,19 +11,21 @@ from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.project.relatives import GATE_SHARE
 from nmt.system.errors import NmtError
-from nmt.system.storage import MANIFEST, remove, sha256
-from nmt.versions import production, store
+from nmt.system.storage import MANIFEST, sha256
+from nmt.versions import pins, production, store
 from nmt.versions.expiry import free_expired
 from nmt.versions.gate import Judgement, judge
 from nmt.versions.git import Git
 from nmt.versions.inputs import fingerprints
 from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
+from nmt.versions.tags import Tags
 from nmt.versions.workspace import results
 
 
 def current_registry(project: Project) -> Registry:
     """The registry, after finishing whatever a killed run left half done."""
     with held_registry(project) as registry:
+        pins.keep(project, registry.versions)
         store.follow(project, registry)
         free_expired(project, registry)
     if project.production.exists() and not registry.production():
@@ -78,17 +80,18 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
                 version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
                 version.against, version.started_from = (each.name if each else None for each in (rival, start))
                 registry.versions.append(version)
-                remove(version.folder(project))  # of a candidate that was killed before it was registered
+                production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
                 if judgement.promoted:
                     version.speeds = speeds
                     production.install(staged, version.folder(project))
                     store.switch(project, registry, version, "gate")
                 if registry.expire(params.retrain.keep_versions) or not judgement.promoted:
                     registry.write(project, f"Register {version.name}, and expire old versions")
+                pins.keep(project, registry.versions)
                 free_expired(project, registry)
                 return version
     finally:
-        remove(staged)
+        production.uninstall(staged)
 
 
 def _record(project: Project, run: Project, name: str, judgement: Judgement, fingerprint: str) -> Version:
@@ -108,5 +111,5 @@ def _record(project: Project, run: Project, name: str, judgement: Judgement, fin
         fingerprint=fingerprint,
         commit=git.commit_files(results(run) | dvc_settings(project), f"Record the candidate {name}"),
     )
-    git.run("update-ref", f"refs/tags/{version.tag}", version.commit)
+    Tags(git).set(name, version.commit)
     return version

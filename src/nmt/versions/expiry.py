@@ -12,10 +12,11 @@ from dvc.repo import Repo
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.system.storage import remove
 from nmt.versions.git import Git
+from nmt.versions.production import uninstall
 from nmt.versions.registry import Registry
 from nmt.versions.store import restored_mark
+from nmt.versions.tags import Tags
 
 WORKING_FILES = [str(path) for path in (Project().raw, Project().shuffled, Project().tokenized, Project().checkpoints)]
 HINT = "`dvc gc -w --all-tags --all-experiments` frees them; on a shared cache, name the other projects with `-p`."
@@ -23,13 +24,13 @@ HINT = "`dvc gc -w --all-tags --all-experiments` frees them; on a shared cache, 
 
 def free_expired(project: Project, registry: Registry) -> None:
     git = Git(project.root)
-    present = git.tags("nmt/v*")
-    expired = [version for version in registry.versions if not version.kept and version.tag in present]
+    present = Tags(git).all()
+    expired = [version for version in registry.versions if not version.kept and version.name in present]
     if not expired:
         return
     for version in expired:
-        remove(version.folder(project))
-        git.run("update-ref", "-d", f"refs/tags/{version.tag}")
+        uninstall(version.folder(project))
+        Tags(git).delete(version.name)
     names = ", ".join(version.name for version in expired)
     try:
         with Repo(str(project.root)) as repo:

@@ -48,5 +48,7 @@ class Git:
     def read_file(self, commit: str, name: str) -> bytes:
         return self.run("cat-file", "blob", f"{commit}:./{name}")
 
-    def tags(self, pattern: str) -> list[str]:
-        return self.ask("for-each-ref", "--format=%(refname:strip=2)", f"refs/tags/{pattern}").split()
+    def refs(self, folder: str) -> dict[str, str]:
+        """Their commits, by their names inside `folder`."""
+        listed = self.ask("for-each-ref", "--format=%(refname) %(objectname)", folder)
+        return dict(line.removeprefix(folder).split() for line in listed.splitlines())

@@ -10,10 +10,10 @@ from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, ModelCard
 from nmt.model.export import export_model
-from nmt.project.layout import INT8, Project
-from nmt.system.storage import PARTIAL, atomic_path, link_or_copy
+from nmt.model.memories import INT8, beside, carry_memory
+from nmt.project.layout import Project
+from nmt.system.storage import PARTIAL, atomic_path, link_or_copy, remove
 from nmt.translation.glossary import GLOSSARY
-from nmt.translation.memory import MEMORY
 from nmt.translation.translator import Translator
 from nmt.versions.registry import Speed, Version
 
@@ -21,6 +21,7 @@ TIMED_SENTENCES = 1000
 
 
 def install(model: Path, folder: Path) -> None:
+    carry_memory(model, folder)
     with atomic_path(folder) as scratch:
         shutil.copytree(model, scratch, copy_function=shutil.copyfile)
         if (scratch / INT8).exists():
@@ -28,9 +29,13 @@ def install(model: Path, folder: Path) -> None:
         (scratch / INT8).mkdir()
         weights, card = safetensors.numpy.load_file(model / WEIGHTS), ModelCard.load(model / CARD)
         export_model(scratch / INT8, weights, model, card, int8=True)
-        for name in (MEMORY, GLOSSARY):
-            if (scratch / name).exists():
-                link_or_copy(scratch / name, scratch / INT8 / name)
+        if (scratch / GLOSSARY).exists():
+            link_or_copy(scratch / GLOSSARY, scratch / INT8 / GLOSSARY)
+
+
+def uninstall(folder: Path) -> None:
+    remove(folder)
+    remove(beside(folder))
 
 
 def measure_speeds(folder: Path, sources: list[str], references: list[str], tokenize: str) -> dict[str, Speed]:

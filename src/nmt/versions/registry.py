@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 from typing import Literal, Self
 
@@ -20,9 +21,10 @@ from nmt.system.locks import locked
 from nmt.system.secrets import redact_all
 from nmt.system.storage import Record
 from nmt.versions.git import Git
+from nmt.versions.tags import Tags
 
 FILE = "registry.json"
-TAG = "nmt/registry-"
+TAG = "registry-"
 DVC_CONFIG = ".dvc/config"
 
 
@@ -74,6 +76,14 @@ class Version(BaseModel):
         return project.versions / self.name
 
 
+class Loss(Enum):
+    """What has become of a kept version whose files are not all in DVC's cache or on its remote."""
+
+    ALL = "gone"
+    DATA = "data gone"
+    UNKNOWN = "not here, remote unreachable"
+
+
 class Switch(BaseModel):
     date: str
     to: str
@@ -90,8 +100,10 @@ def dvc_settings(project: Project) -> dict[str, bytes]:
     return {DVC_CONFIG: redact_all(re.sub(secret, "", project.dvc_config.read_text())).encode()}
 
 
-def _revisions(git: Git) -> list[int]:
-    return sorted(int(number) for tag in git.tags(f"{TAG}*") if (number := tag.removeprefix(TAG)).isdecimal())
+def _revisions(tags: Tags) -> dict[int, str]:
+    """Their commits, by their numbers."""
+    found = ((re.fullmatch(rf"{TAG}(\d+)", name), commit) for name, commit in tags.all().items())
+    return {int(name[1]): commit for name, commit in found if name}
 
 
 class Registry(Record):
@@ -101,24 +113,20 @@ class Registry(Record):
     @classmethod
     def read(cls, project: Project) -> Self:
         git = Git(project.root)
-        if not (revisions := _revisions(git)):
+        if not (revisions := _revisions(Tags(git))):
             return cls()
-        tag = f"{TAG}{revisions[-1]}"
-        return cls.parse(git.read_file(f"refs/tags/{tag}", FILE), f"The tag {tag}", "Delete it, and fetch it again.")
+        newest = max(revisions)
+        hint = "Fetch it again, with `git fetch --tags --force`."
+        return cls.parse(git.read_file(revisions[newest], FILE), f"The tag nmt/{TAG}{newest}", hint)
 
     def write(self, project: Project, message: str) -> None:
-        git = Git(project.root)
-        revisions = _revisions(git)
+        tags = Tags(Git(project.root))
+        revisions = _revisions(tags)
+        newest = max(revisions, default=0)
         files = {FILE: self.model_dump_json(indent=2).encode()} | dvc_settings(project)
-        parent = git.ask("rev-parse", f"refs/tags/{TAG}{revisions[-1]}") if revisions else None
-        git.run(
-            "update-ref",
-            f"refs/tags/{TAG}{max(revisions, default=0) + 1}",
-            git.commit_files(files, message, parent),
-            "",
-        )
+        tags.set(f"{TAG}{newest + 1}", tags.git.commit_files(files, message, revisions.get(newest)))
         for revision in revisions:
-            git.run("update-ref", "-d", f"refs/tags/{TAG}{revision}")
+            tags.delete(f"{TAG}{revision}")
 
     def named(self, name: str) -> Version:
         for version in self.versions:

@@ -13,14 +13,16 @@ from dvc_data.index.index import DataIndexError
 from scmrepo.exceptions import SCMError
 
 from nmt.model.card import CARD, ModelCard
+from nmt.model.memories import MEMORY
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.secrets import redact_all
-from nmt.system.storage import MANIFEST, atomic_folder, write_text
-from nmt.versions import production
+from nmt.system.storage import MANIFEST, new_folder, write_text
+from nmt.versions import pins, production
 from nmt.versions.git import Git
-from nmt.versions.registry import Registry, Switch, Version, held_registry, now
+from nmt.versions.registry import Loss, Registry, Switch, Version, held_registry, now
+from nmt.versions.tags import Tags
 from nmt.versions.workspace import RESULTS
 
 ALL_FILES = [Path("data"), Path("models"), Project().reports]
@@ -46,18 +48,49 @@ def push(project: Project, registry: Registry, git_remote: str) -> None:
     private = [version for version in registry.versions if version.kept and _has_secret(git, version)]
     for version in private:
         say(f"Warning: {version.name} is not pushed: its parameters hold a password or a token. Train a new version.")
-    commits = [version.commit for version in registry.versions if version.kept and version not in private]
-    if not commits:
+    versions = [version for version in registry.versions if version.kept and version not in private]
+    if not versions:
         raise NmtError("There is no version to push yet.")
     if not settings["core"].get("remote"):
         raise NmtError("DVC has no default remote. Add one, as with: dvc remote add --default store /mnt/models")
+    pins.keep(project, versions)
     try:
         with Repo(str(project.root), config=settings) as repo:
-            repo.push(revs=commits, workspace=False)
+            repo.push(revs=[version.commit for version in versions], workspace=False)
+            remote = repo.cloud.get_remote_odb()  # DVC passes over what the cache lacks
+            lacking = {each.name: pins.lacking(remote, pins.stored_outputs(project, each)) for each in versions}
     except DvcException as error:
         raise NmtError(f"DVC could not push: {error}. Check its remote with `dvc push`.") from None
-    held_back = [f"^refs/tags/{version.tag}" for version in private]
-    git.run("push", "--", git_remote, "refs/tags/nmt/*:refs/tags/nmt/*", *held_back)
+    current = registry.production()
+    can_be_followed = not current or str(Project().selected) not in lacking.get(current.name, {})
+    if can_be_followed:
+        held_back = [f"^refs/tags/{version.tag}" for version in private]
+        git.run("push", "--", git_remote, "refs/tags/nmt/*:refs/tags/nmt/*", *held_back)
+    if names := [name for name, outputs in lacking.items() if outputs]:
+        raise NmtError(
+            f"Files of {', '.join(names)} are in neither DVC's cache nor its remote, so "
+            f"{'only the rest was' if can_be_followed else 'no tag was'} pushed. Push from a copy of the project "
+            "that has them, or train new versions until these expire."
+        )
+
+
+def losses(project: Project, registry: Registry) -> dict[str, Loss]:
+    """The kept versions that have lost files, by name."""
+    found: dict[str, Loss] = {}
+    pins.keep(project, registry.versions)
+    with Repo(str(project.root)) as repo:
+        for version in (each for each in registry.versions if each.kept):
+            lacking = pins.lacking(repo.cache.local, pins.stored_outputs(project, version))
+            try:
+                if lacking and repo.config["core"].get("remote"):
+                    lacking = pins.lacking(repo.cloud.get_remote_odb(), lacking)
+            except Exception:  # each kind of remote fails in its own way
+                found[version.name] = Loss.UNKNOWN
+                continue
+            if lacking:
+                has_model = str(Project().selected) not in lacking or version.folder(project).is_dir()
+                found[version.name] = Loss.DATA if has_model else Loss.ALL
+    return found
 
 
 def _has_secret(git: Git, version: Version) -> bool:
@@ -67,6 +100,7 @@ def _has_secret(git: Git, version: Version) -> bool:
 
 
 def _get(project: Project, version: Version, paths: list[Path], folder: Path) -> None:
+    pins.keep(project, [version])
     try:
         files = DVCFileSystem(str(project.root), rev=version.commit, config=_settings(project))
         for path in paths:
@@ -86,7 +120,10 @@ def ensure_folder(project: Project, version: Version) -> None:
         project.work.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=project.work) as scratch:
             _get(project, version, [Project().selected], Path(scratch))
-            production.install(Project(Path(scratch)).selected, version.folder(project))
+            model = Project(Path(scratch)).selected
+            if ModelCard.load(model / CARD).memory is not None:
+                _get(project, version, [Project().clean / MEMORY], Path(scratch))
+            production.install(model, version.folder(project))
 
 
 @contextmanager
@@ -113,17 +150,15 @@ def switch(project: Project, registry: Registry, version: Version, by: Literal["
             _get(project, version, ALL_FILES, Path(scratch))
     ensure_folder(project, version)
     version.kept = True
-    Git(project.root).run("update-ref", f"refs/tags/{version.tag}", version.commit)
+    Tags(Git(project.root)).set(version.name, version.commit)
     registry.switches.append(Switch(date=now(), to=version.name, by=by))
     registry.write(project, f"Put {version.name} into production")
     follow(project, registry)
 
 
 def restore(project: Project, version: Version, folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise NmtError(f"{folder} is not empty. Name a new folder.")
-    write_text(restored_mark(project, version), "")
-    with atomic_folder(folder.resolve()) as scratch:
+    with new_folder(folder) as scratch:
+        write_text(restored_mark(project, version), "")
         _get(project, version, ALL_FILES, scratch)
         for name in RESULTS:
             (scratch / name).write_bytes(Git(project.root).read_file(version.commit, name))

@@ -31,6 +31,7 @@ from nmt.corpus.cleaning.similarity import Similarity, find_encoder
 from nmt.corpus.cleaning.slips import Slip, find_slip
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
+from nmt.model.memories import MEMORY
 from nmt.model.settings import EngineSettings
 from nmt.project.layout import Project
 from nmt.project.params.cleaning import Clean, MeasuredPairs
@@ -42,7 +43,7 @@ from nmt.system.units import counted
 from nmt.text import folding, identify
 from nmt.text.measures import measure
 from nmt.text.normalize import normalize_pairs
-from nmt.translation.memory import MEMORY, Preparation, entries_of
+from nmt.translation.memory import IS_CORRECTION, Preparation, entries_of
 
 HELD_OUT_TEST = "held-out"
 DROP_REASONS = pl.Enum(RULES)
@@ -51,8 +52,9 @@ Writer = Callable[[pl.DataFrame], None]
 
 
 def clean_corpora(
-    project: Project, clean: Clean, engine: EngineSettings | None = None, device: str = "auto"
+    project: Project, clean: Clean, engine: EngineSettings | None = None, device: str = "auto", corrections: str = ""
 ) -> CleanManifest:
+    """`corrections` is the name of the corpus that has the project's corrections."""
     cleaning, folder = _Cleaning(project, clean, device), project.clean
     cleaning.warn_about_languages()
     verdicts = cleaning.decide(cleaning.judge_all())
@@ -61,7 +63,8 @@ def clean_corpora(
         _check_nothing_is_empty(manifest)
         manifest.save(scratch / MANIFEST)
         if engine and engine.memory:
-            cleaning.write_memory(scratch / MEMORY, verdicts, Preparation(clean.normalize, tuple(engine.patterns)))
+            preparation = Preparation(clean.normalize, tuple(engine.patterns))
+            cleaning.write_memory(scratch / MEMORY, verdicts, preparation, corrections)
         write_text(scratch / "dropped.txt", manifest.examples())
     return manifest
 
@@ -218,14 +221,20 @@ class _Cleaning:
         )
         return Similarities(threshold=threshold, counts=counts.tolist(), below=below, above=above)
 
-    def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation) -> None:
+    def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation, corrections: str) -> None:
         """All real pairs but the misaligned ones: even a copy says something, that it stays untranslated."""
-        chunks, start = [], 0
-        for chunk in (chunk for corpus in self.real for chunk in corpus.chunks(self.raw)):
-            scores = verdicts["similarity"].slice(start, len(chunk)) if self.similarity else None
-            chunks.append(chunk if scores is None else chunk.filter(scores >= self.clean.min_similarity))
-            start += len(chunk)
-        entries_of(chunks, preparation).write_parquet(path)
+        chunks: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
+        start = 0
+        for corpus in self.real:
+            for chunk in corpus.chunks(self.raw):
+                scores = verdicts["similarity"].slice(start, len(chunk)) if self.similarity else None
+                aligned = chunk if scores is None else chunk.filter(scores >= self.clean.min_similarity)
+                chunks[corpus.name == corrections].append(aligned)
+                start += len(chunk)
+        pl.concat(
+            entries_of(own, preparation).with_columns(pl.lit(is_correction).alias(IS_CORRECTION))
+            for is_correction, own in chunks.items()
+        ).write_parquet(path)
 
     def _write_corpus(
         self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress

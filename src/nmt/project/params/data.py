@@ -8,9 +8,9 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.options import ReadOptions
+from nmt.formats.readers.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.system.settings import Section, as_list, invalid
 from nmt.text.languages import match
-from nmt.translation.corrections import CORRECTION_OPTIONS, CORRECTIONS
 
 Split = Literal["train", "dev", "test", "guard"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
@@ -108,6 +108,11 @@ class Corpus(ReadOptions):
             raise invalid("name", "use at most 100 letters, digits, `-` and `_`.")
         return self
 
+    @property
+    def is_corrections(self) -> bool:
+        """Whether it is the project's own corrections.tsv."""
+        return len(self.files) == 1 and PurePosixPath(self.files[0].path or "") == PurePosixPath(CORRECTIONS)
+
     def text(self) -> str:
         """What it holds, whatever it is called."""
         return self.model_dump_json(exclude={"name"})
@@ -164,6 +169,11 @@ class Data(Section):
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
 
+    def with_corrections(self) -> Self:
+        if any(corpus.is_corrections for corpus in self.train):
+            return self
+        return self.model_copy(update={"train": [*self.train, Corpus.model_validate(CORRECTIONS_CORPUS)]})
+
     def side_of(self, corpus: Corpus) -> int:
         """For text in one language: 0 if it is the source, and 1 if it is the target."""
         return int(match(corpus.language or "", self.target_lang) > match(corpus.language or "", self.source_lang))
@@ -171,7 +181,9 @@ class Data(Section):
     @property
     def is_sample(self) -> bool:
         """Whether the scores are of software strings that were held out from installed packages."""
-        return not self.test and all(corpus.files and corpus.files[0].package for corpus in self.train)
+        return not self.test and all(
+            each.is_corrections or (each.files and each.files[0].package) for each in self.train
+        )
 
     def named(self, split: Split) -> dict[str, Corpus]:
         """The corpora of a split, each under a name of its own."""

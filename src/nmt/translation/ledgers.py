@@ -1,0 +1,135 @@
+"""Files of a project that keep what the server has acknowledged: corrections, and clients' glossaries.
+
+Git shares such a file, but git and DVC also put older states of it back. So every line that nmt wrote has a copy in
+the repository's own folder, which no command of theirs touches, and a line that the file has lost returns from there.
+"""
+
+import fcntl
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from nmt.formats.decoding import TextFile
+from nmt.formats.ledger import Entry, identity, latest, read_entries
+from nmt.formats.unpack import CorpusFile
+from nmt.system.progress import collected_notes, say
+from nmt.system.storage import file_state, write_bytes
+from nmt.system.units import counted
+
+_TICK = timedelta(microseconds=1)
+
+
+class Ledger:
+    def __init__(self, path: Path, languages: tuple[str, ...] = ()) -> None:
+        self.path, self._languages = path, languages
+        self._head, self._copy = _places_in_git(path)
+        self._entries: list[Entry] = []
+        self._latest: dict[str, Entry] = {}
+        self._seen: object = None
+
+    def state(self) -> object:
+        """Changes whenever `read` may give something else, or has something to put back."""
+        return file_state(self.path), file_state(self._copy), file_state(self._head)
+
+    def read(self) -> dict[str, Entry]:
+        """The latest entry for each key, withdrawn ones included."""
+        if self.state() != self._seen:
+            with self._locked():
+                self._load()
+        return self._latest
+
+    def put(self, values: Iterable[tuple[str, str]]) -> None:
+        """When this returns, they are on the disk, and what they replace is not. An empty value withdraws its key."""
+        with self._locked():
+            self._load()
+            # A colleague's clock may be ahead of this one.
+            newest = max((each.time for each in self._entries), default="")
+            now = max(datetime.now(UTC), datetime.fromisoformat(newest or "2000-01-01T00:00Z") + _TICK)
+            new = {
+                identity(key): Entry.at(now + index * _TICK, key, value) for index, (key, value) in enumerate(values)
+            }
+            self._save([*(each for each in self._entries if each.identity not in new), *new.values()])
+
+    def adopt(self) -> int:
+        """Give the lines without a time that of the file, so that they have a copy too. Returns their number."""
+        with self._locked():
+            self._load()
+            if count := sum(not each.time for each in self._latest.values()):
+                changed = datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
+                self._save(
+                    [
+                        each if each.time else Entry.at(changed + index * _TICK, each.key, each.value)
+                        for index, each in enumerate(self._latest.values())
+                    ]
+                )
+        return count
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        folder = os.open(self.path.parent, os.O_RDONLY)  # the file itself is replaced at each change
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    def _load(self) -> None:
+        if (state := self.state()) == self._seen:
+            return
+        present, copied = self._entries_in(self.path), self._entries_in(self._copy)
+        times, timed = {each.time for each in present}, _timed(present)
+        lost = [
+            each
+            for each in copied
+            if each.time not in times and not (each.identity in timed and timed[each.identity].time > each.time)
+        ]
+        self._entries = present + lost
+        self._latest, self._seen = latest(self._entries), state
+        with suppress(OSError):  # this user may only read the project
+            if lost and self._is_on_a_branch():
+                self._save(self._entries)
+                say(f"Note: {counted(len(lost), 'line')} that {self.path} had lost came back from {self._copy}.")
+            elif list(_timed(self._entries).values()) != copied:
+                self._save_copy(self._entries)
+
+    def _is_on_a_branch(self) -> bool:
+        """In a rebase, or at an old commit, a changed file would be in git's way."""
+        return self._head is not None and self._head.read_text().startswith("ref:")
+
+    def _entries_in(self, path: Path | None) -> list[Entry]:
+        if not path or not os.path.isfile(path):  # noqa: PTH113  (it never raises)
+            return []
+        with collected_notes():  # they quote the text, which must not reach a server's log
+            return read_entries(TextFile.open(CorpusFile(str(path), path), self._languages))
+
+    def _save(self, entries: list[Entry]) -> None:
+        self._save_copy(entries)
+        write_bytes(self.path.resolve(), _content(entries))
+        self._entries, self._latest, self._seen = entries, latest(entries), self.state()
+
+    def _save_copy(self, entries: list[Entry]) -> None:
+        if self._copy:
+            write_bytes(self._copy, _content(_timed(entries).values()), like=self.path)
+
+
+def _timed(entries: list[Entry]) -> dict[str, Entry]:
+    return latest(each for each in entries if each.time)
+
+
+def _content(entries: Iterable[Entry]) -> bytes:
+    return "".join(f"{each.line}\n" for each in entries).encode()
+
+
+def _places_in_git(path: Path) -> tuple[Path | None, Path | None]:
+    """The repository's HEAD, and the file's copy. Outside a repository, no command of git's can take a line away."""
+    try:
+        answer = subprocess.check_output(
+            ["git", "rev-parse", "--absolute-git-dir", "--show-prefix"], cwd=path.parent, stderr=subprocess.DEVNULL
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None, None
+    folder, prefix, *_ = os.fsdecode(answer).split("\n")
+    return Path(folder, "HEAD"), Path(folder, "nmt", prefix, path.name)
