@@ -20,7 +20,6 @@ from harness import CORPORA, aligned_pairs, bleu, in_turn, pairs_in, run_parts, 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt import Translator
 from nmt.metrics.codes import codes_intact, enclosed, has_codes, without_tags
 from nmt.metrics.scoring import CHRF
 from nmt.system import machine
@@ -39,7 +38,7 @@ Pairs = list[tuple[str, str]]
 
 @cache
 def engine(name: str = "published") -> Engine:
-    return Translator(trained_model(name)).engine
+    return Engine.load(trained_model(name))
 
 
 _done: dict[tuple[str, Syntax, str], Translation] = {}

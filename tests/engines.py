@@ -1,6 +1,9 @@
 """The real engine around a stand-in for the model, whose answers a test chooses."""
 
+import random
 import re
+
+import numpy as np
 
 from nmt.model.card import ModelCard, Skills, TextLimits
 from nmt.model.settings import Decode, Model
@@ -44,3 +47,20 @@ def engine(answer, memory=(), glossary=(), target_lang="de", **skills):
 
 def word_for_word(**words):
     return lambda text: re.sub(r"[A-Za-z]+", lambda word: words.get(word[0], word[0]), text)
+
+
+JUNK = [*"rot Hund , . % %s %x { } {y} <b> </i> < & $ [1] [1] [2] [9] [1- [N1] 2] l' ' 5 😀 ‖".split(), "\n"]
+
+
+def bad_model(seed):
+    chance = random.Random(seed)
+
+    def answer(text):
+        pieces = [
+            chance.choice(["", " ", " "]) + chance.choice(JUNK + text.split()) for _ in range(chance.randrange(12))
+        ]
+        ends, width = tuple(np.cumsum(list(map(len, pieces))).tolist()), len(text) + 1
+        attention = np.random.RandomState(seed).rand(len(pieces), width) if pieces and seed % 2 else None
+        return Hypothesis("".join(pieces), -1, False, attention, tuple(range(1, width + 1)), ends)
+
+    return answer

@@ -1,4 +1,4 @@
-"""Inputs that were once misread: each folder of ../shared/cases has a command and its right output."""
+"""Inputs that were once misread: each folder of ../shared/cases and engine-cases has a command and its right output."""
 
 import subprocess
 from pathlib import Path
@@ -6,12 +6,24 @@ from pathlib import Path
 import pytest
 from projects import ENVIRONMENT
 
-CASES = sorted((Path(__file__).resolve().parents[2] / "shared/cases").glob("*/cmd"))
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
-@pytest.mark.skipif(not CASES, reason="needs the inputs in ../shared/cases")
-@pytest.mark.parametrize("name", [case.parent.name for case in CASES] or ["absent"])
-def test_a_case_gives_its_expected_output(name):
-    folder = CASES[0].parents[1] / name
-    done = subprocess.run(["bash", "cmd"], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+def cases(folder):
+    found = [pytest.param(each.parent, id=each.parent.name) for each in sorted((SHARED / folder).glob("*/cmd"))]
+    return found or [pytest.param(None, marks=pytest.mark.skip(f"needs the inputs in ../shared/{folder}"))]
+
+
+def check(folder, **variables):
+    done = subprocess.run(["bash", "cmd"], cwd=folder, env=ENVIRONMENT | variables, capture_output=True, text=True)
     assert done.stdout == (folder / "expected.txt").read_text(), done.stderr
+
+
+@pytest.mark.parametrize("folder", cases("cases"))
+def test_a_case_gives_its_expected_output(folder):
+    check(folder)
+
+
+@pytest.mark.parametrize("folder", cases("engine-cases"))
+def test_a_case_of_the_engine_gives_its_expected_output(folder, trained):
+    check(folder, MODEL=str(trained.root / "models/selected"))

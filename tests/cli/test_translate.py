@@ -33,8 +33,14 @@ def test_marked_encodings_are_detected(command, encoding):
     assert translate(command, f"{SOURCE}\r\n".encode(encoding), "--beam", "1").stdout.decode() == f"{TARGET}\n"
 
 
-def test_other_encodings_are_refused_with_the_line(command):
-    done = translate(command, "dog\ncafé au lait\n".encode("cp1252"))
+def test_standard_input_is_decoded_as_a_file_is(command):
+    text = "dog\nsee https://a.example/café\n"
+    assert translate(command, text.encode("cp1252")).stdout == translate(command, text.encode()).stdout
+    assert "café" in translate(command, text.encode("cp1252")).stdout.decode()
+
+
+def test_damaged_text_is_refused_with_the_line(command):
+    done = translate(command, "Bär\n".encode() + "café au lait\n".encode("cp1252"))
     assert done.returncode == 1
     assert "standard input:2: not valid utf-8" in done.stderr.decode()
 

@@ -12,8 +12,12 @@ from hangs import within_cpu_seconds
 from lxml import etree
 
 import nmt
-from nmt.documents.files import Summary, translate_file
+from nmt.formats.detect import known_documents
+from nmt.formats.document import edited
 from nmt.system.errors import NmtError
+from nmt.text.markup import Format, Syntax
+from nmt.text.units import Outcome
+from nmt.translation.documents import Summary, planned_outputs, translate_file
 
 GERMAN = {
     "Open": "Öffne",
@@ -28,12 +32,12 @@ GERMAN = {
 
 def translated(path, target_lang="de"):
     own = engine(lambda text: re.sub(r"\w+", lambda word: GERMAN.get(word[0], word[0]), text))
-    return translate_file(path, path.name, ("en", target_lang), own.translate, Summary())
+    return translate_file(path, path.name, ("en", target_lang), own.translate_units, Summary())
 
 
 def unchanged(path):
-    def identity(segments, syntax):
-        return [nmt.Translation(segment, "model", None, 1, []) for segment in segments]
+    def identity(units):
+        return [Outcome(unit.syntax.refine(unit.source)) for unit in units]
 
     return translate_file(path, path.name, ("en", "en"), identity, Summary())
 
@@ -49,7 +53,7 @@ PAGE = """<!DOCTYPE html>
 </body></html>
 """
 MARKDOWN = """---
-title: Open the file
+title: «Open the file|Öffne die Datei»
 ---
 # «Help|Hilfe» #
 
@@ -251,3 +255,95 @@ def test_real_pages_keep_their_elements_attributes_and_links(project, shared):
         output = project.root / "out" / page.relative_to(project.root / "pages/en")
         assert skeleton(output) == skeleton(page), page
         assert output.read_bytes() != page.read_bytes() == unchanged(page)
+
+
+SAMPLES = {".html": PAGE, ".md": MARKDOWN, ".txt": PLAIN, ".po": TEMPLATE, ".xlf": FIRST}
+
+
+@pytest.mark.parametrize("kind", dict.fromkeys(known_documents().values()), ids=lambda kind: kind.suffixes[0])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_every_format_keeps_each_byte_that_is_not_translated(save, kind, newline, encoding):
+    name = f"a{kind.suffixes[0]}"
+    text = re.sub(r"«([^|]*)\|[^»]*»", r"\1", SAMPLES[kind.suffixes[0]]).lstrip("\ufeff").replace("\r\n", "\n")
+    text = text.replace("\n", newline)
+    document = kind(name, text, "en", "en")
+    same = {unit: Outcome(unit.syntax.refine(unit.source)) for unit in document.units if unit.target is None}
+    assert (len(document.units) >= 2, edited(text, document.edits(same))) == (True, text)
+    done = translated(save(name, text.encode(encoding)))
+    assert "Hilfe" in done.decode("utf-8" if kind.is_always_utf8 else encoding)
+    assert set(re.findall("\r\n|\r|\n", done.decode("utf-8" if kind.is_always_utf8 else encoding))) == {newline}
+    if document.units[0].target is not None:  # it holds both sides, so a second run has nothing to do
+        assert translated(save(name, done)) == done
+
+
+def xliff(units, version=1):
+    if version == 1:
+        return (
+            f"<xliff version='1.2'><file source-language='en' target-language='de'><body>{units}</body></file></xliff>"
+        )
+    return f"<xliff version='2.0' srcLang='en' trgLang='de'><file id='f'>{units}</file></xliff>"
+
+
+MACHINE = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
+BEFORE_AND_AFTER = [
+    ("a.xlf", xliff(f"<trans-unit  id='1'><source>&#65;<x id='1' /></source><target>B</target></trans-unit ><trans-unit id='2'><source>Help</source>«|{MACHINE}Hilfe</target>»</trans-unit>")),
+    ("a.xlf", xliff(f"<trans-unit id='1'><source>Help</source>«<target state='needs-translation'>Alt &amp; weg</target>|{MACHINE}Hilfe</target><note from=\"nmt\">was: Alt &amp; weg</note>»</trans-unit>")),
+    ("a.xlf", xliff(f"<trans-unit id='1' maxwidth='4' size-unit='char'><source>Help</source>«|{MACHINE}Hilfe</target><note from=\"nmt\">too long: 5 characters, of at most 4</note>»</trans-unit>")),
+    ("a.xlf", xliff(f'<trans-unit id="1" translate="no"><source>Open <mrk translate="yes">Help</mrk></source>«|{MACHINE}Open <mrk translate="yes">Hilfe</mrk></target>»</trans-unit>')),
+    ("a.xlf", xliff(f'<trans-unit id="1"><source><![CDATA[<p>Open <b>the</b> file</p>]]></source>«|{MACHINE}&lt;p&gt;Öffne &lt;b&gt;die&lt;/b&gt; Datei&lt;/p&gt;</target>»</trans-unit>')),
+    ("a.xlf", xliff(f'<trans-unit id="1"><source>{{N, plural, one {{One file}} other {{<x id="INTERPOLATION"/> files}}}}</source>«|{MACHINE}{{N, plural, one {{Eine Datei}} other {{<x id="INTERPOLATION"/> Dateien}}}}</target>»</trans-unit>')),
+    ("a.xlf", xliff('<unit id="1"><segment«| state="initial" subState="nmt:machine-translation"»><source>Open <sm id="1" translate="no"/>the file<em startRef="1"/> now</source>«|<target>Öffne <sm id="1" translate="no"/>the file<em startRef="1"/> jetzt</target>»</segment></unit>', 2)),
+    ("a.xlf", xliff('<unit id="1">«|<notes><note category="nmt">left untranslated</note></notes>»<segment«| state="initial" subState="nmt:machine-translation"»><source>Strange</source>«|<target>Strange</target>»</segment></unit>', 2)),
+    ("a.html", '<p>«Open|Öffne» <span translate="no">the <b translate="yes">«file|Datei»</b> now</span> «now|jetzt»</p><div translate="no">Help<p translate="yes">«Help|Hilfe»</p>Help</div>'),
+    ("a.html", '<input type=submit name=do value="Open"><input type=submit value="«Open|Öffne»"><p>«Open|Öffne» <a title="«Help|Hilfe»">«now|jetzt»</a></p>'),
+    ("a.html", "<!DOCTYPE html><html><head>«|<meta charset=\"utf-8\"/>»<title>«Open|Öffne»</title></head></html>"),
+    ("a.html", '<meta charset="us-ascii"><p>«Open|&#214;ffne» <?php echo $the->file; ?> <i title="«Help|Hilfe» <?= "the" ?>">«now|jetzt»</i></p>'),
+    ("a.md", '+++\ntitle = "«Help|Hilfe»"\nslug = "Help"\n+++\n![«Help|Hilfe»](a.png "«the file|die Datei»")\n'),
+    ("a.md", "---\ndescription: «>\n  Open\n  now|\"Öffne jetzt\\n\"»\ntags: [Help]\n---\n"),
+    ("a.md", ':::tip\n«Help|Hilfe»\n:::\n\n!!! note\n    «Help|Hilfe»\n\n!!! tip "«Open|Öffne»"\n\n    «Help|Hilfe»\n'),
+    ("a.md", "> [!NOTE]\n> «Help|Hilfe»\n\n- [x] «Open|Öffne»\n\n[^the]: «Help|Hilfe»\n[^file]: «Open|Öffne»\n"),
+    ("a.md", "«Open|Öffne» $the + file$ «now|jetzt», $5 or $6\n\n$$\nthe file\n$$\n"),
+    ("a.md", '{{% note the %}}\n«Help|Hilfe»\n{{% /note %}}\n\n[«Help|Hilfe»]({{< ref "the.md" >}})\n\n{% highlight c %}\nthe file\n{% endhighlight %}\n'),
+    ("a.md", '[«Open|Öffne»](#the-file)\n\n## «the file|die Datei <a id="the-file"></a>»\n\n## «Help|Hilfe» {#the}\n'),
+    ("de.po", 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n«|# nmt: machine translation\n# nmt: was "Öffne alles"\n»# mine\n#, fuzzy\n«#¦ msgid "Open all"\n|»msgid "Open now"\nmsgstr "«Öffne alles|Öffne jetzt»"\n\n#, fuzzy\nmsgid "Help"\nmsgstr "Entwurf"\n'),
+    ("de.po", 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n«|# nmt: machine translation\n# nmt: too long: 5 characters, of at most 4\n»#, «|fuzzy, »max-length:4\nmsgid "Help"\nmsgstr "«|Hilfe»"\n'),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("name", "both"), BEFORE_AND_AFTER, ids=range(len(BEFORE_AND_AFTER)))
+def test_a_document_changes_just_so(save, name, both):
+    source, target = (re.sub(r"«([^|]*)\|([^»]*)»", rf"\{side}", both).replace("¦", "|") for side in (1, 2))
+    assert translated(save(name, source)).decode() == target
+
+
+def test_a_page_follows_its_declared_charset_and_its_languages_direction(save):
+    page = '<html lang="en"><meta charset="iso-8859-1"><p>Open</p>'
+    assert (
+        translated(save("a.html", page), "he").decode("cp1252")
+        == '<html lang="he" dir="rtl"><meta charset="iso-8859-1"><p>Öffne</p>'
+    )
+
+
+def test_links_with_no_word_between_them_are_translated_one_by_one():
+    own = engine(str.upper)
+    own.translate(['<a href="a">Open</a> | <a href="b">Help me</a><a href="c">Go</a>'], Syntax(Format.HTML))
+    assert own.decoder.inputs == ["Open", "Help me", "Go"]
+
+
+def test_an_xliff_file_that_is_its_own_memory_comes_back_approved(save):
+    source = '<source>See <bpt id="1">&lt;a href="en"&gt;</bpt>this<ept id="1">&lt;/a&gt;</ept>:</source>'
+    content = '<bpt id="1">&lt;a href="de"&gt;</bpt>Dies<ept id="1">&lt;/a&gt;</ept> ansehen\u00a0:'
+    memory = save("memory.xlf", xliff(f'<trans-unit id="1">{source}<target>{content}</target></trans-unit>'))
+    own, path = (
+        engine(str.upper).with_files([memory]),
+        save("a.xlf", xliff(f'<trans-unit id="1">{source}</trans-unit>')),
+    )
+    target = f'<target state="translated" state-qualifier="exact-match">{content}</target>'
+    assert translate_file(path, "a.xlf", own.languages, own.translate_units, Summary()).decode() == xliff(
+        f'<trans-unit id="1">{source}{target}</trans-unit>'
+    )
+
+
+def test_a_template_is_written_as_a_catalog():
+    assert list(planned_outputs([Path("app.pot")], Path("out"), [])) == [(Path("app.pot"), Path("out/app.po"))]

@@ -51,7 +51,10 @@ def test_only_the_latest_is_kept_as_typed_and_trained_on_even_if_params_do_not_l
         assert translate(server, "Open") != "Auf"
         assert requests.get(f"{server.url}/corrections", params={"target_lang": "fr"}).json() == []
     assert "Sihcern" not in project.text("corrections.tsv")
-    assert trained_on(project) == [("Red dog: sees C:\\new", "Roter\u00a0Hund\u202f: sieht C:\\new"), ("Save", "Sichern")]
+    assert trained_on(project) == [
+        ("Red dog: sees C:\\new", "Roter\u00a0Hund\u202f: sieht C:\\new"),
+        ("Save", "Sichern"),
+    ]
 
 
 def test_corrections_and_glossaries_outlive_git_and_dvc_and_reach_a_clone(project, tmp_path):
@@ -93,3 +96,9 @@ def test_a_withdrawn_correction_leaves_the_memory_of_a_model_that_was_trained_wi
     with api(project) as server:
         assert (withdraw(server, source), translate(server, source)) == (200, target)
     assert json.loads(project.run("sh", "-c", f"echo {source} | nmt translate --json 2>/dev/null"))["text"] == target
+
+
+def test_a_correction_that_would_break_its_string_is_refused(project):
+    with api(project) as server:
+        answer = requests.post(f"{server.url}/corrections", json=PAIR | {"source": "Hi {name}", "target": "Hi {nmae}"})
+        assert (answer.status_code, "the source has no {nmae}" in answer.text, listed(server)) == (400, True, [])

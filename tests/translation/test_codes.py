@@ -1,12 +1,11 @@
 """Every code of a source stands in its translation once, unchanged and properly nested, whatever the model does."""
 
-import random
+import html
 import re
 from collections import Counter
 
-import numpy as np
 import pytest
-from engines import engine, word_for_word
+from engines import bad_model, engine, word_for_word
 from hangs import within_cpu_seconds
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,7 +15,6 @@ import nmt
 from nmt.metrics.codes import codes_intact
 from nmt.system.errors import NmtError
 from nmt.text.markup import Format, Syntax
-from nmt.translation.decoder import Hypothesis
 
 TEXT, HTML, XML = map(Syntax, Format)
 PLACEHOLDERS = [
@@ -25,30 +23,6 @@ PLACEHOLDERS = [
     "https://a.example/x_1?y=2", "me@a.example", "/usr/share/doc", r"C:\Temp\a.txt", "😀", "👩‍💻",
 ]  # fmt: skip
 FIND = re.compile("<[^<>]*>|" + "|".join(map(re.escape, sorted(PLACEHOLDERS, key=len, reverse=True))))
-JUNK = [
-    "rot",
-    "Hund",
-    ",",
-    ".",
-    "%",
-    "%s",
-    "%x",
-    "{",
-    "}",
-    "{y}",
-    "<b>",
-    "</i>",
-    "<",
-    "&",
-    "$",
-    "[1]",
-    "[1]",
-    "[2]",
-    "[9]",
-    "😀",
-    "\n",
-    "‖",
-]
 atoms = st.sampled_from(["red", "dog sees", "fish.", "Two birds,", "<x/>", "<br/>", *PLACEHOLDERS])
 segments = st.recursive(
     atoms,
@@ -58,20 +32,6 @@ segments = st.recursive(
     ),
     max_leaves=14,
 )
-
-
-def bad_model(seed):
-    chance = random.Random(seed)
-
-    def answer(text):
-        pieces = [
-            chance.choice(["", " ", " "]) + chance.choice(JUNK + text.split()) for _ in range(chance.randrange(12))
-        ]
-        ends, width = tuple(np.cumsum(list(map(len, pieces))).tolist()), len(text) + 1
-        attention = np.random.RandomState(seed).rand(len(pieces), width) if pieces and seed % 2 else None
-        return Hypothesis("".join(pieces), -1, False, attention, tuple(range(1, width + 1)), ends)
-
-    return answer
 
 
 def assert_codes_survive(source, translation, syntax):
@@ -159,11 +119,12 @@ GERMAN = word_for_word(
         ("~Close", "S~chließen", TEXT),
         ("_Printer", "_Drucker", TEXT),
         ("Sa_ve", "_Speichern", TEXT),
+        ("Close fil_e", "Schli_eßen Datei", TEXT),
         ('the file is "<"&MAX(A1)', 'die Datei is "<"&MAX(A1)', TEXT),
         ("the file A1&B1", "die Datei A1&B1", TEXT),
         ("the file sheet1_name", "die Datei sheet1_name", TEXT),
         ("OPEN THE FILE", "ÖFFNEN DIE DATEI", TEXT),
-        ("100% the file_name", "100% die Datei_name", TEXT),
+        ("100% the file_name", "100% die file_name", TEXT),
     ],
 )
 def test_the_text_around_codes_is_translated(source, wanted, syntax):
@@ -193,3 +154,49 @@ def test_a_users_own_pattern_is_a_code(trained):
 def test_nesting_past_the_limit_is_refused(line):
     with pytest.raises(NmtError, match="nested more than"):
         engine(GERMAN).translate([line], TEXT)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *"%02x %5u %3ld %ls %*2$d %<count>d %<PRIu64> %qs %1% %#@files@ %hours% :attribute $t(a.b) && ✌🏽".split(),
+        *["%(file name)s", "{ -brand-name }", "<%= x %>", "<?php echo $a->b; ?>", ":ref:`the-file`"],
+    ],
+)
+@pytest.mark.parametrize("syntax", [TEXT, HTML])
+def test_a_programs_code_is_hidden_from_the_model_and_comes_back_whole(code, syntax):
+    code = html.escape(code, quote=False) if syntax is HTML and code[0] != "<" else code
+    own = engine(str.upper)
+    assert own.translate([f"open {code} now"], syntax)[0].text == f"OPEN {code} NOW"
+    assert re.fullmatch(r"open (\[1\] )?now", own.decoder.inputs[0])
+
+
+@pytest.mark.parametrize("name", ["max_size", "user_id", "User_id", "__init__", "setup.py", "getValue", "iPhone", "~5"])
+@pytest.mark.parametrize("line", ["Set {} now", "{}", "{} file"])
+def test_a_name_stays_as_it_is(name, line):
+    shouting = engine(lambda text: re.sub("[_~]", "", text).upper())
+    assert shouting.translate([line.format(name)])[0].text == line.upper().format(name)
+
+
+@pytest.mark.parametrize("scrap", ["[1-", "[N1]", "[1", "1]", "[ 1 ]", "[1] [2", "[1] ]"])
+def test_no_scrap_of_a_stand_in_is_left(scrap):
+    assert engine(lambda text: f"Hallo {scrap} Freund").translate(["Hello %s friend"])[0].text == "Hallo %s Freund"
+    assert engine(lambda text: f"Hallo {scrap} Freund").translate(["Hello friend"])[0].text == "Hallo Freund"
+
+
+def test_brackets_of_the_source_are_no_scraps():
+    assert engine(GERMAN).translate(["Open [A1] or [2-5] %s"])[0].text == "Öffnen [A1] or [2-5] %s"
+
+
+@pytest.mark.parametrize(
+    ("language", "wanted"),
+    [
+        ("de", "=0 {jetzt} one {Die Datei} other {# Dateien}"),
+        ("ja", "=0 {jetzt} other {# Dateien}"),
+        ("pl", "=0 {jetzt} one {Die Datei} few {# Dateien} many {# Dateien} other {# Dateien}"),
+        ("ru", "=0 {jetzt} one {# Dateien} few {# Dateien} many {# Dateien} other {# Dateien}"),
+    ],
+)
+def test_an_icu_plural_gets_the_target_languages_categories(language, wanted):
+    own = engine(lambda text: GERMAN(text).replace("The", "Die"), target_lang=language)
+    assert own.translate(["{n, plural, =0 {now} one {The file} other {# files}}"])[0].text == f"{{n, plural, {wanted}}}"

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 import nmt
 from nmt.text.markup import Format, Syntax
+from nmt.text.units import Unit
 from nmt.translation.checks import changed_numbers
 from nmt.translation.confidence import calibrate, confidence
 from nmt.translation.decoder import Hypothesis
@@ -69,8 +70,15 @@ def test_hidden_pairs_are_neither_exact_nor_near_matches():
     memory = engine(str.upper, MEMORY).memory
     hidden = memory.hiding(pl.DataFrame({"source": ["open the red door now"], "target": [MEMORY[1][1]]}))
     source = memory.preparation.pair(*MEMORY[1])[0]
-    assert memory.exact([source])[0].similarity == 1
-    assert hidden.exact([source]) == hidden.near([source.text]) == memory.near([source.text], not_equal=True) == [None]
+    units = [Unit([MEMORY[1][0]])]
+    assert memory.exact([source], units)[0].entry.target == MEMORY[1][1]
+    assert hidden.written([MEMORY[1][0]], units) == [None]
+    assert (
+        hidden.exact([source], units)
+        == hidden.near([source.text])
+        == memory.near([source.text], not_equal=True)
+        == [None]
+    )
 
 
 def test_the_index_finds_what_a_full_search_finds():
@@ -139,9 +147,9 @@ def test_only_digits_make_a_number(source, target, changed):
 
 
 def test_a_changed_number_is_tried_again_and_then_gets_a_warning():
-    assert one(engine(lambda text: text.replace("4711", "4171")), "Room 4711 is free") == nmt.Translation(
-        "Room 4711 is free", "model", None, pytest.approx(0.9, abs=0.01), []
-    )
+    assert one(
+        engine(lambda text: text.replace("4711", "4171").replace("free", "frei")), "Room 4711 is free"
+    ) == nmt.Translation("Room 4711 is frei", "model", None, pytest.approx(0.9, abs=0.01), [])
     assert one(engine(lambda text: "Raum 4171 ist frei"), "Room 4711 is free").warnings == ["changed number: 4711"]
 
 
@@ -180,3 +188,51 @@ def test_the_command_gives_json_and_takes_memories_and_terms(project):
     assert list(result()) == ["text", "origin", "match", "confidence", "warnings"]
     assert result("--memory old.tsv --memory new.tsv")["text"] == " neu"
     assert result("--no-memory --glossary new.tsv")["origin"] == "model"
+
+
+def test_output_that_is_only_the_source_is_flagged_unless_it_is_a_name():
+    copying = engine(lambda text: text, glossary=[("Writer", "")])
+    assert [one(copying, line).warnings for line in ("Open the door", "Writer", "max_size", "OK")] == [
+        ["left untranslated"],
+        [],
+        [],
+        [],
+    ]
+
+
+def test_a_term_is_found_whatever_its_apostrophe_and_with_a_leading_dot():
+    own = engine(str.upper, glossary=[("owner's manual", "Fibel"), (".NET runtime", "Kern")])
+    assert one(own, "See the owner’s manual of the .NET runtime").text == "SEE THE FIBEL OF THE KERN"
+
+
+@pytest.mark.parametrize(
+    ("content", "entries"),
+    [
+        (
+            "printer,Drucker,EN,DE\nprinter,imprimante,EN,FR\nBlatt,sheet,DE,EN\n",
+            [("printer", "Drucker"), ("sheet", "Blatt")],
+        ),
+        ("en,de\nWriter\nsheet,Blatt\n", [("Writer", "Writer"), ("sheet", "Blatt")]),
+        ("Writer\nsheet,Blatt\ndoor,Tür\n", [("Writer", "Writer"), ("sheet", "Blatt"), ("door", "Tür")]),
+        ("Writer\nCalc\n", [("Writer", "Writer"), ("Calc", "Calc")]),
+    ],
+)
+def test_a_glossary_may_name_its_languages_in_each_row_or_leave_a_target_out(save, content, entries):
+    assert Glossary.read(save("a.csv", content), ("en", "de")).entries == entries
+
+
+FRENCH = [
+    (f"Error {n}: the “file” isn't here?", f"Erreur {n}\u00a0: l’«\u00a0objet\u00a0» n’y est pas\u202f?") for n in "abc"
+]
+
+
+@pytest.mark.parametrize(
+    ("memory", "wanted"),
+    [
+        (FRENCH, "L’onglet «\u00a0<b>Vue</b>\u00a0» de %s\u00a0: à 8:30\u202f?"),
+        ([], 'L\'onglet "<b>Vue</b>" de %s : à 8:30?'),
+    ],
+)
+def test_the_models_text_follows_the_typography_of_the_memory(memory, wanted):
+    own = engine(lambda text: 'L\'onglet "Vue" de [1] : à 8:30?', memory, target_lang="fr")
+    assert one(own, 'The tab "<b>Vue</b>" of %s: at 8:30?').text == wanted

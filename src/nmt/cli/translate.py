@@ -22,7 +22,7 @@ from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.translation.translator import Translator
+    from nmt.translation.engine import Engine
 
 SEGMENTS_AT_ONCE = 200
 
@@ -51,12 +51,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     memory.add_argument(
         "--memory",
         action="append",
+        type=Path,
         default=[],
         metavar="FILE",
         help="also use these pairs. May be repeated; the last wins",
     )
     memory.add_argument("--no-memory", action="store_true", help="use no memory, not even the model's own")
-    parser.add_argument("--glossary", action="append", metavar="FILE", help="terms to use: CSV, TSV, xlsx or TBX")
+    parser.add_argument(
+        "--glossary", action="append", type=Path, default=[], metavar="FILE", help="terms to use: CSV, TSV, xlsx or TBX"
+    )
     parser.add_argument("--pattern", action="append", default=[], metavar="REGEX", help="a further kind of placeholder")
     parser.add_argument(
         "--json", action="store_true", help="print an object a line, with origin, match, confidence and warnings"
@@ -64,10 +67,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.formats.options import ReadOptions
     from nmt.model.memories import INT8
+    from nmt.model.settings import Decode, EngineSettings
     from nmt.system.progress import say
+    from nmt.system.settings import checked
+    from nmt.translation.engine import Engine
     from nmt.translation.ledgers import Ledger
-    from nmt.translation.translator import Translator
 
     if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
         raise NmtError("Give documents together with --output DIR, and without --json. Lines come from standard input.")
@@ -76,28 +82,28 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.int8 and not (folder := folder / INT8).is_dir():
         raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
     corrections = [project.corrections] * bool(not arguments.model and Ledger(project.corrections).read())
-    translator = Translator(
-        folder,
-        device=arguments.device,
-        beam_size=arguments.beam,
-        memory=not arguments.no_memory and [*corrections, *arguments.memory],
-        glossary=arguments.glossary,
-        patterns=arguments.pattern,
+    checked(Decode, {"beam_size": arguments.beam})
+    checked(ReadOptions, {"encoding": arguments.encoding})
+    patterns = checked(EngineSettings, {"patterns": arguments.pattern}).patterns
+    engine = Engine.load(
+        folder, arguments.device, beam_size=arguments.beam, with_memory=not arguments.no_memory, patterns=patterns
     )
-    version = f" = {os.path.relpath(translator.folder)}" * folder.is_relative_to(project.production)
-    say(f"Model: {folder}{version} ({' → '.join(translator.languages)})")
-    (_translate_documents if arguments.files else _translate_lines)(translator, arguments)
+    engine = engine.with_files([] if arguments.no_memory else [*corrections, *arguments.memory], arguments.glossary)
+    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.is_relative_to(project.production) else ""
+    say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
+    (_translate_documents if arguments.files else _translate_lines)(engine, arguments)
 
 
-def _translate_lines(translator: "Translator", arguments: argparse.Namespace) -> None:
-    from nmt.documents.files import kind_of_document
+def _translate_lines(engine: "Engine", arguments: argparse.Namespace) -> None:
     from nmt.system.progress import Progress, say
+    from nmt.text.markup import Format, Syntax
     from nmt.text.normalize import prepare_lines
+    from nmt.translation.documents import kind_of_document
     from nmt.translation.streaming import arriving_lines
 
     done = 0
     with Progress("translating", unit="lines") as progress:
-        for lines in arriving_lines(sys.stdin.fileno(), arguments.encoding):
+        for lines in arriving_lines(sys.stdin.fileno(), engine.languages[0], arguments.encoding):
             head, hint = "\n".join(lines[:200]), "Name the file instead: nmt translate FILE --output DIR"
             if not done and (kind := kind_of_document(head)) and (kind, arguments.format) != ("an HTML page", "html"):
                 raise NmtError(
@@ -106,7 +112,7 @@ def _translate_lines(translator: "Translator", arguments: argparse.Namespace) ->
             if not done and re.search(r"(?m)^(```|#{1,6} \w.*\n\s*\n)|\A---\n", head):
                 say(f"Warning: standard input looks like Markdown. {hint}")
             ready = [line.rstrip("\r") for line in lines] if arguments.json else prepare_lines(lines, normalize=False)
-            results = translator.translate_detailed(ready, format=arguments.format)
+            results = engine.translate(ready, Syntax(Format(arguments.format)))
             if arguments.json:
                 printed = [json.dumps(vars(each), ensure_ascii=False) for each in results]
             else:  # a correction may have line breaks
@@ -121,12 +127,11 @@ def _translate_lines(translator: "Translator", arguments: argparse.Namespace) ->
                     say(f"Warning: line {number}: {'; '.join(each.warnings)}")
 
 
-def _translate_documents(translator: "Translator", arguments: argparse.Namespace) -> None:
-    from nmt.documents.files import Summary, planned_outputs, translate_file
+def _translate_documents(engine: "Engine", arguments: argparse.Namespace) -> None:
     from nmt.system.progress import Progress, say
     from nmt.system.units import counted
-    from nmt.text.markup import Syntax
-    from nmt.translation.engine import Translation
+    from nmt.text.units import Outcome, Unit
+    from nmt.translation.documents import Summary, planned_outputs, translate_file
 
     skipped: list[Path] = []
     plan, summary, failures = list(planned_outputs(arguments.files, arguments.output, skipped)), Summary(), 0
@@ -134,10 +139,10 @@ def _translate_documents(translator: "Translator", arguments: argparse.Namespace
     written: set[Path] = set()
     with Progress("translating", unit="segments") as progress:
 
-        def translate(segments: list[str], syntax: Syntax) -> list[Translation]:
-            results: list[Translation] = []
-            for start in range(0, len(segments), SEGMENTS_AT_ONCE):
-                results += translator.engine.translate(segments[start : start + SEGMENTS_AT_ONCE], syntax)
+        def translate(units: list[Unit]) -> list[Outcome]:
+            results: list[Outcome] = []
+            for start in range(0, len(units), SEGMENTS_AT_ONCE):
+                results += engine.translate_units(units[start : start + SEGMENTS_AT_ONCE])
                 progress.advance(len(results) - start, f"file {len(written) + failures + 1} of {len(plan)}")
             return results
 
@@ -149,7 +154,7 @@ def _translate_documents(translator: "Translator", arguments: argparse.Namespace
                     )
                 if output.resolve() in inputs and not (arguments.overwrite and output.resolve() == path.resolve()):
                     raise NmtError(f"{output} is an input. Choose another --output, or pass --overwrite.")
-                content = translate_file(path, str(path), translator.languages, translate, summary, arguments.encoding)
+                content = translate_file(path, str(path), engine.languages, translate, summary, arguments.encoding)
                 _write(output, content, arguments.overwrite)
                 written.add(output)
             except (NmtError, OSError) as error:

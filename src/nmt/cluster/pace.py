@@ -26,11 +26,10 @@ from nmt.system import machine
 from nmt.system.locks import locked
 from nmt.system.progress import say
 from nmt.telemetry.events import StepTaken
-from nmt.text.markup import Syntax
 from nmt.training import batches
 from nmt.training.feed import Feed
 from nmt.training.job import Job, first_weights
-from nmt.translation.translator import Translator
+from nmt.translation.engine import Engine
 
 SAMPLE_PAIRS = 20_000
 MAX_BATCH_TOKENS = 4096
@@ -176,9 +175,9 @@ def _time_decoding(project: Project, job: Job, params: Params, manifest: TokenMa
     folder, started = project.root / "model", time.monotonic()
     folder.mkdir()
     export_model(folder, with_untrained_rows(first_weights(job), job.data), job.data, card)
-    engine = replace(Translator(folder, device=params.cluster.device).engine, retries=False)
+    engine = replace(Engine.load(folder, params.cluster.device), retries=False)
     exported, sources = time.monotonic(), dev_texts(job.data, DECODED_SENTENCES * min(4, machine.core_count()))[0]
-    engine.translate(sources, Syntax())
+    engine.translate(sources)
     return exported - started, (time.monotonic() - exported) / len(sources)
 
 

@@ -23,10 +23,8 @@ from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, PARTIAL, atomic_folder, sha256
 from nmt.text import folding
-from nmt.text.markup import Syntax
 from nmt.text.normalize import normalize_texts
 from nmt.translation.engine import Engine
-from nmt.translation.translator import Translator
 
 LINES_AT_ONCE = 1000  # what a kill loses at most, for each core
 MAX_CHARACTERS = 5000
@@ -68,7 +66,7 @@ def _keys(texts: pl.Series) -> pl.Series:
 def _translate_corpus(
     project: Project, corpus: RawCorpus, model: FoundModel, device: str, held_out: pl.Series, folder: Path
 ) -> RawCorpus:
-    engine = Translator(model.folder, device=device, memory=False).engine
+    engine = Engine.load(model.folder, device, with_memory=False)
     side, skipped, count = str(corpus.real_side), Counter(corpus.skipped), 0
     (own := folder / "train" / corpus.name).mkdir(parents=True)
     (cache := project.downloads / "translations" / identity(model)[:16]).mkdir(parents=True, exist_ok=True)
@@ -111,7 +109,7 @@ def _translated(engine: Engine, cache: Path, texts: pl.Series) -> pl.DataFrame:
     lines = texts.to_list()
     path = cache / f"{hashlib.sha256(chr(10).join(lines).encode()).hexdigest()[:32]}.parquet"
     if not path.exists():
-        results = replace(engine, retries=False).translate(lines, Syntax())
+        results = replace(engine, retries=False).translate(lines)
         faulty = [any(warning.startswith(("cut off", "repetition")) for warning in each.warnings) for each in results]
         schema = {"text": pl.String, "translation": pl.String, "is_faulty": pl.Boolean}
         with tempfile.TemporaryDirectory(PARTIAL, dir=cache) as scratch:  # two threads may have the same text

@@ -4,10 +4,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import polars as pl
-from charset_normalizer import CharsetMatches, from_bytes
 
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
@@ -18,27 +16,47 @@ BLOCK_BYTES = 8 * 2**20
 MAX_LINE_LENGTH = 2**20  # characters
 
 SAMPLE_BYTES = 2**16
-_GARBLED = re.compile("[a-zš][€‚ƒ„†‡ˆ‰Š‹ŒŽ˜Ÿ§][a-z]")  # as "für" from Mac Roman, which becomes "fŸr"
-_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_HINT = "Save it as UTF-8, or name its encoding with `encoding` (--encoding)."
+ODD_BYTE = re.compile(rb"[\0\x80-\xff]")  # before the first of them, the encoding makes no difference
+# Mac Roman is there to be told from Windows-1252. It is too rare to be believed.
+_CANDIDATES = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "mac-roman"]
+HINT = "Save it as UTF-8, or name its encoding with `encoding` (--encoding)."
 
 
-def _candidates(sample: bytes, encodings: list[str]) -> CharsetMatches:
-    return from_bytes(sample, cp_isolation=encodings, threshold=1, preemptive_behaviour=False, enable_fallback=False)
+def _detected(sample: bytes) -> str:
+    import chardet  # slow to import, and ASCII does not need it
+
+    found = chardet.detect(sample, include_encodings=_CANDIDATES)["encoding"]
+    return codecs.lookup(found or "utf-8").name.removesuffix("-sig")
 
 
-def unicode_encoding(head: bytes) -> str | None:
-    """UTF-16 or UTF-32, for a file that has their byte-order mark or their many zero bytes."""
-    if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and head.count(0) <= len(head) // 20:
-        return None
-    # The second try is for a head that ends between the halves of an emoji.
-    found = _candidates(head, _UNICODE).best() or _candidates(head[:-2], _UNICODE).best()
-    return found.encoding.replace("_", "-") if found else None
+def encoding_of(block: bytes, name: str, spoken: tuple[str, ...], declared: str | None = None) -> str:
+    """For the first block of a file or a stream that is not ASCII. What cannot be told fails as UTF-8, with its line.
+
+    `declared` is the file's own word, which editors often leave stale.
+    """
+    odd = ODD_BYTE.search(block)
+    sample = block[block.rfind(b"\n", 0, odd.start()) + 1 :][:SAMPLE_BYTES] if odd else b""
+    if (found := _detected(sample) if odd else "ascii").startswith("utf"):
+        return found
+    if not odd and str(declared).lower() in ("ascii", "us-ascii"):
+        return "ascii"
+    if is_legacy(declared):  # as in browsers, what calls itself Latin-1 is Windows-1252
+        return "cp1252" if codecs.lookup(str(declared)).name == "iso8859-1" else str(declared)
+    # Nearly any bytes are valid Windows-1252, those of another script and of damaged UTF-8 too.
+    lines = [line for line in sample.splitlines() if not line.isascii()]
+    is_damaged = sum("\ufffd" not in line.decode(errors="replace") for line in lines) > len(lines) / 20
+    if found != "cp1252" or is_damaged or not all(languages.is_encodable(tag, found) for tag in spoken):
+        return "utf-8"
+    example = " ".join([word for word in b" ".join(lines).decode(found, "replace").split() if not word.isascii()][:4])
+    say(f"Warning: {name} is not UTF-8, and is read as Windows-1252, as in {example[:80]!r}. If that is wrong: {HINT}")
+    return found
 
 
 def head_text(file: CorpusFile) -> str:
+    """Enough to tell its format by."""
     head = file.head(SAMPLE_BYTES)
-    return head.decode(unicode_encoding(head[:4096]) or "utf-8", "replace").lstrip("\ufeff")
+    is_wide = b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return head.decode(_detected(head) if is_wide else "utf-8", "replace").lstrip("\ufeff")
 
 
 @dataclass(frozen=True)
@@ -48,31 +66,15 @@ class TextFile:
 
     @classmethod
     def open(
-        cls,
-        file: CorpusFile,
-        spoken: tuple[str, ...],
-        encoding: str | None = None,
-        declared: str | None = None,
+        cls, file: CorpusFile, spoken: tuple[str, ...], encoding: str | None = None, declared: str | None = None
     ) -> "TextFile":
-        """`encoding` is the user's word. `declared` is the file's own, which editors often leave stale."""
-        encoding = encoding or unicode_encoding(file.head(4096))
+        """`encoding` is the user's word, and `declared` the file's own."""
         if encoding:
             return cls(file, encoding)
-        try:
-            for _ in cls(file, "utf-8").utf8_blocks():
-                pass
-            return cls(file, "utf-8")
-        except NmtError:
-            if is_legacy(declared):
-                # As in browsers: what calls itself Latin-1 is Windows-1252 in practice.
-                return cls(file, str(declared) if codecs.lookup(str(declared)).name != "iso8859-1" else "cp1252")
-            if not (example := _as_windows_1252(file, spoken)):
-                raise
-        say(
-            f"Warning: {file.name} is not UTF-8, and is read as Windows-1252, as in {example!r}. "
-            f"If that is wrong: {_HINT}"
-        )
-        return cls(file, "cp1252")
+        with file.path.open("rb") as stream:
+            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(SAMPLE_BYTES), b"")
+            first = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        return cls(file, encoding_of(first, file.name, spoken, declared))
 
     def utf8_blocks(self) -> Iterator[bytes]:
         """The text as UTF-8, in blocks of whole characters, without a byte-order mark."""
@@ -92,7 +94,7 @@ class TextFile:
                     mark = b""
                 decoder.decode(b"", final=True)
             except (UnicodeError, pl.exceptions.PolarsError):
-                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {_HINT}") from None
+                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {HINT}") from None
 
     def blocks(self) -> Iterator[str]:
         return map(bytes.decode, self.utf8_blocks())
@@ -144,19 +146,3 @@ def is_legacy(encoding: str | None) -> bool:
         return not codecs.lookup(encoding or "utf-8").name.startswith(("utf", "ascii"))
     except LookupError:
         return False
-
-
-def _as_windows_1252(file: CorpusFile, spoken: tuple[str, ...]) -> str | None:
-    """An example of the file's accented text, if Windows-1252 can write its languages and reads it well."""
-    with file.path.open("rb") as stream:
-        pieces = iter(lambda: stream.readline(SAMPLE_BYTES), b"")
-        lines = list(islice((line for line in pieces if not line.isascii()), 500))
-    guess = _candidates(b"".join(lines), ["cp1252"]).best()
-    if guess is None or not all(languages.is_encodable(tag, "cp1252") for tag in spoken):
-        return None
-    # Nearly any bytes are valid Windows-1252, so the guess is refused for damaged UTF-8 and for garbled words.
-    words = [word for word in str(guess).split() if not word.isascii()]
-    in_utf8 = sum("\ufffd" not in line.decode(errors="replace") for line in lines)
-    if in_utf8 > len(lines) / 20 or sum(bool(_GARBLED.search(word)) for word in words) > len(words) / 20:
-        return None
-    return " ".join(words[:4])[:80]

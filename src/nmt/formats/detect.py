@@ -3,23 +3,35 @@
 import importlib
 import pkgutil
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import PurePosixPath
+from types import ModuleType
 
-from nmt.formats import readers
+from nmt.formats import kinds
 from nmt.formats.decoding import head_text
+from nmt.formats.document import Document
 from nmt.formats.request import Format
 from nmt.formats.unpack import CorpusFile
 
 _XML_ROOT = re.compile(r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>|\s)*+<(?:\w+:)?(\w+)", re.DOTALL)
 
 
+def _modules() -> Iterator[ModuleType]:
+    return (importlib.import_module(f"{kinds.__name__}.{each.name}") for each in pkgutil.iter_modules(kinds.__path__))
+
+
 @cache
 def known_formats() -> dict[str, Format]:
-    modules = (
-        importlib.import_module(f"{readers.__name__}.{each.name}") for each in pkgutil.iter_modules(readers.__path__)
-    )
-    return {each.name: each for module in modules for each in module.FORMATS}
+    return {each.name: each for module in _modules() for each in getattr(module, "FORMATS", ())}
+
+
+@cache
+def known_documents() -> dict[str, type[Document]]:
+    """By suffix."""
+    return {
+        suffix: each.DOCUMENT for each in _modules() if hasattr(each, "DOCUMENT") for suffix in each.DOCUMENT.suffixes
+    }
 
 
 def detect(file: CorpusFile) -> Format | None:

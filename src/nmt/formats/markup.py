@@ -1,8 +1,9 @@
-"""Streaming XML safely."""
+"""Reading XML safely, as a stream or with the place of each element."""
 
+import html
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
 
@@ -12,9 +13,11 @@ from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 
 # XML forbids these controls, but translation tools write them, raw and as references.
-_FORBIDDEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));",
-    re.IGNORECASE,
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"
+_FORBIDDEN = re.compile(rf"{_CONTROL}|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<!DOCTYPE(?:[^>\[]|\[.*?\]\s*(?=>))*+>|<(?:[^>"']|"[^"]*"|'[^']*')*+>""",
+    re.DOTALL,
 )
 DECLARATION = r"""^\s*<\?xml[^>]*encoding=["']([\w.-]+)"""
 # XLIFF embeds its original as one huge text node. Entity expansion stays limited all the same.
@@ -50,14 +53,53 @@ def elements(file: CorpusFile, request: Request, *names: str) -> Iterator[Any]:
         raise _not_well_formed(error, file.name) from None
 
 
-def parse_document(text: str, name: str) -> Any:
-    parser = etree.XMLParser(strip_cdata=False, **_SAFE)
+class Span(NamedTuple):
+    """Where an element stands in the text of its file."""
+
+    start: int
+    content_start: int
+    content_end: int
+    end: int
+
+
+def parse_document(text: str, name: str) -> dict[Any, Span]:
+    """Every element, the root first. lxml keeps no offsets, but the start tags of the text come in the same order."""
+    parser = etree.XMLParser(**_SAFE)
     try:
-        root = etree.fromstring(text.lstrip().encode(), parser)
+        root = etree.fromstring(_FORBIDDEN.sub(" ", text.lstrip()).encode(), parser)
     except etree.XMLSyntaxError as error:
         raise _not_well_formed(error, name) from None
     _refuse_unknown_entities(parser.error_log, name)
-    return root
+    spans: list[Span] = []
+    opened: list[int] = []
+    for tag in _MARKUP.finditer(text):
+        if tag[0].startswith("</"):
+            index = opened.pop()
+            spans[index] = spans[index]._replace(content_end=tag.start(), end=tag.end())
+        elif tag[0][1] not in "!?":
+            opened += [] if tag[0].endswith("/>") else [len(spans)]
+            spans.append(Span(tag.start(), tag.end(), tag.end(), tag.end()))
+    if len(found := list(root.iter(etree.Element))) != len(spans):
+        raise NmtError(f"{name} has an entity that holds elements. Write them in its place.")
+    return dict(zip(found, spans, strict=True))
+
+
+def escaped(text: str) -> str:
+    return html.escape(re.sub(_CONTROL, " ", text), quote=False).replace("\r", "&#13;")
+
+
+def serialised(element: Any) -> str:
+    """As it can be written beside itself: without the namespaces that are declared above it."""
+    text = str(etree.tostring(element, encoding="unicode", with_tail=False))
+    for prefix, space in element.getparent().nsmap.items():
+        text = text.replace(f' xmlns:{prefix}="{space}"' if prefix else f' xmlns="{space}"', "", 1)
+    return text
+
+
+def tags_of(element: Any) -> tuple[str, str]:
+    """Its start tag and its end tag."""
+    text = serialised(element)
+    return text[: text.index(">") + 1], text[text.rindex("</") :]
 
 
 def _not_well_formed(error: Any, name: str) -> NmtError:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nmt.formats.decoding import head_text
 from nmt.formats.detect import detect, known_formats
-from nmt.formats.readers.corrections import CORRECTION_OPTIONS, CORRECTIONS
+from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, matches
 from nmt.system.errors import NmtError

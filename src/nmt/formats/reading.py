@@ -12,7 +12,8 @@ from nmt.formats.aligned import read_aligned
 from nmt.formats.decoding import TextFile
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairing import format_of, has_columns, sort_out
-from nmt.formats.request import Format, Request, chunks_of
+from nmt.formats.pairs import APPROVED, chunks_of
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, is_hidden, unpack
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -40,17 +41,24 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
         raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
 
 
-def read_file(path: Path, languages: tuple[str, str]) -> Iterator[pl.DataFrame]:
+def read_file(path: Path, languages: tuple[str, str], needs_targets: bool = True) -> Iterator[pl.DataFrame]:
     """A memory or a glossary: one file, which may be packed, or the files of a folder."""
     if not path.exists():
         raise NmtError(f"{path} does not exist. Correct the path.")
     with tempfile.TemporaryDirectory() as scratch:
-        request = Request(ReadOptions(), *languages, Path(scratch))
+        request = Request(ReadOptions(), *languages, Path(scratch), needs_targets=needs_targets)
         paths = sorted(
             each for each in path.rglob("*") if each.is_file() and not is_hidden(str(each.relative_to(path)))
         ) or [path]
         files = [plain for each in paths for plain in unpack(CorpusFile(str(each), each), [], request.scratch)]
-        yield from read_parts(sort_out(files, request), request, str(path))
+        try:
+            yield from read_parts(sort_out(files, request), request, str(path))
+        except NmtError as error:
+            if "(--" not in str(error):
+                raise
+            raise NmtError(
+                f"{error} Only `nmt pairs` has that flag: write its output to a file, and give that."
+            ) from None
     if request.skipped:
         say(f"Note: not every entry of {path} was a pair{describe_skipped(request.skipped)}.")
 
@@ -73,7 +81,7 @@ def _has_other_script(request: Request) -> bool:
 
 
 def _tidied(chunk: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({side.name: tidy(side) for side in chunk})
+    return pl.DataFrame({side.name: side if side.name == APPROVED else tidy(side) for side in chunk})
 
 
 def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:

@@ -7,27 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from nmt.formats.decoding import TextFile, check_lengths
+from nmt.formats.decoding import TextFile
 from nmt.formats.options import ReadOptions
+from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.unpack import CorpusFile
 from nmt.text.languages import Match, match
-
-CHUNK_CHARACTERS = 2**23
-Pairs = Iterator[tuple[str, str]]
-
-
-class Tagged(str):
-    """A segment's plain text that also remembers its inline codes, as a fragment of XML."""
-
-    xml: str
-
-    @classmethod
-    def of(cls, plain: str, xml: str) -> str:
-        if "<" not in xml:
-            return plain
-        tagged = cls(plain)
-        tagged.xml = xml
-        return tagged
+from nmt.text.units import State
 
 
 @dataclass(frozen=True)
@@ -40,6 +25,8 @@ class Request:
     """Entries that are no pair, by reason. Readers count here whatever they pass over."""
     seen_languages: set[str] = field(default_factory=set)
     min_match: Match = Match.CLOSE
+    needs_targets: bool = True
+    """In a glossary, a row may have a source alone."""
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -48,21 +35,28 @@ class Request:
     def fits(self, tag: str, wanted: str) -> bool:
         return match(tag, wanted) >= self.min_match
 
-    def takes_unfinished(self, reason: str) -> bool:
-        """Whether a translation that is marked as unfinished is read. If not, it is counted."""
-        if not self.options.keep_unfinished:
-            self.skipped[reason] += 1
-        return self.options.keep_unfinished
+    def takes(self, state: State, has_target: bool, unfinished: str) -> bool:
+        """Whether an entry is a pair. If not, it is counted. `unfinished` is the format's word for a draft."""
+        if state is State.OBSOLETE:
+            reason = "obsolete"
+        elif not has_target:
+            reason = "untranslated"
+        elif state is not State.DONE and not self.options.keep_unfinished:
+            reason = unfinished
+        else:
+            return True
+        self.skipped[reason] += 1
+        return False
 
     def text(self, file: CorpusFile, declared: str | None = None) -> TextFile:
         return TextFile.open(file, self.languages, self.options.encoding, declared)
 
-    def oriented(self, pair: tuple[str, str], tags: tuple[str, str]) -> Pairs:
+    def oriented(self, pair: tuple[str, str] | Pair, tags: tuple[str, str]) -> Pairs:
         """The pair, turned round if its own tags say so, or nothing if they name other languages."""
         self.seen_languages.update(tags)
         for step in (1, -1):
             if all(not tag or self.fits(tag, wanted) for tag, wanted in zip(tags[::step], self.languages, strict=True)):
-                yield pair if step == 1 else (pair[1], pair[0])
+                yield pair if step == 1 else pair.swapped() if isinstance(pair, Pair) else (pair[1], pair[0])
                 return
         self.skipped["other languages"] += 1
 
@@ -82,25 +76,3 @@ class Format:
     suffixes: tuple[str, ...] = ()
     """Used where the content tells nothing."""
     states_languages: bool = False
-
-
-def chunks_of(pairs: Pairs, name: str) -> Iterator[pl.DataFrame]:
-    before = 0
-    while True:
-        sources, targets, size = [], [], 0
-        for source, target in pairs:
-            sources.append(source)
-            targets.append(target)
-            size += len(source) + len(target) + 32
-            if size > CHUNK_CHARACTERS:
-                break
-        if not sources:
-            return
-        chunk = pl.DataFrame({"source": list(map(str, sources)), "target": list(map(str, targets))})
-        for side in chunk:
-            check_lengths(side, f"{name}, pair", before)
-        if Tagged in {*map(type, sources), *map(type, targets)}:
-            for name, texts in (("source_xml", sources), ("target_xml", targets)):
-                chunk = chunk.with_columns(pl.Series(name, [getattr(text, "xml", None) for text in texts], pl.String))
-        before += len(chunk)
-        yield chunk

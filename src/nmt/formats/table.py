@@ -1,7 +1,9 @@
 """From a table's rows to pairs, whatever file the rows came from."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from nmt.formats.columns import (
@@ -13,9 +15,13 @@ from nmt.formats.columns import (
     named_columns,
     usual_headings,
 )
-from nmt.formats.request import Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Request
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
+from nmt.system.units import counted
+from nmt.text.languages import is_tag
+from nmt.text.units import State
 
 Row = tuple[int, list[str]]  # the line it starts on, and its cells
 HEAD_ROWS = 200
@@ -61,72 +67,100 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         return
+    if _names_its_languages(head) and not options.columns:
+        for _, cells in chain(head, rows):
+            source, target, source_lang, target_lang, *_ = *cells, "", "", ""
+            yield from request.oriented((source, target), (source_lang.strip(), target_lang.strip()))
+        return
     header = find_header(head, request, name)
-    top = _title_rows(head) if header is None else header
+    top = _title_rows(head) if header is None and request.needs_targets else header or 0
     if top:
         request.skipped["title"] += top
         say(f"Note: {name}: what stands above line {head[top][0]} is taken for a title.")
-    line, first = head[top]
-    widths = Counter(len(cells) for _, cells in head[top:])
-    usual = max(2, *(each for each in widths if widths[each] == max(widths.values()) or not delimited))
-    width = usual if header is None else len(first)
-    if header is None:
-        source, target = _headless_columns(head[top:], width, request, name)
-    else:
-        source, target = _headed_columns(head[top:], request, name)
-    headings = [] if header is None else _folded(first)
-    fuzzy = _fuzzy_column(headings)
-    signs = set() if options.header is False else usual_headings(request) | set(headings[source : source + 1])
+    layout = _layout(head[top:], header is not None, request, name, delimited)
+    signs = set() if options.header is False else usual_headings(request) | set(layout.headings[layout.source :][:1])
     titles = [cells for _, cells in head[:top]]
 
     for line, cells in chain(head[top + (header is not None) :], rows):
-        needed = max(source, target) + 1
+        folded = _folded(cells)
         # Files that were joined bring their headers along, perhaps with the columns in another order.
-        if not signs.isdisjoint(folded := _folded(cells)) and (
-            again := (source, target) if folded == headings else _later_header(cells, request, f"{name}:{line}")
-        ):
+        if not signs.isdisjoint(folded) and (again := layout.after_header(cells, request, f"{name}:{line}")):
             request.skipped["repeated header"] += 1
-            (source, target), headings, width = again, folded, len(cells)
-            fuzzy = _fuzzy_column(headings)
+            layout = again
         elif cells in titles:
             request.skipped["title"] += 1
-        elif (
-            not delimited
-            or len(cells) == width
-            or (
-                len(cells) >= needed
-                and (
-                    len(cells) < width  # later columns are optional
-                    or (header is None and options.columns)
-                    or not any(
-                        map(str.strip, cells[width if widths[len(cells)] == len(head) - top - 1 > 1 else needed :])
-                    )
-                )
-            )
-        ):
-            if fuzzy is None or "".join(folded[fuzzy : fuzzy + 1]) not in _TRUE or request.takes_unfinished("fuzzy"):
-                yield "".join(cells[source : source + 1]), "".join(cells[target : target + 1])
+        elif not delimited or layout.accepts(cells):
+            if not layout.is_fuzzy(folded) or request.takes(State.DRAFT, True, "fuzzy"):
+                yield _cell(cells, layout.source), _cell(cells, layout.target)
         elif options.skip_bad_rows:
             request.skipped["bad row"] += 1
         else:
+            has_spare_cells = len(cells) > layout.width and header is None
             raise NmtError(
-                f"{name}:{line}: {len(cells)} cell{'s' * (len(cells) > 1)} in a table of {width} columns, so a "
-                "segment may hold a separator or a line break. Fix the row, or set `skip_bad_rows` (--skip-bad-rows)"
-                + (
-                    "; `columns` (--columns 1 2) ignores further cells."
-                    if len(cells) > width and header is None
-                    else "."
-                )
+                f"{name}:{line}: {counted(len(cells), 'cell')} in a table of {layout.width} columns, so a segment may "
+                "hold a separator or a line break. Fix the row, or set `skip_bad_rows` (--skip-bad-rows)"
+                + ("; `columns` (--columns 1 2) ignores further cells." if has_spare_cells else ".")
             )
+
+
+@dataclass(frozen=True)
+class _Layout:
+    source: int
+    target: int
+    width: int
+    headings: list[str]
+    body_width: int | None
+    """The width of all rows under the header, where they agree."""
+    ignores_rest: bool
+    needs_targets: bool
+
+    def accepts(self, cells: list[str]) -> bool:
+        needed = max(self.source, self.target) + 1
+        if len(cells) < needed:
+            return len(cells) > self.source and not self.needs_targets
+        if len(cells) <= self.width or self.ignores_rest:  # later columns are optional
+            return True
+        # In a row of its own width, any text after the two sides may be a piece of one.
+        surplus = cells[self.width if len(cells) == self.body_width else needed :]
+        return not any(map(str.strip, surplus))
+
+    def is_fuzzy(self, folded: list[str]) -> bool:
+        """Weblate exports a column that says which translations need editing."""
+        return "fuzzy" in self.headings and _cell(folded, self.headings.index("fuzzy")) in _TRUE
+
+    def after_header(self, cells: list[str], request: Request, place: str) -> "_Layout | None":
+        """None if these cells are no header."""
+        if _folded(cells) == self.headings:
+            return self
+        found = _later_header(cells, request, place)
+        return found and replace(self, source=found[0], target=found[1], width=len(cells), headings=_folded(cells))
+
+
+def _layout(head: list[Row], has_header: bool, request: Request, name: str, delimited: bool) -> _Layout:
+    first, widths = head[0][1], Counter(len(cells) for _, cells in head)
+    if has_header:
+        width, (source, target) = len(first), _headed_columns(head, request, name)
+    else:
+        width = max(2, *(each for each in widths if widths[each] == max(widths.values()) or not delimited))
+        source, target = _headless_columns(head, width, request, name)
+    body_width = next((each for each, count in widths.items() if count == len(head) - 1 > 1), None)
+    ignores_rest = not has_header and bool(request.options.columns)
+    return _Layout(
+        source, target, width, _folded(first) if has_header else [], body_width, ignores_rest, request.needs_targets
+    )
+
+
+def _names_its_languages(head: list[Row]) -> bool:
+    """Whether each row ends in the codes of its two languages, as in a glossary of DeepL's."""
+    return all(len(cells) == 4 and all(is_tag(cell.strip()) for cell in cells[2:]) for _, cells in head)
+
+
+def _cell(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
 
 
 def _folded(cells: list[str]) -> list[str]:
     return [cell.strip().lower() for cell in cells]
-
-
-def _fuzzy_column(headings: list[str]) -> int | None:
-    """Weblate exports a column that says which translations need editing."""
-    return headings.index("fuzzy") if "fuzzy" in headings else None
 
 
 def _later_header(cells: list[str], request: Request, place: str) -> tuple[int, int] | None:
@@ -180,6 +214,8 @@ def _headless_columns(head: list[Row], width: int, request: Request, name: str) 
             f"{HINT} If it is a pair, set `header: false` (--no-header)."
         )
     used = [index for index in range(width) if any(cells[index:] and cells[index].strip() for _, cells in head)]
+    if used == [0] and not request.needs_targets and not any(re.search("[\t;,]", cells[0]) for _, cells in head):
+        return 0, 1
     if len(used) < 2:
         raise NmtError(
             f"{name}:{line}: only one column. Give the other side's file too, or set `delimiter` (--delimiter)."

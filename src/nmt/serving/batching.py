@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from nmt.serving.errors import RequestError
 from nmt.serving.models import Loaded, ServedModel
-from nmt.text.markup import Syntax
-from nmt.translation.engine import Translation
+from nmt.text.segment import text_of
+from nmt.text.units import Outcome, Unit
 from nmt.translation.glossary import Glossary
 
 MAX_WAITING_CHARACTERS = 500_000
@@ -24,10 +24,17 @@ PATIENCE = 0.15
 
 @dataclass(eq=False)
 class _Job:
-    texts: list[str]
-    settings: tuple[int, Syntax, Glossary | None]
+    units: list[Unit]
     loaded: Loaded
-    result: Future[list[Translation]] = field(default_factory=Future)
+    glossary: Glossary | None
+    result: Future[list[Outcome]] = field(default_factory=Future)
+
+    def goes_with(self, other: "_Job") -> bool:
+        return self.loaded is other.loaded and self.glossary is other.glossary
+
+
+def size_of(units: list[Unit]) -> int:
+    return sum(len(unit.markup[0] or text_of(unit.source)) for unit in units)
 
 
 class Batcher:
@@ -41,19 +48,16 @@ class Batcher:
         for _ in range(self._lanes):
             threading.Thread(target=self._work, daemon=True).start()
 
-    async def translate(
-        self, texts: list[str], syntax: Syntax, glossary: Glossary | None = None, loaded: Loaded | None = None
-    ) -> list[Translation]:
-        """All parts get one version: `loaded`, or else the one that serves now."""
-        size, loaded = sum(map(len, texts)), loaded or self.model.current
+    async def translate(self, units: list[Unit], loaded: Loaded, glossary: Glossary | None) -> list[Outcome]:
+        size = size_of(units)
         if self.requests >= MAX_WAITING_REQUESTS or (
             self.characters and self.characters + size > MAX_WAITING_CHARACTERS
         ):
             raise RequestError(429, "Too much text is waiting to be translated. Try again shortly.")
         self.requests, self.characters, results = self.requests + 1, self.characters + size, []
         try:
-            for start in range(0, len(texts), PART_SEGMENTS):
-                job = _Job(texts[start : start + PART_SEGMENTS], (id(loaded), syntax, glossary), loaded)
+            for start in range(0, len(units), PART_SEGMENTS):
+                job = _Job(units[start : start + PART_SEGMENTS], loaded, glossary)
                 with self._arrived:
                     self._jobs.append(job)
                     self._arrived.notify_all()
@@ -82,9 +86,9 @@ class Batcher:
             batch: list[_Job] = []
             size, share = 0, self._share()
             for job in self._jobs:
-                if size < BATCH_CHARACTERS and len(batch) < share and job.settings == self._jobs[0].settings:
+                if size < BATCH_CHARACTERS and len(batch) < share and job.goes_with(self._jobs[0]):
                     batch.append(job)
-                    size += sum(map(len, job.texts))
+                    size += size_of(job.units)
             for job in batch:
                 self._jobs.remove(job)
             return batch
@@ -92,13 +96,13 @@ class Batcher:
     def _run(self, batch: list[_Job]) -> None:
         if not batch:
             return
-        (_, syntax, glossary), engine = batch[0].settings, batch[0].loaded.engine
+        glossary, engine = batch[0].glossary, batch[0].loaded.engine
         try:
             engine = replace(engine, glossary=engine.glossary.joined(glossary)) if glossary else engine
-            results = iter(engine.translate([text for job in batch for text in job.texts], syntax))
+            results = iter(engine.translate_units([unit for job in batch for unit in job.units]))
         except Exception as error:
             for job in batch:  # one client's bad text must not fail the others
                 self._run([job]) if len(batch) > 1 else job.result.set_exception(error)
         else:
             for job in batch:
-                job.result.set_result([next(results) for _ in job.texts])
+                job.result.set_result([next(results) for _ in job.units])

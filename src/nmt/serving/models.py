@@ -12,7 +12,6 @@ from nmt.system.storage import file_state
 from nmt.text import languages
 from nmt.translation.engine import Engine
 from nmt.translation.ledgers import Ledger
-from nmt.translation.translator import Translator
 
 log = logging.getLogger("nmt.api")
 
@@ -34,8 +33,7 @@ class ServedModel:
     def __init__(self, place: Place, device: str = "auto") -> None:
         self.place, self._device, self._lock = place, device, threading.RLock()
         self._seen, self._plain = self._model_state(), self._load()
-        text = self._plain.engine.decoder.card.text
-        self.languages = text.source_lang, text.target_lang
+        self.languages = self._plain.engine.languages
         self.corrections = Ledger(place.corrections, self.languages) if place.corrections else None
         self._seen_corrections: object = None
         self.current = self._corrected(self._plain)
@@ -78,7 +76,7 @@ class ServedModel:
 
     def _load(self) -> Loaded:
         folder = self._model_state()[0]
-        engine = Translator(folder, device=self._device).engine
+        engine = Engine.load(folder, self._device)
         engine.memory.near(["warm"])  # builds the index now, and not during a request
         return Loaded(engine, (folder.parent if folder.name == INT8 else folder).name)
 

@@ -15,7 +15,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 from starlette.responses import HTMLResponse
 
-from nmt.documents.files import Summary, translate_file
 from nmt.formats.ledger import identity
 from nmt.serving.errors import RequestError
 from nmt.serving.models import ServedModel
@@ -26,7 +25,9 @@ from nmt.text import sentences
 from nmt.text.languages import english_name
 from nmt.text.markup import Syntax
 from nmt.text.segment import codes_of, pairs_of
-from nmt.translation.engine import Translation
+from nmt.text.units import Outcome, Unit
+from nmt.translation.checks import string_fault
+from nmt.translation.documents import Summary, translate_file
 from nmt.translation.ledgers import Ledger
 
 router = APIRouter(tags=["nmt"])
@@ -117,6 +118,10 @@ async def correct(request: Request) -> dict[str, str]:
         if not side.strip():
             raise RequestError(400, f"Parameter '{name}' is empty. DELETE /corrections withdraws a correction.")
         pairs_of(codes_of(Syntax().parse(side)))  # what cannot be parsed must not reach the file
+    if fault := string_fault(
+        fields.source, fields.target, Syntax(patterns=model.current.engine.memory.preparation.patterns)
+    ):
+        raise RequestError(400, f"This correction would break its string: {fault}.")
     await asyncio.to_thread(model.correct, fields.source, fields.target)
     return {"status": "saved"}
 
@@ -166,18 +171,19 @@ async def translate_document(request: Request, name: str, source_lang: str, targ
     service, loop, summary = service_of(request), asyncio.get_running_loop(), Summary()
     batcher = service.find(source_lang, target_lang)
     loaded = batcher.model.current
+    request.state.version = loaded.version
     if _documents.locked():
         raise RequestError(429, "Other documents are being translated. Try again shortly.")
 
     is_over = False
 
-    async def translate_part(segments: list[str], syntax: Syntax) -> list[Translation]:
+    async def translate_part(units: list[Unit]) -> list[Outcome]:
         if is_over:  # the client has left, but a thread cannot be cancelled from outside
             raise asyncio.CancelledError
-        return await service.translate(request, batcher, segments, syntax, loaded=loaded)
+        return await service.translate_units(batcher, units, loaded)
 
-    def translate(segments: list[str], syntax: Syntax) -> list[Translation]:
-        parts = (translate_part(segments[start : start + 64], syntax) for start in range(0, len(segments), 64))
+    def translate(units: list[Unit]) -> list[Outcome]:
+        parts = (translate_part(units[start : start + 64]) for start in range(0, len(units), 64))
         return [result for part in parts for result in asyncio.run_coroutine_threadsafe(part, loop).result()]
 
     async with _documents:

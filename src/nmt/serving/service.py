@@ -7,13 +7,14 @@ import pycld2
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.requests import Request
 
-from nmt.serving.batching import Batcher
+from nmt.serving.batching import Batcher, size_of
 from nmt.serving.errors import RequestError
 from nmt.serving.glossaries import GlossaryStore
 from nmt.serving.models import Loaded, ServedModel
 from nmt.system.errors import NmtError
 from nmt.text.languages import base, match
 from nmt.text.markup import Syntax
+from nmt.text.units import Outcome, Unit
 from nmt.translation.engine import Translation
 from nmt.translation.glossary import Glossary
 
@@ -73,26 +74,25 @@ class Service:
         )
 
     async def translate(
-        self,
-        request: Request,
-        batcher: Batcher,
-        texts: list[str],
-        syntax: Syntax,
-        glossary: Glossary | None = None,
-        loaded: Loaded | None = None,
+        self, request: Request, batcher: Batcher, texts: list[str], syntax: Syntax, glossary: Glossary | None = None
     ) -> list[Translation]:
-        size = sum(map(len, texts))
-        if not loaded and (len(texts) > MAX_TEXTS or size > MAX_CHARACTERS):
+        if len(texts) > MAX_TEXTS or sum(map(len, texts)) > MAX_CHARACTERS:
             raise RequestError(
                 413, f"A request may have {MAX_TEXTS:,} texts and {MAX_CHARACTERS:,} characters. Send it in parts."
             )
-        loaded = loaded or batcher.model.current
+        units, loaded = [Unit.of(text, syntax) for text in texts], batcher.model.current
         request.state.version = loaded.version
-        results = await batcher.translate(texts, syntax, glossary, loaded)
-        self.characters += size
-        for result in results:
-            self._segments.labels("-".join(batcher.model.languages), result.origin, loaded.version).inc()
-        return results
+        outcomes = await self.translate_units(batcher, units, loaded, glossary)
+        return [Translation.of(outcome, text, syntax) for outcome, text in zip(outcomes, texts, strict=True)]
+
+    async def translate_units(
+        self, batcher: Batcher, units: list[Unit], loaded: Loaded, glossary: Glossary | None = None
+    ) -> list[Outcome]:
+        outcomes = await batcher.translate(units, loaded, glossary)
+        self.characters += size_of(units)
+        for outcome in outcomes:
+            self._segments.labels("-".join(batcher.model.languages), outcome.origin, loaded.version).inc()
+        return outcomes
 
 
 def service_of(request: Request) -> Service:

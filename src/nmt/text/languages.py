@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 
 from babel import Locale, localedata
 from babel.core import get_global
+from babel.plural import PluralRule
 
 # gettext's modifiers and Windows' old suffixes, which stand for scripts.
 _SCRIPT_NAMES = {"latin": "Latn", "cyrillic": "Cyrl", "devanagari": "Deva", "chs": "Hans", "cht": "Hant"}
@@ -78,6 +79,17 @@ def is_encodable(tag: str, encoding: str) -> bool:
     locale = Locale(base(tag))
     names = "".join([*locale.days["format"]["wide"].values(), *locale.months["format"]["wide"].values()])
     return all(letter.encode(encoding, "ignore") for letter in names if unicodedata.category(letter) in ("Ll", "Lo"))
+
+
+def is_right_to_left(tag: str) -> bool:
+    return script(tag) in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
+
+
+def plural_rule(tag: str, is_ordinal: bool = False) -> PluralRule | None:
+    """It gives a number's category, such as `few`."""
+    if not localedata.exists(base(tag)):
+        return None
+    return Locale(base(tag)).ordinal_form if is_ordinal else Locale(base(tag)).plural_form
 
 
 def joiner(tag: str) -> str:

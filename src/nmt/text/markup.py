@@ -7,8 +7,10 @@ from enum import StrEnum
 
 import regex
 
+from nmt.text import icu
+from nmt.text.grammars import GRAMMARS, Grammar
 from nmt.text.placeholders import TAG, find_codes
-from nmt.text.segment import Code, Kind, Parts
+from nmt.text.segment import Code, Kind, Parts, joined, spelt, text_of
 
 BLOCK_ELEMENTS = frozenset(
     """address article aside blockquote body button caption dd details dialog div dl dt fieldset figcaption figure
@@ -18,12 +20,18 @@ BLOCK_ELEMENTS = frozenset(
 # Their content is not text to translate.
 OPAQUE_ELEMENTS = frozenset("code kbd samp var pre script style svg math textarea bpt ept ph it ut".split())
 VOID_ELEMENTS = frozenset("area base col embed img input source track wbr".split())
+TEMPLATE_CODE = r"<%(?s:.{0,5000}?)%>|<\?(?:php\b|=)(?s:.{0,5000}?)\?>"  # of ERB, JSP and PHP
+_PRINTS = regex.compile(r"<[%?]=|<\?php\s+(echo|print|_e)\b")
 _MARK_ELEMENTS = frozenset("a bx ex sc ec sm em bpt ept it wbr script style".split())
 _STRICT_TAG = (
     r"""<!--.*?(?:-->|$)|<!\[CDATA\[.*?(?:\]\]>|$)|<[!?][^<>]*+>|</?[\p{L}_\d](?:[^<>"']++|"[^"]*+"|'[^']*+')*+>"""
 )
 _ESCAPED_TAG = r"&lt;/?[A-Za-z](?:[^&<>]|&(?:quot|amp|#39);){0,200}+&gt;"
-_SCANNERS = {False: regex.compile(rf"<!--.{{0,999}}?-->|{TAG}"), True: regex.compile(_STRICT_TAG, regex.DOTALL)}
+_NO_DIRECTIVE = r"(?!(?<=%[-+#\d.]*)<(?:PRI\w+>|\w+>[-+#\d.]*[a-z]\b))"  # as in %<PRIu64> and %<name>s
+_SCANNERS = {
+    False: regex.compile(rf"{TEMPLATE_CODE}|<!--.{{0,999}}?-->|(?=<){_NO_DIRECTIVE}(?:{TAG})"),
+    True: regex.compile(f"{TEMPLATE_CODE}|{_STRICT_TAG}", regex.DOTALL),
+}
 _NAME = regex.compile(r"<(/?)([\w:.-]+)")
 _NOT_TRANSLATED = regex.compile(
     r"""\s(?:translate=["']?no\b|class=["'][^"']*\bnotranslate\b|mtype=["']protected)""", regex.I
@@ -46,45 +54,53 @@ class Syntax:
     """The user's own placeholders."""
     ignored_tags: frozenset[str] = frozenset()
     """Further elements whose content stays as it is."""
+    flag: str = ""
+    """gettext's name for the kind of format string, such as `c` or `java`."""
+
+    @property
+    def grammar(self) -> Grammar | None:
+        return GRAMMARS.get(self.flag)
 
     def parse(self, line: str) -> Parts:
-        """The strings among the parts are unescaped, and the codes are as they stand in the line."""
-        parts: Parts = []
-        # An ICU message may have tags in its branches, and is one code with them.
-        for outer in self._icu_messages(line):
-            for part in [outer] if isinstance(outer, Code) else self._tags(outer):
-                parts += [part] if isinstance(part, Code) else self._text(part)
+        return self.refine(self.split(line))
+
+    def split(self, line: str) -> Parts:
+        """Into the line's own markup and its unescaped text."""
+        if self.format is Format.TEXT:
+            return [line]
+        parts = self._tags(line)
+        return joined(
+            [html.unescape(part) if isinstance(part, str) else replace(part, native=part.text) for part in parts]
+        )
+
+    def refine(self, parts: Parts) -> Parts:
+        """Find the codes inside the text."""
+        patterns = (*self.patterns, self.grammar.directive) if self.grammar else self.patterns
+        if self.format is Format.TEXT:
+            parts = [each for part in parts for each in (self._tags(part) if isinstance(part, str) else [part])]
+            patterns += (_ESCAPED_TAG,)
+        else:  # what looks like a tag or an entity after unescaping is shown to the reader
+            patterns += (TAG, r"&#?\w+;")
+        parts = icu.with_messages(parts)
+        parts = [each for part in parts for each in (find_codes(part, patterns) if isinstance(part, str) else [part])]
         return [
             self._classified(part, parts[max(0, index - 1) : index], parts[index + 1 : index + 2])
             for index, part in enumerate(parts)
         ]
 
     def render(self, parts: Parts, source: str = "") -> str:
-        """In plain text, a character is escaped only if the `source` line has it so throughout."""
-        escaped = [
-            sign
-            for sign, entity in _ENTITIES.items()
-            if self.format is not Format.TEXT or _only_escaped(source, sign, entity)
-        ]
-        table = str.maketrans({sign: _ENTITIES[sign] for sign in escaped})
-        return "".join(part.text if isinstance(part, Code) else part.translate(table) for part in parts)
+        """A code inside the text is escaped as the `source` line escapes it."""
+        if self.format is Format.TEXT:
+            return text_of(parts)
+        return spelt(parts, lambda text: html.escape(text, quote=False), lambda code: _spelling(code, source))
 
-    def _icu_messages(self, line: str) -> Parts:
-        if "{" not in line or "<" not in line:
-            return [line]
-        parts: Parts = [""]
-        for part in find_codes(line):
-            before = parts[-1]
-            if (
-                isinstance(part, Code)
-                and part.name == "icu"
-                and isinstance(before, str)
-                and before.rfind("<") <= before.rfind(">")
-            ):
-                parts += [part, ""]
-            else:
-                parts[-1] = f"{before}{part.text if isinstance(part, Code) else part}"
-        return parts
+    def with_entities_of(self, source: Parts, parts: Parts) -> Parts:
+        """In plain text, a model's character is escaped only if the source has it so throughout."""
+        if self.format is not Format.TEXT or "&" not in (line := text_of([p for p in source if isinstance(p, str)])):
+            return parts
+        bare = regex.sub(rf"&#?\w+;|{TAG}", "", line)
+        table = str.maketrans({sign: name for sign, name in _ENTITIES.items() if name in line and sign not in bare})
+        return [part.translate(table) if isinstance(part, str) else part for part in parts]
 
     def _tags(self, line: str) -> Iterator[str | Code]:
         position, unclosed = 0, set()
@@ -92,30 +108,21 @@ class Syntax:
             yield line[position : found.start()]
             position, named = found.end(), _NAME.match(found[0])
             name = named[2].lower() if named else ""
-            is_block = name in BLOCK_ELEMENTS and self.format is not Format.XML
+            is_html = self.format is not Format.XML
             kind = Kind.CLOSE if named and named[1] else Kind.OPEN
-            if (
-                not named
-                or found[0].endswith("/>")
-                or (name in (*VOID_ELEMENTS, "br") and self.format is not Format.XML)
-            ):
-                kind = Kind.BREAK if name == "br" else Kind.PLACEHOLDER if named else Kind.MARK
+            if not named:
+                kind = Kind.PLACEHOLDER if _PRINTS.match(found[0]) else Kind.MARK
+            elif found[0].endswith("/>") or (name in (*VOID_ELEMENTS, "br") and is_html):
+                kind = Kind.BREAK if name == "br" else Kind.PLACEHOLDER
             elif kind is Kind.OPEN and name not in unclosed:
                 is_opaque = name in OPAQUE_ELEMENTS or name in self.ignored_tags or _NOT_TRANSLATED.search(found[0])
                 if is_opaque or line.startswith(f"</{named[2]}>", position):
                     end = _end_of_element(line, name, position)
                     kind, position = (Kind.PLACEHOLDER, end) if end else (kind, position)
                     unclosed |= set() if end else {name}
-            yield Code(Kind.BOUNDARY if is_block else kind, line[found.start() : position], name, is_tag=True)
+            kind = Kind.BOUNDARY if name in BLOCK_ELEMENTS and is_html else kind
+            yield Code(kind, line[found.start() : position], name, is_tag=True)
         yield line[position:]
-
-    def _text(self, text: str) -> Parts:
-        if self.format is Format.TEXT:
-            return find_codes(text, (*self.patterns, _ESCAPED_TAG))
-        # What looks like a tag or an entity after unescaping is shown to the reader, and has to stay escaped.
-        plain = html.unescape(text) if "&" in text else text
-        parts = find_codes(plain, (*self.patterns, TAG, r"&#?\w+;"))
-        return [replace(part, text=_spelling(part.text, text)) if isinstance(part, Code) else part for part in parts]
 
     @staticmethod
     def _classified(part: str | Code, before: Parts, after: Parts) -> str | Code:
@@ -129,10 +136,6 @@ class Syntax:
         touches_word = regex.search(r"[^\W\p{Han}\p{Hiragana}\p{Katakana}]", left + right)
         is_mark = part.name in _MARK_ELEMENTS or (touches_word and part.name not in OPAQUE_ELEMENTS)
         return replace(part, kind=Kind.MARK) if is_mark else part
-
-
-def _only_escaped(source: str, sign: str, entity: str) -> bool:
-    return entity in source and sign not in regex.sub(rf"&#?\w+;|{TAG}", "", source)
 
 
 def _end_of_element(line: str, name: str, position: int) -> int:

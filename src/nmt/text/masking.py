@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 import regex
 
+from nmt.text.grammars import is_unnumbered, position
 from nmt.text.normalize import prepare_lines
-from nmt.text.segment import Code, Kind, Parts
+from nmt.text.placeholders import ADDRESS
+from nmt.text.segment import Code, Kind, Parts, pairs_of
 
 STAND_IN = regex.compile(r"\[(\d+)\]")
 WORD = regex.compile(
@@ -35,9 +37,9 @@ class Masked:
     placeholders: list[Code] = field(default_factory=list)
     tags: list[Tag] = field(default_factory=list)
 
-    def unmasked(self) -> str:
-        """The text with its placeholders, but without its tags."""
-        return str(STAND_IN.sub(lambda found: self.placeholders[int(found[1]) - 1].text, self.text))
+    @property
+    def tag_codes(self) -> list[Code]:
+        return [tag.code for tag in self.tags]
 
 
 def mask(parts: Parts, normalize: bool = True, numbers: dict[Code, int] | None = None) -> Masked:
@@ -66,15 +68,24 @@ def _prepared(text: str, normalize: bool) -> str:
 
 
 def corresponding(source: list[Code], target: list[Code]) -> dict[Code, Code]:
-    """For each code of a translation, its code in the source: an equal one, or else the next one left of its kind."""
-    found: dict[Code, Code] = {}
-    for key in (lambda code: (code.kind, code.text), lambda code: (code.kind, code.is_tag)):
+    """For each code of a translation, its code in the source: an equal one, or else the next one left of its kind.
+
+    `%2$s` goes with the source's second `%s`, and a closing code follows its opening one.
+    """
+    unnumbered = dict(enumerate((code for code in source if not code.is_tag and is_unnumbered(code.text)), 1))
+    found = {code: unnumbered[number] for code in target if (number := position(code.text)) in unnumbered}
+    for key in (lambda code: code.text, lambda code: (code.kind, code.is_tag, code.name == ADDRESS)):
         unused: dict[object, list[Code]] = {}
         taken = set(found.values())
         for code in reversed(source):
             if code not in taken:
                 unused.setdefault(key(code), []).append(code)
         found |= {code: unused[key(code)].pop() for code in target if code not in found and unused.get(key(code))}
+    closings = pairs_of(source)
+    for opening, closing in pairs_of(target).items():
+        found.pop(closing, None)
+        if found.get(opening) in closings:
+            found[closing] = closings[found[opening]]
     return found
 
 

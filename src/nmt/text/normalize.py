@@ -10,7 +10,7 @@ import polars as pl
 from nmt.system.errors import NmtError
 
 # Everything that some tool takes for the end of a line or of a cell.
-_BREAKS = r"[\t\n\x0b\x0c\r\x1c-\x1e\x85\u2028\u2029]"
+BREAKS = r"[\t\n\x0b\x0c\r\x1c-\x1e\x85\u2028\u2029]"
 # Every character that NFC can change, and some more: all but the commonest precomposed ranges.
 _MAYBE_DECOMPOSED = r"[^\x00-\u02ff\u0400-\u0482\u2002-\u206f]"
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
@@ -30,8 +30,8 @@ def tidy(texts: pl.Series) -> pl.Series:
     """What reading does to every segment: one line, no space around it, and composed accents (NFC)."""
     return change_where(
         texts,
-        f"{_BREAKS}|{_MAYBE_DECOMPOSED}",
-        lambda found: found.str.replace_all(f"{_BREAKS}+", " ").str.normalize("NFC"),
+        f"{BREAKS}|{_MAYBE_DECOMPOSED}",
+        lambda found: found.str.replace_all(f"{BREAKS}+", " ").str.normalize("NFC"),
     ).str.strip_chars()
 
 

@@ -1,5 +1,6 @@
 """A segment: text with inline codes, which a translation has to carry over unchanged."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
@@ -26,11 +27,15 @@ class Kind(Enum):
 class Code:
     kind: Kind
     text: str
-    """As it stands in the source, and so in the translation."""
+    """What it is to the reader of the text, or to the program that fills it."""
     name: str = ""
     """What an opening code and its closing code have in common."""
     is_tag: bool = False
     """Markup, as opposed to a code that the reader of the text would see."""
+    native: str | None = None
+    """How its file spells it, if it is that file's own markup. Any other code is written as a part of the text."""
+    inner: tuple["str | Code", ...] = ()
+    """The parts of an ICU message."""
 
 
 Parts = list[str | Code]
@@ -38,6 +43,42 @@ Parts = list[str | Code]
 
 def codes_of(parts: Parts) -> list[Code]:
     return [part for part in parts if isinstance(part, Code)]
+
+
+def text_of(parts: Iterable[str | Code]) -> str:
+    return "".join(part if isinstance(part, str) else part.text for part in parts)
+
+
+def plain(parts: Parts) -> str:
+    """Without the markup of its file."""
+
+    def shown(code: Code) -> str:
+        if code.inner or not (code.is_tag and code.native):
+            return plain(list(code.inner)) or code.text
+        return " " if code.kind in (Kind.BREAK, Kind.BOUNDARY) else ""
+
+    return "".join(part if isinstance(part, str) else shown(part) for part in parts)
+
+
+def spelt(parts: Parts, escape: Callable[[str], str], escape_code: Callable[[str], str] | None = None) -> str:
+    """As its file has to write it."""
+
+    def spelling(code: Code) -> str:
+        if code.inner:
+            return spelt(list(code.inner), escape, escape_code)
+        return (escape_code or escape)(code.text) if code.native is None else code.native
+
+    return "".join(escape(part) if isinstance(part, str) else spelling(part) for part in parts)
+
+
+def stripped(parts: Parts) -> tuple[str, Parts, str]:
+    """The white space before them, the parts without it, and the white space after them."""
+    inner, leading, trailing = joined(parts), "", ""
+    if inner and isinstance(first := inner[0], str):
+        leading, inner[0] = first[: len(first) - len(first.lstrip())], first.lstrip()
+    if inner and isinstance(last := inner[-1], str):
+        trailing, inner[-1] = last[len(last.rstrip()) :], last.rstrip()
+    return leading, joined(inner), trailing
 
 
 def joined(parts: Parts) -> Parts:

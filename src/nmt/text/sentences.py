@@ -11,6 +11,7 @@ from nmt.text.segment import Code, Kind, Parts
 
 MAX_WORDS = 300  # in a stretch without any sentence end
 MAX_CODES = 300  # in a stretch. Placing them takes their number times that of the words
+_INSIDE_A_NAME = regex.compile(r"(?<=(?:^|\s)\.)\w|(?<=\w\.)[a-z]")  # as in .NET and setup.py
 _WRAPPED_LINE = 40  # a shorter line was probably broken on purpose
 
 
@@ -25,6 +26,23 @@ def cut_at(parts: Parts, is_cut: Iterable[bool]) -> list[Parts]:
 
 def blocks(parts: Parts) -> list[Parts]:
     return cut_at(parts, (isinstance(part, Code) and part.kind is Kind.BOUNDARY for part in parts))
+
+
+def links(parts: Parts) -> list[Parts]:
+    """Cut a row of links that have no word between them, as in a menu."""
+    stretches: list[Parts] = [[]]
+    count, is_inside = 0, False
+    for part in parts:
+        is_link = isinstance(part, Code) and part.is_tag and part.name == "a" and part.kind in (Kind.OPEN, Kind.CLOSE)
+        if is_link and not is_inside:
+            stretches.append([])
+        elif not is_inside and regex.search(r"\w", _shown(part)):
+            return [parts]
+        stretches[-1].append(part)
+        if is_link:
+            count, is_inside = count + is_inside, not is_inside
+            stretches += [] if is_inside else [[]]
+    return [stretch for stretch in stretches if stretch] if count > 1 else [parts]
 
 
 def lines(parts: Parts) -> list[Parts]:
@@ -49,7 +67,8 @@ def sentences(parts: Parts, language: str) -> list[Parts]:
     if not regex.search(r"\p{Sentence_Terminal}.*\w", text):
         return [parts]
     found = sentencex.get_sentence_boundaries(languages.base(language), text)
-    return _cut(parts, [each["start_index"] for each in found[1:]])
+    starts = (each["start_index"] for each in found[1:])
+    return _cut(parts, [start for start in starts if not _INSIDE_A_NAME.match(text, start)])
 
 
 def stretches(parts: Parts) -> list[Parts]:

@@ -14,13 +14,12 @@ from nmt.model.export import export_model, with_untrained_rows
 from nmt.model.settings import Decode
 from nmt.system.storage import MANIFEST, PARTIAL
 from nmt.telemetry.records import Evaluation
-from nmt.text.markup import Syntax
 from nmt.training import batches
 from nmt.training.collective import Collective
 from nmt.training.devices import gpu_capability
 from nmt.training.job import Job
 from nmt.training.steps import Steps
-from nmt.translation.translator import Translator
+from nmt.translation.engine import Engine
 
 TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
 
@@ -69,8 +68,8 @@ class Validation:
                 self._job.data,
                 self._card,
             )
-            engine = Translator(folder, device="auto" if gpu_capability() else "cpu").engine
-            hypotheses = [each.text for each in replace(engine, retries=False).translate(self._sources, Syntax())]
+            engine = Engine.load(Path(folder), "auto" if gpu_capability() else "cpu")
+            hypotheses = [each.text for each in replace(engine, retries=False).translate(self._sources)]
         counts = bleu_counts(self._metric, hypotheses, self._references)
         dev_loss, train_loss, *totals = self._collective.sum_numbers([*losses, *counts], "evaluation")
         return Evaluation(

@@ -6,10 +6,17 @@ from enum import Enum
 
 import regex
 
+from nmt.text import icu
+from nmt.text.grammars import argument_fault
+from nmt.text.markup import Syntax
 from nmt.text.masking import STAND_IN
+from nmt.text.placeholders import directives_in
+from nmt.text.segment import Code, Kind, Parts
+from nmt.translation.glossary import Term
 
 _NUMBER = regex.compile(r"\d+(?:[.,'’]\d+|[ \u00a0\u202f]\d{3}\b)*")
 _REPEATS = regex.compile(r"\b(\w+)(?:\W+\1\b){2}|\b(\w+(?:\W+\w+){1,7})(?:\W+\2\b){2}|(\p{L})\3{4}|(\p{L}{2,12}?)\4{3}")
+_DATE_PART = regex.compile(r"%[-_0]?[BHIMSYbjmy]")
 _IDEOGRAPH = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
@@ -71,3 +78,34 @@ def faults_of(source: str, target: str, is_cut: bool = False) -> list[Fault]:
     if not 0.55 * _size(source) - 6 <= _size(target) <= 2 * _size(source) + 15 or not target.strip():
         faults.append(Fault(Problem.LENGTH, "suspicious length"))
     return faults
+
+
+def missed_terms(terms: list[Term], target: str) -> list[str]:
+    return [f"missed term: {term.target}" for term in terms if not term.is_used(target)]
+
+
+def string_fault(source: str, target: str, syntax: Syntax, may_omit: bool = False) -> str | None:
+    """Why a program could not use the target in the source's place. None if it can."""
+    if syntax.grammar:
+        return argument_fault(syntax.grammar.directives(source), syntax.grammar.directives(target), may_omit)
+    plain = Syntax(patterns=syntax.patterns)
+    wanted, given = (_directives(plain.parse(side), plain) for side in (source, target))
+    if any(map(_DATE_PART.fullmatch, wanted)):  # each language has its own format for dates
+        return None
+    return argument_fault(wanted, given, may_omit)
+
+
+def _directives(parts: Parts, syntax: Syntax) -> list[str]:
+    """Those inside tags and the branches of ICU messages too."""
+    found: list[str] = []
+    for code in (part for part in parts if isinstance(part, Code)):
+        if code.inner:
+            found.append("{" + code.text[1:].partition(",")[0].strip() + "}")
+            found += [
+                each for _, branch in icu.branches_of(code) for each in _directives(syntax.refine(branch), syntax)
+            ]
+        elif any(regex.fullmatch(pattern, code.text) for pattern in syntax.patterns):
+            found.append(code.text)
+        elif code.is_tag or code.kind is Kind.PLACEHOLDER:
+            found += directives_in(code.text, None)
+    return found

@@ -54,7 +54,7 @@ class Hypothesis:
 
 class Decoder:
     def __init__(self, folder: Path, device: str, beam_size: int | None) -> None:
-        self.card = ModelCard.load(folder / CARD)
+        self.folder, self.card = folder, ModelCard.load(folder / CARD)
         self.beam_size = beam_size or self.card.decode.beam_size
         placement = cuda.ctranslate2_placement(device)
         try:
@@ -176,11 +176,11 @@ class Decoder:
     def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
         result, vocabulary, found = pending.result(), self.vocabulary, []
         for rank, (pieces, score) in enumerate(zip(result.hypotheses, result.scores, strict=True)):
+            # CTranslate2 has divided the sum by the length, end mark included, to the power of the penalty.
+            mean = score * max(1, len(pieces)) ** (self.card.decode.length_penalty - 1)
             pieces = pieces[:-1] if pieces[-1:] == [vocabulary.pieces[END]] else pieces
             if query.forced is not None:
                 pieces = pieces[: len(vocabulary.target.encode(query.forced))]
-            # CTranslate2 has divided the sum by the length to the power of the penalty.
-            mean = score * max(1, len(pieces)) ** self.card.decode.length_penalty / (len(pieces) + 1)
             texts = _texts(pieces)
             text = "".join(texts).replace("▁", " ")
             if query.wants_attention and pieces:

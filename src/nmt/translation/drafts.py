@@ -1,23 +1,22 @@
 """From a model's hypothesis to a translation that has exactly the source's codes."""
 
 import unicodedata
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, replace
 
 import regex
 
+from nmt.text.grammars import ESCAPES
 from nmt.text.markup import Syntax
-from nmt.text.masking import WORD, Masked, corresponding
-from nmt.text.placeholders import is_unnumbered
-from nmt.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of
-from nmt.translation.checks import Fault, Problem, faults_of
+from nmt.text.masking import STAND_IN, WORD, stand_in
+from nmt.text.segment import Code, Kind, Parts, codes_of, joined, text_of
+from nmt.translation.checks import Fault, Problem, faults_of, missed_terms
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.glossary import Term
-from nmt.translation.placement import Alignment, Placed, Word, complete, compose, place_tags, words_of
+from nmt.translation.placement import Alignment, Word, complete, compose, in_order, place_tags, words_of
 from nmt.translation.prompts import Prompt
 
-_SYNTAX_SIGNS = set("%{}$\\<>")
+_SCRAP = r"\[ ?\p{L}{0,2}\d{1,3}(?: ?\]|[^\w\s.,:;!?\[])?|\b\p{L}{0,2}\d{1,3}\]"  # as [1- and [N1] are of [1]
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\u2028\u2029\ufffe\uffff]")
 
 
@@ -38,26 +37,20 @@ class Draft:
     def of(cls, prompt: Prompt, hypothesis: Hypothesis, terms: list[Term], syntax: Syntax) -> "Draft":
         source = prompt.source
         words, starts, invented = _read(prompt, _UNPRINTABLE.sub(" ", hypothesis.text), syntax)
-        text = "".join(" " * word.space_before + word.text for word in words).strip()
+        text = "".join(word.space_before + word.text for word in words).strip()
         faults = faults_of(source.text, text, hypothesis.is_cut)
         lost, by_start = _lost(prompt, words), {term.start: term for term in terms}
         for start, word in lost:
             label = "missed term, placed by guess" if by_start.pop(start, None) else "placed by guess"
             faults.append(Fault(Problem.GUESS, f"{label}: {word[:40]}"))
-        faults += [
-            Fault(Problem.TERM, f"missed term: {term.target}") for term in by_start.values() if not term.is_used(text)
-        ]
-        present = [word.part for word in words if isinstance(word.part, Code)]
+        faults += [Fault(Problem.TERM, message) for message in missed_terms(list(by_start.values()), text)]
+        present: Parts = [word.part for word in words if isinstance(word.part, Code)]
         faults += [
             Fault(Problem.PLACEHOLDER, f"placed by guess: {code.text[:40]}")
             for code in source.placeholders
             if code not in present
         ]
-        unnumbered = [
-            [code.text for code in codes if is_unnumbered(code) and code in present]
-            for codes in (source.placeholders, present)
-        ]
-        if unnumbered[0] != unnumbered[1]:
+        if text_of(in_order(present, source.placeholders)) != text_of(present):
             faults.append(Fault(Problem.PLACEHOLDER, "placeholders were put back into the source's order"))
         faults += [Fault(Problem.PLACEHOLDER, f"removed, as the source lacks it: {each[:40]}") for each in invented[:3]]
         return cls(prompt, hypothesis, words, starts, text, faults, lost)
@@ -70,27 +63,20 @@ class Draft:
     def warnings(self) -> list[str]:
         return list(dict.fromkeys(fault.message for fault in self.faults))
 
-    def finished(self, syntax: Syntax, known: Placed | None = None) -> Parts:
-        """`known` is where the tags go, if a memory has them."""
+    def finished(self) -> Parts:
         source, words = self.prompt.source, list(self.words)
         if self.prompt.is_lowered:
             words = [word if word.part else replace(word, text=word.text.upper()) for word in words]
-        placed = known or []
-        lacks_placeholders = sum(isinstance(word.part, Code) for word in words) < len(source.placeholders)
-        if (source.tags and not known) or lacks_placeholders or self.lost:
-            alignment = Alignment.of(
-                words_of(source.text), words, self.prompt.word_attention(self.hypothesis, self.starts)
-            )
-            complete(source, alignment)
+        present, placed = {word.part for word in words}, []
+        missing = [code for code in source.placeholders if code not in present]
+        if source.tags or missing or self.lost:
+            attention = self.prompt.word_attention(self.hypothesis, self.starts)
+            alignment = Alignment.of(words_of(source.text), words, attention)
+            complete(source, alignment, missing)
             for start, word in self.lost:
-                alignment.insert(Word(word, True, word), len(WORD.findall(source.text[:start])))
+                alignment.insert(Word(word, " ", word), len(WORD.findall(source.text[:start])))
             placed = place_tags(source, alignment)
-        in_order = iter([code for code in source.placeholders if is_unnumbered(code)])
-        words = [
-            replace(word, part=next(in_order)) if isinstance(word.part, Code) and is_unnumbered(word.part) else word
-            for word in words
-        ]
-        return _readable(compose(words, placed), syntax)
+        return in_order(compose(words, placed), source.placeholders)
 
 
 def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[int], list[str]]:
@@ -99,28 +85,32 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
     for marker, word, result in reversed(prompt.markers):
         unused.setdefault(marker, []).append((word, result))
     own = [regex.escape(marker) + r"(?!\d)" * marker[-1].isdigit() for marker in sorted(unused, key=len, reverse=True)]
-    # A stray sign would change the meaning of a format string.
-    forbidden = _SYNTAX_SIGNS - set(prompt.source.text) if prompt.source.placeholders else set()
-    words, starts, invented, position, spaced = [], [], [], 0, False
-    for part in Syntax(patterns=(*own, *syntax.patterns)).parse(text):
-        piece = part.text if isinstance(part, Code) else part
-        if isinstance(part, str):
-            for found in WORD.finditer(piece):
-                spaced |= text[position + found.start() - 1 : position + found.start()] == " "
-                if found[0] not in forbidden:
-                    words.append(Word(found[0], spaced))
-                    starts.append(position + found.start())
-                    spaced = False
-        else:
-            spaced |= text[position - 1 : position] == " "
-            if unused.get(piece):
-                word, result = unused[piece].pop()
-                words.append(Word(word, spaced, result))
-                starts.append(position)
-                spaced = False
+    prose = STAND_IN.sub(" ", prompt.source.text)
+    # A stray sign would change the meaning of a format string, and a stray bracket is what is left of a stand-in.
+    forbidden = set("[]%{}$\\<>" if prompt.source.placeholders else "[]") - set(prose)
+    forbidden -= set(syntax.grammar.escapes) if syntax.grammar else set()
+    words, starts, invented, position, space = [], [], [], 0, ""
+    for part in Syntax(patterns=(*own, _SCRAP, *syntax.patterns)).parse(text):
+        piece = marker = text_of([part])
+        if isinstance(part, Code) and piece not in unused and regex.fullmatch(_SCRAP, piece):
+            meant = stand_in(int(regex.sub(r"\D", "", piece)))
+            marker = piece if meant in text else meant
+        is_text = isinstance(part, str) or (piece in prose and not unused.get(marker))
+        for found in WORD.finditer(piece) if is_text else regex.finditer("(?s).+", piece):
+            start = position + found.start()
+            space = " " if text[start - 1 : start] == " " else space
+            if is_text and found[0] not in forbidden:
+                words.append(Word(found[0], space))
+            elif not is_text and unused.get(marker):
+                word, result = unused[marker].pop()
+                words.append(Word(word, space, result))
             else:
-                invented.append(piece)
-                spaced |= text[position + len(piece) :][:1].isalnum()
+                if not is_text:
+                    invented.append(piece)
+                    space = " " if text[position + len(piece) :][:1].isalnum() else space
+                continue
+            starts.append(start)
+            space = " " if piece != marker and text[position + len(piece) :][:1].isalnum() else ""
         position += len(piece)
     return words, starts, invented
 
@@ -133,61 +123,32 @@ def _lost(prompt: Prompt, words: list[Word]) -> list[tuple[int, str]]:
     return lost
 
 
-def _readable(parts: Parts, syntax: Syntax) -> Parts:
+def readable(parts: Parts, syntax: Syntax) -> Parts:
     """Make sure that a program finds the same codes again: no text may run into one, or form a new one."""
-    wanted = _all_codes(parts)
-
-    def is_right(candidate: Parts) -> bool:
-        return _all_codes(syntax.parse(syntax.render(candidate))) == wanted
-
     parts = [unicodedata.normalize("NFC", part) if isinstance(part, str) else part for part in parts]
-    if not wanted or is_right(parts):
+    if _reads_back(parts, syntax):
         return parts
     spaced: Parts = []
     for index, part in enumerate(parts):
         stands_out = isinstance(part, Code) and not part.is_tag and part.kind is not Kind.BREAK
-        needs_room = stands_out and not _parses_alone(parts, index, syntax)
+        needs_room = stands_out and not _reads_back(parts[max(0, index - 1) : index + 2], syntax)
         spaced += [" ", part, " "] if needs_room else [part]
-    if not is_right(spaced):
+    if not _reads_back(spaced, syntax):
         spaced = [regex.sub(r"[^\w\s,.!?]", "", part) if isinstance(part, str) else part for part in spaced]
     tidy = [regex.sub(" +", " ", part) if isinstance(part, str) else part for part in joined(spaced)]
     return [part for index, part in enumerate(tidy) if part != " " or 0 < index < len(tidy) - 1]
 
 
-def _all_codes(parts: Parts) -> str:
+def _reads_back(parts: Parts, syntax: Syntax) -> bool:
+    if not (wanted := _codes_in_text(parts)) and not syntax.grammar:
+        return True
+    text = joined([part if isinstance(part, str) or part.native or part.inner else part.text for part in parts])
+    return _codes_in_text(syntax.refine(text)) == wanted
+
+
+def _codes_in_text(parts: Parts) -> str:
     """As one string, since an empty pair of tags reads as one code."""
+    codes = (code for code in codes_of(parts) if code.native is None and code.text not in ESCAPES)
     return "".join(
-        code.text if code.is_tag else f"\0{code.text}\0"
-        for code in codes_of(parts)
-        if code.is_tag or code.kind is not Kind.BREAK
+        code.text if code.is_tag else f"\0{code.text}\0" for code in codes if code.is_tag or code.kind is not Kind.BREAK
     )
-
-
-def _parses_alone(parts: Parts, index: int, syntax: Syntax) -> bool:
-    around = parts[max(0, index - 1) : index + 2]
-    return _all_codes(syntax.parse(syntax.render(around))) == _all_codes(around)
-
-
-def tags_from_memory(source: Masked, old_source: Masked, old_target: Masked) -> Placed | None:
-    """Where the memory's translation has its tags, if the new segment has tags in the same places as the old one."""
-    shapes = [
-        [(tag.code.kind, len(side.text[: tag.offset].rstrip())) for tag in side.tags] for side in (source, old_source)
-    ]
-    old_codes, translated = ([tag.code for tag in side.tags] for side in (old_source, old_target))
-    twins = corresponding(old_codes, translated)
-    if shapes[0] != shapes[1] or not len(twins) == len(old_codes) == len(translated):
-        return None
-    new = dict(zip(old_codes, source.tags, strict=True))
-    pairs, old_pairs = pairs_of([tag.code for tag in source.tags]), pairs_of(translated)
-    codes = {code: new[twins[code]].code for code in translated}
-    codes |= {closing: pairs.get(codes[opening], closing) for opening, closing in old_pairs.items()}
-    if pairs_of(list(codes.values())) != pairs or set(codes.values()) != {tag.code for tag in source.tags}:
-        return None
-    spans = [found.span() for found in WORD.finditer(old_target.text)]
-    starts, ends, placed, gap = [start for start, _ in spans], [end for _, end in spans], [], 0
-    for tag in old_target.tags:
-        gap = max(
-            gap, bisect_left(starts, tag.offset) if tag.code.kind is Kind.CLOSE else bisect_right(ends, tag.offset)
-        )
-        placed.append((gap, codes[tag.code], tag))
-    return placed

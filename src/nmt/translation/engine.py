@@ -1,29 +1,32 @@
-"""The engine: from segments with codes to translations, through the memory, the glossary and the model."""
+"""The engine: from units to translations, through the memory, the glossary and the model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from pathlib import Path
+from typing import Self
 
-import regex
+import polars as pl
 
-from nmt.metrics.codes import codes_intact
-from nmt.text import languages, sentences
-from nmt.text.access_keys import put_access_key, take_access_key
-from nmt.text.markup import Format, Syntax
-from nmt.text.masking import Masked, mask
-from nmt.text.placeholders import icu_branches
-from nmt.text.segment import Code, Kind, Parts, joined
-from nmt.translation import confidence
-from nmt.translation.checks import Problem
-from nmt.translation.decoder import Decoder, Hypothesis, Query
-from nmt.translation.drafts import Draft, tags_from_memory
-from nmt.translation.glossary import Glossary
-from nmt.translation.memory import Match, Memory
-from nmt.translation.prompts import Prompt
+from nmt.model.card import CARD
+from nmt.model.memories import find_memory
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.text import icu, languages, sentences
+from nmt.text.access_keys import put_access_key
+from nmt.text.markup import Syntax
+from nmt.text.segment import Code, Parts, codes_of, joined, plain, stripped, text_of
+from nmt.text.units import Origin, Outcome, Unit
+from nmt.translation import confidence, recall
+from nmt.translation.checks import string_fault
+from nmt.translation.decoder import Decoder, Query
+from nmt.translation.drafts import readable
+from nmt.translation.glossary import GLOSSARY, Glossary
+from nmt.translation.memory import Memory, Preparation
 from nmt.translation.sentences import Sentence, translate_sentences
+from nmt.translation.stretches import Stretch
 
-Origin = Literal["memory", "match", "model"]
+MEMORY_HINT = "`dvc pull` fetches it in a clone, and `nmt models export --with-memory` hands it on."
 
 
 @dataclass(frozen=True)
@@ -36,27 +39,10 @@ class Translation:
     confidence: float
     warnings: list[str]
 
-
-@dataclass
-class Stretch:
-    """A stretch of a segment. It is translated whole, or cut into `children`."""
-
-    parts: Parts
-    syntax: Syntax
-    masked: Masked
-    children: list["Stretch"] = field(default_factory=list)
-    result: Parts | None = None
-    origin: Origin = "model"
-    match: Match | None = None
-    features: list[float] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def has_words(self) -> bool:
-        return bool(regex.search(r"\p{L}", self.masked.text))
-
-    def leaves(self) -> list["Stretch"]:
-        return [leaf for child in self.children for leaf in child.leaves()] if self.children else [self]
+    @classmethod
+    def of(cls, outcome: Outcome, line: str, syntax: Syntax) -> Self:
+        text = line if outcome.is_source else syntax.render(outcome.parts, line)
+        return cls(text, outcome.origin, outcome.match, outcome.confidence, outcome.warnings)
 
 
 @dataclass(frozen=True)
@@ -68,182 +54,193 @@ class Engine:
     splits: bool | None = None
     """Whether paragraphs are cut into sentences. None leaves it to the model's card."""
 
-    def translate(self, lines: Sequence[str], syntax: Syntax) -> list[Translation]:
-        return [translation for translation, _ in self.explain(lines, syntax)]
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        device: str = "auto",
+        *,
+        beam_size: int | None = None,
+        with_memory: bool = True,
+        patterns: Sequence[str] = (),
+    ) -> Self:
+        """A model with its own memory and glossary."""
+        # Resolved once, so that all files are of one version even if the production link moves meanwhile.
+        resolved = folder.resolve()
+        if not (resolved / CARD).is_file():
+            raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+        decoder = Decoder(resolved, device, beam_size)
+        memory = Memory(Preparation(decoder.card.text.normalize, (*patterns, *decoder.card.engine.patterns)))
+        if with_memory and (path := find_memory(resolved)):
+            memory = memory.with_entries(pl.read_parquet(path, glob=False), is_shipped=True)
+        elif with_memory and decoder.card.memory is not None:
+            say(f"Note: {folder} translates without its memory, which is not beside it. {MEMORY_HINT}")
+        engine = cls(decoder, memory, Glossary())
+        return engine.with_files(glossaries=[resolved / GLOSSARY]) if (resolved / GLOSSARY).exists() else engine
 
-    def explain(self, lines: Sequence[str], syntax: Syntax) -> list[tuple[Translation, list[Stretch]]]:
-        """Each translation with the stretches that it is made of."""
-        syntax = replace(syntax, patterns=(*syntax.patterns, *self.memory.preparation.patterns))
-        distinct = list(dict.fromkeys(lines))
-        parsed, branches = self._with_icu_translated([syntax.parse(line) for line in distinct], syntax)
-        keyed = [take_access_key(parts) for parts in parsed]
-        roots = [self._stretch(parts, syntax) for parts, _ in keyed]
-        self._fill(roots)
-        done = {}
-        for line, root, (_, key), inner in zip(distinct, roots, keyed, branches, strict=True):
-            parts = self._assembled(root)
-            text = syntax.render(put_access_key(parts, key) if key else parts, line)
-            if root.match and root.match.written and syntax.format is Format.TEXT:
-                source, target = root.match.written
-                text = target if source == line and codes_intact(line, target, syntax) else text
-            leaves = [leaf for leaf in root.leaves() if leaf.has_words] + inner
-            done[line] = self._summary(text if leaves else line, root, leaves), leaves
+    def with_files(self, memories: Sequence[Path] = (), glossaries: Sequence[Path] = ()) -> Self:
+        """Of each kind, the last outranks the others."""
+        memory, glossary = self.memory, self.glossary
+        for path in memories:
+            memory = memory.with_file(path, self.languages)
+        for path in glossaries:
+            glossary = glossary.joined(Glossary.read(path, self.languages))
+        return replace(self, memory=memory, glossary=glossary)
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.decoder.card.text.source_lang, self.decoder.card.text.target_lang
+
+    def translate(self, lines: Sequence[str], syntax: Syntax | None = None) -> list[Translation]:
+        syntax, distinct = syntax or Syntax(), list(dict.fromkeys(lines))
+        outcomes = self.translate_units([Unit.of(line, syntax) for line in distinct])
+        done = {line: Translation.of(each, line, syntax) for line, each in zip(distinct, outcomes, strict=True)}
         return [done[line] for line in lines]
 
-    def _with_icu_translated(self, segments: list[Parts], syntax: Syntax) -> tuple[list[Parts], list[list[Stretch]]]:
-        """An ICU message is a placeholder in its sentence, and each of its branches is a segment of its own."""
-        messages = [
-            part
-            for parts in segments
-            for part in parts
-            if isinstance(part, Code) and part.name == "icu" and not part.is_tag
-        ]
-        spans = {code: list(icu_branches(code.text)) for code in messages}
-        texts = [code.text[start:end] for code in messages for start, end in spans[code]]
-        results = iter(self.explain(texts, replace(syntax, patterns=("#", r"'[{}][^']*'"))) if texts else ())
-        translated: dict[str | Code, Code] = {}
-        leaves: dict[str | Code, list[Stretch]] = {}
-        for code in messages:
-            text, position, leaves[code] = "", 0, []
-            for start, end in spans[code]:
-                branch, own = next(results)
-                text, position = text + code.text[position:start] + branch.text, end
-                leaves[code] += own
-            translated[code] = replace(code, text=text + code.text[position:])
-        inner = [[leaf for part in parts for leaf in leaves.get(part, [])] for parts in segments]
-        return [[translated.get(part, part) for part in parts] for parts in segments], inner
-
-    def _stretch(self, parts: Parts, syntax: Syntax) -> Stretch:
-        return Stretch(parts, syntax, mask(parts, self.memory.preparation.normalize))
+    def translate_units(self, units: Sequence[Unit]) -> list[Outcome]:
+        own = self.memory.preparation.patterns
+        units = [replace(unit, syntax=replace(unit.syntax, patterns=(*unit.syntax.patterns, *own))) for unit in units]
+        done = recall.approved(self.memory, self.glossary, units)
+        roots = [Stretch.root(unit, self.memory.preparation.normalize) for unit in units if unit not in done]
+        self._fill(roots)
+        assembled = [root.assembled() for root in roots]
+        branches = self._translated_branches(roots, assembled)
+        done |= {root.unit: self._outcome(root, parts, branches) for root, parts in zip(roots, assembled, strict=True)}
+        return [_within_limit(done[unit], unit) for unit in units]
 
     def _fill(self, roots: list[Stretch]) -> None:
         """The memory is asked for each stretch before it is cut any further."""
-        card = self.decoder.card
-        into_sentences = partial(sentences.sentences, language=card.text.source_lang)
-        pending = self._after_memory(self._cut(roots, sentences.blocks))
-        pending = self._after_memory(self._cut(pending, sentences.lines), asked_before=pending)
+        look_up = partial(recall.look_up, self.memory, self.glossary, self.decoder)
+        pending = roots
+        for cutter in (sentences.blocks, sentences.lines, sentences.links):
+            pending = look_up([piece for each in pending for piece in each.cut(cutter)])
         self._find_matches(pending)
-        splits = card.engine.splits_paragraphs if self.splits is None else self.splits
-        whole = {id(each) for each in pending if self._stays_whole(each, splits)}
-        cut = [each for each in pending if id(each) not in whole]
-        pieces = self._after_memory(self._cut(self._cut(cut, into_sentences), sentences.stretches), asked_before=cut)
-        known = set(map(id, cut))
-        self._find_matches([each for each in pieces if id(each) not in known])
-        self._decode([each for each in pending if id(each) in whole] + pieces)
+        whole: list[Stretch] = []
+        pieces: list[Stretch] = []
+        for stretch in pending:
+            (whole if self._stays_whole(stretch) else pieces).append(stretch)
+        for cutter in (partial(sentences.sentences, language=self.languages[0]), sentences.stretches):
+            pieces = [piece for each in pieces for piece in each.cut(cutter, languages.joiner(self.languages[1]))]
+        pieces = look_up(pieces)
+        self._find_matches(pieces)
+        self._decode(whole + pieces)
 
-    def _stays_whole(self, stretch: Stretch, splits: bool) -> bool:
-        helped = stretch.match is not None and self.decoder.card.engine.matches
-        has_few_codes = len(stretch.masked.tags) + len(stretch.masked.placeholders) <= sentences.MAX_CODES
-        return (helped or not splits) and has_few_codes and self.decoder.fits(Query(stretch.masked.text))
-
-    def _cut(self, stretches: list[Stretch], cutter: Callable[[Parts], list[Parts]]) -> list[Stretch]:
-        for stretch in stretches:
-            if len(pieces := cutter(stretch.parts)) > 1:
-                stretch.children = [self._stretch(parts, stretch.syntax) for parts in pieces]
-        return [each for stretch in stretches for each in stretch.children or [stretch] if each.has_words]
+    def _stays_whole(self, stretch: Stretch) -> bool:
+        skills, masked = self.decoder.card.engine, stretch.masked
+        if len(masked.tags) + len(masked.placeholders) > sentences.MAX_CODES:
+            return False
+        splits = skills.splits_paragraphs if self.splits is None else self.splits
+        is_helped = stretch.match is not None and skills.matches
+        return (is_helped or not splits) and self.decoder.fits(Query(masked.text))
 
     def _find_matches(self, stretches: list[Stretch]) -> None:
-        for stretch, match in zip(stretches, self.memory.near([each.masked.text for each in stretches]), strict=True):
-            stretch.match = match
-
-    def _after_memory(self, stretches: list[Stretch], asked_before: Sequence[Stretch] = ()) -> list[Stretch]:
-        """Fill those that stand in the memory, and return the others."""
-        asked = set(map(id, asked_before))
-        new = [each for each in stretches if id(each) not in asked]
-        hits = [
-            (each, match)
-            for each, match in zip(new, self.memory.exact([each.masked for each in new]), strict=True)
-            if match
-        ]
-        placed = [tags_from_memory(each.masked, match.source, match.target) for each, match in hits]
-        # Tags that the memory lacks are placed by the attention that the model pays while it reads that translation.
-        unplaced = [
-            Query(each.masked.text, wants_attention=True, forced=match.target.text)
-            for (each, match), known in zip(hits, placed, strict=True)
-            if each.masked.tags and not known
-        ]
-        read = iter(self.decoder.search(unplaced))
-        for (stretch, match), known in zip(hits, placed, strict=True):
-            hypothesis = Hypothesis(f" {match.target.text}", 0.0)
-            if stretch.masked.tags and not known and (forced := next(read)[0]).text == hypothesis.text:
-                hypothesis = forced
-            prompt = Prompt(stretch.masked)
-            prompt.show_placeholders(as_written=False)
-            draft = Draft.of(prompt, hypothesis, self.glossary.find(stretch.masked.text), stretch.syntax)
-            is_intact = (
-                all(fault.problem is not Problem.PLACEHOLDER for fault in draft.faults)
-                and draft.text == match.target.text
-            )
-            stretch.result, stretch.origin, stretch.match = (
-                draft.finished(stretch.syntax, known if is_intact else None),
-                "memory",
-                match,
-            )
-            stretch.warnings = [
-                fault.message
-                for fault in draft.faults
-                if fault.problem in (Problem.PLACEHOLDER, Problem.NUMBER, Problem.TERM)
-            ]
-        return [each for each in stretches if each.result is None]
+        new = [each for each in stretches if not each.was_matched]
+        for stretch, match in zip(new, self.memory.near([each.masked.text for each in new]), strict=True):
+            stretch.match, stretch.was_matched = match, True
 
     def _decode(self, stretches: list[Stretch]) -> None:
+        is_same_language = len(set(map(languages.base, self.languages))) == 1
         found = [
-            Sentence(each.masked, each.syntax, self.glossary.find(each.masked.text), each.match) for each in stretches
+            Sentence(each.masked, each.unit.syntax, self.glossary.find_with_names(each.masked.text), each.match)
+            for each in stretches
         ]
         translate_sentences(self.decoder, found, self.retries)
         for stretch, sentence in zip(stretches, found, strict=True):
-            draft = sentence.best
-            stretch.result = draft.finished(stretch.syntax)
+            draft, syntax = sentence.best, stretch.unit.syntax
+            parts = self.memory.typography.applied(draft.finished())
+            parts = readable(syntax.grammar.escaped(parts) if syntax.grammar else parts, syntax)
+            stretch.result = syntax.with_entities_of(stretch.unit.source, parts)
             stretch.origin = "match" if sentence.shows_match and draft.prompt is sentence.drafts[0].prompt else "model"
             stretch.warnings = draft.warnings
+            if sentence.is_copied and not is_same_language:
+                stretch.warnings.append("left untranslated")
             stretch.features = confidence.features(sentence)
 
-    def _assembled(self, stretch: Stretch) -> Parts:
-        """White space around a stretch comes back as it was, but between sentences it follows the target language."""
-        if not stretch.children:
-            if stretch.result is None:
-                return stretch.parts
-            first, last = stretch.parts[0], stretch.parts[-1]
-            leading = first[: len(first) - len(first.lstrip())] if isinstance(first, str) else ""
-            trailing = last[len(last.rstrip()) :] if isinstance(last, str) else ""
-            return joined([leading, *stretch.result, trailing])
-        joiner = languages.joiner(self.decoder.card.text.target_lang)
-        parts: Parts = []
-        for before, child in zip([None, *stretch.children], stretch.children, strict=False):
-            if before and before.has_words and child.has_words:
-                if not joiner and parts and isinstance(parts[-1], str):
-                    parts[-1] = parts[-1].rstrip(" ")
-                elif not _has_space_at_end(parts):
-                    parts.append(joiner)
-            parts += self._assembled(child)
-        return joined(parts)
+    def _translated_branches(self, roots: list[Stretch], results: list[Parts]) -> dict[Code, list[Outcome]]:
+        """Of the sources' ICU messages, but for those whose translation has come from the memory."""
+        units: dict[Code, list[Unit]] = {}
+        for root, parts in zip(roots, results, strict=True):
+            syntax = replace(root.unit.syntax, patterns=(*icu.BRANCH_PATTERNS, *root.unit.syntax.patterns))
+            for message in {code for code in codes_of(root.parts) if code.inner}.intersection(codes_of(parts)):
+                units[message] = [Unit(branch, syntax=syntax) for _, branch in icu.branches_of(message)]
+        outcomes = iter(self.translate_units([unit for own in units.values() for unit in own]) if units else ())
+        return {message: [next(outcomes) for _ in own] for message, own in units.items()}
 
-    def _summary(self, text: str, root: Stretch, leaves: list[Stretch]) -> Translation:
-        if not leaves:
-            return Translation(text, "model", None, 1.0, [])
-        weights, sizes = self.decoder.card.engine.confidence, [len(leaf.masked.text) for leaf in leaves]
-
-        def mean(values: list[float]) -> float:
-            return round(sum(value * size for value, size in zip(values, sizes, strict=True)) / sum(sizes), 3)
-
-        origins = {leaf.origin for leaf in leaves}
-        origin: Origin = origins.pop() if len(origins) == 1 else "match"
-        sure = [
-            confidence.confidence(leaf.features, weights)
-            if leaf.features
-            else confidence.OF_THE_MEMORY - 0.2 * bool(leaf.warnings)
-            for leaf in leaves
-        ]
-        match = (
-            root.match.similarity
-            if root.match and origin != "memory"
-            else mean([leaf.match.similarity if leaf.match else 0 for leaf in leaves])
-        )
-        return Translation(
-            text, origin, round(match, 3) or None, mean(sure), [warning for leaf in leaves for warning in leaf.warnings]
-        )
+    def _outcome(self, root: Stretch, parts: Parts, branches: dict[Code, list[Outcome]]) -> Outcome:
+        unit, weights = root.unit, self.decoder.card.engine.confidence
+        pieces = [_of_leaf(leaf, weights) for leaf in root.leaves()]
+        messages = [code for code in codes_of(parts) if code in branches]
+        pieces += [each for code in messages for each in branches[code] if not each.is_source]
+        if not pieces:
+            return Outcome(unit.syntax.refine(unit.source), is_source=True)
+        renewed: dict[str | Code, Code] = {
+            code: icu.translated(code, [each.parts for each in branches[code]], self.languages[1]) for code in messages
+        }
+        parts = [renewed.get(part, part) for part in (put_access_key(parts, root.key) if root.key else parts)]
+        parts, outcome = _without_outer_breaks(parts), _summary(pieces, root)
+        if not parts:  # the model wrote nothing
+            parts = stripped(unit.source)[1]
+            outcome.warnings.append("left untranslated")
+        if unit.syntax.grammar:
+            parts, warnings = _as_valid_string(parts, root)
+            outcome.warnings.extend(warnings)
+        leading, _, trailing = stripped(unit.source)
+        return replace(outcome, parts=joined([leading, *parts, trailing]))
 
 
-def _has_space_at_end(parts: Parts) -> bool:
-    last = parts[-1] if parts else " "
-    return last[-1:].isspace() if isinstance(last, str) else last.kind in (Kind.BREAK, Kind.BOUNDARY)
+def _of_leaf(leaf: Stretch, weights: list[float]) -> Outcome:
+    """Its `parts` are its source, which gives it its weight."""
+    sure = (
+        confidence.confidence(leaf.features, weights)
+        if leaf.features
+        else confidence.OF_THE_MEMORY - 0.2 * bool(leaf.warnings)
+    )
+    match = leaf.match.similarity if leaf.match else None
+    return Outcome([leaf.masked.text], leaf.origin, match, sure, leaf.warnings, features=[leaf.features])
+
+
+def _summary(pieces: list[Outcome], root: Stretch) -> Outcome:
+    sizes = [len(plain(each.parts)) or 1 for each in pieces]
+
+    def mean(values: list[float]) -> float:
+        return round(sum(value * size for value, size in zip(values, sizes, strict=True)) / sum(sizes), 3)
+
+    origins = {each.origin for each in pieces}
+    origin: Origin = origins.pop() if len(origins) == 1 else "match"
+    match = (
+        round(root.match.similarity, 3)
+        if root.match and origin != "memory"
+        else mean([each.match or 0 for each in pieces])
+    )
+    warnings = [warning for each in pieces for warning in each.warnings]
+    features = [own for each in pieces for own in each.features]
+    return Outcome([], origin, match or None, mean([each.confidence for each in pieces]), warnings, features=features)
+
+
+def _without_outer_breaks(parts: Parts) -> Parts:
+    """A translation starts and ends with a line break only where its source does, as gettext demands."""
+    filled = [
+        index for index, part in enumerate(parts) if text_of([part]).strip() or (isinstance(part, Code) and part.native)
+    ]
+    return stripped(parts[filled[0] : filled[-1] + 1])[1] if filled else []
+
+
+def _as_valid_string(parts: Parts, root: Stretch) -> tuple[Parts, list[str]]:
+    """A directive may hide inside a tag or an address, which have moved freely."""
+    syntax, source = root.unit.syntax, stripped(root.unit.source)[1]
+    if not (fault := string_fault(plain(source), plain(parts), syntax, may_omit=False)):
+        return parts, []
+    codes = codes_of(root.parts)
+    if len(codes) == len(codes_of(parts)):
+        parts = [codes.pop(0) if isinstance(part, Code) else part for part in parts]
+        if not string_fault(plain(source), plain(parts), syntax):
+            return _without_outer_breaks(parts), ["placeholders were put back into the source's order"]
+    return source, [f"left untranslated, since {fault}"]
+
+
+def _within_limit(outcome: Outcome, unit: Unit) -> Outcome:
+    if unit.max_length is None or (length := len(plain(outcome.parts))) <= unit.max_length:
+        return outcome
+    return replace(
+        outcome, warnings=[*outcome.warnings, f"too long: {length} characters, of at most {unit.max_length}"]
+    )

@@ -15,7 +15,6 @@ from nmt.system.storage import Record, sha256, write_lines
 from nmt.text.markup import Format, Syntax
 from nmt.translation.engine import Engine, Translation
 from nmt.translation.memory import MIN_MATCH, Memory
-from nmt.translation.translator import Translator
 
 SCORES = "scores.json"
 LINES_AT_ONCE = 500
@@ -108,7 +107,7 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
 
 
 def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str) -> Engine:
-    engine = Translator(folder, device=device).engine
+    engine = Engine.load(folder, device)
     return replace(engine, memory=engine.memory.hiding(pl.concat([each.select("source", "target") for each in sets])))
 
 

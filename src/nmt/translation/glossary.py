@@ -11,8 +11,10 @@ import regex
 from nmt.formats.reading import read_file
 from nmt.system.storage import write_lines
 from nmt.text.masking import WORD
+from nmt.text.placeholders import identifiers_in
 
 GLOSSARY = "glossary.jsonl"  # in a model's folder
+_KEYBOARD = str.maketrans("’ʼ‐‑\u00a0\u202f", "''--  ")
 _ENDINGS = ("s", "es")
 _DO_NOT_TRANSLATE = {"", "dnt", "do not translate", "don't translate"}
 
@@ -26,6 +28,8 @@ class Term:
     target: str
     is_fixed: bool
     """Whether it must stay as it is."""
+    is_name: bool = False
+    """An identifier or the like. A model mostly copies it, and so sees it until it fails to."""
 
     def is_used(self, translation: str) -> bool:
         """An inflected form counts: each word may end otherwise, or be part of a compound."""
@@ -36,9 +40,14 @@ class Term:
         return all(regex.search(rf"\b{stem}" if len(stem) < 4 and stem.isascii() else stem, folded) for stem in stems)
 
 
+def _plainly(text: str) -> str:
+    """With the apostrophes, hyphens and spaces of a keyboard. Every offset stays."""
+    return text.translate(_KEYBOARD)
+
+
 def _folded(text: str) -> str:
     """German plurals often add an umlaut."""
-    return text.casefold().translate(str.maketrans("äöü", "aou"))
+    return _plainly(text).casefold().translate(str.maketrans("äöü", "aou"))
 
 
 class Glossary:
@@ -51,13 +60,15 @@ class Glossary:
         ]
         self._by_words: dict[tuple[str, ...], list[tuple[str, str]]] = {}
         for source, target in self.entries:
-            self._by_words.setdefault(tuple(WORD.findall(source.lower())), []).append((source, target))
+            self._by_words.setdefault(tuple(WORD.findall(_plainly(source).lower())), []).append((source, target))
         self._longest = max(map(len, self._by_words), default=0)
 
     @classmethod
     def read(cls, path: Path, languages: tuple[str, str]) -> Self:
         return cls(
-            pair for chunk in read_file(path, languages) for pair in chunk.select("source", "target").iter_rows()
+            pair
+            for chunk in read_file(path, languages, needs_targets=False)
+            for pair in chunk.select("source", "target").iter_rows()
         )
 
     def joined(self, later: "Glossary") -> "Glossary":
@@ -71,7 +82,8 @@ class Glossary:
 
     def find(self, text: str) -> list[Term]:
         """From left to right, the longest first. A term also finds its plural in -s."""
-        words, terms, first = list(WORD.finditer(text)) if self.entries else [], [], 0
+        terms, first = [], 0
+        words = list(WORD.finditer(_plainly(text))) if self.entries else []
         lower = [word[0].lower() for word in words]
         while first < len(words):
             for last in range(min(len(words), first + self._longest) - 1, first - 1, -1):
@@ -82,12 +94,24 @@ class Glossary:
             first += 1
         return terms
 
+    def find_with_names(self, text: str) -> list[Term]:
+        """The terms, and between them the names that must stay as they are."""
+        terms = self.find(text)
+        free = [
+            span
+            for span in identifiers_in(text)
+            if not any(span[0] < each.end and each.start < span[1] for each in terms)
+        ]
+        return sorted(
+            [*terms, *(Term(*span, text[slice(*span)], True, True) for span in free)], key=lambda each: each.start
+        )
+
     def _term(self, text: str, words: list[str], start: int, end: int) -> Term | None:
         written = text[start:end]
         for ending in ("", *(each for each in _ENDINGS if words[-1].endswith(each) and len(words[-1]) > len(each) + 2)):
             entries = self._by_words.get((*words[:-1], words[-1].removesuffix(ending)), [])
             # A name must have its own capitals: Writer is a program, and a writer is not.
-            fitting = [each for each in entries if written.startswith(each[0])] or [
+            fitting = [each for each in entries if _plainly(written).startswith(_plainly(each[0]))] or [
                 (source, target)
                 for source, target in entries
                 if source.islower() or (source != target and not source.isupper())

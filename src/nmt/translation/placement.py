@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from nmt.text.grammars import is_unnumbered
 from nmt.text.masking import WORD, Masked, Tag, stand_in
 from nmt.text.segment import Code, Kind, Parts, joined, pairs_of
 
@@ -18,7 +19,7 @@ INSIDE = 0.45  # the share of a word's alignment that has to fall into a pair of
 class Word:
     text: str
     """For a placeholder, its stand-in."""
-    space_before: bool
+    space_before: str
     part: str | Code | None = None
     """What is written for it, if not its text."""
 
@@ -89,7 +90,7 @@ class Alignment:
         else:
             gap = self.gap(source_index, [*gaps, gap])
         if gap < len(self.target) and not _is_sign(self.target[gap]):
-            self.target[gap] = Word(self.target[gap].text, True, self.target[gap].part)
+            self.target[gap] = Word(self.target[gap].text, " ", self.target[gap].part)
         self.target.insert(gap, word)
         self.matrix = np.insert(self.matrix, gap, np.arange(len(self.source)) == source_index, axis=0)
 
@@ -99,7 +100,11 @@ def _is_sign(word: Word) -> bool:
 
 
 def words_of(text: str) -> list[Word]:
-    return [Word(found[0], text[found.start() - 1 : found.start()].isspace()) for found in WORD.finditer(text)]
+    words, end = [], 0
+    for found in WORD.finditer(text):
+        words.append(Word(found[0], text[end : found.start()]))
+        end = found.end()
+    return words
 
 
 @dataclass
@@ -176,14 +181,20 @@ def place_tags(source: Masked, alignment: Alignment) -> Placed:
     return _place(_tree(source), (0, len(alignment.source)), (0, len(alignment.target)), alignment)
 
 
-def complete(source: Masked, alignment: Alignment) -> list[Code]:
-    """Insert the placeholders that the translation lacks, and return them."""
-    present = {word.part for word in alignment.target}
+def complete(source: Masked, alignment: Alignment, missing: list[Code]) -> None:
+    """Insert these placeholders, which the translation lacks."""
     indices = {word.text: index for index, word in enumerate(alignment.source)}
-    missing = {stand_in(number): code for number, code in enumerate(source.placeholders, 1) if code not in present}
-    for text, code in missing.items():
-        alignment.insert(Word(text, True, code), indices.get(text, 0))
-    return list(missing.values())
+    for number, code in enumerate(source.placeholders, 1):
+        if code in missing:
+            alignment.insert(Word(stand_in(number), " ", code), indices.get(stand_in(number), 0))
+
+
+def in_order(parts: Parts, placeholders: list[Code]) -> Parts:
+    """With those placeholders that a program fills by their place, such as %s, in the order of the source's."""
+    present = set(parts)
+    unnumbered = [code for code in placeholders if code in present and not code.is_tag and is_unnumbered(code.text)]
+    own, following = set(unnumbered), iter(unnumbered)
+    return [next(following) if part in own else part for part in parts]
 
 
 def compose(words: list[Word], placed: Placed) -> Parts:
@@ -192,16 +203,16 @@ def compose(words: list[Word], placed: Placed) -> Parts:
     for gap, code, tag in placed:
         at_gap.setdefault(gap, []).append((code, tag))
     for gap in range(len(words) + 1):
-        codes = at_gap.get(gap, [])
-        space = (
-            0 < gap < len(words) and words[gap].space_before and not any(code.kind is Kind.BREAK for code, _ in codes)
-        )
+        codes, is_last = at_gap.get(gap, []), gap == len(words)
+        has_space = gap and not is_last and not any(code.kind is Kind.BREAK for code, _ in codes)
+        space = words[gap].space_before if has_space else ""
         for index, (code, tag) in enumerate(codes):
             is_mark = code.kind is Kind.MARK
             if (is_mark and tag.space_before and (gap or index)) or (space and code.kind is Kind.OPEN):
-                parts.append(" ")
-                space = False
+                parts.append(space or " ")
+                space = ""
             parts.append(code)
-            space |= is_mark and tag.space_after and gap < len(words) and not _is_sign(words[gap])
-        parts += [" "] * space + [word.part or word.text for word in words[gap : gap + 1]]
+            if is_mark and tag.space_after and not is_last and not _is_sign(words[gap]):
+                space = space or " "
+        parts += [space, *(word.part or word.text for word in words[gap : gap + 1])]
     return joined(parts)

@@ -52,7 +52,7 @@ class Prompt:
             code = self.source.placeholders[int(found[1]) - 1]
             marker = (
                 code.text
-                if as_written and len(code.text) < 30 and not code.is_tag and " " not in code.text
+                if as_written and 0 < len(code.text) < 30 and not code.is_tag and " " not in code.text
                 else found[0]
             )
             self.edits[found.start()] = found.end(), marker
@@ -72,6 +72,8 @@ class Prompt:
 
     def show_term(self, term: Term, is_trained: bool) -> None:
         """A model that was not taught terms gets the target term in place of the source's, and mostly copies it."""
+        if term.is_name:
+            return
         written = self.source.text[term.start : term.end]
         self.replace(term.start, term.end, with_term(written, term.target) if is_trained else term.target)
 

@@ -7,7 +7,7 @@ import regex
 from rapidfuzz import fuzz
 
 from nmt.text.markup import Syntax
-from nmt.text.masking import Masked
+from nmt.text.masking import WORD, Masked
 from nmt.translation.checks import Fault, Problem, changed_numbers
 from nmt.translation.decoder import Decoder, Hypothesis, Query
 from nmt.translation.drafts import Draft
@@ -35,6 +35,17 @@ class Sentence:
         return min(self.drafts, key=lambda draft: draft.cost)
 
     @property
+    def is_copied(self) -> bool:
+        """Whether the translation is the source, and that has a word that is no term or name."""
+        text, starts = self.source.text, [0, *(term.end for term in self.terms)]
+        rest = " ".join(
+            text[start:end] for start, end in zip(starts, [*(term.start for term in self.terms), None], strict=True)
+        )
+        return WORD.findall(self.best.text.lower()) == WORD.findall(text.lower()) and bool(
+            regex.search(r"\p{Ll}{3}", rest)
+        )
+
+    @property
     def is_one_word(self) -> bool:
         return self.source.text.isalpha() and len(regex.findall(r"[\p{Lu}\p{Ll}]", self.source.text)) > 1
 
@@ -53,7 +64,9 @@ def _search(
     decoder: Decoder, sentences: list[Sentence], attempt: Callable[[Decoder, Sentence], tuple[Prompt, Query]]
 ) -> Iterator[tuple[Sentence, Prompt, list[Hypothesis]]]:
     tries = [attempt(decoder, sentence) for sentence in sentences]
-    return zip(sentences, [prompt for prompt, _ in tries], decoder.search([query for _, query in tries]), strict=True)
+    distinct = list(dict.fromkeys(query for _, query in tries))
+    found = dict(zip(distinct, decoder.search(distinct), strict=True))
+    return ((sentence, prompt, found[query]) for sentence, (prompt, query) in zip(sentences, tries, strict=True))
 
 
 def _add_drafts(sentence: Sentence, prompt: Prompt, hypotheses: list[Hypothesis]) -> None:
@@ -89,7 +102,7 @@ def _prompt(decoder: Decoder, sentence: Sentence, as_written: bool) -> Prompt:
     prompt = Prompt(source, is_lowered=is_shouted(source.text))
     prompt.show_placeholders(as_written and all(decoder.can_spell(code.text) for code in source.placeholders))
     for term in sentence.terms:
-        if term.is_fixed or not decoder.can_spell(term.target):
+        if (term.is_fixed and not term.is_name) or not decoder.can_spell(term.target):
             prompt.hide(term.start, term.end, term.target)
     if not decoder.can_spell(source.text):
         for word in regex.finditer(r"\w+|[^\w\s]+", source.text):

@@ -4,8 +4,9 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from nmt.formats.decoding import unicode_encoding
+from nmt.formats.decoding import HINT, ODD_BYTE, encoding_of
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 
@@ -13,28 +14,35 @@ BLOCK_BYTES = 2**16
 MAX_LINES = 2000
 
 
-def arriving_lines(descriptor: int, encoding: str | None) -> Iterator[list[str]]:
+def _texts(descriptor: int, language: str, encoding: str | None) -> Iterator[str]:
+    """The last one is empty."""
+    blocks, count = iter(lambda: os.read(descriptor, BLOCK_BYTES), b""), 0
+    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
+    for block in chain(blocks, [b""]):
+        if not decoder and (odd := ODD_BYTE.search(block)):
+            while (
+                not re.search(rb"[\r\n]", block[odd.start() :])
+                and len(block) < 2 * BLOCK_BYTES
+                and (more := next(blocks, b""))
+            ):
+                block += more
+            decoder = codecs.getincrementaldecoder(encoding := encoding_of(block, "standard input", (language,)))()
+        try:
+            text = decoder.decode(block, final=not block) if decoder else block.decode()
+        except UnicodeError as error:
+            count += error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+            raise NmtError(f"standard input:{count + 1}: not valid {encoding}. {HINT}") from None
+        if (text := text if count else text.removeprefix("\ufeff")) or not block:
+            yield text
+        count += text.count("\n")
+
+
+def arriving_lines(descriptor: int, language: str, encoding: str | None) -> Iterator[list[str]]:
     """Never waits for more than one line, so a person or a program can converse with the reader."""
-    block = os.read(descriptor, BLOCK_BYTES)
-    encoding = encoding or unicode_encoding(block) or "utf-8-sig"
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise NmtError(f"There is no encoding {encoding!r}. Use one such as cp1252 or shift_jis.") from None
-    decoder = codecs.getincrementaldecoder(encoding)()
     rest, count = "", 0
     has_line_feeds = has_returns = False
-    while True:
-        try:
-            text = rest + decoder.decode(block, final=not block)
-        except UnicodeError as error:
-            number = (
-                count + 1 + (error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0)
-            )
-            raise NmtError(
-                f"standard input:{number}: not valid {encoding.removesuffix('-sig')}. Convert it to UTF-8, or name its "
-                "encoding, as in --encoding cp1252."
-            ) from None
+    for block in _texts(descriptor, language, encoding):
+        text = rest + block
         # As in a corpus file, a carriage return ends a line only where no line feed does.
         has_line_feeds |= "\n" in text and not has_returns
         has_returns |= not has_line_feeds and "\r" in text[:-1]
@@ -47,6 +55,3 @@ def arriving_lines(descriptor: int, encoding: str | None) -> Iterator[list[str]]
         count += len(lines)
         for start in range(0, len(lines), MAX_LINES):
             yield lines[start : start + MAX_LINES]
-        if not block:
-            return
-        block = os.read(descriptor, BLOCK_BYTES)

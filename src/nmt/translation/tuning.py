@@ -7,39 +7,41 @@ import polars as pl
 
 from nmt.metrics.scoring import CHRF, bleu_metric
 from nmt.model.card import CARD
-from nmt.text.markup import Syntax
+from nmt.text.segment import text_of
 from nmt.text.sentences import sentences
+from nmt.text.units import Unit
 from nmt.translation import confidence
-from nmt.translation.translator import Translator
+from nmt.translation.engine import Engine
 
 MAX_PAIRS = 1000
 MIN_PARAGRAPHS = 20
 
 
 def tune(folder: Path, sources: list[str], references: list[str], tokenize: str, device: str) -> None:
-    translator, step = Translator(folder, device=device), -(-len(sources) // MAX_PAIRS)
-    card, engine = translator.card, translator.engine
+    engine, step = Engine.load(folder, device), -(-len(sources) // MAX_PAIRS)
+    card = engine.decoder.card
     engine = replace(
         engine, memory=engine.memory.hiding(pl.DataFrame({"source": sources, "target": references})), splits=True
     )
     sources, references = sources[::step], references[::step]
-    results = engine.explain(sources, Syntax())
+    results = engine.translate_units([Unit([source]) for source in sources])
+    texts = [text_of(each.parts) for each in results]
 
     paragraphs = [line for line, source in enumerate(sources) if len(sentences([source], card.text.source_lang)) > 1]
     splits = True
     if len(paragraphs) >= MIN_PARAGRAPHS:
-        whole = replace(engine, splits=False).explain([sources[line] for line in paragraphs], Syntax())
+        whole = replace(engine, splits=False).translate([sources[line] for line in paragraphs])
         metric, wanted = bleu_metric(card.text.target_lang, tokenize), [[references[line] for line in paragraphs]]
         cut_bleu, whole_bleu = (
-            metric.corpus_score([each.text for each, _ in own], wanted).score
-            for own in ([results[line] for line in paragraphs], whole)
+            metric.corpus_score(own, wanted).score
+            for own in ([texts[line] for line in paragraphs], [each.text for each in whole])
         )
         splits = cut_bleu >= whole_bleu
 
     single = [
-        (leaves[0].features, each.text, reference)
-        for (each, leaves), reference in zip(results, references, strict=True)
-        if len(leaves) == 1 and leaves[0].features
+        (each.features[0], text, reference)
+        for each, text, reference in zip(results, texts, references, strict=True)
+        if len(each.features) == 1 and each.features[0]
     ]
     scores = [CHRF().sentence_score(text, [reference]).score / 100 for _, text, reference in single]
     weights = confidence.calibrate([features for features, _, _ in single], scores)

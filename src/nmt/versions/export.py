@@ -8,28 +8,28 @@ from nmt.model.memories import MEMORY, find_memory
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.storage import new_folder
+from nmt.translation.engine import Engine
 from nmt.translation.ledgers import Ledger
-from nmt.translation.translator import Translator
 
 
 def export(project: Project, model: Path, folder: Path, with_memory: bool) -> int:
     """Returns the number of pairs that the folder has as its memory, today's corrections included."""
-    translator = Translator(model, device="cpu", memory=with_memory)
-    if folder.resolve().is_relative_to(translator.folder):
+    engine = Engine.load(model, "cpu", with_memory=with_memory)
+    if folder.resolve().is_relative_to(engine.decoder.folder):
         raise NmtError(f"{folder} lies inside the model. Name a folder outside it.")
-    if with_memory and translator.card.memory is not None and not find_memory(translator.folder):
+    if with_memory and engine.decoder.card.memory is not None and not find_memory(engine.decoder.folder):
         raise NmtError(f"The memory of {model} is missing. Fetch it with `dvc pull`, or leave out --with-memory.")
-    corrections = Ledger(project.corrections, translator.languages).read() if with_memory else {}
-    entries = translator.engine.memory.corrected(corrections).entries()
+    corrections = Ledger(project.corrections, engine.languages).read() if with_memory else {}
+    entries = engine.memory.corrected(corrections).entries()
     with new_folder(folder) as scratch:
         shutil.copytree(
-            translator.folder,
+            engine.decoder.folder,
             scratch,
             ignore=shutil.ignore_patterns(MEMORY),
             copy_function=shutil.copyfile,
             dirs_exist_ok=True,
         )
-        translator.card.model_copy(update={"memory": None}).save(scratch / CARD)
+        engine.decoder.card.model_copy(update={"memory": None}).save(scratch / CARD)
         if len(entries):
             entries.write_parquet(scratch / MEMORY)
     return len(entries)

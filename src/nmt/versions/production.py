@@ -46,7 +46,7 @@ def measure_speeds(folder: Path, sources: list[str], references: list[str], toke
         started = time.perf_counter()
         hypotheses = translator.translate(sources[:TIMED_SENTENCES])
         seconds = time.perf_counter() - started
-        metric = bleu_metric(translator.card.text.target_lang, tokenize)
+        metric = bleu_metric(ModelCard.load(model / CARD).text.target_lang, tokenize)
         speeds[name] = Speed(
             bleu=metric.corpus_score(hypotheses, [references[:TIMED_SENTENCES]]).score,
             sentences_per_second=len(hypotheses) / seconds,

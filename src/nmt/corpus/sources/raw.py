@@ -39,7 +39,7 @@ class RawCorpus(BaseModel):
 
 
 class RawManifest(Record):
-    version: int = 2
+    version: int = 3
     source_lang: str
     target_lang: str
     corpora: list[RawCorpus]

@@ -11,6 +11,7 @@ import polars as pl
 from nmt.corpus.sources.locate import plain_files
 from nmt.formats.decoding import TextFile
 from nmt.formats.pairing import format_of, has_columns, match_sides, sort_out
+from nmt.formats.pairs import swapped
 from nmt.formats.reading import read_parts
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile, matches
@@ -41,12 +42,7 @@ def read_corpus(
             yield from _read_lines(found[0], corpus, corpus.language, name)
             return
         for chunk in read_parts(_parts(corpus, found, request, project), request, name):
-            yield _swapped(chunk) if corpus.swap else chunk
-
-
-def _swapped(pairs: pl.DataFrame) -> pl.DataFrame:
-    names = {"source": "target", "target": "source", "source_xml": "target_xml", "target_xml": "source_xml"}
-    return pairs.rename(names, strict=False).select(pairs.columns)
+            yield swapped(chunk) if corpus.swap else chunk
 
 
 def _is_plain_lines(file: CorpusFile, request: Request) -> bool:

@@ -9,7 +9,7 @@ from sacrebleu.dataset import DATASETS
 from sacrebleu.utils import extract_tarball
 
 from nmt.corpus.sources.download import Checksum, fetch
-from nmt.formats.readers.wmt import choose_translator
+from nmt.formats.kinds.wmt import choose_translator
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
-from nmt.formats.readers.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.system.settings import Section, as_list, invalid
 from nmt.text.languages import match
 

@@ -10,7 +10,8 @@ from itertools import islice
 
 from nmt.formats.aligned import read_aligned
 from nmt.formats.decoding import MAX_LINE_LENGTH, TextFile
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError

@@ -1,14 +1,18 @@
 """Translation memories in TMX 1.1 to 1.4."""
 
-import html
 import re
+from collections.abc import Iterator
+from itertools import product
 
-from nmt.formats.inline import count_embedded, segment_text
+from nmt.formats.inline import Inline, count_embedded
 from nmt.formats.markup import XML_LANG, elements, local_name
-from nmt.formats.request import Format, Pairs, Request, Tagged
+from nmt.formats.pairs import Pair, Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import closest
+from nmt.text.segment import Code, Kind, Parts
+from nmt.text.units import State, Unit
 
 
 def read_tmx(file: CorpusFile, request: Request) -> Pairs:
@@ -17,12 +21,12 @@ def read_tmx(file: CorpusFile, request: Request) -> Pairs:
         if local_name(unit) == "header":
             from_omegat = unit.get("creationtool", "").startswith("OmegaT")
             continue
-        texts: dict[str, list[str]] = {}
+        texts: dict[str, list[Parts]] = {}
         for variant in unit.iterfind("{*}tuv"):
             if (segment := variant.find("{*}seg")) is not None:
                 tag = variant.get(XML_LANG) or variant.get("lang") or ""
-                text = segment_text(segment)
-                texts.setdefault(tag, []).append(_without_omegat_tags(text) if from_omegat else text)
+                parts = Inline().parts(segment)
+                texts.setdefault(tag, []).append(list(_with_omegat_tags(parts)) if from_omegat else parts)
         request.seen_languages.update(texts)
         sources, targets = (closest(texts, language, request.min_match) for language in request.languages)
         if not sources or not targets or sources == targets:
@@ -35,14 +39,19 @@ def read_tmx(file: CorpusFile, request: Request) -> Pairs:
                     f"Set `{side}_lang` (--{side}-lang) to one of them."
                 )
         count_embedded(unit.find("{*}tuv"), request)
-        yield from ((source, target) for source in texts[sources[0]] for target in texts[targets[0]])
+        for source, target in product(texts[sources[0]], texts[targets[0]]):
+            yield Pair.of(Unit(source, target, State.DONE))
 
 
-def _without_omegat_tags(text: str) -> str:
+def _with_omegat_tags(parts: Parts) -> Iterator[str | Code]:
     """OmegaT writes inline markup into the text itself, as <g0>, </g0> and <br1/>."""
-    bare, count = re.subn(r"</?[a-zA-Z]{1,2}\d+/?>", lambda tag: " " * tag[0].startswith("<br"), text)
-    xml = re.sub(r"&lt;(/?[a-zA-Z]{1,2}\d+/?)&gt;", r"<\1>", html.escape(text, quote=False))
-    return Tagged.of(re.sub(" {2,}", " ", bare), re.sub(r"<br\d+/>", "<br/>", xml)) if count else text
+    for part in parts:
+        for index, piece in enumerate(re.split(r"(</?[a-zA-Z]{1,2}\d+/?>)", part) if isinstance(part, str) else [part]):
+            if index % 2 and isinstance(piece, str):
+                is_break = piece.startswith("<br")
+                yield Code(Kind.BREAK if is_break else Kind.MARK, "<br/>" if is_break else piece, "", True, piece)
+            elif piece:
+                yield piece
 
 
 FORMATS = (Format("tmx", read_tmx, xml_roots=("tmx",), suffixes=(".tmx",), states_languages=True),)

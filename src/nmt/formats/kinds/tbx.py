@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from nmt.formats.markup import XML_LANG, elements
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.text.languages import closest
 

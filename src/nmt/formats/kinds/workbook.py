@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Any
 from zipfile import BadZipFile
 
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError

@@ -8,9 +8,9 @@ from xml.sax.saxutils import unescape
 import polars as pl
 
 from nmt.formats.decoding import TextFile
-from nmt.formats.inline import segment_text
 from nmt.formats.markup import elements
-from nmt.formats.request import Format, Pairs, Request, chunks_of
+from nmt.formats.pairs import Pairs, chunks_of
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 
@@ -88,12 +88,12 @@ def read_wmt_xml(file: CorpusFile, request: Request) -> Pairs:
         targets = {}
         if references:
             chosen = references[choose_translator(references, request, f"{file.name}:{document.sourceline}")]
-            targets = {segment.get("id"): segment_text(segment) for segment in chosen.iter("{*}seg")}
+            targets = {segment.get("id"): "".join(segment.itertext()) for segment in chosen.iter("{*}seg")}
         for segment in source.iter("{*}seg"):
             if (target := targets.get(segment.get("id"))) is None:
                 request.skipped["untranslated"] += 1
             else:
-                yield (target, segment_text(segment)) if backward else (segment_text(segment), target)
+                yield (target, "".join(segment.itertext())) if backward else ("".join(segment.itertext()), target)
 
 
 FORMATS = (

@@ -1,7 +1,8 @@
 """A project's corrections as a corpus: the latest for each source, but for those that were withdrawn."""
 
 from nmt.formats.ledger import STAMP, latest, read_entries
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 
 CORRECTIONS = "corrections.tsv"

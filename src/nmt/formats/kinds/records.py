@@ -8,7 +8,8 @@ import polars as pl
 
 from nmt.formats.columns import HINT, find_columns
 from nmt.formats.decoding import TextFile, head_text
-from nmt.formats.request import Format, Pairs, Request
+from nmt.formats.pairs import Pairs
+from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 

@@ -3,7 +3,6 @@
 polib, rspolib and Babel each refuse or misread files that msgfmt accepts, so the small grammar is written out here.
 """
 
-import gettext
 import re
 import struct
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from nmt.system.errors import NmtError
 
 _TOKEN = re.compile(
-    r"""(?P<space>[\s\ufeff]+) | (?P<obsolete>\#~(?![|\#])) | (?P<comment>\#[^\n]*)
+    r"""(?P<space>[\s\ufeff]+) | (?P<obsolete>\#~(?![|\#])) | (?P<comment>\#[^\r\n]*)
       | (?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\s*\d+\s*\])?|domain)
       | "(?P<string>(?:[^"\\\n]|\\.|\\\r?\n)*+)" | (?P<fault>.)""",
     re.VERBOSE,
@@ -21,7 +20,10 @@ _ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})+)|\\(\r?\n|.)")
 _CONTROLS = dict(zip('ntrabfv"\\', '\n\t\r\a\b\f\v"\\', strict=True)) | {"\n": "", "\r\n": ""}
 
 
-@dataclass
+_ESCAPES = str.maketrans({character: f"\\{letter}" for letter, character in _CONTROLS.items() if character})
+
+
+@dataclass(eq=False)
 class Message:
     fields: dict[str, str] = field(default_factory=dict)
     """By keyword, such as `msgid` or `msgstr[1]`."""
@@ -40,6 +42,24 @@ class Message:
     def flags(self) -> list[str]:
         return [flag.strip() for line in self.comments if line.startswith("#,") for flag in line[2:].split(",")]
 
+    @property
+    def developer_comment(self) -> str:
+        return "\n".join(line[3:] for line in self.comments if line.startswith("#."))
+
+    @property
+    def source(self) -> str:
+        """Plone and other Zope projects use keys as ids, and keep the English in a comment."""
+        default = not self.plural and re.search(r'^Default: "(.*)"$', self.developer_comment, re.MULTILINE | re.DOTALL)
+        return unescape(default[1].replace("\\\n", "\\\\\n")) if default else self.fields["msgid"]
+
+    @property
+    def plural(self) -> str:
+        return self.fields.get("msgid_plural", "")
+
+    @property
+    def translations(self) -> list[str]:
+        return [text for keyword, text in self.fields.items() if keyword.startswith("msgstr")]
+
     def form(self, index: int) -> str:
         return self.fields.get(f"msgstr[{index}]", "")
 
@@ -52,14 +72,10 @@ def header_of(messages: list[Message]) -> dict[str, str]:
     }
 
 
-def plural_forms(header: dict[str, str]) -> tuple[int, int]:
-    """Which form is for one thing, and which for several: Arabic, for one, starts with the form for none."""
-    rule = re.search(r"plural=([^;]+)", header.get("plural-forms", ""))
-    try:
-        form = gettext.c2py(rule[1] if rule else "n != 1")
-        return form(1), form(5)
-    except (ValueError, ZeroDivisionError):
-        return 0, 1
+def spelt_entry(keyword: str, text: str, newline: str) -> str:
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    strings = lines if len(lines) == 1 else ["", *lines]
+    return f"{keyword} " + newline.join(f'"{line.translate(_ESCAPES)}"' for line in strings)
 
 
 def unescape(text: str, charset: str = "utf-8") -> str:
@@ -74,8 +90,10 @@ def unescape(text: str, charset: str = "utf-8") -> str:
 
 
 def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
+    line_end = "\n" if "\n" in text else "\r"
+
     def fault(position: int, cause: str) -> NmtError:
-        return NmtError(f"{name}:{text.count(chr(10), 0, position) + 1}: {cause}")
+        return NmtError(f"{name}:{text.count(line_end, 0, position) + 1}: {cause}")
 
     def finished() -> Message:
         if "msgid" not in strings or not keyword.startswith("msgstr") or not all(strings.values()):
@@ -108,7 +126,7 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
             if keyword.startswith("msgstr") and not message.translation_span[0]:
                 message.translation_span = token.span()
             strings[keyword] = []
-            message.obsolete = "#~" in text[max(0, token.start() - 8) : token.start()].rpartition("\n")[2]
+            message.obsolete = "#~" in text[max(0, token.start() - 8) : token.start()].rpartition(line_end)[2]
         elif kind == "string":
             if not keyword:
                 raise fault(token.start(), "a string without a keyword. `msgfmt --check` says more.")

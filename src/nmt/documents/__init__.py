@@ -1,1 +1,0 @@
-"""Translating files in place: the same format comes out, with only its text changed."""

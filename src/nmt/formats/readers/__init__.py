@@ -1,1 +1,0 @@
-"""A module for each family of formats. Each lists its own in `FORMATS`, where nmt finds them."""

@@ -1,0 +1,105 @@
+"""ICU's plural and select messages. One is a placeholder in its sentence, and each branch is a segment of its own."""
+
+from itertools import groupby
+
+import regex
+
+from nmt.system.errors import NmtError
+from nmt.text import languages
+from nmt.text.segment import Code, Kind, Parts, codes_of, joined, text_of
+
+NAME = "icu"
+MAX_NESTING = 10
+BRANCH_PATTERNS = ("#", r"'[{}#][^']*'")
+_CODE = "\ufffc"  # stands for a code while a segment is searched as one string
+_HEAD = regex.compile(r"\{\s*[\w.]+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
+_SELECTOR = regex.compile(r"\s*(=?[\w-]+)\s*\{")
+_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+Branches = list[tuple[str, Parts]]  # each with what stands before it, such as " one {"
+
+
+def with_messages(parts: Parts) -> Parts:
+    """Each message as one code, whose `inner` has its syntax and its branches in turn."""
+    if not any(isinstance(part, str) and _HEAD.search(part) for part in parts):
+        return parts
+    items: Parts = [item for part in parts for item in (part if isinstance(part, str) else [part])]
+    flat = "".join(item if isinstance(item, str) else _CODE for item in items)
+    found: Parts = []
+    done = position = 0
+    while head := _HEAD.search(flat, position):
+        branches, position = [], head.end()
+        end = _closing_brace(flat, head.start())
+        while end and (selector := _SELECTOR.match(flat, position)):
+            position = _closing_brace(flat, selector.end() - 1) + 1
+            branches.append((selector[0], joined(items[selector.end() : position - 1])))
+        if branches and not flat[position:end].strip():
+            found += [*items[done : head.start()], _message(head[0], branches, flat[position : end + 1])]
+            done = position = end + 1
+    return joined([*found, *items[done:]])
+
+
+def _closing_brace(text: str, start: int) -> int:
+    """0 if the brace at `start` is not closed."""
+    depth = 0
+    for brace in regex.finditer(r"'[{}][^']*'|[{}]", text, pos=start):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth > 2 * MAX_NESTING:
+            raise NmtError(f"An ICU message is nested more than {MAX_NESTING} deep, or its braces are not closed.")
+        if not depth:
+            return int(brace.start())
+    return 0
+
+
+def _message(head: str, branches: Branches, tail: str) -> Code:
+    def syntax(text: str) -> Code:
+        return Code(Kind.BOUNDARY, text, NAME)
+
+    inner: Parts = [syntax(head)]
+    for selector, branch in branches:
+        inner += [syntax(selector), *branch, syntax("}")]
+    inner.append(syntax(tail))
+    return Code(Kind.PLACEHOLDER, text_of(inner), NAME, inner=tuple(inner))
+
+
+def _is_syntax(part: str | Code) -> bool:
+    return isinstance(part, Code) and part.name == NAME and not part.inner
+
+
+def branches_of(message: Code) -> Branches:
+    found: Branches = []
+    for is_syntax, run in groupby(message.inner[1:-1], _is_syntax):
+        if is_syntax:
+            found += [(text, []) for part in run if (text := text_of([part])) != "}"]
+        else:
+            found[-1][1].extend(run)
+    return found
+
+
+def translated(message: Code, branches: list[Parts], language: str) -> Code:
+    """The message with these translations of its branches, and with the plural categories of `language`."""
+    head, tail = text_of([message.inner[0]]), text_of([message.inner[-1]])
+    written = {
+        _SELECTOR.match(selector)[1]: (selector, _quoted(branch))
+        for (selector, _), branch in zip(branches_of(message), branches, strict=True)
+    }
+    kind = _HEAD.match(head)[1]
+    if kind != "select" and "other" in written and (rule := languages.plural_rule(language, kind == "selectordinal")):
+        selector, other = written["other"]
+        # Russian's `one` also serves 21, so it needs the number, which "One file" lacks.
+        if (
+            "one" in written
+            and "one" in map(rule, range(2, 200))
+            and len(codes_of(written["one"][1])) < len(codes_of(other))
+        ):
+            del written["one"]
+        categories = [name for name in _CATEGORIES if name in rule.tags or name == "other"]
+        own = {name: written.get(name, (selector.replace("other", name), other)) for name in categories}
+        written = {name: each for name, each in written.items() if name not in _CATEGORIES} | own
+    return _message(head, list(written.values()), tail)
+
+
+def _quoted(branch: Parts) -> Parts:
+    """Text must not open or close a branch. An apostrophe before a brace or # would quote it."""
+    return [
+        regex.sub(r"(?<!')'$", "''", regex.sub("[{}]", "", part)) if isinstance(part, str) else part for part in branch
+    ]

@@ -1,0 +1,85 @@
+"""What a file holds for translation, and what the engine makes of it."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Literal
+
+from nmt.text.markup import Format, Syntax
+from nmt.text.segment import Parts
+
+Origin = Literal["memory", "match", "model"]
+
+
+class State(Enum):
+    MISSING = auto()
+    STALE = auto()
+    """Its target was written for another source."""
+    DRAFT = auto()
+    """Nobody has accepted its target yet."""
+    DONE = auto()
+    """It needs nothing: its target is accepted, or it is locked."""
+    OBSOLETE = auto()
+
+
+@dataclass(eq=False)
+class Unit:
+    """One source. A message with plural forms has a unit for each."""
+
+    source: Parts
+    """Its text, and the file's own inline codes. The engine finds the codes inside the text."""
+    target: Parts | None = None
+    state: State = State.MISSING
+    syntax: Syntax = field(default_factory=Syntax)
+    key: str = ""
+    context: str = ""
+    note: str = ""
+    form: int | None = None
+    """Which plural form it is."""
+    max_length: int | None = None
+    markup: tuple[str, str] = ("", "")
+    """The source and the target as the file spells them, where that differs from their text."""
+    is_xml: bool = False
+    """Whether that markup is XML."""
+    place: Any = None
+    """Whatever its format needs to write it."""
+
+    @classmethod
+    def of(cls, line: str, syntax: Syntax, place: Any = None) -> "Unit":
+        parts = syntax.split(line)
+        return cls(
+            parts,
+            syntax=syntax,
+            markup=("" if parts == [line] else line, ""),
+            is_xml=syntax.format is Format.XML,
+            place=place,
+        )
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (State.MISSING, State.STALE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    parts: Parts
+    origin: Origin = "model"
+    match: float | None = None
+    confidence: float = 1.0
+    warnings: list[str] = field(default_factory=list)
+    is_approved: bool = False
+    """Whether a person wrote this very text for this very source, so that it needs no review."""
+    is_source: bool = False
+    """Whether there was nothing to translate."""
+    features: list[list[float]] = field(default_factory=list)
+    """What the confidence of each of its sentences was estimated from."""
+
+    @property
+    def notes(self) -> list[str]:
+        """For the file's reviewer: where the text came from, and what to check."""
+        origins = {
+            "memory": "adapted from the translation memory",
+            "match": f"machine translation with a {self.match or 0:.0%} match",
+            "model": "machine translation",
+        }
+        notes = self.warnings if self.is_approved or self.is_source else [origins[self.origin], *self.warnings]
+        return [" ".join(note.split()) for note in notes]
