@@ -9,7 +9,9 @@ import hmac
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+import psutil
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -71,12 +73,22 @@ class LoginRequired:
     def _is_allowed(self, scope: Scope) -> bool:
         headers = Headers(scope=scope)
         if hmac.compare_digest(headers.get("authorization", "").encode(), basic_login(self.secret).encode()):
-            return True
+            return not (scope["path"].endswith("/create_flow_run") and _comes_from_another_project(scope))
         if scope["path"] == "/api/health":
             return True
         # A browser is in no project's folder, so it cannot be in the wrong one. Prefect's streams send no header.
         needs_secret = scope["type"] == "http" and scope["path"].startswith("/api") and "sec-fetch-site" not in headers
         return not needs_secret and is_owner(scope)
+
+
+def _comes_from_another_project(scope: Scope) -> bool:
+    """A copy of the project's folder has the secret too, and so has any shell that exports it."""
+    with suppress(psutil.Error):
+        for connection in psutil.net_connections("tcp"):
+            if connection.pid and tuple(connection.laddr) == tuple(scope["client"]):
+                folder = Path(psutil.Process(connection.pid).cwd())
+                return (folder / "prefect.toml").exists() and not folder.samefile(".")
+    return False
 
 
 def basic_login(secret: str) -> str:

@@ -134,7 +134,7 @@ def _publish(results: Sweep) -> str:
         results.plot(folder / "curves.png")
     advice = (
         f"The best on dev is {best.label()}. To adopt it, set that in params.yaml and run `dvc repro`, which takes its "
-        f"model from the cache. `dvc exp apply {best.name}` brings back the whole project as it was in that trial."
+        f"model from the cache. `dvc exp apply {best.name} && dvc repro` also brings back the trial's other files."
     )
     create_markdown_artifact(f"{markdown(rows)}\n\n{markdown([[advice]])}", key="sweep")
     failures = [f"{trial.name} failed. {trial.failure}" for trial in results.trials if trial.failure]

@@ -77,7 +77,8 @@ def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_tra
         assert (result.text, result.origin) == (target, "memory")
     assert "Polieren Sie die Zahnräder!" in project.run("sh", "-c", "echo Polish the gears. | nmt translate")
     Ledger(project.root / "corrections.tsv").put([("Polish the gears.", "")])
-    assert "Zahnräder" not in project.run("sh", "-c", "echo Polish the gears. | nmt translate")
+    for flags in ("", "--model models/production"):
+        assert "Zahnräder" not in project.run("sh", "-c", f"echo Polish the gears. | nmt translate {flags}")
     project.run("nmt", "models", "export", tmp_path / "export")
     assert not list((tmp_path / "export").rglob("memory.parquet"))
 

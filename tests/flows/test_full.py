@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -91,6 +92,9 @@ def test_a_clone_cannot_run_the_original_and_gets_a_server_of_its_own(served, tm
     served.run("git", "clone", ".", tmp_path / "clone")
     clone, runs = Project(tmp_path / "clone"), len(ask(served, "flow_runs"))
     assert "another copy of the project" in clone.run("prefect", "deployment", "run", "nmt/full", fails=True)
+    copy = Project(shutil.copytree(clone.root, tmp_path / "copy"))
+    shutil.copy(served.root / ".env", copy.root)
+    assert "another copy of the project" in copy.run("prefect", "deployment", "run", "nmt/full", fails=True)
     assert "lets this project in" in clone.run("nmt", "serve", "--no-server", fails=True)
     (clone.root / ".env").write_text("MINE=1\n")
     clone.set({"train.max_step": 1})

@@ -94,3 +94,26 @@ def test_a_line_that_cannot_be_read_is_named_and_nothing_is_written(project, lin
     with pytest.raises(nmt.NmtError, match=message):
         ledger(project).put([("Close", "Zu")])
     assert project.text("corrections.tsv") == content
+
+
+def test_a_merge_does_not_bring_back_a_replaced_line_that_a_person_wrote(project, tmp_path):
+    project.run("git", "clone", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    ledger(project).put([("Save", "Speichern")])
+    ledger(clone).put([("Close", "Zu")])
+    clone.run("git", "commit", "-am", "Theirs")
+    project.run("sh", "-c", f"git commit -am Ours && git pull --no-rebase --no-edit {clone.root}")
+    assert live(project)["Save"] == "Speichern"
+
+
+def test_a_line_that_a_person_writes_in_place_of_the_servers_wins(project):
+    ledger(project).put([("Print", "Drukcen")])
+    (project.root / "corrections.tsv").write_text("Print\tDrucken\n")
+    assert [live(project)["Print"], live(project)["Print"]] == ["Drucken", "Drucken"]
+
+
+def test_polling_leaves_the_file_to_git(project):
+    (own := ledger(project)).put([("Open", "Auf")])
+    project.run("git", "stash")
+    assert own.peek()["Open"].value == "Auf"
+    project.run("git", "stash", "pop")

@@ -81,7 +81,8 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.model or default_model(project)
     if arguments.int8 and not (folder := folder / INT8).is_dir():
         raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
-    corrections = [project.corrections] * bool(not arguments.model and Ledger(project.corrections).read())
+    is_own = not arguments.model or folder.resolve().is_relative_to(project.selected.parent.resolve())
+    corrections = [project.corrections] if is_own and Ledger(project.corrections).read() else []
     checked(Decode, {"beam_size": arguments.beam})
     checked(ReadOptions, {"encoding": arguments.encoding})
     patterns = checked(EngineSettings, {"patterns": arguments.pattern}).patterns

@@ -77,7 +77,9 @@ def serve(places: list[Place], glossaries: GlossaryStore, host: str, port: int, 
     config = uvicorn.Config(app, log_level="warning", access_log=False, h11_max_incomplete_event_size=2**18)
     logging.getLogger("uvicorn.error").addFilter(_without_messages)
     say(f"Serving {pairs} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    service.restore_files()
     try:
         Server(config, uploads).run_on(listener)
     finally:
         service.stopped.set()
+        service.restore_files()

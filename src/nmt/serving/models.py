@@ -84,5 +84,5 @@ class ServedModel:
         if not self.corrections:
             return plain
         self._seen_corrections = self.corrections.state()
-        memory = plain.engine.memory.corrected(self.corrections.read(), earlier.engine.memory if earlier else None)
+        memory = plain.engine.memory.corrected(self.corrections.peek(), earlier.engine.memory if earlier else None)
         return replace(plain, engine=replace(plain.engine, memory=memory))

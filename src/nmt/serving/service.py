@@ -44,8 +44,13 @@ class Service:
         while not self.stopped.wait(SECONDS_BETWEEN_LOOKS):
             for batcher in self.batchers:
                 batcher.model.refresh()
-            with suppress(NmtError, OSError):  # the next client that asks for a glossary is told
-                self.glossaries.all()
+
+    def restore_files(self) -> None:
+        """Give the projects' files back what git has taken from them."""
+        with suppress(NmtError, OSError):  # the next client that asks for them is told
+            self.glossaries.all()
+            for corrections in filter(None, (batcher.model.corrections for batcher in self.batchers)):
+                corrections.read()
 
     def languages(self, side: int) -> list[str]:
         return list(dict.fromkeys(batcher.model.languages[side] for batcher in self.batchers))

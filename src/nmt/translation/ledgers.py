@@ -29,13 +29,25 @@ class Ledger:
         self._entries: list[Entry] = []
         self._latest: dict[str, Entry] = {}
         self._seen: object = None
+        self._lost = 0
 
     def state(self) -> object:
-        """Changes whenever `read` may give something else, or has something to put back."""
-        return file_state(self.path), file_state(self._copy), file_state(self._head)
+        """Changes whenever `read` may give something else."""
+        return file_state(self.path), file_state(self._copy)
 
     def read(self) -> dict[str, Entry]:
-        """The latest entry for each key, withdrawn ones included."""
+        """The latest entry for each key, withdrawn ones included. The file gets back what it has lost."""
+        self.peek()
+        if self._lost and self._is_on_a_branch():
+            with self._locked(), suppress(OSError):  # this user may only read the project
+                self._load()
+                if lost := self._lost:
+                    self._save(self._entries)
+                    say(f"Note: {counted(lost, 'line')} that {self.path} had lost came back from {self._copy}.")
+        return self._latest
+
+    def peek(self) -> dict[str, Entry]:
+        """The same, but the file stays as it is. A server's polling must not get in the way of `git stash`."""
         if self.state() != self._seen:
             with self._locked():
                 self._load()
@@ -47,25 +59,24 @@ class Ledger:
             self._load()
             # A colleague's clock may be ahead of this one.
             newest = max((each.time for each in self._entries), default="")
-            now = max(datetime.now(UTC), datetime.fromisoformat(newest or "2000-01-01T00:00Z") + _TICK)
-            new = {
-                identity(key): Entry.at(now + index * _TICK, key, value) for index, (key, value) in enumerate(values)
-            }
-            self._save([*(each for each in self._entries if each.identity not in new), *new.values()])
+            self._replace(values, max(datetime.now(UTC), datetime.fromisoformat(newest or "2000-01-01T00:00Z") + _TICK))
 
     def adopt(self) -> int:
         """Give the lines without a time that of the file, so that they have a copy too. Returns their number."""
         with self._locked():
             self._load()
-            if count := sum(not each.time for each in self._latest.values()):
-                changed = datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
-                self._save(
-                    [
-                        each if each.time else Entry.at(changed + index * _TICK, each.key, each.value)
-                        for index, each in enumerate(self._latest.values())
-                    ]
-                )
-        return count
+            if values := [(each.key, each.value) for each in self._latest.values() if not each.time]:
+                self._replace(values, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
+        return len(values)
+
+    def _replace(self, values: Iterable[tuple[str, str]], time: datetime) -> None:
+        new = {identity(key): (key, value) for key, value in values}
+        earlier: dict[str, list[Entry]] = {name: [] for name in new}
+        kept: list[Entry] = []
+        for entry in self._entries:
+            earlier.get(entry.identity, kept).append(entry)
+        added = (Entry.at(time + index * _TICK, *new[name], earlier[name]) for index, name in enumerate(new))
+        self._save([*kept, *added])
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -86,13 +97,12 @@ class Ledger:
             for each in copied
             if each.time not in times and not (each.identity in timed and timed[each.identity].time > each.time)
         ]
-        self._entries = present + lost
-        self._latest, self._seen = latest(self._entries), state
-        with suppress(OSError):  # this user may only read the project
-            if lost and self._is_on_a_branch():
-                self._save(self._entries)
-                say(f"Note: {counted(len(lost), 'line')} that {self.path} had lost came back from {self._copy}.")
-            elif list(_timed(self._entries).values()) != copied:
+        by_hand = {each.identity for each in present if not each.time}  # which are newer, unless they were replaced
+        self._entries = [*(each for each in lost if each.identity in by_hand), *present]
+        self._entries += [each for each in lost if each.identity not in by_hand]
+        self._latest, self._seen, self._lost = latest(self._entries), state, len(lost)
+        if list(_timed(self._entries).values()) != copied:
+            with suppress(OSError):  # this user may only read the project
                 self._save_copy(self._entries)
 
     def _is_on_a_branch(self) -> bool:
@@ -108,7 +118,7 @@ class Ledger:
     def _save(self, entries: list[Entry]) -> None:
         self._save_copy(entries)
         write_bytes(self.path.resolve(), _content(entries))
-        self._entries, self._latest, self._seen = entries, latest(entries), self.state()
+        self._entries, self._latest, self._seen, self._lost = entries, latest(entries), self.state(), 0
 
     def _save_copy(self, entries: list[Entry]) -> None:
         if self._copy:
