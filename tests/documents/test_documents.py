@@ -308,6 +308,9 @@ BEFORE_AND_AFTER = [
     ("a.md", '[«Open|Öffne»](#the-file)\n\n## «the file|die Datei <a id="the-file"></a>»\n\n## «Help|Hilfe» {#the}\n'),
     ("de.po", 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n«|# nmt: machine translation\n# nmt: was "Öffne alles"\n»# mine\n#, fuzzy\n«#¦ msgid "Open all"\n|»msgid "Open now"\nmsgstr "«Öffne alles|Öffne jetzt»"\n\n#, fuzzy\nmsgid "Help"\nmsgstr "Entwurf"\n'),
     ("de.po", 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n«|# nmt: machine translation\n# nmt: too long: 5 characters, of at most 4\n»#, «|fuzzy, »max-length:4\nmsgid "Help"\nmsgstr "«|Hilfe»"\n'),
+    ("de.po", 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\nPlural-Forms: nplurals=2; plural=n != 1;\\n"\n\n«|# nmt: machine translation\n»#. a\u2028b\n«|#, fuzzy\n»msgid "file"\nmsgid_plural "files"\nmsgstr[0] "Akte"\nmsgstr[1] "«|Dateien»"\n'),
+    ("a.xlf", xliff('<unit id="1"><ignorable><source><sm id="1" translate="no"/></source></ignorable><segment«| state="initial" subState="nmt:machine-translation"»><source>the file<em startRef="1"/> now</source>«|<target>the file<em startRef="1"/> jetzt</target>»</segment></unit>', 2)),
+    ("a.md", '«Open|Öffne» &amp;lt; ![*a*](a.png («Help|Hilfe»)) ![«now|jetzt»][b]\n\n[b]: b.png "«Help|Hilfe»"\n'),
 ]  # fmt: skip
 
 
@@ -343,6 +346,33 @@ def test_an_xliff_file_that_is_its_own_memory_comes_back_approved(save):
     assert translate_file(path, "a.xlf", own.languages, own.translate_units, Summary()).decode() == xliff(
         f'<trans-unit id="1">{source}{target}</trans-unit>'
     )
+
+
+def with_memory(path, *pairs):
+    own = engine(str.upper, pairs)
+    return translate_file(path, path.name, own.languages, own.translate_units, Summary()).decode()
+
+
+def test_an_exact_match_does_not_approve_the_draft_beside_it(save):
+    marks = '<mrk mtype="seg" mid="1">{}</mrk><mrk mtype="seg" mid="2">{}</mrk>'
+    unit = f'<trans-unit id="1"><source/><seg-source>{marks.format("Go", "Help")}</seg-source>{MACHINE}{marks}</target></trans-unit>'
+    assert with_memory(save("a.xlf", xliff(unit.format("Los", ""))), ("Help", "Hilfe")) == xliff(
+        unit.format("Los", "Hilfe")
+    )
+
+
+def test_a_match_gets_the_ids_of_its_own_file(save):
+    path = save("a.xlf", xliff('<trans-unit id="1"><source>Click <g id="1">here</g></source></trans-unit>'))
+    memory = save(
+        "b.xlf", path.read_text().replace("</source>", '</source><target><g id="7">Hier</g> klicken</target>')
+    )
+    own = engine(str.upper).with_files([memory])
+    assert b'<g id="1">Hier</g> klicken' in translate_file(path, "a.xlf", own.languages, own.translate_units, Summary())
+
+
+def test_emphasis_that_markdown_cannot_spell_is_written_as_html(save):
+    pair = "Press <b>Save</b> now", "Jetzt <b>„Sichern“</b>drücken"
+    assert with_memory(save("a.md", "Press **Save** now"), pair) == "Jetzt <strong>„Sichern“</strong>drücken"
 
 
 def test_a_template_is_written_as_a_catalog():

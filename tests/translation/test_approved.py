@@ -54,6 +54,37 @@ def test_only_the_codes_that_differ_are_exchanged(source, target, syntax):
     assert engine(str.upper, WRITTEN).translate([source], syntax)[0].text == target
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("Hello {a}", "Hallo {a}, tschüss {a}"),
+        ("On %Y-%m-%d by {a}", "Am %d.%m.%Y von {a}"),
+        ("Save {a}", "{a}  speichern\nbitte <br/><i>jetzt</i>"),
+        (
+            "Got {a, plural, one {# file} other {# files}}",
+            "Ma {a, plural, one {# plik} few {# pliki} other {# plików}}",
+        ),
+    ],
+)
+def test_a_renamed_placeholder_changes_nothing_else(source, target):
+    (result,) = engine(str.upper, [(source, target)]).translate([source.replace("{a", "{name")])
+    assert (result.text, result.warnings) == (target.replace("{a", "{name"), [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "unit", "warning"),
+    [
+        ('msgctxt "state"\nmsgid "Open"\nmsgstr "Offen"', Unit(["Open"], context="verb"), "another context: state"),
+        ('#, c-format\nmsgid "Got %d"\nmsgstr "%ld da"', Unit(["Got %d"], syntax=Syntax(flag="c")), "%ld stands for"),
+        ('#, c-format\nmsgid "Hi %s"\nmsgstr "%s: 9 %"', Unit(["Hi %s"], syntax=Syntax(flag="c")), "not escaped"),
+        ('msgid "Hello\\n"\nmsgstr "Hallo"', Unit(["Hello\n"]), "line breaks"),
+    ],
+)
+def test_an_entry_that_may_not_fit_is_not_approved(save, entry, unit, warning):
+    (outcome,) = engine(str.upper).with_files([save("de.po", entry)]).translate_units([unit])
+    assert (outcome.origin, outcome.is_approved, warning in outcome.warnings[0]) == ("memory", False, True)
+
+
 def test_text_of_the_memory_stays_text_in_a_page():
     own = engine(str.upper, [("Hello", "Hallo <script>a</script>"), ("A &amp; B", "A&nbsp;&amp; B")])
     results = own.translate(["Hello", "A &amp; B"], HTML)
@@ -83,6 +114,7 @@ def test_the_same_context_wins_and_a_real_conflict_gets_a_warning(save):
     [
         ("%d files", "Dateien", "%d is missing"),
         ("%d files", "%s Dateien", "%s stands for the source's %d"),
+        ("{n, plural, other {# files}}", "{n, plural, one {# Datei}}", "{n} is missing"),
         ("%s has %d", "%d hat %s", "%d stands for the source's %s"),
         ("%s has %s", "%2$s hat %s", "it numbers some"),
         ("Hi %(name)s", "Hallo %(name)", "%(name)s is missing"),

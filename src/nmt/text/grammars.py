@@ -95,13 +95,19 @@ def arguments(directives: list[str]) -> dict[int | str, str]:
     return found
 
 
+def _type_of(directive: str) -> str:
+    """Its size and its conversion, with one letter for the conversions that take the same argument."""
+    found = regex.search(r"<PRI.(\w+)>$|[hlLqjzZt]*[A-Za-z@]$", directive)
+    return (found[1] or found[0].translate(str.maketrans("ioxXeEgGFr", "duuufffffs"))) if found else ""
+
+
 def argument_fault(source: list[str], target: list[str], may_omit: bool = False) -> str | None:
     """Why a program could not fill the target's directives with the source's arguments. None if it can."""
     wanted, given = arguments(source), arguments(target)
     for argument, directive in given.items():
         if argument not in wanted:
             return f"the source has no {directive}"
-        if directive[0] == "%" and directive[-1] != wanted[argument][-1]:
+        if directive[0] == "%" and _type_of(directive) != _type_of(wanted[argument]):
             return f"{directive} stands for the source's {wanted[argument]}"
     if not may_omit and (missing := [directive for argument, directive in wanted.items() if argument not in given]):
         return f"{missing[0]} is missing"

@@ -98,6 +98,13 @@ def translated(message: Code, branches: list[Parts], language: str) -> Code:
     return _message(head, list(written.values()), tail)
 
 
+def renamed(translation: Code, old: Code, new: Code) -> Code | None:
+    """The translation of `old` for `new`, if these differ in no more than their argument's name."""
+    (name, rest), before = new.text.split(",", 1), old.text.split(",", 1)[1]
+    head = name + "," + text_of(translation.inner[:1]).split(",", 1)[1]
+    return _message(head, branches_of(translation), text_of(translation.inner[-1:])) if rest == before else None
+
+
 def _quoted(branch: Parts) -> Parts:
     """Text must not open or close a branch. An apostrophe before a brace or # would quote it."""
     return [

@@ -78,7 +78,7 @@ class Syntax:
         patterns = (*self.patterns, self.grammar.directive) if self.grammar else self.patterns
         if self.format is Format.TEXT:
             parts = [each for part in parts for each in (self._tags(part) if isinstance(part, str) else [part])]
-            patterns += (_ESCAPED_TAG,)
+            patterns += (_ESCAPED_TAG, r"&amp;#?\w+;")
         else:  # what looks like a tag or an entity after unescaping is shown to the reader
             patterns += (TAG, r"&#?\w+;")
         parts = icu.with_messages(parts)

@@ -45,12 +45,17 @@ def normalize_texts(texts: pl.Series) -> pl.Series:
     return change_where(texts, f"{_ENTITY}|{_INVISIBLE}|{_ODD_SPACE}|  ", change)
 
 
-def _unescape(text: str) -> str:
-    # html.unescape alone also reads `&copy=1` in a URL, and `&notit;`, as entities.
+def unescape(text: str) -> str:
+    """html.unescape alone also reads `&copy=1` in a URL, and `&notit;`, as entities."""
+
     def decode(match: re.Match[str]) -> str:
         return html.unescape(match[0]) if match[0][1] == "#" else html5.get(match[0][1:], match[0])
 
-    while (decoded := re.sub(_ENTITY, decode, text)) != text:  # web text is often escaped twice
+    return re.sub(_ENTITY, decode, text)
+
+
+def _unescape(text: str) -> str:
+    while (decoded := unescape(text)) != text:  # web text is often escaped twice
         text = decoded
     return text
 

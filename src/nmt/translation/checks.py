@@ -100,7 +100,8 @@ def _directives(parts: Parts, syntax: Syntax) -> list[str]:
     found: list[str] = []
     for code in (part for part in parts if isinstance(part, Code)):
         if code.inner:
-            found.append("{" + code.text[1:].partition(",")[0].strip() + "}")
+            if any(selector[:-1].strip() == "other" for selector, _ in icu.branches_of(code)):  # or it is no message
+                found.append("{" + code.text[1:].partition(",")[0].strip() + "}")
             found += [
                 each for _, branch in icu.branches_of(code) for each in _directives(syntax.refine(branch), syntax)
             ]

@@ -110,7 +110,8 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
                     space = " " if text[position + len(piece) :][:1].isalnum() else space
                 continue
             starts.append(start)
-            space = " " if piece != marker and text[position + len(piece) :][:1].isalnum() else ""
+            ate_space = not is_text and piece != marker and text[position + len(piece) :][:1].isalnum()
+            space = " " if ate_space else ""
         position += len(piece)
     return words, starts, invented
 

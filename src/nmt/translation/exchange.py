@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nmt.text import grammars
+from nmt.text import grammars, icu
 from nmt.text.masking import Masked, corresponding
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of
 
@@ -10,10 +10,12 @@ from nmt.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of
 class Exchange:
     """A stored target in which only those codes are exchanged that the new source has otherwise."""
 
-    def __init__(self, new: Masked, old: Masked, target: Parts, is_stored_xml: bool) -> None:
-        self._new, self._is_stored_xml = new, is_stored_xml
+    def __init__(self, new: Masked, old: Masked, target: Parts, is_stored_xml: bool, is_text: bool) -> None:
+        """`is_text` says that tags are text in the new source's file, so that the person's own can stay."""
+        self._new, self._is_stored_xml, self._is_text = new, is_stored_xml, is_text
         self._successors = dict(zip(old.placeholders, new.placeholders, strict=False))
-        self.has_changes = [code.text for code in old.placeholders] != [code.text for code in new.placeholders]
+        changed = [code for before, code in self._successors.items() if code.text != before.text]
+        self.has_changes, self.needs_order = bool(changed), any(grammars.is_unnumbered(code.text) for code in changed)
         self._used: set[Code] = set()
         with_tags = self._successors | dict(zip(old.tag_codes, new.tag_codes, strict=False))
         self.parts = self._exchanged(old, target, with_tags)
@@ -34,7 +36,8 @@ class Exchange:
     def _exchanged(self, old: Masked, target: Parts, successors: dict[Code, Code]) -> Parts:
         twins = corresponding(old.placeholders + old.tag_codes, codes_of(target))
         paired = {code for pair in pairs_of(codes_of(target)).items() for code in pair}
-        keeps_tags = len(successors) > len(self._successors)
+        by_text = {code.text: twin for code, twin in twins.items() if code.kind is Kind.PLACEHOLDER}
+        twins = {code: by_text[code.text] for code in codes_of(target) if code.text in by_text} | twins  # repeated ones
         self._used = {successors[twin] for twin in twins.values() if twin in successors}
         parts: Parts = []
         for part in target:
@@ -42,15 +45,15 @@ class Exchange:
                 parts.append(part)
             elif (twin := twins.get(part)) in successors:
                 parts.append(self._successor(part, twin, successors[twin]))
+            elif not (twin or part.native) and (self._is_text or not (part.is_tag and _is_markup(part, paired))):
+                parts.append(part)  # the person's own addition
             elif part.kind in (Kind.BREAK, Kind.BOUNDARY):
-                parts.append(part if keeps_tags and not part.is_tag else " ")
-            elif not (twin or part.native or part in paired):  # the person's own addition
-                parts.append(part)
+                parts.append(" ")
         return joined(parts)
 
     def _successor(self, written: Code, old: Code, new: Code) -> Code:
-        if new.inner and new.text == old.text and not any(map(_is_native, new.inner)):
-            return written  # an ICU message, with the person's own branches
+        if new.inner and written.inner and not any(map(_is_native, new.inner)):
+            return icu.renamed(written, old, new) or new
         if (
             written.text == old.text
             or new.inner
@@ -63,6 +66,11 @@ class Exchange:
         if (number := grammars.position(written.text)) and new.text[0] == "%" and grammars.is_unnumbered(new.text):
             return replace(new, text=grammars.numbered(new.text, number))
         return new
+
+
+def _is_markup(tag: Code, paired: set[Code]) -> bool:
+    """As opposed to a word in angle brackets, such as <Enter>."""
+    return tag in paired or tag.kind is not Kind.OPEN
 
 
 def _is_native(part: str | Code) -> bool:

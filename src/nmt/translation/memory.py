@@ -248,4 +248,8 @@ def _best(candidates: list[tuple[int, Approved]], unit: Unit, codes: list[str]) 
     *others, best = (entry for table, entry in candidates if merit(table, entry) == top)
     rivals = [each.target for each in others if (each.source, each.form) == (best.source, best.form)]
     doubts = [f"the memory also has: {text[:60]}" for text in rivals if text.split() != best.target.split()][-1:]
-    return Hit(best, doubts if fits_form(best) else [*doubts, "taken from another plural form"])
+    if not fits_form(best):
+        doubts.append("taken from another plural form")
+    if unit.context and best.context not in ("", unit.context):
+        doubts.append(f"taken from another context: {best.context[:60]}")
+    return Hit(best, doubts)

@@ -1,6 +1,5 @@
 """Filling units and stretches from the memory. What a person wrote changes only where the new source differs."""
 
-import html
 import re
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from nmt.text import grammars
 from nmt.text.access_keys import take_access_key
 from nmt.text.markup import Format, Syntax
 from nmt.text.masking import STAND_IN, WORD, mask, mask_pair
+from nmt.text.normalize import unescape
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, plain, stripped, text_of
 from nmt.text.units import Outcome, Unit
 from nmt.translation.checks import changed_numbers, missed_terms, string_fault
@@ -45,18 +45,32 @@ def _as_written(unit: Unit, text: str, hit: Hit, glossary: Glossary) -> Outcome 
     if text != unit.markup[0]:
         if entry.is_xml:
             return None
-        parts: Parts = [Code(Kind.MARK, target if unit.syntax.format is Format.TEXT else html.unescape(target))]
+        parts: Parts = [Code(Kind.MARK, target if unit.syntax.format is Format.TEXT else unescape(target))]
     elif _suits_xml(text, target) if unit.is_xml else not entry.is_xml:
-        parts = [Code(Kind.MARK, re.sub("<[^<>]*>", "", html.unescape(target)), native=target)]
+        parts = [Code(Kind.MARK, re.sub("<[^<>]*>", "", unescape(target)), native=target)]
     else:
         return None
     sides = (entry.source, entry.target) if entry.is_xml else (text, target)
     fault = string_fault(*sides, unit.syntax, may_omit=unit.form is not None)
-    if unit.syntax.grammar and entry.flag != unit.syntax.flag and (fault or not _is_escaped(unit, text, target)):
-        return None  # it was written for another kind of string
-    warnings = [*hit.doubts, *([f"check its placeholders: {fault}"] if fault else [])]
-    warnings += missed_terms(glossary.find(plain(unit.source)), target)
-    return Outcome(parts, "memory", 1.0, round(OF_THE_MEMORY - 0.2 * bool(warnings), 3), warnings, not hit.doubts)
+    doubts = list(hit.doubts)
+    if unit.syntax.grammar:
+        fault = fault or (None if _is_escaped(unit, text, target) else "a sign is not escaped")
+        if fault and entry.flag != unit.syntax.flag:
+            return None  # it was written for another kind of string
+    remarks = [f"check its placeholders: {fault}"] if fault else []
+    if unit.syntax.grammar:  # then the fault is certain, and the string must not ship
+        doubts, remarks = doubts + remarks, []
+    if not unit.is_xml and any((text[end] == "\n") != (target[end] == "\n") for end in (0, -1) if target):
+        doubts.append("check its line breaks at the start and the end")
+    if unit.is_xml and _elements(text) - _elements(target):
+        doubts.append("it lacks a code of the source")
+    warnings = doubts + remarks + missed_terms(glossary.find(plain(unit.source)), target)
+    return Outcome(parts, "memory", 1.0, round(OF_THE_MEMORY - 0.2 * bool(warnings), 3), warnings, not doubts)
+
+
+def _elements(markup: str) -> set[tuple[str, str]]:
+    """Each with its id."""
+    return set(re.findall(r"""<([\w:.-]+)(?:[^<>]*?\sid=["']([^"']*))?""", markup))
 
 
 def _is_escaped(unit: Unit, source: str, target: str) -> bool:
@@ -68,12 +82,12 @@ def _is_escaped(unit: Unit, source: str, target: str) -> bool:
 
 
 def _suits_xml(source: str, target: str) -> bool:
-    """It has to be well-formed, and must not bring elements that only another file knows."""
+    """It has to be well-formed, and must not bring codes that only another file knows."""
     try:
         etree.fromstring("<a>{}</a>".format(re.sub(r"(?<=[ </])([a-z]+):(?=[A-Za-z])", r"\1", target)))
     except etree.XMLSyntaxError:
         return False
-    return set(re.findall(r"<[\w:.-]+", target)) <= set(re.findall(r"<[\w:.-]+", source))
+    return _elements(target) <= _elements(source)
 
 
 def look_up(memory: Memory, glossary: Glossary, decoder: Decoder, stretches: list[Stretch]) -> list[Stretch]:
@@ -89,7 +103,7 @@ def look_up(memory: Memory, glossary: Glossary, decoder: Decoder, stretches: lis
             stretch.warnings += [f"changed number: {number}" for number in changed_numbers(source, target)]
             if exchange.lacking or (stretch.masked.tags and not exchange.has_tags):
                 unplaced.append((stretch, exchange))
-            elif exchange.has_changes:
+            elif exchange.needs_order:
                 _put_in_order(stretch)
     # Codes that the memory lacks are placed by the attention that the model pays while it reads that translation.
     queries = [Query(each.masked.text, wants_attention=True, forced=mask(own.parts).text) for each, own in unplaced]
@@ -108,7 +122,7 @@ def _place(stretch: Stretch, exchange: Exchange, hypothesis: Hypothesis) -> None
     complete(source, alignment, exchange.lacking)
     stretch.result = compose(words, place_tags(source, alignment))
     stretch.warnings += [f"placed by guess: {code.text[:40]}" for code in exchange.lacking]
-    if exchange.has_changes:
+    if exchange.needs_order:
         _put_in_order(stretch)
 
 
@@ -123,11 +137,17 @@ def _exchange(stretch: Stretch, entry: Approved) -> Exchange | None:
         target = take_access_key(target, key)[0] if key else target
     is_unescaped = _has_entities(entry.source) and not _has_entities(text_of(stretch.parts))
     if not entry.is_xml and (syntax.format is not Format.TEXT or is_unescaped):
-        target = [html.unescape(part) if isinstance(part, str) else part for part in target]
+        target = [unescape(part) if isinstance(part, str) else part for part in target]
     old = mask(source, stretch.normalize)
     if not target or len(old.placeholders) != len(stretch.masked.placeholders):
         return None
-    exchange = Exchange(stretch.masked, old, syntax.grammar.escaped(target) if syntax.grammar else target, entry.is_xml)
+    exchange = Exchange(
+        stretch.masked,
+        old,
+        syntax.grammar.escaped(target) if syntax.grammar else target,
+        entry.is_xml,
+        syntax.format is Format.TEXT,
+    )
     own = (code for code in codes_of(exchange.parts) if code not in stretch.masked.placeholders)
     if not stretch.is_root and any(grammars.position(code.text) for code in own):
         return None  # a position such as %2$s counts from the start of the whole string
@@ -139,7 +159,7 @@ def _exchange(stretch: Stretch, entry: Approved) -> Exchange | None:
 
 
 def _has_entities(text: str) -> bool:
-    return html.unescape(text) != text
+    return unescape(text) != text
 
 
 def _put_in_order(stretch: Stretch) -> None:

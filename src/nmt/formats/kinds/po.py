@@ -197,7 +197,9 @@ class Catalog(Document):
             may_omit = not plurals.is_one_shared and grammars.may_omit(unit.syntax.flag, message.plural)
             singular = plurals.one if plurals.count > 1 and _fits(unit, may_omit) else None
             for index in range(max(plurals.count, self._own_forms(message))):
-                yield _form(unit, message.source if index == singular else message.plural, index)
+                form = _form(unit, message.source if index == singular else message.plural, index)
+                is_gap = form.state is State.DONE and index < len(message.translations) and not message.form(index)
+                yield replace(form, state=State.MISSING) if is_gap else form
         if drafts:
             say(
                 f"Note: {self.name} has {counted(drafts, 'fuzzy translation')} that nmt leaves for you to check. After "
@@ -208,7 +210,10 @@ class Catalog(Document):
         if translations:
             yield from self._header_edits()
         for message, units in groupby(translations, lambda unit: unit.place):
-            forms = [translations[unit] for unit in units]
+            written = [
+                Outcome([text], is_approved=True) for text in message.translations
+            ]  # around a form that was empty
+            forms = list((dict(enumerate(written)) | {unit.form or 0: translations[unit] for unit in units}).values())
             keywords = (
                 f"msgstr[{index}]" if message.plural else "msgstr" for index in range(self._form_count(message, forms))
             )
@@ -220,9 +225,10 @@ class Catalog(Document):
 
     def _comments(self, message: Message, outcomes: list[Outcome]) -> str:
         """nmt's notes come first, as gettext wants a translator's comments."""
-        old = [spelt_entry(OLD_TEXT.strip(), text, " ") for text in message.translations if text]
+        is_stale = _state(message) is State.STALE
+        old = [spelt_entry(OLD_TEXT.strip(), text, " ") for text in message.translations if text and is_stale]
         notes = [*dict.fromkeys(NOTE + note for each in outcomes for note in each.notes), *old]
-        lines = self.text[message.start : message.keywords_start].splitlines()
+        lines = re.findall(r"[^\r\n]+", self.text[message.start : message.keywords_start])
         kept = [line for line in lines if line.startswith(OLD_TEXT) or not line.startswith((NOTE, "#|", "#,"))]
         flags = [flag for flag in message.flags if flag != "fuzzy"]
         if not all(each.is_approved for each in outcomes):

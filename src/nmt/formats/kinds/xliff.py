@@ -19,6 +19,7 @@ from nmt.text.segment import Code, Parts, plain, spelt
 from nmt.text.units import Outcome, State, Unit
 
 _MARKS = ".//{*}mrk[@mtype='seg']"
+_MSGCTXT = ".//{*}context[@context-type='x-gettext-msgctxt']"
 _NEW_STATES = {"new", "needs-translation", "initial"}
 _UNFINISHED_STATES = {*_NEW_STATES, "needs-l10n", "needs-adaptation"}
 _CLOSED_STATES = {"final", "signed-off", "reviewed"}
@@ -68,9 +69,8 @@ class _Segment:
 
 def _segments(unit: Any) -> list[_Segment]:
     if local_name(unit) == "unit":
-        return [
-            _Segment(unit, each.find("{*}source"), each.find("{*}target"), each) for each in unit.iterfind("{*}segment")
-        ]
+        parts = unit.iterchildren("{*}segment", "{*}ignorable")
+        return [_Segment(unit, each.find("{*}source"), each.find("{*}target"), each) for each in parts]
     source, segmented, target = (unit.find(f"{{*}}{name}") for name in ("source", "seg-source", "target"))
     marks = [] if segmented is None else segmented.findall(_MARKS)
     targets = {} if target is None else {mark.get("mid"): mark for mark in target.iterfind(_MARKS)}
@@ -90,14 +90,16 @@ def _units(element: Any) -> Iterator[Unit]:
     limit = limit or next((value.split(",")[-1] for name, value in element.items() if "sizeRestriction" in name), "")
     shared = Unit(
         [],
-        key=element.get("resname") or element.get("name") or element.get("id", ""),
-        context=element.findtext(".//{*}context[@context-type='x-gettext-msgctxt']") or "",
+        key=element.get("id", ""),
+        context=element.findtext(_MSGCTXT) or element.get("resname") or element.get("name", ""),
         note="\n".join(note.text or "" for note in element.iter("{*}note")),
         max_length=int(limit) if limit.isdecimal() else None,
         is_xml=True,
     )
     for segment in (each for each in _segments(element) if each.source is not None):
         source = sources.parts(segment.source)
+        if local_name(segment.source.getparent()) == "ignorable":  # it is read only for its annotations
+            continue
         target = [] if segment.target is None else sources.parts_of_target(segment.target, segment.source)
         state = _state(segment, source, target, is_closed=segment.is_locked or (is_kept and not has_exceptions))
         markup = spelt(source, escaped), spelt(target, escaped)
@@ -215,9 +217,11 @@ class Xliff(Document):
             content = self._content(segmented, {mark: filled.get(mark, "") for mark in segmented.iterfind(_MARKS)})
         else:
             content = self._content(target, {segment.target: text for segment, text in texts.items()})
-        start, end, text = self._target(
-            source if segmented is None else segmented, target, content, _status(translations)
-        )
+        is_approved = all(each.is_approved for each in translations.values())
+        # The state is that of the whole target, so it rises only if no segment of it stays as it was.
+        keeps_state = is_approved and target is not None and len(translations) < len(target.findall(_MARKS))
+        status = {} if keeps_state else _status(translations)
+        start, end, text = self._target(source if segmented is None else segmented, target, content, status)
         notes = (
             self._indent(source) + _element(element, "note", {"from": "nmt"}, note) for note in _notes(translations)
         )
@@ -226,10 +230,9 @@ class Xliff(Document):
             if (definition := unit.place.definition) is not None:
                 exact = {"conf": "Translated", "origin": "tm", "percent": "100"}
                 yield self._set(definition, exact if outcome.is_approved else {"conf": "Draft", "origin": "mt"})
-        if element.get(_MEMOQ_STATUS):
+        if element.get(_MEMOQ_STATUS) and status:
             prefix = next(prefix for prefix, space in element.nsmap.items() if space == "MQXliff")
             exact = {f"{prefix}:status": "PreTranslated", f"{prefix}:percent": "100"}
-            is_approved = all(each.is_approved for each in translations.values())
             yield self._set(element, exact if is_approved else {f"{prefix}:status": "MachineTranslated"})
 
     def _indent(self, element: Any) -> str:
