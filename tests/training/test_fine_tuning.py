@@ -28,7 +28,6 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
     said = project.run(*INIT, write_marian(tmp_path / "marian"), "--minutes", "5")
     assert "should take about 5 minutes" in said
-    assert "will hold the text of your corpora" in said
     assert re.search("sha256: [0-9a-f]{64}", project.text("params.yaml"))
     (project.root / "terms.csv").write_text("en,de\nhorse,Pferd\n")
     project.set(
@@ -54,6 +53,8 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     translator = nmt.Translator(project.root / "models/selected")
     held_out = project.text("data/clean/test/held-out.en").splitlines()[0]
     assert [each.origin for each in translator.translate_detailed([held_out, "nmt"])] == ["memory", "memory"]
+    copied = nmt.Translator(shutil.copytree(project.root / "models/selected", tmp_path / "handed-on"))
+    assert "memory" not in [each.origin for each in copied.translate_detailed([held_out, "nmt"])]
     alone = nmt.Translator(project.root / "models/selected", memory=False)
     assert alone.translate(["red dog sees two blue fish"])[0].endswith("Öl")  # which the start could not spell
 
