@@ -375,5 +375,19 @@ def test_emphasis_that_markdown_cannot_spell_is_written_as_html(save):
     assert with_memory(save("a.md", "Press **Save** now"), pair) == "Jetzt <strong>„Sichern“</strong>drücken"
 
 
+@pytest.mark.skipif(not shutil.which("msgmerge"), reason="needs gettext's msgmerge")
+@pytest.mark.parametrize("options", [[], ["--previous"]])
+def test_what_msgmerge_copied_from_a_similar_message_is_translated_again(save, options):
+    header = 'msgid ""\nmsgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n'
+    old = 'msgid "Open all files"\nmsgstr "Alles öffnen"\n\n'
+    catalog = save("de.po", header + old)
+    template = save("a.pot", f'{header}msgid "Open all files"\nmsgstr ""\n\nmsgid "Open all files now"\nmsgstr ""\n')
+    subprocess.run(["msgmerge", "-qU", *options, catalog, template], check=True)
+    assert catalog.read_text().count('msgstr "Alles öffnen"') == 2
+    text = translated(catalog).decode()
+    assert old in text
+    assert '# nmt: was "Alles öffnen"\n#, fuzzy\nmsgid "Open all files now"\nmsgstr "Öffne' in text
+
+
 def test_a_template_is_written_as_a_catalog():
     assert list(planned_outputs([Path("app.pot")], Path("out"), [])) == [(Path("app.pot"), Path("out/app.po"))]

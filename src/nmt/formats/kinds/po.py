@@ -57,6 +57,10 @@ def _state(message: Message) -> State:
     return State.STALE if any(line.startswith("#|") for line in message.comments) else State.DRAFT
 
 
+def _is_foreign_draft(message: Message) -> bool:
+    return _state(message) is State.DRAFT and not any(line.startswith(NOTE) for line in message.comments)
+
+
 def _form(unit: Unit, source: str, index: int) -> Unit:
     return replace(unit, source=[source], target=[unit.place.form(index)], form=index)
 
@@ -173,6 +177,15 @@ class Catalog(Document):
     def _plurals(self) -> Plurals | None:
         return Plurals.parse(self._new_header.get("Plural-Forms") or header_of(self._messages).get("plural-forms", ""))
 
+    @cached_property
+    def _finished(self) -> set[tuple[str, ...]]:
+        return {tuple(each.translations) for each in self._messages if _state(each) in (State.DONE, State.OBSOLETE)}
+
+    def _state(self, message: Message) -> State:
+        """Plain `msgmerge` records no earlier source, but what it copied from another entry is outdated too."""
+        is_copy = _is_foreign_draft(message) and tuple(message.translations) in self._finished
+        return State.STALE if is_copy else _state(message)
+
     def _own_forms(self, message: Message) -> int:
         """How many forms the entry has, unless the header's rule is new."""
         return 0 if "Plural-Forms" in self._new_header else len(message.translations)
@@ -185,9 +198,9 @@ class Catalog(Document):
 
     def read(self) -> Iterator[Unit]:
         plurals, drafts = self._plurals, 0
-        for unit in (_unit(message) for message in self._messages if not message.is_header):
-            message = unit.place
-            drafts += unit.state is State.DRAFT and not any(line.startswith(NOTE) for line in message.comments)
+        for message in (each for each in self._messages if not each.is_header):
+            unit = replace(_unit(message), state=self._state(message))
+            drafts += unit.state is State.DRAFT and _is_foreign_draft(message)
             if not message.plural or not (plurals or unit.is_open):
                 yield unit
                 continue
@@ -225,7 +238,7 @@ class Catalog(Document):
 
     def _comments(self, message: Message, outcomes: list[Outcome]) -> str:
         """nmt's notes come first, as gettext wants a translator's comments."""
-        is_stale = _state(message) is State.STALE
+        is_stale = self._state(message) is State.STALE
         old = [spelt_entry(OLD_TEXT.strip(), text, " ") for text in message.translations if text and is_stale]
         notes = [*dict.fromkeys(NOTE + note for each in outcomes for note in each.notes), *old]
         lines = re.findall(r"[^\r\n]+", self.text[message.start : message.keywords_start])
