@@ -27,9 +27,27 @@ def change(name, gain, p=0.001, pairs=100):
     ],
 )
 def test_only_a_significant_gain_without_a_fall_is_promoted(sets, promoted, reason):
-    judgement = decide(dict(sets), None, [], Retrain())
+    judgement = decide(dict(sets), {}, [], Retrain())
     assert judgement.promoted is promoted
     assert reason in " ".join(judgement.reasons)
+
+
+@pytest.mark.parametrize(
+    ("alignments", "is_blamed"),
+    [
+        ({NEW: 0.5, OLD: 30}, True),
+        ({NEW: 0.5, OLD: 2, SetName(SetKind.GUARD, "legal"): 30}, True),
+        ({NEW: 0.5}, True),
+        ({NEW: 0.5, OLD: 2}, False),
+        ({NEW: 4, OLD: 6}, False),
+        ({NEW: 8, OLD: 40}, False),
+        ({OLD: 40}, False),
+    ],
+)
+def test_new_data_is_not_called_misaligned_where_the_model_is_as_weak_on_old_data(alignments, is_blamed):
+    judgement = decide(dict([change(NEW, 5), change(OLD, 0)]), alignments, [], Retrain())
+    assert ("looks misaligned" in " ".join(judgement.reasons)) is is_blamed
+    assert judgement.promoted is not is_blamed
 
 
 def test_the_first_model_only_has_to_clear_the_floor():

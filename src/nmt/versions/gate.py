@@ -1,5 +1,6 @@
 """Deciding whether a candidate may replace the production model."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -103,7 +104,7 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
     engines = [engine_hiding(model, list(sets.values()), params.cluster.device) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
     results: Results = {}
-    metric, alignment = bleu_metric(params.data.target_lang, params.score.tokenize), None
+    metric, alignments = bleu_metric(params.data.target_lang, params.score.tokenize), {}
     metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
     for name, pairs in sets.items():
         references = pairs["target"].to_list()
@@ -114,12 +115,12 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
         if theirs:
             comparison = compare(metric, theirs[0].hypotheses, ours, references)
             result.production, result.p_value = comparison.baseline, comparison.p_value
-        if name == NEW and len(pairs) >= MIN_PAIRS:
-            alignment = alignment_of(ours, references)
+        if len(pairs) >= MIN_PAIRS:
+            alignments[name] = alignment_of(ours, references)
         results[name] = result
     if not production:
         return decide_first(results, params.retrain)
-    return decide(results, alignment, unusable, params.retrain)
+    return decide(results, alignments, unusable, params.retrain)
 
 
 def alignment_of(hypotheses: list[str], references: list[str]) -> float:
@@ -133,6 +134,13 @@ def alignment_of(hypotheses: list[str], references: list[str]) -> float:
     return own - other
 
 
+def _is_misaligned(alignments: dict[SetName, float]) -> bool:
+    """A weak model is as far from any references, so the new data is blamed only where other data does far better."""
+    trusted = (value for name, value in alignments.items() if name.kind in (SetKind.OLD, SetKind.GUARD))
+    best = max(trusted, default=math.inf)
+    return best >= MIN_ALIGNMENT and alignments.get(NEW, math.inf) < min(MIN_ALIGNMENT, best / 2)
+
+
 def decide_first(results: Results, retrain: Retrain) -> Judgement:
     sets, bleu = list(results.values()), results[OVERALL].candidate if OVERALL in results else 0.0
     if OVERALL not in results and not retrain.floor:
@@ -144,7 +152,7 @@ def decide_first(results: Results, retrain: Retrain) -> Judgement:
     return Judgement(True, [f"It is the first model, with BLEU {bleu:.2f} on the gate set."], sets)
 
 
-def decide(results: Results, alignment: float | None, unusable: list[SetName], retrain: Retrain) -> Judgement:
+def decide(results: Results, alignments: dict[SetName, float], unusable: list[SetName], retrain: Retrain) -> Judgement:
     def change(each: GateSet) -> str:
         figures = f"from {each.production:.2f} to {each.candidate:.2f} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
         return f"On {'the ' * (each is not results.get(OVERALL))}{each.name}, BLEU went {figures}"
@@ -176,9 +184,9 @@ def decide(results: Results, alignment: float | None, unusable: list[SetName], r
         faults.append(f"Fewer than {MIN_PAIRS} held-out pairs are new to both models. Raise clean.held_out.gate.")
     elif not gains:
         faults += [f"{change(each)}: no significant gain." for each in telling]
-    if alignment is not None and alignment < MIN_ALIGNMENT:
+    if _is_misaligned(alignments):
         faults.append(
             "The new data looks misaligned: its translations are hardly closer to their own references than to "
-            f"others (by {alignment:.1f} chrF). Look at it with `nmt pairs`."
+            f"others (by {alignments[NEW]:.1f} chrF). Look at it with `nmt pairs`."
         )
     return Judgement(not faults, faults or [f"{change(each)}." for each in gains + guarded], list(results.values()))
