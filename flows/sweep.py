@@ -128,13 +128,16 @@ def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
 
 
 def _publish(results: Sweep) -> str:
-    rows, best = results.rows(), results.ranked()[0]
+    rows, best = results.rows(), results.best()
     with atomic_folder(Project().sweep) as folder:
         write_text(folder / "sweep.csv", spreadsheet(rows))
         results.plot(folder / "curves.png")
     advice = (
         f"The best on dev is {best.label()}. To adopt it, set that in params.yaml and run `dvc repro`, which takes its "
         f"model from the cache. `dvc exp apply {best.name} && dvc repro` also brings back the trial's other files."
+        if best
+        else "No trial is the best, since their dev sets or their tokenizers for BLEU differ. To compare them, give "
+        "one set under data.dev, and leave its normalisation and score.tokenize out of the sweep."
     )
     create_markdown_artifact(f"{markdown(rows)}\n\n{markdown([[advice]])}", key="sweep")
     failures = [f"{trial.name} failed. {trial.failure}" for trial in results.trials if trial.failure]

@@ -55,15 +55,21 @@ class Sweep(Record):
             self.trials, key=lambda each: (-each.outcome.dev_bleu, each.outcome.timing.real) if each.outcome else (1, 0)
         )
 
+    def best(self) -> Trial | None:
+        """None unless all that finished were scored on the same references, with the same tokenizer."""
+        outcomes = [each.outcome for each in self.trials if each.outcome]
+        return self.ranked()[0] if len({(each.tokenize, *each.references) for each in outcomes}) == 1 else None
+
     def rows(self) -> Rows:
         trials = self.ranked()
         figures = ["real s", "user s", "sys s", "tokens/s", "dev BLEU", "gap", "p", "significant"]
-        rows, best = [["experiment", *trials[0].values, *figures]], trials[0].outcome
+        rows, best = [["experiment", *trials[0].values, *figures]], self.best()
         for trial in trials:
             cells, own = [""] * (len(figures) - 1) + ["failed"], trial.outcome
-            if own and best:
+            if own:
                 cells = [f"{seconds:.1f}" for seconds in (own.timing.real, own.timing.user, own.timing.system)]
-                cells += [f"{own.target_tokens_per_second:.0f}", f"{own.dev_bleu:.2f}", *_gap(best, own)]
+                cells += [f"{own.target_tokens_per_second:.0f}", f"{own.dev_bleu:.2f}"]
+                cells += _gap(best.outcome, own) if best and best.outcome else ["", "", "not comparable"]
             rows.append([trial.name, *map(shown, trial.values.values()), *cells])
         return rows
 
@@ -86,8 +92,6 @@ def _gap(best: Outcome, other: Outcome) -> list[str]:
     if other is best:
         return ["", "", "best"]
     gap = f"{other.dev_bleu - best.dev_bleu:.2f}"
-    if (other.references, other.tokenize) != (best.references, best.tokenize):
-        return [gap, "", "not comparable"]
     metric = bleu_metric(best.target_lang, best.tokenize)
     p_value = compare(metric, best.hypotheses, other.hypotheses, best.references).p_value
     return [gap, f"{p_value:.3f}", "yes" if p_value < SIGNIFICANCE else "no"]
