@@ -83,22 +83,12 @@ def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_tra
     assert not list((tmp_path / "export").rglob("memory.parquet"))
 
 
-def test_a_damaged_model_without_checksums_gets_a_warning(released, capsys):
-    nmt.Translator(released.root / "models/selected")
-    assert not capsys.readouterr().err
-    with (released.root / "models/selected/model.bin").open("r+b") as file:
-        file.seek(8192)
-        file.write(bytes(4096))
-    nmt.Translator(released.root / "models/selected")
-    assert "model.bin has a block of zeros" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     "command",
     [
         "init d --preset wmt14-big --source-lang en --target-lang de --train a b --train c --dev d --test e",
         "translate --model m --int8 --beam 2 --device cpu --encoding cp1252",
-        "translate --mod m --beam-size 2 --dev cuda --enc cp1252",
+        "translate --mod m --beam 2 --dev cuda --enc cp1252",
         "score h r r --target-lang de --tokenize none --encoding cp1252 --json",
         "pairs a b --source-lang en --target-lang de --normalize --members x y --format csv --encoding e --delimiter , "
         "--no-quoted --header --columns 1 2 --skip-bad-rows --sheet s --translator t --sacrebleu n",

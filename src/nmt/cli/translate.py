@@ -33,15 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist in DIR, inputs included")
     parser.add_argument(
         "--model",
-        "--m",
         type=Path,
         metavar="DIR",
         help="a model folder (default: models/production, or else models/selected)",
     )
     parser.add_argument("--int8", action="store_true", help="use the int8 copy that each promoted version has")
-    parser.add_argument(
-        "--beam", "--beam-size", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)"
-    )
+    parser.add_argument("--beam", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--encoding", help="of the input, if it is not UTF-8 or UTF-16. Standard output is UTF-8")
     parser.add_argument(

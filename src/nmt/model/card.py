@@ -1,6 +1,5 @@
 """The file that makes a model folder self-contained."""
 
-import mmap
 import zlib
 from pathlib import Path
 from typing import Self
@@ -8,7 +7,6 @@ from typing import Self
 from pydantic import BaseModel
 
 from nmt.model.settings import Decode, EngineSettings, Model
-from nmt.system.progress import say
 from nmt.system.storage import DamagedError, Record
 
 CARD = "nmt.json"
@@ -71,8 +69,6 @@ class ModelCard(Record):
         for name, checksum in self.checksums.items():
             if crc32(folder / name) != checksum:
                 raise DamagedError(f"{folder / name} is damaged. {COPY_AGAIN}")
-        if not self.checksums and _has_hole(folder / "model.bin", self.model.width):
-            say(f"Warning: {folder / 'model.bin'} has a block of zeros, so it is probably damaged. {COPY_AGAIN}")
 
 
 def crc32(path: Path) -> int:
@@ -81,9 +77,3 @@ def crc32(path: Path) -> int:
         while block := file.read(2**22):
             checksum = zlib.crc32(block, checksum)
     return checksum
-
-
-def _has_hole(path: Path, width: int) -> bool:
-    """For a card without checksums. A model's longest run of zeros is half of its first position encoding."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(bytes(max(500, 2 * width + 256))) >= 0
