@@ -12,8 +12,8 @@ BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiv
 KINDS = {"string": "text", "boolean": "true, false", "null": "null"}
 HEADING = """# Parameters
 
-`make docs` writes this page from the typed model in `src/nmt/params/`. A preset may set other values than these
-defaults. `params.yaml` is YAML 1.2, so `no` is Norwegian and `1e-4` is a number.
+`make docs` writes this page from the typed model in `src/nmt/project/params/`. A preset may set other values than
+these defaults. `params.yaml` is YAML 1.2, so `no` is Norwegian and `1e-4` is a number.
 """
 
 
