@@ -137,7 +137,7 @@ def changes_in(catalogs, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("language", ["fr", "pl", "he", "ja", pytest.param("*", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("language", ["fr", "pl", "he", "ja", "fa", pytest.param("*", marks=pytest.mark.slow)])
 def test_no_entry_of_django_changes(tmp_path, language):
     found = [(path, path.parts[-3]) for path in package_catalogs("django", f"{language}/LC_MESSAGES/*.po")]
     translated = [(path, tag) for path, tag in found if not tag.startswith("en") and load(path).translated_entries()]

@@ -35,6 +35,8 @@ class Unit:
     note: str = ""
     form: int | None = None
     """Which plural form it is."""
+    plural: str = ""
+    """The source of its message's plural, whose arguments every form gets."""
     max_length: int | None = None
     markup: tuple[str, str] = ("", "")
     """The source and the target as the file spells them, where that differs from their text."""

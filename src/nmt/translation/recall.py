@@ -52,6 +52,8 @@ def _as_written(unit: Unit, text: str, hit: Hit, glossary: Glossary) -> Outcome 
         return None
     sides = (entry.source, entry.target) if entry.is_xml else (text, target)
     fault = string_fault(*sides, unit.syntax, may_omit=unit.form is not None)
+    if fault and unit.plural:  # "an hour ago" may be translated with the number
+        fault = string_fault(unit.plural, target, unit.syntax, may_omit=True)
     doubts = list(hit.doubts)
     if unit.syntax.grammar:
         fault = fault or (None if _is_escaped(unit, text, target) else "a sign is not escaped")

@@ -43,6 +43,7 @@ def _unit(message: Message) -> Unit:
         context=message.fields.get("msgctxt", ""),
         note=message.developer_comment,
         max_length=int(limit) if limit else None,
+        plural=message.plural,
         place=message,
     )
 
