@@ -114,13 +114,10 @@ def _says_all(source: str, target: str, entries: list[Approved]) -> bool:
 def _with_entries(chunk: pl.DataFrame, entries: dict[int, list[Approved]]) -> pl.DataFrame:
     has_breaks = pl.any_horizontal(pl.all().str.strip_chars().str.contains(BREAKS))  # which reading takes out
     entries = {row: [Approved(*chunk.row(row))] for row in chunk.select(has_breaks).to_series().arg_true()} | entries
+    in_xml = {row: own[0] for row, own in entries.items() if own and own[0].is_xml}
     columns = {
-        "source_xml": {
-            row: own[0].source for row, own in entries.items() if own and own[0].is_xml and "<" in own[0].source
-        },
-        "target_xml": {
-            row: own[0].target for row, own in entries.items() if own and own[0].is_xml and "<" in own[0].target
-        },
+        "source_xml": {row: entry.source for row, entry in in_xml.items() if "<" in entry.source},
+        "target_xml": {row: entry.target for row, entry in in_xml.items() if "<" in entry.target},
         APPROVED: {row: json.dumps(own, ensure_ascii=False) for row, own in entries.items() if own},
     }
     if not (columns["source_xml"] or columns["target_xml"]):

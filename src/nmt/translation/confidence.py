@@ -28,6 +28,10 @@ def features(sentence: Sentence) -> list[float]:
     ]
 
 
+def of_the_memory(warnings: Sequence[str]) -> float:
+    return OF_THE_MEMORY - 0.2 * bool(warnings)
+
+
 def confidence(own: Sequence[float], weights: Sequence[float]) -> float:
     return min(1.0, max(0.0, float(np.dot(own, weights or DEFAULT_WEIGHTS))))
 

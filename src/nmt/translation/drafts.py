@@ -13,7 +13,7 @@ from nmt.text.segment import Code, Kind, Parts, codes_of, joined, text_of
 from nmt.translation.checks import Fault, Problem, faults_of, missed_terms
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.glossary import Term
-from nmt.translation.placement import Alignment, Word, complete, compose, in_order, place_tags, words_of
+from nmt.translation.placement import REORDERED, Alignment, Word, complete, compose, in_order, place_tags, words_of
 from nmt.translation.prompts import Prompt
 
 _SCRAP = r"\[ ?\p{L}{0,2}\d{1,3}(?: ?\]|[^\w\s.,:;!?\[])?|\b\p{L}{0,2}\d{1,3}\]"  # as [1- and [N1] are of [1]
@@ -51,7 +51,7 @@ class Draft:
             if code not in present
         ]
         if text_of(in_order(present, source.placeholders)) != text_of(present):
-            faults.append(Fault(Problem.PLACEHOLDER, "placeholders were put back into the source's order"))
+            faults.append(Fault(Problem.PLACEHOLDER, REORDERED))
         faults += [Fault(Problem.PLACEHOLDER, f"removed, as the source lacks it: {each[:40]}") for each in invented[:3]]
         return cls(prompt, hypothesis, words, starts, text, faults, lost)
 

@@ -23,6 +23,7 @@ from nmt.translation.decoder import Decoder, Query
 from nmt.translation.drafts import readable
 from nmt.translation.glossary import GLOSSARY, Glossary
 from nmt.translation.memory import Memory, Preparation
+from nmt.translation.placement import REORDERED
 from nmt.translation.sentences import Sentence, translate_sentences
 from nmt.translation.stretches import Stretch
 
@@ -190,11 +191,7 @@ class Engine:
 
 def _of_leaf(leaf: Stretch, weights: list[float]) -> Outcome:
     """Its `parts` are its source, which gives it its weight."""
-    sure = (
-        confidence.confidence(leaf.features, weights)
-        if leaf.features
-        else confidence.OF_THE_MEMORY - 0.2 * bool(leaf.warnings)
-    )
+    sure = confidence.confidence(leaf.features, weights) if leaf.features else confidence.of_the_memory(leaf.warnings)
     match = leaf.match.similarity if leaf.match else None
     return Outcome([leaf.masked.text], leaf.origin, match, sure, leaf.warnings, features=[leaf.features])
 
@@ -234,7 +231,7 @@ def _as_valid_string(parts: Parts, root: Stretch) -> tuple[Parts, list[str]]:
     if len(codes) == len(codes_of(parts)):
         parts = [codes.pop(0) if isinstance(part, Code) else part for part in parts]
         if not string_fault(plain(source), plain(parts), syntax):
-            return _without_outer_breaks(parts), ["placeholders were put back into the source's order"]
+            return _without_outer_breaks(parts), [REORDERED]
     return source, [f"left untranslated, since {fault}"]
 
 

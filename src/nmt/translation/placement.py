@@ -12,6 +12,7 @@ from nmt.text.segment import Code, Kind, Parts, joined, pairs_of
 
 SPELLING_WEIGHT = 1.0
 POSITION_WEIGHT = 0.02
+REORDERED = "placeholders were put back into the source's order"
 INSIDE = 0.45  # the share of a word's alignment that has to fall into a pair of tags
 
 

@@ -14,12 +14,12 @@ from nmt.text.normalize import unescape
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, plain, stripped, text_of
 from nmt.text.units import Outcome, Unit
 from nmt.translation.checks import changed_numbers, missed_terms, string_fault
-from nmt.translation.confidence import OF_THE_MEMORY
+from nmt.translation.confidence import of_the_memory
 from nmt.translation.decoder import Decoder, Hypothesis, Query
 from nmt.translation.exchange import Exchange
 from nmt.translation.glossary import Glossary
 from nmt.translation.memory import Hit, Match, Memory
-from nmt.translation.placement import Alignment, complete, compose, in_order, place_tags, words_of
+from nmt.translation.placement import REORDERED, Alignment, complete, compose, in_order, place_tags, words_of
 from nmt.translation.prompts import Prompt
 from nmt.translation.stretches import Stretch
 
@@ -67,7 +67,7 @@ def _as_written(unit: Unit, text: str, hit: Hit, glossary: Glossary) -> Outcome 
     if unit.is_xml and _elements(text) - _elements(target):
         doubts.append("it lacks a code of the source")
     warnings = doubts + remarks + missed_terms(glossary.find(plain(unit.source)), target)
-    return Outcome(parts, "memory", 1.0, round(OF_THE_MEMORY - 0.2 * bool(warnings), 3), warnings, not doubts)
+    return Outcome(parts, "memory", 1.0, round(of_the_memory(warnings), 3), warnings, not doubts)
 
 
 def _elements(markup: str) -> set[tuple[str, str]]:
@@ -168,4 +168,4 @@ def _put_in_order(stretch: Stretch) -> None:
     assert stretch.result is not None
     if (ordered := in_order(stretch.result, stretch.masked.placeholders)) != stretch.result:
         stretch.result = joined(ordered)
-        stretch.warnings.append("placeholders were put back into the source's order")
+        stretch.warnings.append(REORDERED)

@@ -68,7 +68,7 @@ def _form(unit: Unit, source: str, index: int) -> Unit:
 
 def _fits(unit: Unit, may_omit: bool) -> bool:
     """Whether the singular's translation can take the arguments that the program gives for the plural."""
-    singular, plural = (directives_in(text, unit.syntax.grammar) for text in (unit.place.source, unit.place.plural))
+    singular, plural = (directives_in(text, unit.syntax.grammar) for text in (unit.place.source, unit.plural))
     return not grammars.argument_fault(plural, singular, may_omit)
 
 
