@@ -1,7 +1,7 @@
 # The built-in sample: English to German, from the translations that ship with four Python packages.
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
 
-version: 1                 # The version of this file's format.
+version: 2                 # The version of this file's format.
 
 data:
   source_lang: en            # The language to translate from.
@@ -37,24 +37,28 @@ data:
   guard: []
 
 clean:
-  normalize: true            # Decode HTML entities, remove control characters and collapse white space.
   min_words: 1               # Drop a pair with fewer words on either side.
   max_words: 80              # Drop a pair with more words on either side.
   max_ratio: 9.0             # Drop a pair if one side has more than this many times the words of the other.
   max_word_length: 60        # Drop a pair with a word of more characters.
-  drop_copies: true          # Drop a pair whose sides are the same, case and punctuation aside.
   min_letter_share: 0.3      # Drop a pair if letters are a smaller share of either side's characters, spaces aside.
+  drop_copies: true          # Drop a pair whose sides are the same, case and punctuation aside.
   drop_wrong_language: true  # Drop a pair if a side is reliably identified as another language.
+  min_similarity: null       # Drop a pair whose sides a sentence encoder finds less alike in meaning. It needs the extra `similarity`.
+  filters: []                # Commands that keep or drop each pair.
+  similarity_model: sentence-transformers/LaBSE # The sentence encoder: a name on Hugging Face, or a folder.
+  normalize: true            # Decode HTML entities, remove control characters and collapse white space.
   drop_duplicates: true      # Keep only the first of equal pairs, across all corpora.
   held_out:
     dev: 0.04                  # Used where `data.dev` is empty.
     test: 0.04                 # Used where `data.test` is empty.
-    gate: 0.0                  # Never trained on, tuned on or reported: kept for the promotion gate. At 0, retraining takes 0.03.
+    gate: 0.03                 # Kept for the gate, which compares a retrained model with production. At 0, only retraining holds out 0.03.
+    side: source               # Whose text is hashed. With `target`, a project holds out the same pairs as its opposite.
 
 subwords:
   vocab_size: 2000           # Pieces in the joint BPE. 259 of them are bytes and control symbols.
   sample_pairs: 1000000      # The BPE is learnt from at most this many pairs of the shuffled training set.
-  max_length: 63             # Pairs with more subwords on either side are left out of training, and counted.
+  max_length: 256            # Pairs with more subwords on either side are left out of training, and counted.
 
 model:
   encoder_layers: 2          # Layers in the encoder.
@@ -64,6 +68,12 @@ model:
   heads: 4                   # Attention heads. They must divide `width`.
   dropout: 0.1               # Dropout on embeddings and on each sublayer's output. 0 turns all dropout off.
   word_dropout: 0.0          # The share of input subwords, on both sides, that training hides behind the unknown symbol.
+  norm: layer                # Layer normalisation, or T5's RMS norm. This and the settings below follow the model that training starts from.
+  norm_position: pre         # Whether each sublayer normalises its input or, as in Marian, its output.
+  activation: relu           # Of the feed-forward blocks.
+  positions: sinusoidal      # Encodings that are added to the embeddings, or T5's learnt bias for each distance in self-attention.
+  biases: feed-forward       # Which matrix products have a bias.
+  scaled: [embeddings, queries] # Embeddings are multiplied by √width. Queries are divided by √(width / heads), and outputs by √width.
 
 train:
   seed: 1                    # Seeds the first weights, the batches and dropout.
@@ -72,9 +82,10 @@ train:
   compression: none          # `fp16` halves the gradient's bytes on the network, at a cost in CPU time.
   max_steps: 1000            # Updates to make, unless early stopping ends the run.
   batch_tokens: 2048         # Target tokens in one update, over all workers.
-  pass_tokens: 2560          # The most tokens a worker takes in one pass. It accumulates gradients over a larger share.
+  pass_tokens: auto          # The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device.
   optimizer: muon            # `muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest.
   learning_rate: 0.008       # The rate at the end of the warm-up.
+  relative_updates: false    # Multiply each matrix's rate by the root mean square of its weights, as Adafactor does. T5 needs it.
   schedule: linear           # How the rate falls after the warm-up.
   warmup_steps: 100          # Steps over which the rate rises from zero.
   decay_share: 0.7           # With `linear`, the last share of `max_steps` over which the rate falls to zero.
@@ -85,6 +96,7 @@ train:
   clip_norm: 1.0             # The largest global norm of the gradient.
   label_smoothing: 0.1       # Probability spread evenly over the vocabulary.
   checkpoint_every: 200      # Steps between checkpoints, each with dev loss and dev BLEU.
+  dev_pairs: null            # How many dev pairs each checkpoint and `select` are scored on. null is all.
   keep_checkpoints: 5        # This many of the newest checkpoints are kept, and this many of the best.
   patience: 10               # Stop after this many checkpoints in a row that improve neither dev BLEU nor dev loss.
 
@@ -94,13 +106,25 @@ select:
 decode:
   beam_size: 5               # Hypotheses kept by the search. 1 is greedy.
   length_penalty: 1.0        # A hypothesis's log-probability is divided by its length to this power.
+  quantization: none         # `int8` makes the selected model a quarter of the size, and faster on a CPU.
 
 score:
   tokenize: auto             # sacreBLEU's tokenizer. `auto` takes the one for the target language.
 
 warm_start:
-  model: null                # A model folder whose vocabulary and weights training starts from. null starts from scratch.
+  model: null                # The model that training starts from: a folder, or a name on Hugging Face. null starts from scratch.
+  revision: null             # The commit of a model on Hugging Face.
+  sha256: null               # The checksum of its weights. A model that differs is refused.
+  new_pieces: 0              # The vocabulary gets the corpus's missing characters, and up to this many of its frequent pieces.
   old_share: 0.5             # Pairs that this model has not seen are repeated until the others are at most this share of an epoch.
+
+engine:
+  memory: true               # Keep the training corpora beside the model, as its translation memory.
+  matches: true              # Teach the model to repair a near match from the memory.
+  terms: true                # Teach the model to use and inflect a term that is given beside the source.
+  stand_ins: true            # Train without tags and with numbered stand-ins for placeholders, which is how the engine shows them.
+  patterns: []               # Regular expressions for placeholders of your own.
+  glossary: null             # A file of terms that goes into the model's folder, and that the test sets are checked against.
 
 retrain:
   cron: null                 # When `nmt serve` retrains, as in "0 3 * * 0" for Sundays at 03:00. null is only on request.
@@ -116,18 +140,21 @@ retrain:
 
 cluster:
   workers: auto              # Horovod ranks. `auto` is all of `hosts` or, without those, one for each GPU or core here.
-  hosts: null                # Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine.
+  hosts: null                # Hosts and their ranks, as `a:2,b:2`, or the path of a hostfile. null is this machine, or Slurm's allocation.
   ssh_options: []            # Arguments for ssh, such as `[-p, 2222]`.
   python: null               # The Python on the hosts that has nmt installed. null is the same path as here.
   folder: ~/.cache/nmt       # Where other hosts keep their copy of the tokenized data.
-  interface: null            # The network interface for gradients. null is the one that ssh arrives on.
+  interface: null            # The interface between hosts. null is the one that leads to the launcher, but a parameter server needs a name.
   restarts: 3                # How often training restarts by itself after a rank has failed.
   silence_seconds: 60.0      # A rank that sends no heartbeat for this long has failed.
   stall_seconds: 1800.0      # Training has failed if it finishes no step or checkpoint for this long.
+  device: auto               # Where every stage computes. `auto` takes the GPUs if they work.
+  shard_optimizer: auto      # Each Horovod rank keeps and updates only its part of the optimizer's state. `auto` does so on one host's CPU.
+  overlap: auto              # Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts.
   horovod:
     cycle_time_ms: 3.0         # How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank.
     fusion_threshold_mb: null  # The size of the buffer in which small tensors are joined.
     cache_capacity: null       # How many tensor names Horovod remembers between steps.
-    hierarchical_allreduce: null # Reduce inside each host first. Only a build with NCCL and MPI does so.
     autotune: false            # Let Horovod tune the options left at null, and log its trials in reports/horovod.
     timeline: false            # Write Horovod's timeline to reports/horovod.
+custom: {}                 # Parameters for stages of your own. nmt does not read them.

@@ -1,15 +1,12 @@
 """The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]
 
-The part `size` takes turns with the code of an earlier release, which it takes from git. Each run starts from a new
-project, and each stage is timed by `dvc repro`, with DVC's hashing and copying.
+Each run of `size` starts from a new project, and each stage is timed by `dvc repro`, with DVC's hashing and copying.
 """
 
 import json
 import shutil
 import time
 from collections import Counter
-from functools import partial
-from operator import truediv
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +23,6 @@ PAIRS = 4_500_000
 CHUNK = 150_000
 LANGUAGES = ("en", "de")
 STAGES = ("check", "download", "synthesize", "clean", "shuffle", "tokenize")
-RELEASE = "06a1fee"
 
 
 def made_corpus(pairs: int) -> Path:
@@ -64,27 +60,19 @@ def made_corpus(pairs: int) -> Path:
     return stem
 
 
-def project_for(pairs: int, env: dict[str, str] | None = None, **clean: object) -> Path:
+def project_for(pairs: int, **clean: object) -> Path:
     project = WORK / "data-stages"
     shutil.rmtree(project, ignore_errors=True)
-    measure("nmt", "init", project, "--preset", "wmt14-base", cwd=CHECKOUT, env=env)
+    measure("nmt", "init", project, "--preset", "wmt14-base", cwd=CHECKOUT)
     data = real_pool() | {"train": [[str(path) for path in side_paths(made_corpus(pairs), LANGUAGES)]]}
     change(project, {f"data.{split}": corpora for split, corpora in data.items()})
     change(project, {f"clean.{key}": value for key, value in {"drop_wrong_language": False, **clean}.items()})
     return project
 
 
-def released_code() -> dict[str, str]:
-    """The environment in which `nmt` is that of RELEASE."""
-    measure("git", "archive", "--output", WORK / "release.tar", RELEASE, cwd=CHECKOUT)
-    shutil.unpack_archive(WORK / "release.tar", WORK / "release", filter="data")
-    return {"PYTHONPATH": str(WORK / "release/src")}
-
-
-def to_token_ids(env: dict[str, str]) -> dict[str, Measured]:
-    project = project_for(PAIRS, env)
-    stages = [stage for stage in STAGES if f"\n  {stage}:" in (project / "dvc.yaml").read_text()]
-    runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project, env=env) for stage in stages}
+def to_token_ids() -> dict[str, Measured]:
+    project = project_for(PAIRS)
+    runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project) for stage in STAGES}
     made = json.loads((project / "data/tokenized/manifest.json").read_text())
     print(f"  {made['pairs']:,} pairs in {made['vocab_size']:,} subwords: {made['target_tokens']:,} target tokens")
     shutil.rmtree(project)
@@ -94,14 +82,11 @@ def to_token_ids(env: dict[str, str]) -> dict[str, Measured]:
 def size() -> None:
     gigabytes = sum(path.stat().st_size for path in side_paths(made_corpus(PAIRS), LANGUAGES)) / 1e9
     print(f"{PAIRS:,} pairs, {gigabytes:.2f} GB")
-    rounds = in_turn({RELEASE: partial(to_token_ids, released_code()), "this code": partial(to_token_ids, {})})
-    totals = {name: [sum(run.seconds for run in each.values()) for each in runs] for name, runs in rounds.items()}
-    for name, runs in rounds.items():
-        print(f"{name}: {spread(totals[name], '.1f')} s")
-        for stage in runs[0]:
-            peak = max(each[stage].peak_bytes for each in runs) / 1e9
-            print(f"  {stage:<10} {spread((each[stage].seconds for each in runs), '.1f')} s, {peak:.2f} GB")
-    print(f"This code takes {spread(map(truediv, totals['this code'], totals[RELEASE]), '.0%')} of the release's time.")
+    runs = in_turn({"nmt": to_token_ids})["nmt"]
+    print(f"all: {spread((sum(run.seconds for run in each.values()) for each in runs), '.1f')} s")
+    for stage in STAGES:
+        peak = max(each[stage].peak_bytes for each in runs) / 1e9
+        print(f"  {stage:<10} {spread((each[stage].seconds for each in runs), '.1f')} s, {peak:.2f} GB")
 
 
 def opusfilter() -> None:

@@ -20,10 +20,12 @@ from harness import CORPORA, aligned_pairs, bleu, in_turn, pairs_in, run_parts, 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.metrics.codes import codes_intact, enclosed, has_codes, without_tags
+from nmt.metrics.codes import codes_intact, has_codes, without_tags
 from nmt.metrics.scoring import CHRF
 from nmt.system import machine
 from nmt.text.markup import Format, Syntax
+from nmt.text.masking import mask
+from nmt.text.segment import pairs_of
 from nmt.translation.decoder import Query
 from nmt.translation.engine import Engine, Translation
 from nmt.translation.glossary import Glossary
@@ -37,6 +39,14 @@ Pairs = list[tuple[str, str]]
 
 
 @cache
+def enclosed(line: str, syntax: Syntax) -> list[tuple[str, str]]:
+    """Each opening tag, with the text up to its closing tag."""
+    masked = mask(syntax.parse(line))
+    offsets = {tag.code: tag.offset for tag in masked.tags}
+    pairs = sorted(pairs_of(list(offsets)).items(), key=lambda pair: offsets[pair[0]])
+    return [(opening.text, masked.text[offsets[opening] : offsets[closing]].strip()) for opening, closing in pairs]
+
+
 def engine(name: str = "published") -> Engine:
     return Engine.load(trained_model(name))
 

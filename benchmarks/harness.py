@@ -29,6 +29,7 @@ from nmt.project.presets import load_preset
 from nmt.system import machine
 from nmt.system.processes import child_environment
 from nmt.system.storage import read_lines
+from nmt.tasks.graph import new_graph
 from nmt.telemetry.curves import points
 from nmt.telemetry.records import StepRecord
 from nmt.training.checkpoints import checkpoints_in
@@ -70,7 +71,7 @@ def make_project(name: str, preset: str, **changes: dict[str, Any]) -> Path:
     sections = load_preset(preset)[0].model_dump()
     params = Params(**sections | {section: sections[section] | changed for section, changed in changes.items()})
     shutil.rmtree(WORK / name, ignore_errors=True)
-    create_project(WORK / name, render(params, f"A benchmark, from the preset {preset}."))
+    create_project(WORK / name, render(params, f"A benchmark, from the preset {preset}."), new_graph(params))
     return WORK / name
 
 

@@ -23,7 +23,6 @@ def lasting(steps: int) -> dict[str, int]:
 
 RECIPES: dict[str, dict[str, Any]] = {
     "shorter": lasting(4400) | {"model.feed_forward": 256},
-    "consistency": lasting(4400) | {"train.consistency": 1.0},
 }
 POOL = {
     "model.encoder_layers": 3,

@@ -28,10 +28,8 @@ RECIPES = {
         "longer": recipe(2000, 256),
         "wider": recipe(2000, 512),
         "dropout": recipe(2000, 512, 0.2, 0.1),
-        "consistency": recipe(1000, 512, 0.2, 0.1) | {"train.consistency": 1.0},
         "short-dropout": recipe(1000, 256, 0.2, 0.1),
         "longer-dropout": recipe(2000, 256, 0.2, 0.1),
-        "longer-sampling": recipe(2000, 256, 0.2, 0.1) | {"train.subword_sampling": 0.1},
     },
 }
 

@@ -1,5 +1,7 @@
 """nmt/full: the pipeline of dvc.yaml, one task for each stage."""
 
+from typing import Any
+
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
@@ -9,19 +11,30 @@ from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import run_stages
 from nmt.metrics.scoring import METRICS
 from nmt.project.layout import Project
+from nmt.project.params.editing import edited
+from nmt.project.params.loading import read_params
 from nmt.report.facts import Facts
 from nmt.report.summary import SAMPLE_NOTE
 from nmt.system.errors import NmtError
+from nmt.system.storage import write_text
 from nmt.system.tables import markdown
+from nmt.versions.graph import Graph
 
 
 @flow(name="nmt")
-def full() -> State[None] | None:
-    """Run the stages that are out of date, and publish the scores and the verdicts."""
+def full(set: dict[str, Any] | None = None) -> State[None] | None:
+    """Run the stages that are out of date, and publish the scores and the verdicts.
+
+    `set` has parameters that are written into params.yaml first, as in {"decode.beam_size": 4}.
+    """
+    project = Project()
     with tracked_run("full"):
         try:
-            run_stages()
-            _publish(Facts.load(Project().facts))
+            if set:
+                project.params(text := edited(read_params(project.params_file), set))  # a fault changes nothing
+                write_text(project.params_file, text)
+            run_stages(Graph.read(project.root).order())
+            _publish(Facts.load(project.facts))
         except NmtError as error:
             return Failed(message=str(error))
     return None

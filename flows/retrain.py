@@ -8,19 +8,18 @@ from prefect.states import Completed, Failed
 
 from nmt.corpus.sources.download import refresh
 from nmt.flows.maintenance import drop_missed_runs, tracked_run, webhook
-from nmt.flows.pipeline import run_stages
+from nmt.flows.pipeline import make_inputs, run_stages
 from nmt.model.card import CARD, ModelCard
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS
 from nmt.project.params.editing import edited
 from nmt.project.params.loading import read_params
 from nmt.project.params.schema import Params
 from nmt.report.versions import gate_rows
 from nmt.system.errors import NmtError
 from nmt.system.tables import markdown
+from nmt.tasks.check import fingerprint
 from nmt.tasks.stage import retrying
 from nmt.versions.candidates import candidate_changes, current_registry, register
-from nmt.versions.inputs import fingerprints
 from nmt.versions.registry import Version
 from nmt.versions.webhook import notify
 from nmt.versions.workspace import Workspace, held_workspace
@@ -58,21 +57,23 @@ def _retrain(project: Project, workspace: Workspace, force: bool) -> Version | N
     params = project.params(text)
     pauses = params.retrain.retry_seconds
     look_for_changes.with_options(**retrying(pauses))(project, params)
-    known, registry = fingerprints(project, params), current_registry(project)
-    if not force and (tried := [version.name for version in registry.versions if version.fingerprint in known]):
+    registry = current_registry(project)
+    start = _start(project, params, registry.production())
+    stages = make_inputs(workspace, edited(text, candidate_changes(params, start)))
+    inputs = fingerprint(workspace.project, params)
+    if not force and (tried := [version.name for version in registry.versions if version.fingerprint == inputs]):
         get_run_logger().info("No change: these data and parameters made %s. Nothing is trained.", tried[-1])
         return None
-    start = _start(project, params, registry.production())
-    workspace.prepare(edited(text, candidate_changes(params, start)), f"{known[0]} {start and start.name}")
-    run_stages(workspace, pauses=pauses)
-    version = gate(workspace, params, known[0], start)
+    workspace.dedicate(f"{inputs} {start and start.name}")
+    run_stages(stages, workspace, pauses=pauses)
+    version = gate(workspace, params, inputs, start)
     workspace.clear()
     return version
 
 
 @task(cache_policy=NO_CACHE, task_run_name="look for changes")
 def look_for_changes(project: Project, params: Params) -> None:
-    for corpus in (corpus for split in SPLITS for corpus in getattr(params.data, split)):
+    for corpus in params.data.corpora:
         for url in corpus.unpinned_urls():
             refresh(url, project.downloads)
 
@@ -89,7 +90,7 @@ def _start(project: Project, params: Params, current: Version | None) -> Version
 
 
 @task(cache_policy=NO_CACHE, task_run_name="gate")
-def gate(workspace: Workspace, params: Params, fingerprint: str, start: Version | None) -> Version:
-    version = register(workspace.owner, workspace.project, params, fingerprint, start)
+def gate(workspace: Workspace, params: Params, inputs: str, start: Version | None) -> Version:
+    version = register(workspace.owner, workspace.project, params, inputs, start)
     get_run_logger().info("%s was %s. %s", version.name, version.verdict, " ".join(version.reasons))
     return version

@@ -13,11 +13,10 @@ from prefect.states import Completed, Failed
 
 from nmt.corpus.tokens import dev_texts
 from nmt.flows.maintenance import tracked_run
-from nmt.flows.pipeline import run_stages
+from nmt.flows.pipeline import make_inputs, run_stages
 from nmt.project.layout import Project
 from nmt.project.params.editing import edited
 from nmt.project.params.loading import parse_params, read_params
-from nmt.project.params.schema import Params
 from nmt.report.facts import Facts
 from nmt.report.sweep import Outcome, Sweep, Trial
 from nmt.system.errors import NmtError
@@ -25,19 +24,19 @@ from nmt.system.progress import say
 from nmt.system.secrets import redact_all
 from nmt.system.storage import atomic_folder, write_text
 from nmt.system.tables import markdown, spreadsheet, table
+from nmt.tasks.check import fingerprint
 from nmt.translation.translator import Translator
 from nmt.versions.git import Git
-from nmt.versions.inputs import fingerprints
 from nmt.versions.workspace import Workspace, held_workspace
 from nmt.versions.workspace import results as run_results
 
 Grid = dict[str, list[Any]]
 
 
-def plan(project: Project, grid: Grid) -> tuple[str, Sweep]:
-    """The text of params.yaml, and the trials. The same grid on the same data and parameters is the same sweep."""
+def plan(project: Project, grid: Grid) -> tuple[str, list[dict[str, Any]]]:
+    """The text of params.yaml, and each trial's values."""
     text = read_params(project.params_file)
-    params = project.params(text)
+    project.params(text)
     if redact_all(json.dumps(grid, default=str)) != json.dumps(grid, default=str):
         raise NmtError(
             "A value holds a password or a token, which would stand in the results. Write $NAME in its place."
@@ -46,23 +45,28 @@ def plan(project: Project, grid: Grid) -> tuple[str, Sweep]:
         raise NmtError("Give at least one value for each parameter, as in -S train.seed=1,2.")
     Git(project.root).ask("rev-parse", "--verify", "HEAD")  # an experiment needs a commit to stand on
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    inputs, faults = [], []
+    faults = []
     for values in points:
         try:
-            inputs.append(fingerprints(project, project.params(edited(text, values)))[0])
+            project.params(edited(text, values))
+            return text, points
         except NmtError as error:
             faults.append(error)
-    if not inputs:
-        raise faults[0]
-    identity = json.dumps([points, inputs, params.cluster.model_dump()], default=str)
+    raise faults[0]
+
+
+def _new_sweep(text: str, points: list[dict[str, Any]], workspace: Workspace) -> Sweep:
+    """The same grid on the same data and parameters has the same name."""
+    make_inputs(workspace, text)
+    project, inputs = workspace.project, []
+    for values in points:
+        with suppress(NmtError):  # that trial will fail
+            inputs.append(fingerprint(project, project.params(edited(text, values))))
+    identity = json.dumps([points, inputs, project.params(text).cluster.model_dump()], default=str)
     name = f"sweep-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
-    return text, Sweep(
+    return Sweep(
         name=name, trials=[Trial(name=f"{name}-{number}", values=each) for number, each in enumerate(points, 1)]
     )
-
-
-def _params(text: str, values: dict[str, Any]) -> Params:
-    return parse_params(edited(text, values), "params.yaml")
 
 
 @flow(name="nmt")
@@ -70,9 +74,9 @@ def sweep(grid: Grid) -> State[None]:
     """Run every combination of the values in `grid`, and rank them on the dev set."""
     with tracked_run("sweep"):
         try:
-            text, results = plan(Project(), grid)
+            text, points = plan(Project(), grid)
             with held_workspace(Project(), "sweep") as workspace:
-                results = _run_trials(text, results, workspace)
+                results = _run_trials(text, _new_sweep(text, points, workspace), workspace)
         except NmtError as error:
             return Failed(message=str(error))
         if not any(trial.outcome for trial in results.trials):
@@ -105,11 +109,12 @@ def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
 
 
 def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
-    params, run, git = _params(text, trial.values), workspace.project, Git(workspace.owner.root)
-    workspace.prepare(edited(text, trial.values), trial.name)
+    text, run, git = edited(text, trial.values), workspace.project, Git(workspace.owner.root)
+    params, stages = parse_params(text, "params.yaml"), make_inputs(workspace, text)
+    workspace.dedicate(trial.name)
     # `cluster` is no input of any stage, so DVC would hand every such trial the first one's training.
     forced = ["train"] if any(key.split(".")[0] == "cluster" for key in trial.values) else []
-    run_stages(workspace, forced, echoed=["train"])
+    run_stages(stages, workspace, forced, echoed=["train"])
     head = git.ask("rev-parse", "HEAD")
     commit = git.commit_files(run_results(run), f"Try {trial.label()}", head, overlay=True)
     git.run("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments

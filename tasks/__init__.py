@@ -1,14 +1,41 @@
-"""One module for each stage of dvc.yaml, each with a function `run(project, params)`, and the Prefect task."""
+"""One module for each stage. Its `STAGE` is the only declaration: dvc.yaml, the stamps and the flows follow from it."""
 
-# A stage's number is raised when its output changes for the same input. Other changes of code rerun nothing.
-VERSIONS = {
-    "download": 3,
-    "synthesize": 1,
-    "clean": 2,
-    "shuffle": 1,
-    "tokenize": 1,
-    "train": 1,
-    "select": 2,
-    "evaluate": 1,
-    "report": 1,
-}
+import importlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt.project.layout import Project
+
+if TYPE_CHECKING:
+    from nmt.project.params.schema import Params
+
+NAMES = ("download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate", "report")
+HERE = Project()
+
+
+@dataclass(frozen=True)
+class Stage:
+    run: Callable[[Project, "Params"], None]
+    version: int
+    """Raised when the output changes for the same input. Other changes of code rerun nothing."""
+    params: Sequence[str]
+    deps: Sequence[Path]
+    outs: Sequence[Path]
+    paths: Callable[["Params"], Iterable[str | None]] = lambda _: ()
+    """The user's files that its parameters name. If DVC makes or tracks one, it does so first."""
+    content: Callable[[Project, "Params"], dict[str, Any]] = lambda *_: {}
+    """Checksums of all that its parameters name, which DVC cannot follow: globs, packages, addresses and models."""
+    is_timed: bool = True
+    metrics: Sequence[Path] = ()
+    plots: Sequence[dict[str, Any]] = ()
+
+
+def stage_named(name: str) -> Stage:
+    """Imported on demand, so that a stage loads only its own libraries."""
+    return importlib.import_module(f"nmt.tasks.{name}").STAGE
+
+
+def stages() -> dict[str, Stage]:
+    return {name: stage_named(name) for name in NAMES}

@@ -1,41 +1,76 @@
-"""Find what can be known to be wrong before any work starts, and write the stamps that stages depend on."""
+"""Find what is wrong before any work starts, keep dvc.yaml true, and write the stamps that stages depend on."""
 
+import hashlib
 import json
+import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from nmt.cluster.workers import check_workers
 from nmt.model.memories import carry_memory
 from nmt.project.layout import Project
+from nmt.project.params.editing import value_at
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
 from nmt.project.sharing import warn_about_secrets
-from nmt.project.upgrade import check_graph
-from nmt.system.errors import NmtError
+from nmt.system.errors import MissingError, NmtError
+from nmt.system.progress import say
 from nmt.system.secrets import redact_all
 from nmt.system.storage import atomic_folder, write_text
-from nmt.tasks import VERSIONS
+from nmt.tasks import stages
+from nmt.tasks.graph import holds_secret, listed, update_graph
 from nmt.training.runs import set_aside
 from nmt.translation.ledgers import Ledger
-from nmt.versions.inputs import inputs
+from nmt.versions.graph import Graph
 
 
 def run(project: Project, params: Params) -> None:
     warn_about_secrets(project.params_file.read_text(encoding="utf-8-sig"), params)
-    check_graph(project, params)
     check_schedule(params.retrain)
     check_workers(project, params.cluster, params.train)
-    found = inputs(project, params)
-    if guards := found["download"]["guard"]:  # dvc.yaml names only the test sets
-        found["evaluate"] = {"guard": guards}
-    set_aside(project.checkpoints, project.usage, project.runs, params.train)
+    watched = listed(project, "params")  # DVC has read dvc.yaml already, and goes on with that
+    _follow_graph(project, params)
+    set_aside(project, params)
     with suppress(NmtError):  # there is no model yet, or one that this run will replace
         # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
         carry_memory(project.selected, project.selected)
-    Ledger(project.users_path(project.client_glossaries.name)).read()  # puts back what git has taken away
+    Ledger(project.client_glossaries).read()  # puts back what git has taken away
+    resolved = params.model_dump(mode="json")
     with atomic_folder(project.stamps) as folder:
-        for stage, version in VERSIONS.items():
-            stamp = json.dumps({"version": version, **found.get(stage, {})}, indent=2, ensure_ascii=False)
-            write_text(folder / f"{stage}.json", redact_all(stamp) + "\n")
+        for name, stage in stages().items():
+            stamp = {"version": stage.version}
+            stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched[name]}
+            if any(key in watched[name] and holds_secret(params, key) for key in stage.params):
+                raise NmtError("dvc.yaml was changed, to keep that secret out of dvc.lock. Run the command again.")
+            try:
+                stamp |= stage.content(project, params)
+            except MissingError as error:
+                if not any("--allow-missing" in parent.cmdline() for parent in psutil.Process().parents()):
+                    raise MissingError(f"{error} After `dvc pull`, `dvc repro --allow-missing` does without.") from None
+                say(f"Note: {name} stays as it is. {error}")  # DVC passes over a stage whose stamp is missing
+            else:
+                write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
+
+
+def _follow_graph(project: Project, params: Params) -> None:
+    """Make the files that this run's graph does not yet put first."""
+    before = listed(project, "deps")["check"]
+    for change in update_graph(project, params):
+        say(change)
+    for path in (path for path in listed(project, "deps")["check"] if path not in before):
+        maker = Graph.read(project.root).makers()[Path(path)]
+        if subprocess.run([sys.executable, "-P", "-m", "dvc", "repro", "--", maker]).returncode:
+            raise NmtError(f"{maker} did not make {path}, which params.yaml names. DVC's message is above.")
+
+
+def fingerprint(project: Project, params: Params) -> str:
+    """A hash of all the data and the parameters that decide a model."""
+    deciding = params.model_dump(mode="json", exclude={"version", "cluster", "retrain"})
+    text = json.dumps([deciding, *(stage.content(project, params) for stage in stages().values())], sort_keys=True)
+    return hashlib.sha256(redact_all(text).encode()).hexdigest()
 
 
 def check_schedule(retrain: Retrain) -> None:

@@ -1,12 +1,39 @@
 """Normalise and filter the training pairs, and set the held-out sets apart, into data/clean."""
 
+import os
+
 from nmt.corpus.cleaning.cleaner import clean_corpora
+from nmt.corpus.cleaning.similarity import find_encoder
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
+from nmt.system.storage import cached_sha256
+from nmt.tasks import HERE, Stage
 
 
 def run(project: Project, params: Params) -> None:
-    corrections = next((name for name, corpus in params.data.named("train").items() if corpus.is_corrections), "")
-    manifest = clean_corpora(project, params.clean, params.engine, params.cluster.device, corrections)
-    say(f"{manifest.table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")
+    say(f"{clean_corpora(project, params).table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")
+
+
+def filter_words(params: Params) -> list[str]:
+    """Those that name a file are a filter's script and its data."""
+    return [word for rules in params.rules_by_corpus().values() for each in rules.filters for word in each.words()]
+
+
+def content(project: Project, params: Params) -> dict[str, str]:
+    paths = {word: project.users_path(word) for word in filter_words(params)}
+    found = {word: cached_sha256(path) for word, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
+    if any(rules.min_similarity for rules in params.rules_by_corpus().values()):
+        found["encoder"] = find_encoder(project, params.clean.similarity_model).identity
+    return found
+
+
+STAGE = Stage(
+    run,
+    version=2,
+    params=["clean", "data.train", "engine.memory", "engine.patterns"],
+    deps=[HERE.raw, HERE.synthetic],
+    outs=[HERE.clean],
+    paths=lambda params: [params.clean.similarity_model, *filter_words(params)],
+    content=content,
+)

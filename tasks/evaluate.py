@@ -5,6 +5,7 @@ from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.storage import atomic_folder
+from nmt.tasks import HERE, Stage
 from nmt.translation.evaluation import evaluate
 
 
@@ -24,3 +25,6 @@ def run(project: Project, params: Params) -> None:
             params.cluster.device,
             start.folder if start else None,
         )
+
+
+STAGE = Stage(run, version=1, params=["score"], deps=[HERE.clean, HERE.selected], outs=[HERE.evaluation])

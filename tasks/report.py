@@ -8,6 +8,7 @@ from nmt.report.run import Run
 from nmt.report.summary import metrics, summary
 from nmt.system.errors import NmtError
 from nmt.system.storage import write_json, write_text
+from nmt.tasks import HERE, Stage
 
 
 def write_report(project: Project, facts: Facts) -> None:
@@ -26,3 +27,23 @@ def run(project: Project, params: Params) -> None:
     write_json(project.metrics, figures)
     write_text(project.summary, text)
     print(f"\n{text}", flush=True)
+
+
+STAGE = Stage(
+    run,
+    version=1,
+    params=["data", "clean", "subwords", "model", "train", "select", "decode", "score", "warm_start", "engine"],
+    deps=[
+        HERE.clean,
+        HERE.tokenized,
+        HERE.checkpoints,
+        HERE.selected,
+        HERE.evaluation,
+        HERE.selection,
+        HERE.timing,
+        HERE.usage,
+    ],
+    outs=[HERE.page, HERE.facts, HERE.summary],
+    metrics=[HERE.metrics],
+    is_timed=False,
+)

@@ -3,8 +3,12 @@
 from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
+from nmt.system.errors import blaming
 from nmt.system.progress import say
+from nmt.system.storage import cached_sha256
+from nmt.tasks import HERE, Stage
 from nmt.training.selection import select_model
+from nmt.translation.glossary import Glossary
 
 
 def run(project: Project, params: Params) -> None:
@@ -12,3 +16,22 @@ def run(project: Project, params: Params) -> None:
     selection = select_model(project, params, start.folder if start else None)
     selection.save(project.selection)
     say(selection.reason)
+
+
+def content(project: Project, params: Params) -> dict[str, str]:
+    if not params.engine.glossary:
+        return {}
+    with blaming("params.yaml: engine.glossary"):
+        Glossary.read(path := project.users_path(params.engine.glossary), params.data.languages)
+    return {"terms": cached_sha256(path)}
+
+
+STAGE = Stage(
+    run,
+    version=2,
+    params=["select", "decode", "score", "engine"],
+    deps=[HERE.clean, HERE.tokenized, HERE.checkpoints],
+    outs=[HERE.selected, HERE.selection],
+    paths=lambda params: [params.engine.glossary],
+    content=content,
+)

@@ -3,11 +3,12 @@
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.seen import Seen
 from nmt.corpus.shuffling import shuffle
-from nmt.corpus.sources.models import start_model
+from nmt.corpus.sources.models import start_checksum, start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, atomic_folder
+from nmt.tasks import HERE, Stage
 
 
 def run(project: Project, params: Params) -> None:
@@ -22,3 +23,13 @@ def run(project: Project, params: Params) -> None:
             project.clean / "train", folder / "train", clean.languages, corpora, params.data.seed, seen, start.old_share
         )
     say(f"Shuffled {pairs:,} pairs.")
+
+
+STAGE = Stage(
+    run,
+    version=1,
+    params=["data.seed", "data.train", "warm_start"],
+    deps=[HERE.clean],
+    outs=[HERE.shuffled],
+    content=start_checksum,
+)

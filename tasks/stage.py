@@ -16,8 +16,8 @@ from typing import Any
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State
+from prefect.states import Completed
 
-from nmt.project.layout import HOME
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 from nmt.system.processes import child_environment
 from nmt.system.progress import say
@@ -39,25 +39,26 @@ def retrying(pauses: Sequence[float]) -> dict[str, Any]:
 
 
 @task(cache_policy=NO_CACHE)  # DVC's cache decides what is up to date
-def run_stage(name: str, workspace: Workspace | None = None, force: bool = False, echo: bool = False) -> None:
+def run_stage(name: str, workspace: Workspace | None = None, force: bool = False, echo: bool = False) -> State[None]:
     """Bring one stage up to date, in the current project or in a private workspace."""
     with tempfile.TemporaryDirectory() as scratch:
         failure = Path(scratch, "failure.json")
-        status, last_lines = _repro([*["--force"] * force, "--single-item", name], workspace, failure, echo)
+        arguments = ["--force"] if force else []
+        status, outcome, last_lines = _repro([*arguments, "--single-item", name], workspace, failure, echo)
         if status:  # a user's own stage leaves only its output
             known = json.loads(failure.read_text()) if failure.exists() else {"message": "\n".join(last_lines)}
             error = TransientError if known.get("status") == TransientError.STATUS else NmtError
             raise error(f"The stage {name} failed: {known['message']}")
+    return Completed(name=outcome)
 
 
-def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, echo: bool) -> tuple[int, deque[str]]:
-    logger = get_run_logger()
+def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, echo: bool) -> tuple[int, str, deque[str]]:
+    logger, outcome = get_run_logger(), "Skipped"
     last_lines: deque[str] = deque(maxlen=10)
-    own = {HOME: str(workspace.project.home), **workspace.secrets} if workspace else {}
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "dvc", "repro", *arguments],
         cwd=workspace.project.root if workspace else None,
-        env=child_environment() | own | {FAILURE_FILE: str(failure)},
+        env=child_environment() | (workspace.secrets if workspace else {}) | {FAILURE_FILE: str(failure)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -69,6 +70,10 @@ def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, ech
         assert dvc.stdout
         try:
             for line in map(str.rstrip, dvc.stdout):
+                if line.startswith("Running stage '"):
+                    outcome = "Completed"
+                elif "' is cached - skipping run" in line:
+                    outcome = "Restored"
                 if line and not _DVC_HINT.match(line):
                     logger.info("%s", line)
                     last_lines.append(line)
@@ -82,4 +87,4 @@ def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, ech
             with suppress(ProcessLookupError):
                 os.killpg(dvc.pid, signal.SIGKILL)
             raise
-    return dvc.returncode, last_lines
+    return dvc.returncode, outcome, last_lines

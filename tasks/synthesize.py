@@ -1,9 +1,24 @@
 """Have a model write the other side of each corpus that has only one, into data/synthetic."""
 
-from nmt.corpus.synthesis import synthesize
+from nmt.corpus.synthesis import identity, synthesize, translating_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
+from nmt.system.errors import blaming
+from nmt.tasks import HERE, Stage
 
 
-def run(project: Project, params: Params) -> None:
-    synthesize(project, params)
+def content(project: Project, params: Params) -> dict[str, list[str]]:
+    data = params.data
+    with blaming("params.yaml: data.train: translate_with"):
+        return {"models": [identity(translating_model(project, data, each)) for each in data.train if each.language]}
+
+
+STAGE = Stage(
+    synthesize,
+    version=1,
+    params=["data.train"],
+    deps=[HERE.raw],
+    outs=[HERE.synthetic],
+    paths=lambda params: (corpus.translate_with for corpus in params.data.train),
+    content=content,
+)

@@ -65,16 +65,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def release(shared, tmp_path):
-    """Gives the project that a release made. What that release printed for it lies in the folder above."""
-
-    def unpacked(commit):
-        shutil.unpack_archive(shared.parent / f"released/{commit}.tar.xz", tmp_path, filter="tar")
-        project = Project(tmp_path / "project")
-        for path in (project.root, *project.root.rglob("*")):  # git refuses a repository of another user
-            os.lchown(path, os.getuid(), os.getgid())
-        return project
-
-    return unpacked
+    return lambda commit: Project.unpacked(shared.parent / f"released/{commit}.tar.xz", tmp_path)
 
 
 @pytest.fixture

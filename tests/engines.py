@@ -10,11 +10,12 @@ from nmt.model.settings import Decode, Model
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.engine import Engine
 from nmt.translation.glossary import Glossary
-from nmt.translation.memory import Memory, Preparation
+from nmt.translation.memory import Memory, Preparation, _chunk, entries_of
 
 
 class ScriptedDecoder:
-    def __init__(self, answer, target_lang, skills):
+    def __init__(self, answer, target_lang, skills, unknown):
+        """It cannot spell the characters in `unknown`, and each word is one subword."""
         limits = TextLimits(
             source_lang="en",
             target_lang=target_lang,
@@ -26,13 +27,13 @@ class ScriptedDecoder:
         self.card = ModelCard(
             text=limits, model=Model(), decode=Decode(), vocab_size=0, steps=[], engine=Skills(**skills)
         )
-        self.answer, self.inputs = answer, []
+        self.answer, self.inputs, self.unknown = answer, [], set(unknown)
 
     def can_spell(self, text):
-        return True
+        return self.unknown.isdisjoint(text)
 
     def fits(self, query):
-        return True
+        return len((query.text + query.context).split()) <= self.card.text.longest_source
 
     def search(self, queries):
         self.inputs += [query.text + query.context for query in queries if query.forced is None]
@@ -40,9 +41,10 @@ class ScriptedDecoder:
         return [[each if isinstance(each, Hypothesis) else Hypothesis(f" {each}", -0.2)] for each in answers]
 
 
-def engine(answer, memory=(), glossary=(), target_lang="de", **skills):
-    decoder = ScriptedDecoder(answer, target_lang, {"stand_ins": True} | skills)
-    return Engine(decoder, Memory(Preparation()).with_pairs(list(memory)), Glossary(glossary))
+def engine(answer, memory=(), glossary=(), target_lang="de", unknown="", **skills):
+    decoder = ScriptedDecoder(answer, target_lang, {"stand_ins": True} | skills, unknown)
+    entries = entries_of([_chunk(list(memory))], Preparation())
+    return Engine(decoder, Memory(Preparation()).with_entries(entries), Glossary(glossary))
 
 
 def word_for_word(**words):

@@ -32,7 +32,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 }
 TOY_SETTINGS = {
     "clean.drop_wrong_language": False,
-    "engine": {},
+    "engine": dict.fromkeys(("memory", "matches", "terms", "stand_ins"), False),
     "clean.held_out.dev": 0.04,
     "clean.held_out.test": 0.04,
     "subwords.vocab_size": 400,
@@ -82,6 +82,15 @@ class Project:
         project.write_pairs("corpus/toy.tsv", toy_pairs(2000))
         project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "corpus")
         project.set(TOY_SETTINGS)
+        return project
+
+    @classmethod
+    def unpacked(cls, archive, folder):
+        """The project that a release made. What that release printed for it lies in the folder above."""
+        shutil.unpack_archive(archive, folder, filter="tar")
+        project = cls(folder / "project")
+        for path in (project.root, *project.root.rglob("*")):  # git refuses a repository of another user
+            os.lchown(path, os.getuid(), os.getgid())
         return project
 
     def write_pairs(self, name, pairs):

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import pytest
 from projects import ENVIRONMENT, Project, stages_run, toy_pairs, wait_for
-from ruamel.yaml import YAML
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt.project.creation import TEMPLATE
-from nmt.tasks import VERSIONS
+from nmt.tasks import NAMES
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -26,7 +24,7 @@ def test_the_model_learns_on_two_ranks(trained):
     assert (metrics["train"]["steps"], metrics["model"]["vocab_size"]) == (200, 400)
     assert metrics["model"]["parameters"] == 400 * 64 + 12 * 64 * 64 + 2 * (2 * 64 * 128 + 128 + 64) + 7 * 2 * 64
     assert "Rank 1 on localhost: " in trained.text("reports/train.log")
-    assert stages_run(trained.first_output) == ["check", *VERSIONS]
+    assert stages_run(trained.first_output) == ["check", *NAMES]
     assert not trained.processes()
 
 
@@ -141,10 +139,6 @@ def test_bad_input_stops_early_with_its_cure(project, changes, stage, message):
     assert stages_run(output)[-1] == stage
     assert "Traceback" not in output
     assert (project.root / "models/selected/model.bin").exists()
-
-
-def test_the_graph_has_a_stage_for_each_task():
-    assert list(YAML(typ="safe").load(TEMPLATE / "dvc.yaml")["stages"]) == ["check", *VERSIONS]
 
 
 def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):

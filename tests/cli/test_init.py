@@ -66,3 +66,30 @@ def test_two_target_languages_are_refused(tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["init", str(tmp_path), "--target-lang", "de", "--target-lang", "fr"])
     assert "given as de and as fr" in capsys.readouterr().err
+
+
+def test_parameters_can_be_set_and_given_steps_measure_nothing(tmp_path):
+    here = Project(tmp_path)
+    here.write_pairs("toy.tsv", toy_pairs(300))
+    settings = "-Strain.max_steps=100000", "-Smodel.dropout=0", "-S", "custom.sizes=[1, 2]", "-Sdata.train.0.weight=2"
+    said = here.run("nmt", "init", "a", *LANGUAGES, "--train", "toy.tsv", *settings)
+    params = load_params(tmp_path / "a/params.yaml")
+    assert (params.train.max_steps, params.train.checkpoint_every, params.model.dropout) == (100_000, 10_000, 0)
+    assert (params.custom, params.data.train[0].weight) == ({"sizes": [1, 2]}, 2)
+    assert "Measuring" not in said + here.run("nmt", "init", "b", "--preset", "wmt14-base", "--train", "toy.tsv")
+    assert params.data.train[0].files[0].path == "../toy.tsv"
+    assert "../toy.tsv lies outside the project" in said
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-Strain.max_step=1"], "nmt: train.max_step: no such parameter. Did you mean `max_steps`?"),
+        (["-Strain.max_steps"], "give a parameter and its value"),
+        (["-Strain.max_steps=9", "--minutes=1"], "Give only one"),
+    ],
+)
+def test_a_wrong_setting_makes_no_project(tmp_path, capsys, options, message):
+    assert main(["init", str(tmp_path / "a"), *options]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "a").exists()

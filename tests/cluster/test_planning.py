@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from projects import Project, toy_pairs
 
-from nmt.cluster import planning
-from nmt.cluster.pace import Pace
+from nmt.probing import planning
+from nmt.probing.pace import Pace
 from nmt.project.params.data import Data
 from nmt.project.presets import load_preset
 

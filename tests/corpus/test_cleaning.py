@@ -11,8 +11,8 @@ from nmt.corpus.chunks import read_pairs
 from nmt.corpus.cleaning.cleaner import clean_corpora
 from nmt.corpus.sources.raw import gather
 from nmt.project.layout import Project
-from nmt.project.params.cleaning import Clean
 from nmt.project.params.data import Data
+from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.text.folding import fold
 from nmt.text.normalize import prepare_lines
@@ -22,7 +22,7 @@ HELD = [("The cat sleeps.", "Die Katze schläft."), ("Fish &amp;  chips", "Fisch
 
 @pytest.fixture
 def clean(save, tmp_path):
-    def clean(*train, held=HELD, target_lang="de", **rules):
+    def clean(*train, held=HELD, target_lang="de", overrides=None, **rules):
         def corpus(name, pairs):
             if not isinstance(pairs[0], tuple):
                 return [str(path) for path in pairs]
@@ -30,9 +30,10 @@ def clean(save, tmp_path):
 
         given = [corpus("held", held)] if held else []
         corpora = [corpus(f"corpus{index}", pairs) for index, pairs in enumerate(train)]
+        corpora[0] = {"files": corpora[0], "clean": overrides or {}}
         data = Data(source_lang="en", target_lang=target_lang, seed=1, train=corpora, dev=given, test=given)
         gather(data, Project(tmp_path, home=Path()))
-        manifest = clean_corpora(Project(tmp_path), Clean(**rules))
+        manifest = clean_corpora(Project(tmp_path), Params(data=data, clean={"held_out": {"gate": 0}} | rules))
         for counts in manifest.corpora:
             for unit in ("pairs", "words", "bytes"):
                 parts = [counts.kept, *counts.dropped.values()]
@@ -156,3 +157,36 @@ def test_tatoebas_real_leak_is_removed(clean, shared):
         zip(*clean.pairs("train"), strict=True), zip(*clean.pairs("dev"), strict=True), strict=True
     ):
         assert not set(trained) & set(held)
+
+
+ANIMALS = [("The dog barks.", "Der Hund bellt."), ("A secret bird sings loudly today.", "Ein Vogel singt heute laut.")]
+
+
+def test_a_corpus_has_limits_of_its_own(clean):
+    first, second = clean(ANIMALS, ANIMALS[::-1], overrides={"max_words": 3}, drop_duplicates=False).corpora
+    assert (list(first.dropped), first.kept.pairs, second.kept.pairs) == (["too long"], 1, 2)
+
+
+def test_a_filters_pairs_are_counted_shown_and_kept_out_of_the_memory(clean, tmp_path):
+    command = {"name": "secrets", "command": """awk -F'\t' '{print !($1 ~ /secret/ && ENVIRON["NMT_SOURCE_LANG"])}'"""}
+    too_long = ("secret " * 90, "geheim " * 90)
+    manifest = clean([*ANIMALS, too_long, ANIMALS[0]], filters=[command, "sed s/.*/Keep/"])
+    assert manifest.rules() == ["too long", "filter secrets", "duplicate"]
+    assert [each.pair for each in manifest.corpora[0].dropped["filter secrets"].examples] == [2]
+    assert clean.pairs("train") == ANIMALS[:1]
+    assert "secret" not in str(pl.read_parquet(tmp_path / "data/clean/memory.parquet").rows())
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("sed s/.*/1/; exit 3", "failed with status 3"),
+        ("echo 1", "answered 1 lines for 2 pairs"),
+        ("yes 1 | head -n 3", "answered 3 lines for 2 pairs"),
+        ("cat", "answered 'The dog barks.* in line 1"),
+    ],
+)
+def test_a_filter_that_does_not_answer_each_pair_stops_the_stage(clean, tmp_path, command, message):
+    with pytest.raises(NmtError, match=f"on corpus0, {message}"):
+        clean(ANIMALS, overrides={"filters": command})
+    assert not (tmp_path / "data/clean").exists()

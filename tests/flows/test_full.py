@@ -14,9 +14,9 @@ from prefect_api import address_and_login, ask, logs, newest_run
 from projects import Project, stages_run, wait_for
 from strangers import needs_root, status_for_a_stranger
 
-from nmt.flows.pipeline import stage_order
-from nmt.tasks import VERSIONS
+from nmt.tasks import NAMES
 from nmt.training.checkpoints import checkpoints_in
+from nmt.versions.graph import Graph
 
 WEBSOCKET = {
     "Connection": "Upgrade",
@@ -25,6 +25,9 @@ WEBSOCKET = {
     "Sec-WebSocket-Key": "A" * 22 + "==",
 }
 ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
+
+
+RUN = "prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1"
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +45,31 @@ def start_training(project):
 
 
 def test_a_run_has_a_task_for_each_stage_and_shares_the_cache_of_dvc_repro(served):
-    served.set({"train.max_steps": 20})
-    served.run("prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1")
+    served.run(*RUN, "--param", 'set={"train.max_steps": 20}')
+    assert "max_steps: 20 " in served.text("params.yaml")
     assert served.json("reports/metrics.json")["train"]["steps"] == 20
-    wait_for(lambda: [task["state_type"] for task in ask(served, "task_runs")] == ["COMPLETED"] * (len(VERSIONS) + 1))
+    wait_for(lambda: [task["state_type"] for task in ask(served, "task_runs")] == ["COMPLETED"] * (len(NAMES) + 1))
     tasks = sorted(ask(served, "task_runs"), key=lambda task: task["start_time"])
-    assert [task["name"] for task in tasks] == ["check", *VERSIONS]
+    assert [task["name"] for task in tasks] == ["check", *NAMES]
+    assert [task["state_name"] for task in tasks] == ["Completed", *["Skipped"] * 5, *["Completed"] * 4]
     assert stages_run(logs(served)) == ["check", "train", "select", "evaluate", "report"]
     artifacts = {each["key"]: each["data"] for each in ask(served, "artifacts")}
     assert "Is it overfitting? | Too few points to tell." in artifacts["verdicts"]
     assert f"{served.json('reports/metrics.json')['test']['held-out']['bleu']:.2f} ±" in artifacts["scores"]
     assert stages_run(served.run("dvc", "repro")) == ["check"]
+
+
+@pytest.mark.slow
+def test_a_restored_stage_says_so_and_a_wrong_parameter_changes_nothing(served):
+    served.set({"train.max_steps": 20})
+    served.run("dvc", "repro")
+    served.run(*RUN, "--param", 'set={"train.max_steps": 200}')
+    own = {"id": {"any_": [newest_run(served)["id"]]}}
+    wait_for(lambda: [task["state_name"] for task in ask(served, "task_runs", flow_runs=own)].count("Restored") == 4)
+    before = served.text("params.yaml")
+    served.run(*RUN, "--param", 'set={"decode.beam": 4}', fails=True)
+    assert "Did you mean `beam_size`" in newest_run(served)["state"]["message"]
+    assert served.text("params.yaml") == before
 
 
 def test_everything_listens_on_loopback(served):
@@ -111,7 +128,7 @@ def test_a_clone_cannot_run_the_original_and_gets_a_server_of_its_own(served, tm
 def test_a_nested_dvc_yaml_is_part_of_the_order(project):
     (project.root / "mine").mkdir()
     (project.root / "mine/dvc.yaml").write_text("stages:\n  ship:\n    cmd: echo\n    deps: [../models/selected]\n")
-    order = stage_order(project.root)
+    order = Graph.read(project.root).order()
     assert order.index("mine/dvc.yaml:ship") > order.index("select")
 
 

@@ -101,7 +101,7 @@ def test_a_teams_months_of_retraining(project, site, tmp_path):
         assert translate(project, "red dog sees two blue fish") == ("v1", "rot Hund zwei blau Fisch sieht")
         assert retrain(project)["name"] == "Unchanged"  # and it has finished the promotion
         assert translate(project, "red lamp sees door blue oven") == ("v2", "rot Lampe sieht Tür blau Ofen")
-        assert translate(project, "red lamp sees door blue oven", "--int8")[0] == "v2/int8"
+        assert translate(project, "red lamp sees door blue oven", "--int8") == ("v2", "rot Lampe sieht Tür blau Ofen")
 
         sources, targets = zip(*pairs_of([ANIMALS, NEW_WORDS] * 3, 1000, seed=2), strict=True)
         project.write_pairs("corpus/shifted.tsv", zip(sources[1:], targets, strict=False))
@@ -117,7 +117,7 @@ def test_a_teams_months_of_retraining(project, site, tmp_path):
         ("refused", "v2"),
     ]
     assert [each["name"] for each in listed[1]["gate"]] == ["new data", "old data", "all data"]
-    assert listed[1]["speeds"]["int8"]["model_bytes"] < listed[1]["speeds"]["float32"]["model_bytes"]
+    assert listed[1]["speeds"]["int8"]["bleu"] == pytest.approx(listed[1]["speeds"]["float32"]["bleu"], abs=3)
     assert [each["event"] for each in site.heard] == ["promoted", "failed", "refused"]
     assert (project.run("git", "log", "--format=%H"), project.run("git", "diff")) == (branch, edits)
 

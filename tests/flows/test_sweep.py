@@ -19,7 +19,7 @@ def test_values_are_yaml():
         "c": [[1, 2], [3, 4]],
         "d": ["a:2,b:2"],
     }
-    with pytest.raises(NmtError, match="give a parameter and its values"):
+    with pytest.raises(NmtError, match="give a parameter and its value"):
         parse_grid(["train.seed"])
 
 

@@ -42,7 +42,10 @@ def test_it_is_read_as_yaml_1_2():
         ("model: {}", "model: {heads: 3}", "8: model.heads: 3 does not divide model.width (128)."),
         ("model: {}", "model: {dropout: 1}", "8: model.dropout: 1 should be less than 1."),
         ("model: {}", "modle: {}", "8: modle: no such parameter. Did you mean `model`?"),
-        ("model: {}\n", "", "1: model: missing. Add it; `model: {}` takes the defaults."),
+        ("  seed: 1\n", "", "1: data.seed: missing. Add it."),
+        ("a.tmx", "{path: a.tmx, clean: {max_word: 3}}", "5: data.train.0.clean.max_word: no such parameter. Did you"),
+        ("a.tmx", "{path: a.tmx, clean: {max_ratio: 0}}", "5: data.train.0.clean.max_ratio: 0 should be greater"),
+        ("a.tmx", "{path: a.tmx, clean: {min_words: 81}}", "6: clean: min_words is above max_words (80) for a."),
         ("model: {}", "model: {}\ncluster: {workers: 0}", "9: cluster.workers: 0 should be 'auto', or 0 should be"),
         ("target_lang: no", "target_lang: German", "3: data.target_lang: 'German' is not a language code."),
         ("members:", "sha256: abc, members:", "5: data.train.2.sha256: give the 64 hexadecimal digits"),
@@ -79,3 +82,14 @@ def test_editing_keeps_comments_and_reaches_into_short_forms():
     assert (params.data.train[1].weight, len(params.data.train[1].files)) == (2, 2)
     assert (params.cluster.horovod.cycle_time_ms, params.data.target_lang) == (None, "no")
     assert text.startswith("# mine")
+
+
+def test_a_file_of_version_1_keeps_its_old_defaults_and_loses_the_deleted_parameters():
+    old = parse_params(f"{SMALLEST}  consistency: 0.0\nwarm_start: {{new_pieces: null}}\n", "")
+    new = parse_params(f"version: 2\n{SMALLEST}", "")
+    assert [(each.engine.memory, each.clean.held_out.gate, each.train.pass_tokens) for each in (old, new)] == [
+        (False, 0, 2560),
+        (True, 0.03, "auto"),
+    ]
+    with pytest.raises(NmtError, match="consistency: no such parameter"):
+        parse_params(f"version: 2\n{SMALLEST}  consistency: 0.0\n", "")

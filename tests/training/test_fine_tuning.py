@@ -8,7 +8,7 @@ from projects import Project, toy_pairs
 from published import write_marian
 
 import nmt
-from nmt.cluster.pace import Pace, fitted_to
+from nmt.probing.pace import Pace, fitted_to
 from nmt.project.params.schema import Train
 
 INIT = "nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from"

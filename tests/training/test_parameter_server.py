@@ -89,16 +89,12 @@ def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
 
 @pytest.mark.slow
 # With these sizes, the rows do not always divide among the passes.
-@pytest.mark.parametrize(
-    ("pass_tokens", "sampling", "stretch"),
-    [(256, 0.0, 1), (128, 0.0, 1), (192, 0.0, 1), (192, 0.1, 1), (192, 0.0, 1.5), (192, 0.1, 1.5)],
-)
-def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, sampling, stretch):
+@pytest.mark.parametrize(("pass_tokens", "stretch"), [(256, 1), (128, 1), (192, 1), (192, 1.5)])
+def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, stretch):
     manifest = untrained.root / "data/tokenized/manifest.json"  # near matches make the rows of sources wider
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"source_stretch": stretch}))
     untrained.set({"cluster.workers": 1, "train.max_steps": 6, "train.precision": "float32"})
     untrained.set({"model.word_dropout": 0.1, "train.two_way_steps": 4, "train.pass_tokens": pass_tokens})
-    untrained.set({"train.subword_sampling": sampling})
     losses = []
     for changes in ({}, SERVER):
         untrained.set(changes)

@@ -69,7 +69,7 @@ def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capabi
 @pytest.mark.slow
 def test_compression_and_horovods_own_options_reach_it(untrained):
     options = {"timeline": True, "autotune": True, "fusion_threshold_mb": 8, "cache_capacity": 64}
-    untrained.set({"train.max_steps": 40, "cluster.horovod": options | {"hierarchical_allreduce": False}})
+    untrained.set({"train.max_steps": 40, "cluster.horovod": options})
     untrained.set({"train.compression": "fp16"})
     untrained.run("nmt", "stage", "train", env={"HOROVOD_AUTOTUNE_STEPS_PER_SAMPLE": "1"})
     sent = np.median([record.sent_bytes for record in untrained.last_checkpoint().history()])

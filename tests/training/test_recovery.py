@@ -219,7 +219,7 @@ def test_selection_passes_over_a_damaged_older_checkpoint(project):
 def saved_run(root, train, steps):
     job = Job(model=Model(), train=train, tokenize="auto", data=root / "data", checkpoints=root)
     job.data.mkdir(exist_ok=True)
-    folder = runs.run_folder(root / "runs", job, 1)
+    job.checkpoints = folder = runs.run_folder(root / "runs", job, 1)
     folder.mkdir(parents=True)
     evaluations = []
     for step in steps:
@@ -227,7 +227,7 @@ def saved_run(root, train, steps):
         Checkpoint.at(folder, step).save(
             State(model=Model(), train=train, step=step, evaluations=evaluations), {}, {}, []
         )
-    return folder
+    return job
 
 
 @pytest.mark.parametrize(
@@ -242,9 +242,9 @@ def saved_run(root, train, steps):
 def test_only_checkpoints_that_the_new_run_would_pass_through_are_adopted(tmp_path, schedule, changes, adopted):
     before = Train(schedule=schedule, max_steps=100, warmup_steps=10)
     saved_run(tmp_path, before, [25, 50, 100])
-    folder = saved_run(tmp_path, before.model_copy(update=changes), [])
-    runs.adopt_earlier_run(folder, before.model_copy(update=changes))
-    assert [checkpoint.step for checkpoint in checkpoints_in(folder)] == adopted
+    job = saved_run(tmp_path, before.model_copy(update=changes), [])
+    runs.adopt_earlier_run(job)
+    assert [checkpoint.step for checkpoint in checkpoints_in(job.checkpoints)] == adopted
 
 
 def test_other_data_or_another_model_is_another_run(tmp_path):
@@ -255,7 +255,7 @@ def test_other_data_or_another_model_is_another_run(tmp_path):
     ]
     (tmp_path / "ids").write_text("2")
     names.append(runs.run_folder(tmp_path, job, 1).name)
-    assert len({name.partition("-")[0] for name in names}) == 3
+    assert len(set(names)) == 3
 
 
 def test_two_trainers_never_hold_one_folder(tmp_path, monkeypatch):

@@ -138,17 +138,6 @@ def test_label_smoothing_matches_tensorflows_cross_entropy():
     np.testing.assert_allclose(losses, tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits), atol=1e-5)
 
 
-def test_the_consistency_loss_has_the_gradient_of_the_symmetric_divergence():
-    logits = tf.random.stateless_normal([6, 11], [1, 2])
-    with tf.GradientTape() as tape:
-        tape.watch(logits)
-        first, second = tf.split(tf.nn.log_softmax(logits), 2)
-        divergence = tf.reduce_sum(tf.exp(first) * (first - second) + tf.exp(second) * (second - first)) / 2
-    np.testing.assert_allclose(
-        kernels.divergence_gradient(logits, tf.ones(6)), tape.gradient(divergence, logits), atol=1e-6
-    )
-
-
 def test_dropout_has_its_rate_and_independent_masks():
     first, second = (kernels.dropout(tf.ones([2000, 128]), 0.3, tf.constant(key)).numpy() for key in (7, -(2**30)))
     assert (first == 0).mean() == pytest.approx(0.3, abs=0.005)

@@ -236,3 +236,16 @@ FRENCH = [
 def test_the_models_text_follows_the_typography_of_the_memory(memory, wanted):
     own = engine(lambda text: 'L\'onglet "Vue" de [1] : à 8:30?', memory, target_lang="fr")
     assert one(own, 'The tab "<b>Vue</b>" of %s: at 8:30?').text == wanted
+
+
+def test_a_word_that_the_model_cannot_spell_is_hidden_from_it_and_comes_back():
+    own = engine(word_for_word(Ask="Frag"), unknown="Ł")
+    assert (one(own, "Ask Łukasz now.").text, own.decoder.inputs) == ("Frag Łukasz now.", ["Ask [1] now."])
+
+
+@pytest.mark.parametrize(("words", "origin"), [(40, "match"), (60, "model")])
+def test_a_match_is_shown_only_if_it_fits_beside_the_source(words, origin):
+    text = " ".join(["door"] * words)
+    own = engine(str.upper, [(f"Open {text}.", f"Öffne {text}.")], matches=True)
+    assert one(own, f"Close {text}.").origin == origin
+    assert ("‖" in own.decoder.inputs[0]) == (origin == "match")

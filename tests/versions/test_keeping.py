@@ -69,7 +69,7 @@ def test_the_memory_follows_a_model_through_versions_and_clones_but_not_into_a_c
     assert "no memory" in project.run("nmt", "models", "export", tmp_path / "bare")
     project.run("nmt", "models", "export", tmp_path / "whole", "--with-memory")
     assert "not empty" in project.run("nmt", "models", "export", tmp_path / "whole", fails=True)
-    own = [each.root / "models" / name for each in (project, clone) for name in ("selected", "production/int8")]
+    own = [each.root / "models" / name for each in (project, clone) for name in ("selected", "production")]
     assert {origin(folder) for folder in (*own, tmp_path / "v1/models/selected", tmp_path / "whole")} == {"memory"}
     copies = [shutil.copytree(project.root / "models" / name, tmp_path / name) for name in ("selected", "production")]
     for folder in (*copies, tmp_path / "bare"):

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -33,12 +34,12 @@ def run(arguments: argparse.Namespace) -> None:
     for path in arguments.paths or [Path()]:
         if (project := Project(path)).params_file.exists():
             default_model(project)
-            places.append(Place((project.production, project.selected), project.corrections))
+            places.append(Place((project.production, project.selected), project.corrections, arguments.int8))
             owners.append(project)
         elif (project := Project(path.absolute().parent.parent)).params_file.exists():
-            places.append(Place((path,), project.corrections))
+            places.append(Place((path,), project.corrections, arguments.int8))
         else:
-            places.append(Place((path,)))
+            places.append(Place((path,), None, arguments.int8))
     ledger = Ledger(owners[0].client_glossaries) if owners else None
     if ledger:
         migrate_glossaries(owners[0].glossary_files, ledger)

@@ -116,7 +116,7 @@ def _gpus() -> Iterator[Finding]:
 
 
 def _proof() -> Iterator[Finding]:
-    from nmt.cluster.proof import prove
+    from nmt.probing.proof import prove
 
     for check in prove():
         yield Finding("ok" if check.passed else "fault", check.topic, check.text)
@@ -124,10 +124,9 @@ def _proof() -> Iterator[Finding]:
 
 def _project() -> Iterator[Finding]:
     from nmt.cluster.workers import check_workers
-    from nmt.tasks.check import check_schedule
-    from nmt.versions.inputs import inputs
+    from nmt.tasks.check import check_schedule, fingerprint
 
-    project = Project.current()
+    project = Project()
     if not project.params_file.exists():
         yield Finding(
             "note", "project", "none here, so Prefect's server and the hosts are not checked. Make one: nmt init DIR"
@@ -137,7 +136,7 @@ def _project() -> Iterator[Finding]:
     try:
         params = project.params()
         check_workers(project, params.cluster, params.train)
-        inputs(project, params)
+        fingerprint(project, params)
         check_schedule(params.retrain)
         yield Finding("ok", "project", "params.yaml is valid, and its local corpora exist")
     except NmtError as error:

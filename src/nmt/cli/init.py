@@ -5,6 +5,7 @@ examples:
   nmt init captions --preset multi30k
   nmt init mine --source-lang en --target-lang fr --train memory.tmx --train extra.en extra.fr
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
+  nmt init quick -S train.max_steps=200 -S cluster.workers=1
   nmt init back --reverse mine
   nmt init fast --student-of mine
 """
@@ -14,7 +15,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.options import language, minutes
+from nmt.cli.options import language, minutes, setting
 from nmt.project.layout import Project
 from nmt.project.presets import NAMES, load_preset
 from nmt.system.errors import NmtError
@@ -38,6 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--minutes", type=minutes, metavar="N", help="size training and selection to take this long here"
     )
+    parser.add_argument(
+        "-S", "--set-param", action="append", default=[], dest="settings", metavar="KEY=VALUE",
+        help="a parameter and its value, in YAML. May be repeated",
+    )  # fmt: skip
     related = parser.add_mutually_exclusive_group()
     related.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
     related.add_argument(
@@ -51,14 +56,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.cluster.planning import plan_project
+    from nmt.probing.planning import plan_project
     from nmt.project.creation import check_is_free, create_project
     from nmt.project.params.data import Data
     from nmt.project.params.rendering import render
     from nmt.project.sharing import warn_about_secrets
     from nmt.system.settings import checked
+    from nmt.tasks.graph import new_graph
 
-    folder = arguments.folder
+    folder, settings = arguments.folder, dict(map(setting, arguments.settings))
     check_is_free(folder)
     if other := arguments.reverse or arguments.student_of:
         from nmt.project.relatives import reversed_params, student_params
@@ -70,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
                 "The corpora and the languages come from that project. Leave out the other flags, and edit "
                 "params.yaml afterwards."
             )
-        related = (reversed_params if arguments.reverse else student_params)(Project(other))
+        related = (reversed_params if arguments.reverse else student_params)(Project(other), Project(folder))
         data, heading = related.data, f"The {'opposite direction' if arguments.reverse else 'student'} of {other}."
         plan = plan_project(
             folder,
@@ -79,6 +85,7 @@ def run(arguments: argparse.Namespace) -> None:
             related,
             arguments.start,
             arguments.minutes,
+            settings=settings,
             resize=bool(arguments.student_of or Project(other).params().warm_start.model),
             is_student=bool(arguments.student_of),
         )
@@ -89,10 +96,10 @@ def run(arguments: argparse.Namespace) -> None:
             heading = f"The settings of the preset {arguments.preset}, for other corpora."
         given = [split for split in SPLITS if getattr(arguments, split)]
         kept = preset if arguments.preset or not arguments.train else None
-        plan = plan_project(folder, data, given, kept, arguments.start, arguments.minutes)
+        plan = plan_project(folder, data, given, kept, arguments.start, arguments.minutes, settings=settings)
     params, heading = plan.params, plan.heading or heading
     text = render(params, heading)
-    create_project(folder, text)
+    create_project(folder, text, new_graph(params))
     warn_about_secrets(text, params)
     print(
         f"Made {folder}, for {data.source_lang} → {data.target_lang}. {heading.splitlines()[0]}", *plan.notes, sep="\n"

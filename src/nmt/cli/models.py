@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.project.params.loading import read_params
     from nmt.versions.registry import Registry
 
-    project = Project.current()
+    project = Project()
     read_params(project.params_file)
     if arguments.action == "export":
         _export(project, arguments.folder, arguments.with_memory)
@@ -70,9 +70,10 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.versions import store
 
     if arguments.action == "add":
+        from nmt.tasks.check import fingerprint
         from nmt.versions.candidates import add_selected
 
-        version = add_selected(project)
+        version = add_selected(project, fingerprint(project, project.params()))
         hint = f"`nmt models promote {version.name}` puts it into production all the same." * (
             version.verdict == "refused"
         )

@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from typing import Any
+
+from nmt.system.errors import NmtError
 
 
 def language(code: str) -> str:
@@ -32,3 +35,15 @@ def minutes(text: str) -> float:
     if not 0 < float(text) < 1e6:
         raise argparse.ArgumentTypeError("give a number above 0")
     return float(text)
+
+
+def setting(text: str, form: str = "{}") -> tuple[str, Any]:
+    """`KEY=VALUE`, whose value is put into `form` and read as YAML."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    key, _, value = map(str.strip, text.partition("="))
+    with suppress(YAMLError):
+        if key and value:
+            return key, YAML(typ="safe", pure=True).load(form.format(value))
+    raise NmtError(f"-S {text}: give a parameter and its value in YAML, as in -S train.seed=2.")

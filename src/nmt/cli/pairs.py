@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         from nmt.project.layout import Project
         from nmt.project.params.cleaning import SIMILARITY_MODEL
 
-        here = Project.current()
+        here = Project()
         cache = (
             here.downloads
             if here.params_file.exists()

@@ -19,12 +19,12 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.report.facts import Facts
     from nmt.report.run import Run
     from nmt.report.summary import verdict_lines
-    from nmt.tasks import VERSIONS
+    from nmt.tasks import stage_named
     from nmt.tasks.report import write_report
     from nmt.training.runs import unfinished_job
 
-    project = Project.current()
-    params, job = project.params(), unfinished_job(project.runs, VERSIONS["train"])
+    project = Project()
+    params, job = project.params(), unfinished_job(project.runs, stage_named("train").version)
     facts = Facts.of(Run.unfinished(project, params, job) if job else Run.published(project, params))
     with suppress(NmtError):
         before = Facts.load(project.facts)

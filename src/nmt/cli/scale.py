@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.report.scaling import Study
     from nmt.system.storage import atomic_folder
 
-    project, names = Project.current(), arguments.models.split(",") if arguments.models else []
+    project, names = Project(), arguments.models.split(",") if arguments.models else []
     measured, share = scaling.measure_all(
         project, project.params(), names, arguments.workers, arguments.strategy, arguments.batch_tokens, arguments.steps
     )

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.system.processes import OWNER
 
-    project = Project.current()
+    project = Project()
     settings = project.params().retrain
     if os.path.expandvars(settings.webhook or "").startswith("$"):
         raise NmtError(f"params.yaml: retrain.webhook: {settings.webhook} is not set. Export it, or give an address.")

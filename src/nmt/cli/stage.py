@@ -5,27 +5,30 @@ example:
 """
 
 import argparse
-import importlib
 import signal
 
 from nmt.project.layout import Project
-from nmt.tasks import VERSIONS
-
-UNTIMED = ("check", "train", "report")  # training keeps its own account, which spans its restarts
+from nmt.tasks import NAMES, stage_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=["check", *VERSIONS])
+    parser.add_argument("name", choices=["check", *NAMES])
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.system.processes import end_with_parent
     from nmt.telemetry.timing import Stopwatch
 
-    project = Project.current()
+    project = Project()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written outputs are removed
     end_with_parent()
     stopwatch, params = Stopwatch(), project.params()
-    importlib.import_module(f"nmt.tasks.{arguments.name}").run(project, params)
-    if arguments.name not in UNTIMED:
+    if arguments.name == "check":
+        from nmt.tasks import check
+
+        check.run(project, params)
+        return
+    stage = stage_named(arguments.name)
+    stage.run(project, params)
+    if stage.is_timed:
         stopwatch.read().save(project.timing / f"{arguments.name}.json")

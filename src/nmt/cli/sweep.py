@@ -13,6 +13,7 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
+from nmt.cli.options import setting
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
@@ -25,18 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_grid(settings: list[str]) -> dict[str, list[Any]]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
     grid: dict[str, list[Any]] = {}
-    for setting in settings:
-        key, _, text = map(str.strip, setting.partition("="))
-        try:
-            values = YAML(typ="safe", pure=True).load(f"[{text}]")
-        except YAMLError:
-            values = None
-        if not key or not values or not isinstance(values, list):
-            raise NmtError(f"-S {setting}: give a parameter and its values, as in -S train.seed=1,2.")
+    for key, values in (setting(each, "[{}]") for each in settings):
         for value in values:
             if value not in grid.setdefault(key, []):
                 grid[key].append(value)

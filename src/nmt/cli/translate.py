@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a model folder (default: models/production, or else models/selected)",
     )
-    parser.add_argument("--int8", action="store_true", help="use the int8 copy that each promoted version has")
+    parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
     parser.add_argument("--beam", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--encoding", help="of the input, if it is not UTF-8 or UTF-16. Standard output is UTF-8")
@@ -65,7 +65,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.formats.options import ReadOptions
-    from nmt.model.memories import INT8
     from nmt.model.settings import Decode, EngineSettings
     from nmt.system.progress import say
     from nmt.system.settings import checked
@@ -74,17 +73,20 @@ def run(arguments: argparse.Namespace) -> None:
 
     if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
         raise NmtError("Give documents together with --output DIR, and without --json. Lines come from standard input.")
-    project = Project.current()
+    project = Project()
     folder = arguments.model or default_model(project)
-    if arguments.int8 and not (folder := folder / INT8).is_dir():
-        raise NmtError(f"{folder.parent} has no int8 copy. Only promoted versions have one: leave out --int8.")
     is_own = not arguments.model or folder.resolve().is_relative_to(project.selected.parent.resolve())
     corrections = [project.corrections] if is_own and Ledger(project.corrections).read() else []
     checked(Decode, {"beam_size": arguments.beam})
     checked(ReadOptions, {"encoding": arguments.encoding})
     patterns = checked(EngineSettings, {"patterns": arguments.pattern}).patterns
     engine = Engine.load(
-        folder, arguments.device, beam_size=arguments.beam, with_memory=not arguments.no_memory, patterns=patterns
+        folder,
+        arguments.device,
+        beam_size=arguments.beam,
+        int8=arguments.int8,
+        with_memory=not arguments.no_memory,
+        patterns=patterns,
     )
     engine = engine.with_files([] if arguments.no_memory else [*corrections, *arguments.memory], arguments.glossary)
     version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.is_relative_to(project.production) else ""

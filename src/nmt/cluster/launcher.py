@@ -8,13 +8,14 @@ from threading import Event as Flag
 
 from nmt.cluster import agent, hosts, slurm
 from nmt.cluster.hosts import RankFailureError, ReadyHost
-from nmt.cluster.process_group import started_group
-from nmt.cluster.workers import rank_layout
+from nmt.cluster.process_group import ProcessGroup, started_group
+from nmt.cluster.workers import Slots, rank_layout
 from nmt.corpus.tokens import TokenManifest
 from nmt.model.architecture import parameter_count
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
+from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, write_text
 from nmt.telemetry.events import CheckpointSaved, Crashed, Done, Ready, StepTaken
 from nmt.telemetry.journal import LOG, Journal, Log
@@ -32,7 +33,7 @@ def train(project: Project, job: Job) -> State:
     with locked(folder, "trainer") as lock:
         log = Log(folder / LOG, project.train_log)
         write_text(folder / runs.JOB, job.model_dump_json())
-        runs.adopt_earlier_run(folder, job.train)
+        runs.adopt_earlier_run(job)
         log.write(f"model: {job.model.model_dump_json()}")
         log.write(f"train: {job.train.model_dump_json()}")
         try:
@@ -46,6 +47,17 @@ def train(project: Project, job: Job) -> State:
             log.say(f"Stopped early: {job.train.patience} checkpoints brought no gain in dev BLEU or dev loss.")
         prune(folder, state)
         return state
+
+
+@contextmanager
+def trial(project: Project, job: Job, layout: list[Slots]) -> Iterator[ProcessGroup]:
+    """Start ranks that only take steps: no evaluation, no checkpoint and no restart."""
+    job = job.model_copy(update={"timing_only": True})
+    with (
+        locked(job.checkpoints, "trainer") as lock,
+        started_group(job, hosts.prepare(project, job, layout, say, all_needed=True), lock) as group,
+    ):
+        yield group
 
 
 class _Launch:

@@ -26,6 +26,7 @@ from nmt.telemetry.events import (
     Refused,
     StepTaken,
 )
+from nmt.telemetry.records import StepRecord
 from nmt.telemetry.usage import RankUsage
 from nmt.training.job import Job
 from nmt.training.strategies import strategy_of
@@ -115,7 +116,9 @@ class ProcessGroup:
                 pass_fds=[self._lock] if ready.host.is_local else [],
                 start_new_session=True,  # Ctrl-C reaches the launcher alone, which lets the ranks save
             )
-        self.usage.append(RankUsage(rank=job.rank, role=job.role, host=ready.host.name))
+        self.usage.append(
+            RankUsage(rank=job.rank, role=job.role.name, computes=job.role.computes, host=ready.host.name)
+        )
         member = Member(job, ready, process, self.usage[-1], deaths=deaths)
         member.send(job.model_dump_json())
         self._members = [*self._members, member]
@@ -124,7 +127,7 @@ class ProcessGroup:
     def events(self) -> Iterator[tuple[Member, Event]]:
         """Events until all ranks are done, at least one a second. Raises when a rank has failed.
 
-        A worker of a parameter server that fails is started again instead, and a `Crashed` event says so.
+        A replaceable process that fails is started again instead, and a `Crashed` event says so.
         """
         done, echo, deadline = 0, "", float("inf")
         while done < len(self._members):
@@ -156,6 +159,9 @@ class ProcessGroup:
                 self._check_pulse()
                 if time.monotonic() > deadline:
                     raise RankFailureError(echo)
+
+    def steps(self) -> Iterator[StepRecord]:
+        return (event.record for _, event in self.events() if isinstance(event, StepTaken))
 
     def _replace(self, member: Member) -> None:
         self._members = [other for other in self._members if other is not member]

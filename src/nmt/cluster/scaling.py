@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nmt.cluster import hosts
-from nmt.cluster.process_group import started_group
+from nmt.cluster.launcher import trial
 from nmt.cluster.workers import Slots, rank_layout
 from nmt.corpus.tokens import TokenManifest
 from nmt.model.architecture import parameter_count
@@ -15,15 +15,14 @@ from nmt.model.settings import Model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.system.locks import locked
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST
-from nmt.telemetry.events import StepTaken
 from nmt.telemetry.records import StepRecord
-from nmt.telemetry.usage import Role, bytes_per_update
+from nmt.telemetry.usage import bytes_per_update
 from nmt.training.job import Job
 from nmt.training.strategies import STRATEGIES, strategy_of
 from nmt.training.strategies.horovod import ring_bytes
+from nmt.training.strategies.parameter_server import SERVER
 
 WARM_UP_STEPS = 3
 PROJECTED_WORKERS = (4, 8, 16, 32, 64, 128)
@@ -117,26 +116,21 @@ def measure(project: Project, name: str, job: Job, layout: list[Slots], whole_ho
         "max_steps": total,
         "checkpoint_every": total,
     }
-    job = job.model_copy(
-        update={"train": job.train.model_copy(update=changes), "timing_only": True, "measures_other_model": True}
-    )
+    job = job.model_copy(update={"train": job.train.model_copy(update=changes), "measures_other_model": True})
     label = f"{name}, {strategy}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
     records = []
-    with locked(job.checkpoints, "trainer") as lock:
-        ready_hosts = hosts.prepare(project, job, layout, say, all_needed=True)
-        say(f"Measuring {label}.")
-        with started_group(job, ready_hosts, lock) as group, Progress(label, total, "steps") as progress:
-            for _, event in group.events():
-                if isinstance(event, StepTaken):
-                    records.append(event.record)
-                    progress.advance(1)
+    say(f"Measuring {label}.")
+    with trial(project, job, layout) as group, Progress(label, total, "steps") as progress:
+        for record in group.steps():
+            records.append(record)
+            progress.advance(1)
     rounds = [StepRecord(*sums) for sums in np.reshape(records[skipped:], (steps, updates, -1)).sum(axis=1).tolist()]
     usual = statistics.median(each.seconds for each in rounds)
     # A server's updates come in bursts, so its rounds differ more, and only one that compiled stands out.
     steady = [each for each in rounds if each.seconds < usual * (1.5 if updates == 1 else 3)]
     mean = StepRecord(*np.mean(steady, axis=0).tolist())
     parameters = parameter_count(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size)
-    server_cores = sum(each.reading.busy_cores or 0 for each in group.usage if each.role is Role.SERVER)
+    server_cores = sum(each.reading.busy_cores or 0 for each in group.usage if each.role == SERVER.name)
     return Measurement(
         model=name,
         workers=workers,
@@ -179,14 +173,9 @@ def measure_all(
     cluster, measured = params.cluster.model_copy(update=plain), []
     for name in dict.fromkeys(names):
         for each in [STRATEGIES[strategy]] if strategy else STRATEGIES.values():
-            job = Job(
-                model=models[name],
-                train=params.train.model_copy(update={"batch_tokens": share, "strategy": each.name}),
-                cluster=cluster,
-                tokenize=params.score.tokenize,
-                data=project.tokenized,
-                checkpoints=project.runs / "scale",
-            )
+            train = params.train.model_copy(update={"batch_tokens": share, "strategy": each.name})
+            own = {"model": models[name], "train": train, "cluster": cluster, "checkpoints": project.runs / "scale"}
+            job = Job.of(project, params).model_copy(update=own)
             alone = not each.can_cooperate() and not strategy
             try:
                 for slots, whole_host in layouts(project, job, [1] if alone else counts):

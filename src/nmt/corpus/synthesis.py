@@ -33,7 +33,7 @@ MAX_CHARACTERS = 5000
 def translating_model(project: Project, data: Data, corpus: Corpus) -> FoundModel:
     name, languages = corpus.translate_with or "", data.languages[::-1] if data.side_of(corpus) else data.languages
     found = find_model(project, name, languages)
-    if found.folder.is_relative_to(project.users_path(str(Project().selected)).resolve()):
+    if found.folder.is_relative_to(project.selected.resolve()):
         raise NmtError(f"the pipeline replaces {name}. Copy that model's folder, and name the copy.")
     check_languages(found, name, languages)
     return found

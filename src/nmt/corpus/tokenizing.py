@@ -1,10 +1,11 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
 import operator
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ from nmt.corpus.tokens import SIDES, START, Side, TokenManifest
 from nmt.model.architecture import BY_PIECE, WEIGHTS
 from nmt.model.card import CARD, ModelCard, TextLimits
 from nmt.model.export import UNTRAINED
-from nmt.model.vocabulary import SUBWORDS, Vocabulary, copy_vocabulary
+from nmt.model.vocabulary import SUBWORDS, Vocabulary
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -60,23 +61,16 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
         trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
         Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
 
-    def learn_subwords() -> None:
+    def learn_subwords() -> int:
+        say(f"Learning {subwords.vocab_size:,} subwords.")
         (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size))
+        return len(Vocabulary.load(folder).pieces)
 
     counts = count_words(side for chunk in _first(train(), subwords.sample_pairs) for side in chunk)
-    grows, jobs = start is not None and params.warm_start.new_pieces is not None, [record_seen]
-    if start and grows:
-        vocab_size = _grow(start, folder, train, dev, params.warm_start.new_pieces or 0)
-    elif start:
-        say("Keeping the subwords of the model that training starts from.")
-        copy_vocabulary(start, folder)
-        shutil.copyfile(start / WEIGHTS, folder / START)
-    else:
-        say(f"Learning {subwords.vocab_size:,} subwords.")
-        jobs.insert(0, learn_subwords)  # it uses only one core
-    list(in_parallel(operator.call, jobs))
+    make = partial(_grow, start, folder, train, dev, params.warm_start.new_pieces) if start else learn_subwords
+    jobs: list[Callable[[], Any]] = [make, record_seen]  # each uses only one core
+    vocab_size, _ = in_parallel(operator.call, jobs)
     vocabulary = Vocabulary.load(folder)
-    vocab_size = vocab_size if grows else len(vocabulary.pieces)
     encoders = list(in_parallel(lambda side: Encoder(vocabulary, side, vocab_size, counts), SIDES))
 
     if too_long := _write_tokens(folder, "dev", encoders, [dev], subwords.max_length):
@@ -102,7 +96,7 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
     )
     if engine.matches:
         manifest.source_stretch = max(1.0, round(4 * manifest.source_tokens / manifest.target_tokens) / 4)
-    if start and grows:  # the model still knows the longer sentences that it was first trained on
+    if start:  # the model still knows the longer sentences that it was first trained on
         limits, before = manifest.limits, ModelCard.load(start / CARD).text
         limits.longest_source = max(limits.longest_source, before.longest_source)
         limits.length_ratio = max(limits.length_ratio, before.length_ratio)

@@ -4,7 +4,6 @@ import html
 from collections import Counter
 
 from nmt.text.markup import Syntax
-from nmt.text.masking import mask
 from nmt.text.segment import Code, Kind, codes_of, pairs_of
 
 
@@ -26,14 +25,6 @@ def codes_intact(source: str, translation: str, syntax: Syntax) -> bool:
         return texts, Counter((opening.text, closing.text) for opening, closing in pairs_of(codes).items())
 
     return summary(source) == summary(translation)
-
-
-def enclosed(line: str, syntax: Syntax) -> list[tuple[str, str]]:
-    """Each opening tag, with the text up to its closing tag."""
-    masked = mask(syntax.parse(line))
-    offsets = {tag.code: tag.offset for tag in masked.tags}
-    pairs = sorted(pairs_of(list(offsets)).items(), key=lambda pair: offsets[pair[0]])
-    return [(opening.text, masked.text[offsets[opening] : offsets[closing]].strip()) for opening, closing in pairs]
 
 
 def without_tags(line: str, syntax: Syntax) -> str:

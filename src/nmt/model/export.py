@@ -30,7 +30,7 @@ def save_weights(folder: Path, weights: Weights) -> None:
     )
 
 
-def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCard, int8: bool = False) -> None:
+def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCard) -> None:
     """`vocabulary` is a folder that has the model's vocabulary."""
     model, is_pre_norm = card.model, card.model.norm_position == "pre"
     # In a deep decoder, the upper layers look ahead while they write a word that has no source, and a low layer
@@ -62,7 +62,7 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = model.norm_epsilon
     spec.validate()
-    spec.optimize("int8" if int8 or card.decode.quantization == "int8" else None)
+    spec.optimize("int8" if card.decode.quantization == "int8" else None)
     spec.save(str(folder))
     copy_vocabulary(vocabulary, folder)
     card.model_copy(update={"vocab_size": len(pieces), "aligns_late": aligns_late}).with_checksums(folder).save(

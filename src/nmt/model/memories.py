@@ -10,7 +10,6 @@ from nmt.model.card import CARD, ModelCard, crc32
 from nmt.system.storage import atomic_path
 
 MEMORY = "memory.parquet"
-INT8 = "int8"  # inside a version's folder
 
 
 def beside(folder: Path) -> Path:
@@ -22,8 +21,6 @@ def find_memory(folder: Path) -> Path | None:
     folder = folder.resolve()
     if (folder / MEMORY).exists():
         return folder / MEMORY
-    if folder.name == INT8 and (folder.parent / CARD).exists():
-        return find_memory(folder.parent)
     if (checksum := ModelCard.load(folder / CARD).memory) is None:
         return None
     places = beside(folder), folder.parent.parent / "data/clean" / MEMORY

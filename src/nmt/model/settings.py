@@ -67,13 +67,13 @@ class Decode(Section):
 
 
 class EngineSettings(Section):
-    memory: bool = False
+    memory: bool = True
     """Keep the training corpora beside the model, as its translation memory."""
-    matches: bool = False
+    matches: bool = True
     """Teach the model to repair a near match from the memory."""
-    terms: bool = False
+    terms: bool = True
     """Teach the model to use and inflect a term that is given beside the source."""
-    stand_ins: bool = False
+    stand_ins: bool = True
     """Train without tags and with numbered stand-ins for placeholders, which is how the engine shows them."""
     patterns: Annotated[list[str], BeforeValidator(as_list)] = []
     """Regular expressions for placeholders of your own."""

@@ -31,7 +31,7 @@ def check_is_free(folder: Path) -> None:
         raise NmtError("git is not installed, and DVC needs it. Install it, as with: sudo apt-get install git")
 
 
-def create_project(folder: Path, params: str) -> None:
+def create_project(folder: Path, params: str, graph: str) -> None:
     def call(*command: str) -> None:
         done = subprocess.run(command, cwd=folder, env=child_environment(), capture_output=True, text=True)
         if done.returncode:
@@ -47,7 +47,7 @@ def create_project(folder: Path, params: str) -> None:
     for name in LISTS:
         before = f"{(folder / name).read_text()}\n" if (folder / name).exists() else ""
         write_text(folder / name, before + (TEMPLATE / name[1:]).read_text())
-    write_text(folder / "dvc.yaml", (TEMPLATE / "dvc.yaml").read_text())
+    write_text(folder / "dvc.yaml", graph)
     write_text(
         folder / "prefect.toml",
         (TEMPLATE / "prefect.toml").read_text().replace(":4200/", f":{free_port()}/"),

@@ -1,14 +1,13 @@
-"""A project, and where things lie in it. dvc.yaml names the same paths."""
+"""A project, and where things lie in it."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from nmt.project.params.schema import Params
-
-HOME = "NMT_PROJECT"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Project:
 
     root: Path = Path()
     home: Path | None = None
-    """For a private workspace, the user's project, to which the paths in params.yaml are relative."""
+    """For a scratch project, the folder to which the user's paths are relative."""
 
     params_file = _InRoot("params.yaml")
     graph = _InRoot("dvc.yaml")
@@ -70,18 +69,35 @@ class Project:
     page = _InRoot("reports/report.html")
     sweep = _InRoot("reports/sweep")
 
-    @classmethod
-    def current(cls) -> Self:
-        """The project of a command. A stage in a private workspace learns its home from the environment."""
-        return cls(Path(), Path(os.environ[HOME]) if HOME in os.environ else None)
+    @property
+    def original(self) -> Path:
+        """The user's project, also for its copy in a private workspace or in `dvc exp run --temp`."""
+        return Path(re.split(r"/\.nmt/workspaces/|/\.dvc/tmp/exps/", str(self.root.resolve()))[0])
 
     @property
     def name(self) -> str:
-        return self.users_path("").resolve().name
+        return self.original.name
+
+    def base_of(self, given: str) -> Path:
+        """A copy has the project's files, but not its neighbours."""
+        is_copy = self.original != self.root.resolve()
+        return self.home or (self.original if is_copy and given.startswith("../") else self.root)
 
     def users_path(self, given: str) -> Path:
         """A path from params.yaml."""
-        return (self.home or self.root) / os.path.expanduser(given)  # noqa: PTH111  (it never raises)
+        return self.base_of(given) / os.path.expanduser(given)  # noqa: PTH111  (it never raises)
+
+    def named(self, path: str | Path) -> str:
+        """How params.yaml names a path: from the project's root, unless it is absolute and lies outside."""
+        given = Path(path).expanduser()
+        inside = Path(os.path.relpath(given, self.root))
+        if inside.parts[:1] != ("..",):
+            return str(inside)
+        return (
+            str(given)
+            if given.is_absolute()
+            else os.path.relpath(given.parent.resolve() / given.name, self.root.resolve())
+        )
 
     def params(self, text: str | None = None) -> "Params":
         """Of params.yaml, or of `text` in its place.

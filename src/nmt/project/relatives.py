@@ -3,32 +3,33 @@
 from typing import Any
 
 from nmt.project.layout import Project
+from nmt.project.params.cleaning import HeldOut
 from nmt.project.params.data import SPLITS
 from nmt.project.params.loading import load_params
 from nmt.project.params.schema import Params
 
-GATE_SHARE = 0.03  # what retraining holds out where clean.held_out.gate is 0
+GATE_SHARE = HeldOut().gate  # what retraining holds out where clean.held_out.gate is 0
 
 
-def _inherited(project: Project) -> dict[str, Any]:
-    """With its real corpora under paths that hold anywhere, and without what is the project's own."""
-    sections = load_params(project.params_file).model_dump(exclude={"warm_start", "retrain"})
+def _inherited(project: Project, new: Project) -> dict[str, Any]:
+    """With its real corpora, named from the current folder, and without what is the project's own."""
+    sections = load_params(project.params_file).model_dump(exclude={"warm_start", "retrain", "custom"})
     for split in SPLITS:
         sections["data"][split] = [corpus for corpus in sections["data"][split] if not corpus["language"]]
         for file in (file for corpus in sections["data"][split] for file in corpus["files"] if file["path"]):
-            file["path"] = str(project.users_path(file["path"]).absolute())
+            file["path"] = str(project.users_path(file["path"]))
     sections["clean"]["held_out"]["gate"] = sections["clean"]["held_out"]["gate"] or GATE_SHARE * bool(
         project.versions.exists() or load_params(project.params_file).retrain.cron
     )
     if (encoder := project.users_path(sections["clean"]["similarity_model"])).is_dir():
-        sections["clean"]["similarity_model"] = str(encoder.absolute())
+        sections["clean"]["similarity_model"] = new.named(encoder)
     if glossary := sections["engine"]["glossary"]:
-        sections["engine"]["glossary"] = str(project.users_path(glossary).absolute())
+        sections["engine"]["glossary"] = new.named(project.users_path(glossary))
     return sections
 
 
-def reversed_params(project: Project) -> Params:
-    sections = _inherited(project)
+def reversed_params(project: Project, new: Project) -> Params:
+    sections = _inherited(project, new)
     data, held_out = sections["data"], sections["clean"]["held_out"]
     data["source_lang"], data["target_lang"] = data["target_lang"], data["source_lang"]
     for corpus in (corpus for split in SPLITS for corpus in data[split]):
@@ -38,9 +39,9 @@ def reversed_params(project: Project) -> Params:
     return Params.model_validate(sections)
 
 
-def student_params(project: Project) -> Params:
+def student_params(project: Project, new: Project) -> Params:
     """It learns from the real pairs, and from the teacher's translations of their sources."""
-    sections = _inherited(project)
-    taught = {"language": sections["data"]["source_lang"], "translate_with": str(project.root.absolute()), "name": ""}
+    sections = _inherited(project, new)
+    taught = {"language": sections["data"]["source_lang"], "translate_with": new.named(project.root), "name": ""}
     sections["data"]["train"] += [corpus | taught for corpus in sections["data"]["train"]]
     return Params.model_validate(sections)

@@ -2,21 +2,15 @@
 
 import re
 
-from nmt.project.params.data import SPLITS
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
-from nmt.system.secrets import redact, redact_all
+from nmt.system.secrets import redact_all
 
 
 def literal_webhook(params: Params) -> str | None:
     """A webhook's whole address is its secret, unless the environment supplies a part of it."""
     webhook = params.retrain.webhook
     return webhook if webhook and "$" not in webhook else None
-
-
-def has_secret_address(params: Params) -> bool:
-    corpora = (corpus for split in SPLITS for corpus in getattr(params.data, split))
-    return any(file.url and redact(file.url) != file.url for corpus in corpora for file in corpus.files)
 
 
 def without_secrets(text: str, params: Params, variables: dict[str, str] | None = None) -> str:

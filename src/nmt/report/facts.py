@@ -13,7 +13,7 @@ from nmt.report.quality import Quality
 from nmt.report.resources import StepFigures
 from nmt.report.run import Run, Status
 from nmt.report.verdict import Verdict
-from nmt.system.secrets import shown
+from nmt.system.secrets import redact_all, shown
 from nmt.system.storage import Record, sha256
 from nmt.telemetry.curves import Point, points
 from nmt.telemetry.records import Evaluation
@@ -94,21 +94,21 @@ class Facts(Record):
 def _shareable(run: Run, attempt: Attempt | None) -> dict[str, Any]:
     """The parameters that made the run, without the passwords and tokens that addresses may carry."""
     params = run.params.model_copy(update={"cluster": attempt.cluster} if attempt else {})
-    sections = params.model_dump(mode="json", exclude={"version", "retrain"})
+    sections = params.model_dump(mode="json", exclude={"version", "retrain", "custom"})
     sections["data"] = params.data.model_dump(mode="json", exclude_defaults=True)
     for corpus in (corpus for split in SPLITS for corpus in sections["data"].get(split, [])):
         for file in corpus.get("files", []):
             file |= {"url": shown(file["url"])} if "url" in file else {}
-    return sections
+    return json.loads(redact_all(json.dumps(sections)))
 
 
 def _hashes(run: Run) -> dict[str, str]:
     project = run.project
     stamp = project.stamps / "download.json"
-    splits = json.loads(stamp.read_bytes()).values() if stamp.exists() else []
-    corpora = [corpus for split in splits if isinstance(split, list) for corpus in split]
+    splits = json.loads(stamp.read_bytes()) if stamp.exists() else {}
+    corpora = [files for split in SPLITS for files in splits.get("corpora", {}).get(split, {}).values()]
     made = [project.clean / f"{split}.{tag}" for split in ("train", "dev") for tag in run.clean.languages]
     made += sorted((project.clean / "test").iterdir()) + [project.selected / "model.bin"] * bool(run.scored)
     return {str(path.relative_to(project.root)): sha256(path) for path in made} | {
-        name: found for corpus in corpora for name, found in corpus["sha256"].items()
+        name: found for files in corpora for name, found in files.items()
     }

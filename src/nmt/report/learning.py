@@ -19,14 +19,8 @@ DIVERGENCE_HINT = "Lower train.learning_rate."
 
 
 def _too_few(question: str, state: State) -> Verdict:
-    return Verdict(
-        question=question,
-        answer=None,
-        tone="neutral",
-        headline="Too few points to tell.",
-        evidence=f"It takes {MIN_POINTS} evaluations on the dev set, and the run has {len(state.evaluations)}.",
-        advice="Lower train.checkpoint_every, or train for longer.",
-    )
+    evidence = f"It takes {MIN_POINTS} evaluations on the dev set, and the run has {len(state.evaluations)}."
+    return Verdict.unknown(question, "points", evidence, "Lower train.checkpoint_every, or train for longer.")
 
 
 def _telling_points(state: State) -> list[Evaluation]:

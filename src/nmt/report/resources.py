@@ -76,14 +76,7 @@ class StepFigures(BaseModel):
 
 
 def _unknown(question: str) -> Verdict:
-    return Verdict(
-        question=question,
-        answer=None,
-        tone="neutral",
-        headline="Too few steps to tell.",
-        evidence="The first step compiles, so it takes at least two.",
-        advice="Train for longer.",
-    )
+    return Verdict.unknown(question, "steps", "The first step compiles, so it takes at least two.", "Train for longer.")
 
 
 def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdict:

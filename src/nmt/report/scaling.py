@@ -1,5 +1,6 @@
 """The tables and the plot of a scaling study."""
 
+from itertools import cycle
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -108,7 +109,7 @@ class Study(Record):
                     axes.plot(
                         [each.workers for each in line], rates, "--", label=f"projected, horovod, {gbits:g} Gbit/s"
                     )
-            for strategy, style in zip(STRATEGIES, ("ko-", "ms-"), strict=True):
+            for strategy, style in zip(STRATEGIES, cycle(("ko-", "ms-", "c^-"))):
                 if own := [run for run in runs if run.strategy == strategy]:
                     rates = [run.tokens_per_second for run in own]
                     axes.plot([run.workers for run in own], rates, style, label=f"measured, {strategy}")

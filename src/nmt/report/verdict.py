@@ -1,6 +1,6 @@
-"""An answer to one question about a run, and the units in which answers are given."""
+"""An answer to one question about a run."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -13,3 +13,8 @@ class Verdict(BaseModel):
     headline: str
     evidence: str
     advice: str
+
+    @classmethod
+    def unknown(cls, question: str, lacking: str, evidence: str, advice: str) -> Self:
+        headline = f"Too few {lacking} to tell."
+        return cls(question=question, answer=None, tone="neutral", headline=headline, evidence=evidence, advice=advice)

@@ -1,7 +1,6 @@
 """The tables of `nmt models`."""
 
 from nmt.system.tables import Rows, table
-from nmt.system.units import size
 from nmt.versions.registry import Loss, Registry, Version
 
 
@@ -49,8 +48,7 @@ def details(version: Version) -> str:
         parts.insert(2, "\n".join(figures))
     if version.speeds:
         rows = [
-            [name, f"{each.bleu:.2f}", f"{each.sentences_per_second:,.0f}", size(each.model_bytes)]
-            for name, each in version.speeds.items()
+            [name, f"{each.bleu:.2f}", f"{each.sentences_per_second:,.0f}"] for name, each in version.speeds.items()
         ]
-        parts.append(table([["copy", "dev BLEU", "sentences/s", "size"], *rows]))
+        parts.append(table([["weights", "dev BLEU", "sentences/s"], *rows]))
     return "\n\n".join(parts)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmt.model.card import CARD
-from nmt.model.memories import INT8
 from nmt.system.errors import NmtError
 from nmt.system.storage import file_state
 from nmt.text import languages
@@ -21,6 +20,7 @@ class Place:
     links: tuple[Path, ...]
     """Where the model may be. The first that exists counts."""
     corrections: Path | None = None
+    int8: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,9 @@ class ServedModel:
 
     def _load(self) -> Loaded:
         folder = self._model_state()[0]
-        engine = Engine.load(folder, self._device)
+        engine = Engine.load(folder, self._device, int8=self.place.int8)
         engine.memory.near(["warm"])  # builds the index now, and not during a request
-        return Loaded(engine, (folder.parent if folder.name == INT8 else folder).name)
+        return Loaded(engine, folder.name)
 
     def _corrected(self, plain: Loaded, earlier: Loaded | None = None) -> Loaded:
         if not self.corrections:

@@ -5,17 +5,19 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from nmt.system.errors import NmtError
 
 PARTIAL = ".partial"
 MANIFEST = "manifest.json"
+Migration = Callable[[dict[str, Any]], None]
 
 
 def remove(path: Path) -> None:
@@ -132,12 +134,37 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def cached_sha256(path: Path) -> str:
+    """A sweep asks for every trial, so a file is read again only if it has changed."""
+    return _sha256_at(path.resolve(), file_state(path), path.stat().st_ctime_ns)
+
+
+@lru_cache(maxsize=100_000)
+def _sha256_at(path: Path, *state: object) -> str:
+    return sha256(path)
+
+
+def migrate(stored: Any, steps: dict[int, Migration], newest: int) -> Any:
+    """Change `stored` in place. A step is listed under the version that it reads; one that only added has none."""
+    while isinstance(stored, dict) and stored.get("version") in range(1, newest):
+        if step := steps.get(stored["version"]):
+            step(stored)
+        stored["version"] += 1
+    return stored
+
+
 class Record(BaseModel):
     """A JSON file that users keep. A subclass that changes its layout raises the default of `version`."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")
+    MIGRATIONS: ClassVar[dict[int, Migration]] = {}
 
     version: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        return migrate(stored, cls.MIGRATIONS, cls.model_fields["version"].default)
 
     def save(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")

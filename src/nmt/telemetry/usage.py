@@ -3,41 +3,18 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
+from nmt.project.params import migrations
 from nmt.project.params.cluster import Cluster
 from nmt.system.storage import DamagedError, Record
 from nmt.telemetry.timing import Stopwatch, Timing
 
 USAGE = "usage.json"
 SECONDS_BETWEEN_SAVES = 5
-
-
-class Role(StrEnum):
-    """What a process of a run does. Horovod has only ranks; the other three belong to a parameter server."""
-
-    RANK = "rank"
-    COORDINATOR = "coordinator"
-    SERVER = "server"
-    WORKER = "worker"
-
-    @property
-    def computes(self) -> bool:
-        """Whether it computes gradients, and so gets a device and cores of its own."""
-        return self in (Role.RANK, Role.WORKER)
-
-    @property
-    def runs_loop(self) -> bool:
-        """The others only answer requests, and hear of each step from the launcher."""
-        return self in (Role.RANK, Role.COORDINATOR)
-
-    @property
-    def is_replaceable(self) -> bool:
-        """Whether it can be started again while the others go on."""
-        return self is Role.WORKER
 
 
 class Hardware(BaseModel):
@@ -70,14 +47,11 @@ class Reading(BaseModel):
 
 class RankUsage(BaseModel):
     rank: int
-    role: Role
+    role: str
+    computes: bool = True
     host: str
     hardware: Hardware = Hardware()
     reading: Reading = Reading()
-
-    @property
-    def computes(self) -> bool:
-        return self.role.computes
 
 
 class Attempt(BaseModel):
@@ -98,7 +72,17 @@ class Attempt(BaseModel):
         return Timing.total([self.launcher, *ranks])
 
 
+def _from_version_1(usage: dict[str, Any]) -> None:
+    for attempt in usage["attempts"]:
+        migrations.from_version_1(attempt)
+        for rank in attempt["ranks"]:
+            rank["computes"] = rank["role"] in ("rank", "worker")
+
+
 class Usage(Record):
+    MIGRATIONS = {1: _from_version_1}
+
+    version: int = 2
     attempts: list[Attempt] = []
 
     def timing(self) -> Timing:

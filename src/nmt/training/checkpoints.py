@@ -13,6 +13,7 @@ import safetensors.numpy
 
 from nmt.model.architecture import WEIGHTS, Weights
 from nmt.model.settings import Model
+from nmt.project.params import migrations
 from nmt.project.params.schema import Train
 from nmt.system.storage import DamagedError, Record, atomic_folder, remove, sha256
 from nmt.telemetry.records import Evaluation, StepRecord
@@ -25,7 +26,9 @@ MIN_PAIRS_FOR_BLEU = 500  # on a smaller sample, its noise outweighs the differe
 
 
 class State(Record):
-    version: int = 2
+    MIGRATIONS = {2: migrations.from_version_1}
+
+    version: int = 3
     model: Model
     train: Train
     step: int = 0

@@ -1,27 +1,40 @@
 """What the launcher tells a rank, in lines on the rank's standard input.
 
 The first line in is the job. After it, `stop` asks for a checkpoint and an exit, and an empty line shows
-that the launcher lives. The end of the input ends the rank at once. A parameter server and its workers cannot see
-the loop, so they are told `step` after each update, and `leave` at the end.
+that the launcher lives. The end of the input ends the rank at once. A process that does not run
+the loop is told `step` after each update, and `leave` at the end.
 """
 
 import signal
 from pathlib import Path
+from typing import Self
 
 import safetensors.numpy
 from pydantic import BaseModel
 
 from nmt.corpus.tokens import START, TokenManifest
 from nmt.model.architecture import Weights, initial_weights
-from nmt.model.card import Skills
-from nmt.model.settings import Model
+from nmt.model.card import ModelCard, Skills
+from nmt.model.settings import Decode, Model
+from nmt.project.layout import Project
 from nmt.project.params.cluster import Cluster
-from nmt.project.params.schema import Train
+from nmt.project.params.schema import Params, Train
 from nmt.system.storage import MANIFEST
-from nmt.telemetry.usage import Role
 
 HOROVOD_LOGS = "horovod"
 TIME_LIMIT = signal.SIGUSR1  # as a batch system is told to send it
+
+
+class Role(BaseModel, frozen=True):
+    """What a process of a run does. A strategy may have other roles than that of a plain rank."""
+
+    name: str = "rank"
+    computes: bool = True
+    """Whether it computes gradients, and so gets cores of its own."""
+    runs_loop: bool = True
+    """The others only answer requests, and hear of each step from the launcher."""
+    is_replaceable: bool = False
+    """Whether it can be started again while the others go on."""
 
 
 class Job(BaseModel):
@@ -37,7 +50,7 @@ class Job(BaseModel):
     measures_other_model: bool = False
     """Leave the weights of a warm start aside, since `model` may have another shape."""
     resume_step: int = 0
-    role: Role = Role.RANK
+    role: Role = Role()
     rank: int = 0
     ranks: int = 1
     overlaps: bool = False
@@ -53,12 +66,32 @@ class Job(BaseModel):
     network_holder: int = 0
     """A process on its host whose private network the rank joins."""
     addresses: dict[str, list[str]] = {}
-    """With a parameter server, where the processes of each role listen."""
+    """Where the processes of a strategy with servers listen."""
     environment: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, project: Project, params: Params) -> Self:
+        return cls(
+            model=params.model,
+            train=params.train,
+            tokenize=params.score.tokenize,
+            data=project.tokenized,
+            checkpoints=project.runs,
+            skills=Skills.taught(params.engine),
+            cluster=params.cluster,
+        )
+
+    def export(self, folder: Path, weights: Weights, decode: Decode) -> None:
+        """Write a model folder for weights of this job."""
+        from nmt.model.export import export_model, with_untrained_rows  # a rank is pinned before it loads CTranslate2
+
+        limits = TokenManifest.load(self.data / MANIFEST).limits
+        card = ModelCard(text=limits, model=self.model, decode=decode, vocab_size=0, steps=[], engine=self.skills)
+        export_model(folder, with_untrained_rows(weights, self.data), self.data, card)
 
     @property
     def title(self) -> str:
-        return f"{self.role} {self.rank}" if self.role.computes else self.role
+        return f"{self.role.name} {self.rank}" if self.role.computes else self.role.name
 
 
 def first_weights(job: Job) -> Weights:

@@ -23,7 +23,7 @@ from nmt.telemetry.events import (
     StepTaken,
 )
 from nmt.telemetry.meter import Meter, describe_hardware
-from nmt.telemetry.usage import Hardware, Role
+from nmt.telemetry.usage import Hardware
 from nmt.training.job import TIME_LIMIT, Job
 from nmt.training.strategies import strategy_of
 
@@ -32,13 +32,13 @@ if TYPE_CHECKING:
 
 
 def _needs_gpu(job: Job) -> bool:
-    return job.gpus > 0 and job.role is not Role.SERVER
+    return job.gpus > 0 and (job.role.computes or job.role.runs_loop)
 
 
 def pin(job: Job) -> int:
     """Take this rank's GPU and its share of the cores, and return how many those are.
 
-    A parameter server and its coordinator roam over the cores instead."""
+    A process that computes no gradients roams over the cores instead."""
     cores = machine.cores()
     count = max(1, machine.core_count() // job.core_shares)
     # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
@@ -91,6 +91,7 @@ class Rank:
         # TensorFlow reads its environment and counts its cores as it is imported.
         from nmt.training import devices
         from nmt.training.collective import Collective
+        from nmt.training.loop import Trainer
 
         job, device = self.job, devices.configure(self._threads)
         if _needs_gpu(job) and not devices.gpu_capability():
@@ -102,7 +103,7 @@ class Rank:
         if not job.role.runs_loop:
             self._serve(hardware)
         self.collective = Collective(job.rank, job.ranks, job.sums_on_gpu)
-        trainer = strategy_of(job.train).trainer(job, self.collective)
+        trainer = Trainer(job, self.collective)
         self.tell(Ready(hardware=hardware))
         trainer.run(self.stop, self._pass_on)
         self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
@@ -114,11 +115,9 @@ class Rank:
         self.stop.set()
 
     def _serve(self, hardware: Hardware) -> None:
-        """Carry out what the coordinator asks, until the launcher ends this process."""
-        from nmt.training.strategies.endpoints import start_server
-
+        """Answer requests until the launcher ends this process."""
         os.chdir(self.job.data)
-        server = start_server(self.job, self._threads)
+        server = strategy_of(self.job.train).start_server(self.job, self._threads)
         self._meter.serving = True
         self.tell(Ready(hardware=hardware))
         server.join()
@@ -164,8 +163,8 @@ def main() -> None:
         rank.run()
     except Exception as error:
         traceback.print_exc()
-        # A coordinator fails when its server does, as a rank fails when another leaves a collective.
-        waiting = rank.job.role is Role.COORDINATOR or (rank.collective is not None and rank.collective.waiting)
+        # The cause may lie elsewhere if others compute for this process, or if it was waiting in a collective.
+        waiting = rank.collective is not None and (rank.collective.waiting or not rank.job.role.computes)
         rank.tell(describe(error, waiting))
         os._exit(1)  # Horovod's own exit handler would wait for the other ranks
     os._exit(0)

@@ -10,7 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nmt.project.params.schema import Train
+from nmt.model.settings import Model
+from nmt.project.layout import Project
+from nmt.project.params.migrations import migrated
+from nmt.project.params.schema import Params, Train
 from nmt.system.errors import NmtError
 from nmt.system.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_or_copy, remove, sha256
 from nmt.telemetry.usage import USAGE, usage_in
@@ -21,6 +24,8 @@ from nmt.training.schedule import learning_rate
 FINISHED = "finished"
 JOB = "job.json"
 FAMILY = "run-family"
+# A run goes on when these change. Like the number of ranks, pass_tokens changes only rounding and dropout's masks.
+FREE = {"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
 
 
 def data_fingerprint(data: Path) -> str:
@@ -29,21 +34,34 @@ def data_fingerprint(data: Path) -> str:
 
 
 def run_folder(root: Path, job: Job, stage_version: int) -> Path:
-    """Runs that differ only in when they end share the part of the name before the first dash."""
-    # Defaults are left out, so that a release with a new parameter keeps the fingerprint.
-    # Like the number of ranks, pass_tokens changes only rounding and dropout's masks, and it hints a lack of memory.
-    train = job.train.model_dump_json(
-        exclude_defaults=True, exclude={"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
-    )
-    parts = [
-        str(stage_version),
-        data_fingerprint(job.data),
-        job.model.model_dump_json(exclude_defaults=True),
-        train,
-        job.tokenize,
+    """Runs on the same data share the part of the name before the first dash."""
+    data = _digest(str(stage_version), data_fingerprint(job.data), job.tokenize)
+    return root / f"{data}-{_settings(job)}-{job.train.max_steps}-{job.train.patience or 0}"
+
+
+def rename_old_runs(job: Job, stage_version: int) -> None:
+    """Up to checkpoints of version 2, a name started with one hash of the data and the values that were no default."""
+    root = job.checkpoints.parent
+    if not (folders := [folder for folder in root.glob("*-*") if folder.name.count("-") < 3]):
+        return
+    defaults = migrated({})
+    settings = [
+        own.model_dump_json(include={key for key, value in own if value != getattr(default, key)} - FREE)
+        for own, default in ((job.model, Model(**defaults.get("model", {}))), (job.train, Train(**defaults["train"])))
     ]
-    family = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
-    return root / f"{family}-{job.train.max_steps}-{job.train.patience or 0}"
+    old = _digest(str(stage_version), data_fingerprint(job.data), *settings, job.tokenize)
+    for folder in folders:
+        if folder.name.startswith(old):
+            remove(renamed := root / f"{job.checkpoints.name}-{folder.name}")
+            folder.rename(renamed)
+
+
+def _settings(run: Job | State) -> str:
+    return _digest(run.model.model_dump_json(), run.train.model_dump_json(exclude=FREE))
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
 def unfinished_job(root: Path, stage_version: int) -> Job | None:
@@ -79,33 +97,32 @@ def publish(folder: Path, published: Path) -> None:
     """Also removes the runs that finished before: DVC's cache has their results. Unfinished ones stay."""
     with atomic_folder(published) as scratch:
         _link(checkpoints_in(folder), scratch)
-        (scratch / FAMILY).write_text(folder.name.partition("-")[0])
+        (scratch / FAMILY).write_text(folder.name)
     for mark in folder.parent.glob(f"*/{FINISHED}"):
         if mark.parent != folder:
             remove(mark.parent)
     (folder / FINISHED).touch()
 
 
-def set_aside(published: Path, usage: Path, root: Path, train: Train) -> None:
-    """Before DVC deletes the published checkpoints, keep them for a run that only ends at another step."""
+def set_aside(project: Project, params: Params) -> None:
+    """Before DVC deletes the published checkpoints, keep them for a run that may go on from them."""
     with suppress(NmtError, FileNotFoundError, IndexError):
-        checkpoints = checkpoints_in(published)
-        ended = checkpoints[-1].state().train
-        family = (published / FAMILY).read_text()
-        if family.isalnum() and (ended.max_steps, ended.patience) != (train.max_steps, train.patience):
-            with atomic_folder(root / f"{family}-published") as scratch:
+        checkpoints, name = checkpoints_in(project.checkpoints), (project.checkpoints / FAMILY).read_text()
+        if name.replace("-", "").isalnum() and checkpoints[-1].state().train != params.train:
+            with atomic_folder(project.runs / f"{name}-published") as scratch:
                 _link(checkpoints, scratch)
-                if usage.exists():
-                    shutil.copyfile(usage, scratch / USAGE)
+                if project.usage.exists():
+                    shutil.copyfile(project.usage, scratch / USAGE)
                 (scratch / FINISHED).touch()
 
 
-def adopt_earlier_run(folder: Path, train: Train) -> None:
-    """Take over the checkpoints of a run that differed only in when it ended, if it got further."""
+def adopt_earlier_run(job: Job) -> None:
+    """Take over the checkpoints of a run that differed only in what is `FREE`, if it got further."""
+    folder = job.checkpoints
     own = max((each.step for each in checkpoints_in(folder)), default=0)
     relatives = folder.parent.glob(f"{folder.name.partition('-')[0]}-*")
     usable = [
-        [each for each in checkpoints_in(other) if each.step > own and _continues(each, train)] for other in relatives
+        [each for each in checkpoints_in(other) if each.step > own and _continues(each, job)] for other in relatives
     ]
     adopted = max(usable, key=lambda found: found[-1].step if found else 0, default=[])
     if adopted and not (folder / USAGE).exists():
@@ -115,10 +132,10 @@ def adopt_earlier_run(folder: Path, train: Train) -> None:
             shutil.copytree(checkpoint.folder, scratch, copy_function=link_or_copy)
 
 
-def _continues(checkpoint: Checkpoint, train: Train) -> bool:
-    """Whether a run with `train` would have come through this checkpoint."""
+def _continues(checkpoint: Checkpoint, job: Job) -> bool:
+    """Whether the job would have come through this checkpoint."""
     try:
-        state = checkpoint.state()
+        state, train = checkpoint.state(), job.train
     except NmtError:
         return False
     evaluated = bool(state.evaluations) and state.evaluations[-1].step == state.step
@@ -127,7 +144,8 @@ def _continues(checkpoint: Checkpoint, train: Train) -> bool:
         for count in range(len(state.evaluations))
     )
     return (
-        (state.step < train.max_steps or (state.step == train.max_steps and evaluated))
+        _settings(state) == _settings(job)
+        and (state.step < train.max_steps or (state.step == train.max_steps and evaluated))
         and not any(each.stopped_early() for each in earlier)
         and all(learning_rate(train, step) == learning_rate(state.train, step) for step in range(1, state.step + 1))
     )

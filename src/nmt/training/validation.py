@@ -9,8 +9,6 @@ import numpy as np
 
 from nmt.corpus.tokens import Integers, TokenManifest, Tokens, dev_texts, evenly_spaced
 from nmt.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric
-from nmt.model.card import ModelCard
-from nmt.model.export import export_model, with_untrained_rows
 from nmt.model.settings import Decode
 from nmt.system.storage import MANIFEST, PARTIAL
 from nmt.telemetry.records import Evaluation
@@ -27,16 +25,7 @@ TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
 class Validation:
     def __init__(self, job: Job, train: Tokens, steps: Steps, collective: Collective, pass_tokens: int) -> None:
         self._job, self._steps, self._collective, self._pass_tokens = job, steps, collective, pass_tokens
-        manifest = TokenManifest.load(job.data / MANIFEST)
-        self._card = ModelCard(
-            text=manifest.limits,
-            model=job.model,
-            decode=Decode(beam_size=1),
-            vocab_size=manifest.vocab_size,
-            steps=[],
-            engine=job.skills,
-        )
-        self._metric = bleu_metric(manifest.limits.target_lang, job.tokenize)
+        self._metric = bleu_metric(TokenManifest.load(job.data / MANIFEST).limits.target_lang, job.tokenize)
         self._sources, self._references = (
             lines[job.rank :: job.ranks] for lines in dev_texts(job.data, job.train.dev_pairs)
         )
@@ -62,12 +51,7 @@ class Validation:
         started = time.perf_counter()
         losses = [self._steps.loss(passes) / count for passes, count in self._sets]
         with tempfile.TemporaryDirectory(PARTIAL, ".model-", self._job.checkpoints) as folder:
-            export_model(
-                Path(folder),
-                with_untrained_rows(self._steps.transformer.arrays(), self._job.data),
-                self._job.data,
-                self._card,
-            )
+            self._job.export(Path(folder), self._steps.transformer.arrays(), Decode(beam_size=1))
             engine = Engine.load(Path(folder), "auto" if gpu_capability() else "cpu")
             hypotheses = [each.text for each in replace(engine, retries=False).translate(self._sources)]
         counts = bleu_counts(self._metric, hypotheses, self._references)

@@ -53,10 +53,10 @@ class Hypothesis:
 
 
 class Decoder:
-    def __init__(self, folder: Path, device: str, beam_size: int | None) -> None:
+    def __init__(self, folder: Path, device: str, beam_size: int | None, int8: bool = False) -> None:
         self.folder, self.card = folder, ModelCard.load(folder / CARD)
         self.beam_size = beam_size or self.card.decode.beam_size
-        placement = cuda.ctranslate2_placement(device)
+        placement = cuda.ctranslate2_placement(device) | {"compute_type": "int8" if int8 else "default"}
         try:
             self.card.verify(folder)
             self.vocabulary = Vocabulary.load(folder)

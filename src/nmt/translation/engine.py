@@ -62,6 +62,7 @@ class Engine:
         device: str = "auto",
         *,
         beam_size: int | None = None,
+        int8: bool = False,
         with_memory: bool = True,
         patterns: Sequence[str] = (),
     ) -> Self:
@@ -70,7 +71,7 @@ class Engine:
         resolved = folder.resolve()
         if not (resolved / CARD).is_file():
             raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
-        decoder = Decoder(resolved, device, beam_size)
+        decoder = Decoder(resolved, device, beam_size, int8)
         memory = Memory(Preparation(decoder.card.text.normalize, (*patterns, *decoder.card.engine.patterns)))
         if with_memory and (path := find_memory(resolved)):
             memory = memory.with_entries(pl.read_parquet(path, glob=False), is_shipped=True)

@@ -156,9 +156,6 @@ class Memory:
         table = MemoryTable(entries.select(*_SCHEMA, pl.exclude(_SCHEMA)), is_shipped)
         return replace(self, tables=(*self.tables, table))
 
-    def with_pairs(self, pairs: Sequence[tuple[str, str]]) -> Self:
-        return self.with_entries(entries_of([_chunk(pairs)], self.preparation))
-
     def with_file(self, path: Path, languages: tuple[str, str]) -> Self:
         if path.name == CORRECTIONS and path.is_file():
             return self.corrected(Ledger(path, languages).read())

@@ -16,7 +16,6 @@ from nmt.versions import pins, production, store
 from nmt.versions.expiry import free_expired
 from nmt.versions.gate import Judgement, judge
 from nmt.versions.git import Git
-from nmt.versions.inputs import fingerprints
 from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
 from nmt.versions.tags import Tags
 from nmt.versions.workspace import results
@@ -48,7 +47,7 @@ def candidate_changes(params: Params, start: Version | None) -> dict[str, Any]:
     return changes
 
 
-def add_selected(project: Project) -> Version:
+def add_selected(project: Project, fingerprint: str) -> Version:
     """Register the project's own finished run."""
     if not project.metrics.exists() or store.is_stale(project):
         raise NmtError("The run is not finished, or its outputs have changed since. Run `dvc repro` first.")
@@ -56,7 +55,7 @@ def add_selected(project: Project) -> Version:
     for version in current_registry(project).versions:
         if version.kept and (own := version.folder(project) / CARD).exists() and sha256(own) == card:
             raise NmtError(f"This model is already registered, as {version.name}.")
-    return register(project, project, params, fingerprints(project, params)[0], None)
+    return register(project, project, params, fingerprint, None)
 
 
 def register(project: Project, run: Project, params: Params, fingerprint: str, start: Version | None) -> Version:
@@ -64,34 +63,29 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
 
     The registry is not locked while models translate. If production changes meanwhile, the model is judged again.
     """
-    staged = run.work / "candidate"
     speeds: dict[str, Speed] = {}
-    try:
-        while True:
-            rival = Registry.read(project).production()
-            with store.gate_data(project, rival) if rival else nullcontext() as earlier:
-                judgement = judge(run, rival.folder(project) if rival else None, params, earlier)
-            if judgement.promoted and not speeds:
-                production.install(run.selected, staged)
-                speeds = production.measure_speeds(staged, *dev_texts(run.tokenized), params.score.tokenize)
-            with held_registry(project) as registry:
-                if registry.production() != rival:
-                    continue
-                version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
-                version.against, version.started_from = (each.name if each else None for each in (rival, start))
-                registry.versions.append(version)
-                production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
-                if judgement.promoted:
-                    version.speeds = speeds
-                    production.install(staged, version.folder(project))
-                    store.switch(project, registry, version, "gate")
-                if registry.expire(params.retrain.keep_versions) or not judgement.promoted:
-                    registry.write(project, f"Register {version.name}, and expire old versions")
-                pins.keep(project, registry.versions)
-                free_expired(project, registry)
-                return version
-    finally:
-        production.uninstall(staged)
+    while True:
+        rival = Registry.read(project).production()
+        with store.gate_data(project, rival) if rival else nullcontext() as earlier:
+            judgement = judge(run, rival.folder(project) if rival else None, params, earlier)
+        if judgement.promoted and not speeds:
+            speeds = production.measure_speeds(run.selected, *dev_texts(run.tokenized), params.score.tokenize)
+        with held_registry(project) as registry:
+            if registry.production() != rival:
+                continue
+            version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
+            version.against, version.started_from = (each.name if each else None for each in (rival, start))
+            registry.versions.append(version)
+            production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
+            if judgement.promoted:
+                version.speeds = speeds
+                production.install(run.selected, version.folder(project))
+                store.switch(project, registry, version, "gate")
+            if registry.expire(params.retrain.keep_versions) or not judgement.promoted:
+                registry.write(project, f"Register {version.name}, and expire old versions")
+            pins.keep(project, registry.versions)
+            free_expired(project, registry)
+            return version
 
 
 def _record(project: Project, run: Project, name: str, judgement: Judgement, fingerprint: str) -> Version:

@@ -40,12 +40,11 @@ class GateSet(BaseModel):
     """Of the candidate, and then of production."""
 
 
-class Speed(BaseModel):
+class Speed(BaseModel, extra="allow"):
     """On the dev set, on the CPU."""
 
     bleu: float
     sentences_per_second: float
-    model_bytes: int
 
 
 class Version(BaseModel):

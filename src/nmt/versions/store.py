@@ -21,6 +21,7 @@ from nmt.system.secrets import redact_all
 from nmt.system.storage import MANIFEST, new_folder, write_text
 from nmt.versions import pins, production
 from nmt.versions.git import Git
+from nmt.versions.graph import Graph
 from nmt.versions.registry import Loss, Registry, Switch, Version, held_registry, now
 from nmt.versions.tags import Tags
 from nmt.versions.workspace import RESULTS
@@ -36,10 +37,9 @@ def _settings(project: Project) -> dict[str, Any]:
 
 def is_stale(project: Project) -> bool:
     """Whether dvc.lock fails to describe the project's model."""
+    needed = set(Graph.read(project.root).order("evaluate")) - set(Graph.read(project.root).order("check"))
     with Repo(str(project.root)) as repo:
-        return not set(repo.status()).isdisjoint(
-            {"download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate"}
-        )
+        return not needed.isdisjoint(repo.status())
 
 
 def push(project: Project, registry: Registry, git_remote: str) -> None:

@@ -5,8 +5,9 @@ Unlike the folder of `dvc exp run --temp`, it outlives a kill, so the next run r
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dvc.repo import Repo
 
@@ -16,8 +17,10 @@ from nmt.project.sharing import without_secrets
 from nmt.system.locks import locked
 from nmt.system.storage import remove, write_text
 from nmt.versions.git import Git
+from nmt.versions.graph import Graph
 
 RESULTS = ("params.yaml", "dvc.yaml", "dvc.lock", "reports/metrics.json")
+NOT_MIRRORED = set(map(Path, (".git", ".dvc", ".nmt", ".env", "params.yaml", "reports/horovod")))
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,13 @@ class Workspace:
     secrets: dict[str, str] = field(default_factory=dict)
     """The environment variables that stand for the secrets of the owner's params.yaml."""
 
-    def prepare(self, params: str, purpose: str) -> None:
-        """What an earlier run left is kept only if it had the same purpose."""
-        root, mark = self.project.root, self.project.work / "purpose"
-        if not mark.exists() or mark.read_text() != purpose:
-            self.clear()
+    def prepare(self, params: str) -> None:
+        """Lay the user's project out anew, with these parameters. Only checkpoints stay."""
+        root = self.project.root
+        for path in root.glob("*"):
+            if path != self.project.work:
+                remove(path)
+        _mirror(self.owner.root.resolve(), root)
         with Repo(str(self.owner.root)) as repo:
             cache = {"dir": repo.cache.local_cache_dir} | {
                 name: ",".join(value) if isinstance(value, list) else value
@@ -45,27 +50,61 @@ class Workspace:
         core = f'    analytics = false\n    check_update = false\n    site_cache_dir = "{index}"\n'
         write_text(self.project.dvc_config, f"[core]\n{core}[cache]\n{settings}")
         Git(root).run("init", "--quiet")
-        for name in ("dvc.yaml", ".dvcignore", ".gitignore"):
-            if (self.owner.root / name).exists():
-                shutil.copyfile(self.owner.root / name, root / name)
         write_text(self.project.params_file, without_secrets(params, parse_params(params, "params.yaml"), self.secrets))
-        write_text(mark, purpose)
+        self.project.work.mkdir(exist_ok=True)
         self.owner.downloads.mkdir(parents=True, exist_ok=True)
         remove(self.project.downloads)
         self.project.downloads.symlink_to(self.owner.downloads.resolve())
+
+    def dedicate(self, purpose: str) -> None:
+        """Drop the checkpoints of an earlier run, unless it had the same purpose."""
+        mark = self.project.work / "purpose"
+        if not mark.exists() or mark.read_text() != purpose:
+            remove(self.project.runs)
+            write_text(mark, purpose)
 
     def clear(self) -> None:
         remove(self.project.work / "purpose")
         remove(self.project.root)
 
 
+def _mirror(original: Path, copy: Path) -> None:
+    """Link all of the user's files, but for what a stage writes. A folder in which one writes is made anew."""
+    graph = Graph.read(original)
+    stages = [stage for stage in graph.stages.values() if stage.cmd]
+    written = {path for stage in stages for path in graph.paths(stage.outs)} | NOT_MIRRORED
+    stage_files = {Path(stage.path).relative_to(original) for stage in stages}
+    folders = {
+        parent for path in written | stage_files for parent in path.parents if path.parts[0] not in ("..", ".nmt")
+    }
+    for folder in sorted(folders):
+        (copy / folder).mkdir(parents=True, exist_ok=True)
+        for source in (original / folder).glob("*"):
+            path = folder / source.name
+            if source.name in ("dvc.yaml", ".gitignore", ".dvcignore"):  # these are written to
+                shutil.copyfile(source, copy / path)
+            elif not (path in written | folders or source.name == "dvc.lock" or path.suffix == ".dvc"):
+                (copy / path).symlink_to(source)
+    for path in (path for stage in stages for path in graph.paths(stage.deps)):
+        if path.parts[:1] == ("..",) and ".." not in path.parts[1:]:  # a neighbour of the project
+            with suppress(FileExistsError):
+                (copy.parent / path.parts[1]).symlink_to(original.parent / path.parts[1])
+
+
 def results(project: Project) -> dict[str, bytes]:
     """The files that git needs to bring all of a run's outputs back from DVC, without secrets."""
     params = project.params()
-    return {name: without_secrets((project.root / name).read_text(), params).encode() for name in RESULTS}
+    graph = Graph.read(project.root)
+    metrics = graph.paths(
+        [out for each in graph.stages.values() for out in each.outs if out.metric and not out.use_cache]
+    )
+    return {
+        str(name): without_secrets((project.root / name).read_text(), params).encode()
+        for name in [*map(Path, RESULTS), *metrics]
+    }
 
 
 @contextmanager
 def held_workspace(owner: Project, name: str) -> Iterator[Workspace]:
     with locked(owner.workspaces / name, f"{name} run") as lock:
-        yield Workspace(owner, Project(owner.workspaces / name / "project", owner.root.resolve()), lock)
+        yield Workspace(owner, Project(owner.workspaces / name / "project"), lock)

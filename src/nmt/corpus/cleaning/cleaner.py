@@ -4,6 +4,7 @@ The first pass judges each pair by itself and hashes it. Duplicates, leaks and t
 then decided from the hashes, and the second pass writes each pair where it belongs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -13,28 +14,29 @@ import numpy as np
 import polars as pl
 
 from nmt.corpus.chunks import held_out_writer, pair_writer
+from nmt.corpus.cleaning.commands import dropped_by
 from nmt.corpus.cleaning.counts import (
     BACK_TRANSLATED,
     EXAMPLE_CHARACTERS,
     EXAMPLES_PER_RULE,
     HELD_OUT,
     LEAK,
-    RULES,
     CleanManifest,
     CorpusCounts,
     Dropped,
     Example,
     ScoredExample,
     Similarities,
+    rules_in_order,
 )
 from nmt.corpus.cleaning.similarity import Similarity, find_encoder
 from nmt.corpus.cleaning.slips import Slip, find_slip
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
 from nmt.model.memories import MEMORY
-from nmt.model.settings import EngineSettings
 from nmt.project.layout import Project
-from nmt.project.params.cleaning import Clean, MeasuredPairs
+from nmt.project.params.cleaning import LOW_SIMILARITY, MeasuredPairs, Rules
+from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
@@ -46,25 +48,21 @@ from nmt.text.normalize import normalize_pairs
 from nmt.translation.memory import IS_CORRECTION, Preparation, entries_of
 
 HELD_OUT_TEST = "held-out"
-DROP_REASONS = pl.Enum(RULES)
 DROP_REASON = pl.col("drop_reason")  # null for a pair that is trained on
 Writer = Callable[[pl.DataFrame], None]
 
 
-def clean_corpora(
-    project: Project, clean: Clean, engine: EngineSettings | None = None, device: str = "auto", corrections: str = ""
-) -> CleanManifest:
-    """`corrections` is the name of the corpus that has the project's corrections."""
-    cleaning, folder = _Cleaning(project, clean, device), project.clean
+def clean_corpora(project: Project, params: Params) -> CleanManifest:
+    cleaning = _Cleaning(project, params)
     cleaning.warn_about_languages()
     verdicts = cleaning.decide(cleaning.judge_all())
-    with atomic_folder(folder) as scratch:
+    with atomic_folder(project.clean) as scratch:
         manifest = cleaning.write(verdicts, scratch)
         _check_nothing_is_empty(manifest)
         manifest.save(scratch / MANIFEST)
-        if engine and engine.memory:
-            preparation = Preparation(clean.normalize, tuple(engine.patterns))
-            cleaning.write_memory(scratch / MEMORY, verdicts, preparation, corrections)
+        if params.engine.memory:
+            preparation = Preparation(params.clean.normalize, tuple(params.engine.patterns))
+            cleaning.write_memory(scratch / MEMORY, verdicts, preparation)
         write_text(scratch / "dropped.txt", manifest.examples())
     return manifest
 
@@ -75,19 +73,24 @@ def _split_hashes(keys: pl.Series) -> pl.Series:
 
 
 class _Cleaning:
-    def __init__(self, project: Project, clean: Clean, device: str) -> None:
-        self.raw, self.synthetic, self.clean = project.raw, project.synthetic, clean
+    def __init__(self, project: Project, params: Params) -> None:
+        self.project, self.raw, self.synthetic = project, project.raw, project.synthetic
+        self.clean = clean = params.clean
+        self.rules = defaultdict(lambda: clean, params.rules_by_corpus())
+        self.corrections = [name for name, corpus in params.data.named("train").items() if corpus.is_corrections]
+        self.reasons = pl.Enum(rules_in_order(each.rule for rules in self.rules.values() for each in rules.filters))
         self.manifest = RawManifest.load(project.raw / MANIFEST)
         self.languages = self.manifest.source_lang, self.manifest.target_lang
         self.real = [corpus for corpus in self.manifest.of("train") if not corpus.real_side]
         has_synthetic = len(self.real) < len(self.manifest.of("train"))
         # The real pairs come first, so that of two equal pairs the synthetic one is the duplicate.
         self.train = self.real + (RawManifest.load(self.synthetic / MANIFEST).corpora if has_synthetic else [])
-        self.similarity = None
-        if clean.min_similarity:
-            self.similarity = Similarity(
-                find_encoder(project, clean.similarity_model), project.downloads / "similarity", device
-            )
+        # The report shows the similarities of the corpora that have the first threshold.
+        self.threshold = next(filter(None, (self.rules[corpus.name].min_similarity for corpus in self.real)), 0.0)
+        if self.threshold:
+            encoder = find_encoder(project, clean.similarity_model)
+            self.similarity = Similarity(encoder, project.downloads / "similarity", params.cluster.device)
+        self.histogram: list[np.ndarray] = []
         self.nearest: list[pl.DataFrame] = []
         self.shares = {
             "dev": 0 if self.manifest.of("dev") else clean.held_out.dev,
@@ -114,11 +117,12 @@ class _Cleaning:
         return corpus.parts(self.synthetic if corpus.real_side else self.raw)
 
     def judge_all(self) -> pl.DataFrame:
-        judged = []
+        corpora = []
         with Progress("filtering", sum(corpus.pairs for corpus in self.train)) as progress:
             for corpus in self.train:
-                first, has_slipped = progress.done, False
-                for chunk, slip in in_parallel(partial(self.judge, is_real=not corpus.real_side), self.parts(corpus)):
+                judged, first, has_slipped, rules = [], progress.done, False, self.rules[corpus.name]
+                judge = partial(self.judge, rules=rules, is_real=not corpus.real_side)
+                for chunk, slip in in_parallel(judge, self.parts(corpus)):
                     if slip and not has_slipped:
                         has_slipped = True
                         say(
@@ -129,20 +133,34 @@ class _Cleaning:
                         )
                     judged.append(chunk)
                     progress.advance(len(chunk))
-        return pl.concat(judged)
+                corpora.append(self.filtered(pl.concat(judged), corpus))
+        return pl.concat(corpora)
 
-    def judge(self, part: Path, is_real: bool) -> tuple[pl.DataFrame, Slip | None]:
+    def filtered(self, judged: pl.DataFrame, corpus: RawCorpus) -> pl.DataFrame:
+        """The user's commands see every pair, since the memory takes those that the other rules drop."""
+        for command in self.rules[corpus.name].filters:
+            chunks = (self.normalized(pl.read_parquet(part, glob=False)) for part in self.parts(corpus))
+            dropped = dropped_by(command, chunks, corpus.name, self.languages, self.project)
+            judged = self.marked(judged, pl.lit(dropped), command.rule).with_columns(pl.col("is_unfit") | dropped)
+        return judged
+
+    def marked(self, judged: pl.DataFrame, condition: pl.Expr, drop_reason: str) -> pl.DataFrame:
+        return judged.with_columns(DROP_REASON.fill_null(pl.when(condition).then(pl.lit(drop_reason, self.reasons))))
+
+    def judge(self, part: Path, rules: Rules, is_real: bool) -> tuple[pl.DataFrame, Slip | None]:
         untouched = pl.read_parquet(part, glob=False)
         pairs = self.normalized(untouched)
         source, target = (measure(pairs[side], self.clean.normalize) for side in SIDES)
-        similarity = self.similarity.of(pairs) if self.similarity and is_real else None
-        if similarity is not None:
-            self.nearest.append(_nearest(pairs.with_columns(similarity), self.clean.min_similarity or 0))
-        failed = self.clean.failures(MeasuredPairs(source, target, self.languages, similarity))
+        similarity = self.similarity.of(pairs) if rules.min_similarity and is_real else None
+        if similarity is not None and rules.min_similarity == self.threshold:
+            self.nearest.append(_nearest(pairs.with_columns(similarity), self.threshold))
+            self.histogram.append(np.histogram(similarity.clip(0, 1), 20, (0, 1))[0])
+        failed = rules.failures(MeasuredPairs(source, target, self.languages, similarity))
         source_keys, target_keys = (folding.keys(side["text"], side["folded"]) for side in (source, target))
         is_split = is_real and any(self.shares.values())  # what a model wrote is never held out
         verdicts = pl.DataFrame(failed).select(
-            drop_reason=pl.coalesce(pl.when(rule).then(pl.lit(rule, DROP_REASONS)) for rule in failed),
+            drop_reason=pl.coalesce(pl.when(rule).then(pl.lit(rule, self.reasons)) for rule in failed),
+            is_unfit=failed.get(LOW_SIMILARITY, False),  # for the memory too
             changed=(pairs["source"] != untouched["source"]) | (pairs["target"] != untouched["target"]),
             pair=pairs.hash_rows(),
             source=source_keys.hash(),
@@ -152,30 +170,25 @@ class _Cleaning:
             else pl.lit(-1, pl.Float32),
             words=(source["words"] + target["words"]).cast(pl.UInt32),
         )
-        if self.similarity:
-            verdicts = verdicts.with_columns(similarity=pl.lit(None, pl.Float32) if similarity is None else similarity)
         return verdicts, find_slip(*(pairs[side].str.len_chars().to_numpy() for side in SIDES)) if is_real else None
 
     def decide(self, judged: pl.DataFrame) -> pl.DataFrame:
-        def mark(condition: pl.Expr, drop_reason: str) -> pl.DataFrame:
-            return judged.with_columns(
-                DROP_REASON.fill_null(pl.when(condition).then(pl.lit(drop_reason, DROP_REASONS)))
-            )
-
         def leaks(held: pl.DataFrame) -> pl.Expr:
             return pl.any_horizontal(pl.col(side).is_in(held[side].implode()) for side in SIDES)
 
         if self.clean.drop_duplicates:
-            judged = mark(~pl.col("pair").is_first_distinct(), "duplicate")
+            judged = self.marked(judged, ~pl.col("pair").is_first_distinct(), "duplicate")
         for corpus in self.manifest.of("dev") + self.manifest.of("test") + self.manifest.of("guard"):
             given = self.normalized(corpus.whole(self.raw))
             keys = {side: folding.keys(given[side], folding.fold(given[side])).hash() for side in SIDES}
-            judged = mark(leaks(pl.DataFrame(keys)), LEAK)
+            judged = self.marked(judged, leaks(pl.DataFrame(keys)), LEAK)
         # Each set has its own third of the split hashes, so changing one share moves no pair between sets.
         for index, (name, share) in enumerate(self.shares.items()):
-            judged = mark(pl.col("split_hash").is_between(index / 3, index / 3 + share, "left"), HELD_OUT[name])
-        judged = mark(leaks(judged.filter(DROP_REASON.is_in(list(HELD_OUT.values())))), LEAK)
-        return judged.select("drop_reason", "words", "changed", *["similarity"] * bool(self.similarity))
+            judged = self.marked(
+                judged, pl.col("split_hash").is_between(index / 3, index / 3 + share, "left"), HELD_OUT[name]
+            )
+        judged = self.marked(judged, leaks(judged.filter(DROP_REASON.is_in(list(HELD_OUT.values())))), LEAK)
+        return judged.select("drop_reason", "words", "changed", "is_unfit")
 
     def write(self, verdicts: pl.DataFrame, folder: Path) -> CleanManifest:
         stems = {None: "train", HELD_OUT["dev"]: "dev", HELD_OUT["gate"]: "gate"}
@@ -208,28 +221,25 @@ class _Cleaning:
             test_pairs={corpus.name: corpus.pairs for corpus in self.manifest.of("test")}
             or {HELD_OUT_TEST: held["test"]},
             gate_pairs=held["gate"],
-            similarities=self.similarities(verdicts),
+            similarities=self.similarities() if self.threshold else None,
         )
 
-    def similarities(self, verdicts: pl.DataFrame) -> Similarities | None:
-        if not (threshold := self.clean.min_similarity) or not self.nearest:
-            return None
-        counts = np.histogram(verdicts["similarity"].drop_nulls().clip(0, 1), 20, (0, 1))[0]
+    def similarities(self) -> Similarities:
+        threshold, counts = self.threshold, np.sum(self.histogram, axis=0)
         nearest = [ScoredExample(**row) for row in _nearest(pl.concat(self.nearest), threshold).iter_rows(named=True)]
         below, above = (
             [each for each in nearest if (each.similarity < threshold) == is_below] for is_below in (True, False)
         )
         return Similarities(threshold=threshold, counts=counts.tolist(), below=below, above=above)
 
-    def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation, corrections: str) -> None:
-        """All real pairs but the misaligned ones: even a copy says something, that it stays untranslated."""
+    def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation) -> None:
+        """All real pairs but the misaligned and the filtered ones. Even a copy says that its text stays as it is."""
         chunks: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
         start = 0
         for corpus in self.real:
             for chunk in corpus.chunks(self.raw):
-                scores = verdicts["similarity"].slice(start, len(chunk)) if self.similarity else None
-                aligned = chunk if scores is None else chunk.filter(scores >= self.clean.min_similarity)
-                chunks[corpus.name == corrections].append(aligned)
+                fit = chunk.filter(~verdicts["is_unfit"].slice(start, len(chunk)))
+                chunks[corpus.name in self.corrections].append(fit)
                 start += len(chunk)
         pl.concat(
             entries_of(own, preparation).with_columns(pl.lit(is_correction).alias(IS_CORRECTION))
@@ -260,7 +270,7 @@ class _Cleaning:
             _count(judged, counts)
             start += len(pairs)
             progress.advance(len(pairs))
-        in_order = {rule: counts.dropped[rule] for rule in RULES if rule in counts.dropped}
+        in_order = {rule: counts.dropped[rule] for rule in self.reasons.categories if rule in counts.dropped}
         counts.dropped = {reason: Dropped() for reason in corpus.skipped} | in_order
         for reason, count in corpus.skipped.items():
             counts.dropped[reason].pairs += count

@@ -1,19 +1,31 @@
 """The account of cleaning: for each corpus, what was read, what was kept, and where the rest went."""
 
+from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from nmt.project.params.cleaning import EMPTY, FILTERS
+from nmt.project.params.cleaning import EMPTY, FILTERS, OWN_RULE
 from nmt.system.storage import Record
 from nmt.system.tables import table
 
 HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
 LEAK = "also in a held-out set"
-RULES = (EMPTY, *(each.name for each in FILTERS.values()), "duplicate", LEAK, *HELD_OUT.values())
 BACK_TRANSLATED = "⁂ "  # starts each source that a model wrote, so that training can tell it from real text
 EXAMPLES_PER_RULE = 10
 EXAMPLE_CHARACTERS = 300
+
+
+def rules_in_order(own: Iterable[str]) -> list[str]:
+    """`own` are the rules of the user's commands."""
+    return [
+        EMPTY,
+        *(each.name for each in FILTERS.values()),
+        *dict.fromkeys(own),
+        "duplicate",
+        LEAK,
+        *HELD_OUT.values(),
+    ]
 
 
 class Amount(BaseModel):
@@ -40,7 +52,7 @@ class CorpusCounts(BaseModel):
     read: Amount = Amount()
     kept: Amount = Amount()
     dropped: dict[str, Dropped] = {}
-    synthetic: Literal["back-translated", "distilled"] | None = Field(None, exclude_if=lambda kind: kind is None)
+    synthetic: Literal["back-translated", "distilled"] | None = None
 
 
 class ScoredExample(BaseModel):
@@ -67,7 +79,7 @@ class CleanManifest(Record):
     dev_pairs: int
     test_pairs: dict[str, int]
     gate_pairs: int
-    similarities: Similarities | None = Field(None, exclude_if=lambda found: found is None)
+    similarities: Similarities | None = None
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -75,8 +87,9 @@ class CleanManifest(Record):
 
     def rules(self) -> list[str]:
         """Those that dropped a pair, in the order in which they apply."""
-        met = {rule for corpus in self.corpora for rule in corpus.dropped}
-        return sorted(met - set(RULES)) + [rule for rule in RULES if rule in met]
+        met = [rule for corpus in self.corpora for rule in corpus.dropped]
+        rules = rules_in_order(rule for rule in met if rule.startswith(OWN_RULE))
+        return sorted(set(met) - set(rules)) + [rule for rule in rules if rule in met]
 
     def table(self) -> str:
         rows = [

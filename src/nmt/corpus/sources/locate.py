@@ -10,7 +10,7 @@ from pathlib import Path
 from nmt.formats.unpack import CorpusFile, is_chosen, is_hidden, unpack
 from nmt.project.layout import Project
 from nmt.project.params.data import Location
-from nmt.system.errors import NmtError
+from nmt.system.errors import MissingError, NmtError
 from nmt.system.storage import sha256
 
 
@@ -23,13 +23,13 @@ def local_files(location: Location, members: list[str], project: Project) -> lis
         return [CorpusFile("standard input", Path("/dev/stdin"))]
     given = project.users_path(location.path)
     # The project's own path is no pattern, and no part of a file's name, so stamps are the same from a workspace.
-    root = project.users_path("")
+    root = project.base_of(location.path)
     matches = glob.iglob(str(Path(location.path).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
     places = [given] if given.exists() else [root / found for found in matches]
     paths = {path for place in places for path in (_walk(place, members) if place.is_dir() else [place])}
     if not paths:
         cause = "holds no file" + " that `members` matches" * bool(members) if places else "does not exist"
-        raise NmtError(f"{location.path} {cause}. Correct the path, or put the corpus there.")
+        raise MissingError(f"{location.path} {cause}. Correct the path, or put the corpus there.")
     if broken := [path for path in paths if not path.exists()]:
         raise NmtError(f"{broken[0]} is a link to nothing. Fix or remove it.")
     if location.sha256:
@@ -59,7 +59,7 @@ def _package_files(package: str, members: list[str]) -> list[CorpusFile]:
     try:
         listed = importlib.metadata.files(package) or []
     except importlib.metadata.PackageNotFoundError:
-        raise NmtError(
+        raise MissingError(
             f"The package {package} is not installed. The built-in sample comes with nmt's `sample` extra."
         ) from None
     chosen = sorted(file for file in listed if is_chosen(file.as_posix(), members))

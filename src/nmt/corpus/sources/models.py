@@ -6,12 +6,13 @@ from pathlib import Path
 from nmt.corpus.seen import Seen
 from nmt.corpus.sources.hub import download_model, is_hub_name
 from nmt.model.architecture import WEIGHTS
-from nmt.model.card import CARD, ModelCard
+from nmt.model.card import CARD, SEEN, ModelCard
 from nmt.model.importers import check_family, import_model
 from nmt.model.importers.tensors import WEIGHT_FILES, weight_file
+from nmt.model.vocabulary import SUBWORDS
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
-from nmt.system.errors import NmtError
+from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.locks import locked
 from nmt.system.progress import say
 from nmt.system.storage import atomic_folder, sha256
@@ -51,7 +52,7 @@ def find_model(
         if not path.is_dir() and (revision or is_hub_name(project, name)):
             path, revision = download_model(name, revision, SMALL_FILES, check_family)
         elif not (path / "config.json").exists():
-            raise NmtError(
+            raise MissingError(
                 f"{name} has no nmt.json or config.json. Name a whole model folder, or one on Hugging Face as org/name."
             )
         found = _import(project, path, name, languages, revision)
@@ -68,6 +69,20 @@ def start_model(project: Project, params: Params) -> FoundModel | None:
     return (
         find_model(project, start.model, params.data.languages, start.revision, start.sha256) if start.model else None
     )
+
+
+def start_checksum(project: Project, params: Params) -> dict[str, str]:
+    """Also checks that training can start from that model."""
+    with blaming("params.yaml: warm_start.model"):
+        if not (found := start_model(project, params)):
+            return {}
+        if missing := [name for name in (CARD, WEIGHTS, SUBWORDS, SEEN) if not (found.folder / name).is_file()]:
+            raise NmtError(f"{params.warm_start.model} has no {missing[0]}. Name a copy of a whole model folder.")
+        if found.folder == project.selected.resolve():
+            raise NmtError(f"the pipeline replaces {project.selected}. Copy that folder, and name the copy.")
+        if differences := found.card.model.differences(params.model):
+            raise NmtError(f"that model has another shape. Set {', '.join(differences)}.")
+    return {"start": found.checksum}
 
 
 def check_languages(found: FoundModel, name: str, languages: tuple[str, str]) -> None:

@@ -1,16 +1,19 @@
 """The section `clean`. Each filter is defined here, with its parameter, its name and its condition."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from nmt.system.settings import Section, invalid
+from nmt.system.settings import Section, as_list
 from nmt.text import identify, measures
 
 SIMILARITY_MODEL = "sentence-transformers/LaBSE"
+OWN_RULE = "filter "
+LOW_SIMILARITY = "low similarity"
 
 
 @dataclass(frozen=True)
@@ -69,15 +72,35 @@ class HeldOut(Section):
     """Used where `data.dev` is empty."""
     test: float = Field(0.03, gt=0, le=0.3)
     """Used where `data.test` is empty."""
-    gate: float = Field(0.0, ge=0, le=0.3)
-    """Kept for the gate, which compares a retrained model with the one in production. At 0, retraining takes 0.03."""
+    gate: float = Field(0.03, ge=0, le=0.3)
+    """Kept for the gate, which compares a retrained model with production. At 0, only retraining holds out 0.03."""
     side: Literal["source", "target"] = "source"
     """Whose text is hashed. With `target`, a project holds out the same pairs as its opposite."""
 
 
-class Clean(Section):
-    normalize: bool = True
-    """Decode HTML entities, remove control characters and collapse white space."""
+class Command(Section):
+    """A filter of your own. A string is short for `command`."""
+
+    command: str = Field(min_length=1)
+    """A shell command. It reads a pair a line, with a tab between the sides, and answers each with 1 or 0."""
+    name: str = ""
+    """Its name in the counts. By default, the command."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"command": given} if isinstance(given, str) else given
+
+    def words(self) -> list[str]:
+        return [word.strip("\"'") for word in re.findall(r"""(?:"[^"]*")|'[^']*'|[^\s"'=|<>;&]+""", self.command)]
+
+    @property
+    def rule(self) -> str:
+        return f"{OWN_RULE}{self.name or self.command}"
+
+
+class Rules(Section):
+    """The part of `clean` that a corpus can override."""
+
     min_words: Annotated[int, Filter("too short", lambda pairs, n: pairs.either(pl.col("words") < n))] = Field(1, ge=1)
     """Drop a pair with fewer words on either side."""
     max_words: Annotated[int, Filter("too long", lambda pairs, n: pairs.either(pl.col("words") > n))] = Field(80, ge=1)
@@ -92,24 +115,25 @@ class Clean(Section):
     """Drop a pair whose sides are the same, case and punctuation aside."""
     drop_wrong_language: Annotated[bool, Filter("wrong language", _wrong_language)] = True
     """Drop a pair if a side is reliably identified as another language."""
-    min_similarity: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Filter("low similarity", _unlike)] = None
+    min_similarity: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Filter(LOW_SIMILARITY, _unlike)] = None
     """Drop a pair whose sides a sentence encoder finds less alike in meaning. It needs the extra `similarity`."""
+    filters: Annotated[list[Command], BeforeValidator(as_list)] = []
+    """Commands that keep or drop each pair."""
+
+    def failures(self, pairs: MeasuredPairs) -> dict[str, pl.Series]:
+        """Which pairs fail each built-in filter that is on, in the order in which the filters apply."""
+        failed = {each.name: each.drops(pairs, value) for key, each in FILTERS.items() if (value := getattr(self, key))}
+        return {EMPTY: pairs.either(pl.col("text") == "")} | failed
+
+
+class Clean(Rules):
     similarity_model: str = SIMILARITY_MODEL
-    """That encoder: a name on Hugging Face, or a folder."""
+    """The sentence encoder: a name on Hugging Face, or a folder."""
+    normalize: bool = True
+    """Decode HTML entities, remove control characters and collapse white space."""
     drop_duplicates: bool = True
     """Keep only the first of equal pairs, across all corpora."""
     held_out: HeldOut = HeldOut()
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.min_words > self.max_words:
-            raise invalid("min_words", f"it is above max_words ({self.max_words}). Lower it.")
-        return self
-
-    def failures(self, pairs: MeasuredPairs) -> dict[str, pl.Series]:
-        """Which pairs fail each filter that is on, in the order in which the filters apply."""
-        failed = {each.name: each.drops(pairs, value) for key, each in FILTERS.items() if (value := getattr(self, key))}
-        return {EMPTY: pairs.either(pl.col("text") == "")} | failed
 
 
 EMPTY = "empty"

@@ -16,8 +16,6 @@ class Horovod(Section):
     """The size of the buffer in which small tensors are joined."""
     cache_capacity: Annotated[int, Field(ge=0)] | None = None
     """How many tensor names Horovod remembers between steps."""
-    hierarchical_allreduce: bool | None = None
-    """Reduce inside each host first. Only a build with NCCL and MPI does so."""
     autotune: bool = False
     """Let Horovod tune the options left at null, and log its trials in reports/horovod."""
     timeline: bool = False
@@ -28,7 +26,6 @@ class Horovod(Section):
             "CYCLE_TIME": self.cycle_time_ms,
             "FUSION_THRESHOLD": self.fusion_threshold_mb and self.fusion_threshold_mb * 2**20,
             "CACHE_CAPACITY": self.cache_capacity,
-            "HIERARCHICAL_ALLREDUCE": None if self.hierarchical_allreduce is None else int(self.hierarchical_allreduce),
             "AUTOTUNE": 1 if self.autotune else None,
             "AUTOTUNE_LOG": f"{logs}/autotune.csv" if self.autotune else None,
             "TIMELINE": f"{logs}/timeline.json" if self.timeline else None,

@@ -1,4 +1,4 @@
-"""The parameters that say where corpora are and how they are cleaned."""
+"""The parameters that say where corpora are."""
 
 import re
 from pathlib import PurePosixPath
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
+from nmt.project.params.cleaning import Rules
 from nmt.system.settings import Section, as_list, invalid
 from nmt.text.languages import match
 
@@ -20,6 +21,10 @@ def check_language(code: str) -> str:
     if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
         raise ValueError(f"{code!r} is not a language code. Use one such as en, de or pt-BR")
     return code
+
+
+def _check_rules(given: dict[str, Any]) -> dict[str, Any]:
+    return Rules.model_validate(given).model_dump(include=set(given))
 
 
 Language = Annotated[str, AfterValidator(check_language)]
@@ -81,6 +86,8 @@ class Corpus(ReadOptions):
     """For a training corpus of one local file: it may be missing or empty."""
     weight: float = Field(1.0, gt=0, le=1000)
     """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
+    clean: Annotated[dict[str, Any], AfterValidator(_check_rules)] = {}
+    """For a training corpus: its own values for the parameters of `clean`, from `min_words` to `filters`."""
 
     @classmethod
     def expand(cls, given: Any) -> Any:
@@ -159,8 +166,8 @@ class Data(Section):
                     raise invalid(split, "only training text can be translated by a model. Give real pairs here.")
                 if not any(match(corpus.language, tag) for tag in self.languages):
                     raise invalid(split, f"`language` is {corpus.language}. Give {' or '.join(self.languages)}.")
-            if split != "train" and any(corpus.weight != 1 for corpus in getattr(self, split)):
-                raise invalid(split, "only training corpora have a weight. Remove it.")
+            if split != "train" and any(corpus.weight != 1 or corpus.clean for corpus in getattr(self, split)):
+                raise invalid(split, "only training corpora are weighted and cleaned. Remove `weight` and `clean`.")
         if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:
             raise invalid("guard", "a guard set cannot be a dev or test set too. Give other text.")
         return self
@@ -184,6 +191,10 @@ class Data(Section):
         return not self.test and all(
             each.is_corrections or (each.files and each.files[0].package) for each in self.train
         )
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        return self.train + self.dev + self.test + self.guard
 
     def named(self, split: Split) -> dict[str, Corpus]:
         """The corpora of a split, each under a name of its own."""

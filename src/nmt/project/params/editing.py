@@ -1,11 +1,18 @@
 """Changing values in the text of params.yaml, with its comments kept."""
 
 import io
+import re
+from functools import reduce
+from operator import getitem
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from nmt.project.params.data import SPLITS, Corpus
+from nmt.project.params.loading import parse_params
+from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.settings import as_list
 
@@ -24,11 +31,32 @@ def dumped(document: Any) -> str:
     return text.getvalue()
 
 
+def load_yaml(path: Path) -> Any:
+    try:
+        return round_trip_yaml().load(path)
+    except (OSError, YAMLError) as error:
+        raise NmtError(f"{path} cannot be read: {error}. Fix it, or get it back from git.") from None
+
+
+def value_at(document: Any, name: str) -> Any:
+    return reduce(getitem, name.split("."), document)
+
+
 def edited(text: str, changes: dict[str, Any]) -> str:
+    return dumped(_changed(round_trip_yaml().load(text), changes))
+
+
+def with_changes(params: Params, changes: dict[str, Any]) -> Params:
+    try:
+        return parse_params(dumped(_changed(params.model_dump(mode="json"), changes)), "params.yaml")
+    except NmtError as error:  # its lines are of no file
+        raise NmtError(re.sub(r"(?m)^params.yaml:\d+: ", "", str(error))) from None
+
+
+def _changed(document: Any, changes: dict[str, Any]) -> Any:
     """Keys are dotted, as in `train.seed` or `data.train.0.weight`. The place after a list's last item adds one."""
-    document = round_trip_yaml().load(text)
     for name, value in changes.items():
-        place, keys = document, name.split(".")
+        place, keys = document, name.lstrip("+").split(".")
         in_corpora = keys[0] == "data" and len(keys) > 2 and keys[1] in SPLITS
         try:
             for depth, key in enumerate(keys, 1):
@@ -46,4 +74,4 @@ def edited(text: str, changes: dict[str, Any]) -> str:
                 place = place[index]
         except (ValueError, IndexError, TypeError):
             raise NmtError(f"params.yaml has no place for {name}. Name a parameter, as in train.seed.") from None
-    return dumped(document)
+    return document

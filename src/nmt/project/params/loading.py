@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
+from nmt.project.params.migrations import migrated
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 
@@ -36,7 +37,7 @@ def parse_params(text: str, name: str) -> Params:
         place = f"{name}:{mark.line + 1}" if mark else name
         raise NmtError(f"{place}: not valid YAML: {getattr(error, 'problem', error)}. Fix that line.") from None
     try:
-        return Params.model_validate(given)
+        return Params.model_validate(migrated(given))
     except ValidationError as error:
         document = YAML().load(text)
         problems: dict[str, list[str]] = {}
@@ -66,7 +67,7 @@ def _explain(details: ErrorDetails, document: Any, name: str) -> tuple[str, str]
         keys.append(str(steps[-1]))
 
     if details["type"] == "missing":
-        hint = "missing. Add it" + (f"; `{keys[0]}: {{}}` takes the defaults" if len(keys) == 1 else "")
+        hint = "missing. Add it"
     elif details["type"] in ("invalid_key", "value_error"):
         hint = details["msg"].removeprefix("Value error, ")
     elif details["type"] == "model_type":

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from nmt.project.params.cleaning import Command
 from nmt.project.params.data import Corpus, Location
 from nmt.project.params.schema import Params
 from nmt.system.settings import Section
 
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-KINDS = {"string": "text", "boolean": "true, false", "null": "null"}
+KINDS = {"string": "text", "boolean": "true, false", "null": "null", "object": "mapping"}
 HEADING = """# Parameters
 
 `make docs` writes this page from the typed model in `src/nmt/project/params/`. A preset may set other values than
@@ -44,7 +45,7 @@ def _tables(section: type[Section], title: str, prefix: str) -> Iterator[str]:
 
 
 def reference() -> str:
-    parts = ((Params, "The file"), (Corpus, "A corpus"), (Location, "A location"))
+    parts = ((Params, "The file"), (Corpus, "A corpus"), (Location, "A location"), (Command, "A command"))
     return "\n".join([HEADING, *(table for section, title in parts for table in _tables(section, title, ""))])
 
 

@@ -25,8 +25,10 @@ def _section(section: Section) -> str:
         elif isinstance(section, Data) and name in SPLITS:
             blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
         else:
-            line = _dump([section.model_dump(mode="json")[name]], True).strip()[1:-1].replace("!!null ''", "null")
-            blocks.append(f"{f'{name}: {line}':<26} # {field.description}\n")
+            line = (
+                _dump(section.model_dump(mode="json", include={name}), True).strip()[1:-1].replace("!!null ''", "null")
+            )
+            blocks.append(f"{line:<26} # {field.description}\n")
     return "".join(blocks)
 
 

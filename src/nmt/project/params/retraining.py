@@ -16,8 +16,8 @@ class WarmStart(Section):
     """The commit of a model on Hugging Face."""
     sha256: str | None = None
     """The checksum of its weights. A model that differs is refused."""
-    new_pieces: Annotated[int, Field(ge=0, le=100_000)] | None = None
-    """Add the corpus's missing characters to the vocabulary, and up to this many frequent pieces. null adds nothing."""
+    new_pieces: int = Field(0, ge=0, le=100_000)
+    """The vocabulary gets the corpus's missing characters, and up to this many of its frequent pieces."""
     old_share: float = Field(0.5, ge=0, lt=1)
     """Pairs that this model has not seen are repeated until the others are at most this share of an epoch."""
 

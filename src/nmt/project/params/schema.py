@@ -1,8 +1,8 @@
 """The typed model of params.yaml."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from nmt.metrics.settings import Score
 from nmt.model.settings import Decode, EngineSettings, Fraction, Model
@@ -10,7 +10,7 @@ from nmt.project.params.cleaning import Clean
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.data import Data, Seed
 from nmt.project.params.retraining import Retrain, WarmStart
-from nmt.system.settings import Section
+from nmt.system.settings import Section, invalid
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -37,7 +37,7 @@ class Train(Section):
     """Updates to make, unless early stopping ends the run."""
     batch_tokens: int = Field(4096, ge=1)
     """Target tokens in one update, over all workers."""
-    pass_tokens: Literal["auto"] | Annotated[int, Field(ge=1)] = 2560
+    pass_tokens: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
     """The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device."""
     optimizer: Literal["adam", "muon"] = "adam"
     """`muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest."""
@@ -63,10 +63,6 @@ class Train(Section):
     """The largest global norm of the gradient."""
     label_smoothing: Fraction = 0.1
     """Probability spread evenly over the vocabulary."""
-    consistency: float = Field(0.0, ge=0)
-    """R-Drop: the weight of the divergence between two passes with different dropout. It doubles a step's cost."""
-    subword_sampling: Fraction = 0.0
-    """The share of subwords, on both sides, that a step sees split in two. They are drawn anew for every step."""
     checkpoint_every: int = Field(500, ge=1)
     """Steps between checkpoints, each with dev loss and dev BLEU."""
     dev_pairs: Annotated[int, Field(ge=1)] | None = None
@@ -86,18 +82,29 @@ class Select(Section):
 
 
 class Params(Section):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     """The version of this file's format."""
-    # dvc.yaml names the sections without a default, and DVC stops if one is absent.
     data: Data
-    clean: Clean
-    subwords: Subwords
-    model: Model
-    train: Train
-    select: Select
-    decode: Decode
-    score: Score
+    clean: Clean = Clean()
+    subwords: Subwords = Subwords()
+    model: Model = Model()
+    train: Train = Train()
+    select: Select = Select()
+    decode: Decode = Decode()
+    score: Score = Score()
     warm_start: WarmStart = WarmStart()
     engine: EngineSettings = EngineSettings()
     retrain: Retrain = Retrain()
     cluster: Cluster = Cluster()
+    custom: Annotated[dict[str, Any], BeforeValidator(Section.expand)] = {}
+    """Parameters for stages of your own. nmt does not read them."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for name, rules in self.rules_by_corpus().items():
+            if rules.min_words > rules.max_words:
+                raise invalid("clean", f"min_words is above max_words ({rules.max_words}) for {name}. Lower it.")
+        return self
+
+    def rules_by_corpus(self) -> dict[str, Clean]:
+        return {name: Clean(**dict(self.clean) | corpus.clean) for name, corpus in self.data.named("train").items()}

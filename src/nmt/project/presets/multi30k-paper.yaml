@@ -2,6 +2,7 @@
 # Wu et al. 2021 and twice its feed-forward size.
 # The files hold entities such as &quot; on purpose, so they are not normalised.
 # The corpus is for non-commercial research.
+version: 2
 data:
   source_lang: en
   target_lang: de
@@ -27,7 +28,7 @@ data:
           sha256: 5b7f32627cf99eced828311b955dae9800bb52bc8b91cf8b6526829e605b29d2
         - url: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/tok/test_2016_flickr.lc.norm.tok.de
           sha256: c6a33d39d48f9f510de147651316cd9d918e09ad0219df734a2f16b6baccacc4
-clean: {normalize: false}
+clean: {normalize: false, held_out: {gate: 0}}
 subwords: {vocab_size: 6000, max_length: 63}
 model: {feed_forward: 512, dropout: 0.2, word_dropout: 0.1}
 train:
@@ -44,3 +45,5 @@ train:
 select: {average: [2]}
 decode: {length_penalty: 1.6}
 score: {tokenize: none}
+# The model alone, on all of the corpus, so that its scores compare with published ones.
+engine: {memory: false, matches: false, terms: false, stand_ins: false}

@@ -1,5 +1,6 @@
 # Multi30k (Elliott et al. 2016), English to German, as raw text: 29,000 image captions.
 # The corpus is for non-commercial research.
+version: 2
 data:
   source_lang: en
   target_lang: de
@@ -25,7 +26,7 @@ data:
           sha256: 611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9
         - url: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/test_2016_flickr.de.gz
           sha256: 9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8
-clean: {}
+clean: {held_out: {gate: 0}}
 subwords: {vocab_size: 6000, max_length: 63}
 model: {dropout: 0.1}
 train:
@@ -39,5 +40,5 @@ train:
   clip_norm: 1.0
   checkpoint_every: 200
 select: {average: [2]}
-decode: {}
-score: {}
+# The model alone, on all of the corpus, so that its scores compare with published ones.
+engine: {memory: false, matches: false, terms: false, stand_ins: false}

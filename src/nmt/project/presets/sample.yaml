@@ -1,5 +1,6 @@
 # The built-in sample: English to German, from the translations that ship with four Python packages.
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
+version: 2
 data:
   source_lang: en
   target_lang: de
@@ -11,7 +12,7 @@ data:
     - {name: plone, package: plone.app.locales, members: locales/de/LC_MESSAGES/*.po}
 clean:
   held_out: {dev: 0.04, test: 0.04}
-subwords: {vocab_size: 2000, max_length: 63}
+subwords: {vocab_size: 2000}
 model: {encoder_layers: 2, decoder_layers: 2, dropout: 0.1}
 train:
   max_steps: 1000
@@ -24,5 +25,3 @@ train:
   clip_norm: 1.0
   checkpoint_every: 200
 select: {average: [2]}
-decode: {}
-score: {}

@@ -2,6 +2,7 @@
 # It downloads 1.7 GB and needs GPUs. Its full run has not been tried.
 # The rate is 2 · width^-0.5 · min(step · 8000^-1.5, step^-0.5), whose peak is `learning_rate`.
 # The recipe's length penalty, 0.6, is for GNMT's formula. CTranslate2 has another: tune it on dev.
+version: 2
 data:
   source_lang: en
   target_lang: de
@@ -24,13 +25,12 @@ data:
   test:
     - {name: newstest2014, sacrebleu: wmt14}
     - {name: newstest2014-full, sacrebleu: wmt14/full}
-clean: {min_words: 1, max_words: 80, max_ratio: 9}
+clean: {min_words: 1, max_words: 80, max_ratio: 9, held_out: {gate: 0}}
 subwords: {vocab_size: 32768}
 model: {encoder_layers: 6, decoder_layers: 6, width: 512, feed_forward: 2048, heads: 8, dropout: 0.1}
 train:
   max_steps: 100000
   batch_tokens: 25000
-  pass_tokens: auto
   optimizer: adam
   learning_rate: 0.000988212
   schedule: inverse-sqrt
@@ -41,4 +41,5 @@ train:
   checkpoint_every: 2000
 select: {average: [2, 5]}
 decode: {beam_size: 4}
-score: {}
+# The model alone, on all of the corpus, so that its scores compare with published ones.
+engine: {memory: false, matches: false, terms: false, stand_ins: false}

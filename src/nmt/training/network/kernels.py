@@ -113,13 +113,3 @@ def cross_entropy(
     losses = (top + tf.math.log(total))[:, 0] - _wide(tf.gather(logits, labels, batch_dims=1))
     wanted = tf.where(tf.range(size) == labels[:, None], 1 - smoothing, 0.0) + smoothing / size
     return losses, tf.cast((raised * (1 / total) - wanted) * weights[:, None], logits.dtype)
-
-
-@compiled
-def divergence_gradient(logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """The two halves of the rows are two passes. Gives the gradient of the mean of both KL divergences between them."""
-    own = tf.nn.log_softmax(_wide(logits))
-    other = tf.concat(tf.split(own, 2)[::-1], 0)
-    chances, ratio = tf.exp(own), own - other
-    gradient = chances * (1 + ratio - tf.reduce_sum(chances * ratio, -1, keepdims=True)) - tf.exp(other)
-    return tf.cast(0.5 * gradient * weights[:, None], logits.dtype)

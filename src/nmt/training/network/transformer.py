@@ -43,19 +43,13 @@ class Transformer(tf.Module):
         The embedding's gradient comes in two parts: as the output layer, and for the rows that were looked up.
         A stack of matrices may be given as a list, and then its gradient is one too.
         """
-        copies = 2 if train.consistency else 1
-        rows = Rows(*(tf.tile(each, [copies, 1]) for each in rows)) if train.consistency else rows
         with tf.GradientTape() as tape:
             tape.watch(weights)
             states = self._states(weights, rows, self.model.dropout, keys)
         # The output layer is differentiated by hand, so that the logits are passed over only once.
         embedding = tf.cast(weights["embedding"], self.dtype)
         logits, real = self._logits(states, embedding, weights), _real(rows)
-        losses, by_logits = kernels.cross_entropy(
-            logits, _flat(rows.labels), real * scale / copies, train.label_smoothing
-        )
-        if train.consistency:
-            by_logits += kernels.divergence_gradient(logits, real * scale * train.consistency)
+        losses, by_logits = kernels.cross_entropy(logits, _flat(rows.labels), real * scale, train.label_smoothing)
         outputs = {"embedding": tf.cast(tf.matmul(by_logits, states, transpose_a=True), tf.float32)}
         if "output_bias" in weights:
             outputs["output_bias"] = tf.reduce_sum(tf.cast(by_logits, tf.float32), 0)
@@ -63,7 +57,7 @@ class Transformer(tf.Module):
             by_states = tf.matmul(by_logits, embedding)
         gradients = tape.gradient(states, weights, output_gradients=by_states)
         dense = tf.nest.map_structure(tf.convert_to_tensor, gradients | outputs)
-        return tf.reduce_sum(losses * real) / copies, dense, gradients["embedding"]
+        return tf.reduce_sum(losses * real), dense, gradients["embedding"]
 
     def read(self) -> Tensors:
         return {name: self.weights[name].read_value() for name in self.names}

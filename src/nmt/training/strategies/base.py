@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from nmt.training.job import Job
 
 if TYPE_CHECKING:
+    from tensorflow.distribute import Server
+
     from nmt.training.collective import Collective
-    from nmt.training.loop import Trainer
+    from nmt.training.updater import Updater
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,12 @@ class Strategy(ABC):
         """Every process to start, with its host. The first one runs the training loop."""
 
     @abstractmethod
-    def trainer(self, job: Job, collective: "Collective") -> "Trainer":
-        """The training loop of a process that runs one."""
+    def updater(self, job: Job, collective: "Collective") -> "Updater":
+        """For a process that runs the loop."""
+
+    def start_server(self, job: Job, threads: int) -> "Server":
+        """For a process that only answers requests."""
+        raise NotImplementedError
 
     @abstractmethod
     def expected_bytes(self, weight_bytes: int, gradient_bytes: int, workers: int) -> float:

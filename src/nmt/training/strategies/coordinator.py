@@ -1,10 +1,11 @@
-"""Asynchronous training on TensorFlow's ParameterServerStrategy: the loop's second way to make an update.
+"""Asynchronous training on TensorFlow's ParameterServerStrategy.
 
 Each step's whole batch goes to whichever worker is free. That worker pulls the weights and pushes its gradient,
 and the server applies it at once. Workers run no Python of ours, so the coordinator packs the rows, with
-places in the workers' own copy of the corpus instead of token ids. Sampled subwords go as ids.
+places in the workers' own copy of the corpus instead of token ids.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -20,18 +21,16 @@ from nmt.system.errors import NmtError
 from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
 from nmt.training.batches import Rows
-from nmt.training.collective import Collective
 from nmt.training.job import Job
-from nmt.training.loop import Trainer
 from nmt.training.network.transformer import Transformer
 from nmt.training.schedule import learning_rate
 from nmt.training.steps import Steps
-from nmt.training.strategies import endpoints
+from nmt.training.updater import Update, Updater
 
 SERVER = "/job:ps/replica:0/task:0/device:CPU:0"
 
 
-class Update(NamedTuple):
+class Answer(NamedTuple):
     """What a worker answers. Seconds are of its whole turn, of its computing, and of the server's applying."""
 
     loss: Any
@@ -52,20 +51,21 @@ class _Places:
         return index + self._first
 
 
-class Coordinator(Trainer):
+class Coordinator(Updater):
     """`self.steps` is a local copy, for evaluating and saving."""
 
-    def __init__(self, job: Job, collective: Collective) -> None:
+    def __init__(self, job: Job) -> None:
         self._gpus = int(devices.gpu_capability() is not None)
         resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
-            endpoints.cluster_spec(job),
+            tf.train.ClusterSpec(job.addresses),
             task_type="chief",
             task_id=0,
             rpc_layer="grpc",
             num_accelerators={"GPU": self._gpus},
         )
         self._strategy = tf.distribute.ParameterServerStrategy(resolver)
-        super().__init__(job, collective)
+        super().__init__(job)
+        self.tokens = self.feed.tokens
         if len(self.tokens.source.ids) + len(self.tokens.target.ids) >= 2**31 - self.vocab_size:
             raise NmtError("The parameter server takes at most 2 billion tokens. Set train.strategy to horovod.")
         with self._strategy.scope():
@@ -80,7 +80,7 @@ class Coordinator(Trainer):
         self._workers = len(job.addresses["worker"])
         self._listeners = ThreadPoolExecutor(self._workers + 1)
         self._pending: set[Future[tuple[StepRecord, bool]]] = set()
-        self._scheduled = self.state.step
+        self._scheduled = job.resume_step
         self._clock: float | None = None
 
     def _table(self) -> tf.data.Dataset:
@@ -94,7 +94,7 @@ class Coordinator(Trainer):
             tf.concat([tf.constant(np.arange(self.vocab_size), sides[0].dtype), *sides], 0)
         ).repeat()
 
-    def _trace_turn(self, tables: Iterator[tf.Tensor], places: Rows, keys: tf.Tensor, numbers: tf.Tensor) -> Update:
+    def _trace_turn(self, tables: Iterator[tf.Tensor], places: Rows, keys: tf.Tensor, numbers: tf.Tensor) -> Answer:
         """The arrays come serialised, so that one trace serves all shapes."""
         fields = [tf.ensure_shape(tf.io.parse_tensor(each, tf.int32), [None] * 3) for each in places]
         keys = tf.ensure_shape(tf.io.parse_tensor(keys, tf.int32), [None] * 2)
@@ -138,7 +138,7 @@ class Coordinator(Trainer):
             turn = tf.timestamp() - started
         answer = loss / tokens, applied, staleness, turn, computed - pulled, applying
         with tf.device(SERVER):  # it stays there until it is fetched, so that it outlives its worker
-            return Update(*map(tf.identity, answer))
+            return Answer(*map(tf.identity, answer))
 
     def _placed(self, tokens: Tokens) -> Tokens:
         """The corpus, in either direction, with places in the table for ids."""
@@ -147,22 +147,21 @@ class Coordinator(Trainer):
         source, target = (replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target))  # type: ignore[arg-type]
         return replace(tokens, source=source, target=target)
 
-    def _schedule(self) -> None:
+    def _schedule(self, loss_scale: float) -> None:
         self._scheduled += 1
         step, train = self._scheduled, self.job.train
         tokens, pairs, source_tokens, target_tokens = self.feed.batch(step)
-        placed = tokens if train.subword_sampling else self._placed(tokens)
-        passes = batches.pack(placed, batches.share(tokens, pairs, 0, 1), self.pass_tokens)
+        passes = batches.pack(self._placed(tokens), batches.share(tokens, pairs, 0, 1), self.pass_tokens)
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
         rate = learning_rate(train, step)
-        numbers = np.array([self.state.loss_scale, target_tokens, rate, step], np.float32)
+        numbers = np.array([loss_scale, target_tokens, rate, step], np.float32)
         arrays = Rows(*map(tf.io.serialize_tensor, batches.stacked(rows))), tf.io.serialize_tensor(np.stack(keys))
         answer = self._cluster.schedule(self._turn, (self._tables, *arrays, tf.constant(numbers)))
 
         def hear() -> tuple[StepRecord, bool]:
             if (fetched := answer.fetch()) is None:
                 self._cluster.join()  # raises the cause
-            update = Update(*map(float, fetched))
+            update = Answer(*map(float, fetched))
             transfer = max(0.0, update.turn - update.compute - update.apply)
             phases = 0, update.compute, 0, transfer, update.apply
             record = StepRecord(update.loss, rate, source_tokens, target_tokens, *phases, 0, update.staleness)
@@ -170,27 +169,24 @@ class Coordinator(Trainer):
 
         self._pending.add(self._listeners.submit(hear))
 
-    def step(self, stop: Flag) -> tuple[StepRecord, bool]:
+    def update(self, step: int, loss_scale: float, stop: Flag) -> Update:
         """Wait for the next update. None is scheduled beyond a checkpoint, which thus holds all steps up to its own."""
-        state, train = self.state, self.job.train
+        train = self.job.train
         self._clock = self._clock or time.perf_counter()
-        last = min(train.max_steps, (state.step // train.checkpoint_every + 1) * train.checkpoint_every)
+        last = min(train.max_steps, math.ceil(step / train.checkpoint_every) * train.checkpoint_every)
         # One more than there are workers, so that none waits for its next batch. It starts from one, because
         # TensorFlow can garble a request when several workers set their first turn up at the same moment.
-        most = min(self._workers, state.step - self.job.resume_step) + 1
+        most = min(self._workers + 1, step - self.job.resume_step)
         while not self._pending or (len(self._pending) < most and self._scheduled < last and not stop.is_set()):
-            self._schedule()
+            self._schedule(loss_scale)
         done = wait(self._pending, return_when=FIRST_COMPLETED).done.pop()
         self._pending.remove(done)
         record, applied = done.result()
-        state.step += 1
-        self._check_finite(record.loss, "loss")
-        self._adjust_loss_scale(applied)
         # Turns overlap, so the time since the last update is shared out as this worker's turn was.
         now = time.perf_counter()
         share, self._clock = (now - self._clock) / record.seconds, now
         phases = {name: getattr(record, name) * share for name in ("compute", "transfer", "update")}
-        return record._replace(**phases), stop.is_set() and not self._pending
+        return Update(record._replace(**phases), applied, stop.is_set() and not self._pending)
 
     def settle(self) -> None:
         pairs = (

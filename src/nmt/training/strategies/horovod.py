@@ -9,7 +9,7 @@ from nmt.training.strategies.base import HostPlan, Strategy
 
 if TYPE_CHECKING:
     from nmt.training.collective import Collective
-    from nmt.training.loop import Trainer
+    from nmt.training.updater import Updater
 
 
 def has_horovod() -> bool:
@@ -79,10 +79,10 @@ class Horovod(Strategy):
             }
             yield host, job.model_copy(update=own)
 
-    def trainer(self, job: Job, collective: "Collective") -> "Trainer":
-        from nmt.training.loop import Trainer
+    def updater(self, job: Job, collective: "Collective") -> "Updater":
+        from nmt.training.strategies.synchronous import Sharded, Synchronous
 
-        return Trainer(job, collective)
+        return (Sharded if job.shards else Synchronous)(job, collective)
 
     def expected_bytes(self, weight_bytes: int, gradient_bytes: int, workers: int) -> float:
         return ring_bytes(gradient_bytes, workers)

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nmt.system.units import counted
-from nmt.telemetry.usage import Role
-from nmt.training.job import Job
+from nmt.training.job import Job, Role
 from nmt.training.strategies.base import HostPlan, Strategy
 
 if TYPE_CHECKING:
+    from tensorflow.distribute import Server
+
     from nmt.training.collective import Collective
-    from nmt.training.loop import Trainer
+    from nmt.training.updater import Updater
+
+COORDINATOR = Role(name="coordinator", computes=False)
+SERVER = Role(name="server", computes=False, runs_loop=False)
+WORKER = Role(name="worker", runs_loop=False, is_replaceable=True)
 
 
 class ParameterServer(Strategy):
@@ -28,20 +33,29 @@ class ParameterServer(Strategy):
         """The coordinator and the server share the first host with its workers."""
         first, places = hosts[0], [(host, local_rank) for host in hosts for local_rank in range(host.workers)]
         addresses = {
-            Role.COORDINATOR: [first.endpoints[-1]],
-            Role.SERVER: [first.endpoints[-2]],
-            Role.WORKER: [host.endpoints[local_rank] for host, local_rank in places],
+            "chief": [first.endpoints[-1]],
+            "ps": [first.endpoints[-2]],
+            "worker": [host.endpoints[local_rank] for host, local_rank in places],
         }
-        for role in (Role.COORDINATOR, Role.SERVER):
+        for role in (COORDINATOR, SERVER):
             yield first, first.job.model_copy(update={"role": role, "addresses": addresses})
         for rank, (host, local_rank) in enumerate(places):
-            own = {"role": Role.WORKER, "rank": rank, "local_rank": local_rank, "addresses": addresses}
+            own = {"role": WORKER, "rank": rank, "local_rank": local_rank, "addresses": addresses}
             yield host, host.job.model_copy(update=own)
 
-    def trainer(self, job: Job, collective: "Collective") -> "Trainer":
+    def updater(self, job: Job, collective: "Collective") -> "Updater":
         from nmt.training.strategies.coordinator import Coordinator
 
-        return Coordinator(job, collective)
+        return Coordinator(job)
+
+    def start_server(self, job: Job, threads: int) -> "Server":
+        import tensorflow as tf
+
+        # A turn blocks a thread while it waits for the other side, so a single thread would deadlock.
+        waiting = 2 + 2 * (len(job.addresses["worker"]) if job.role == SERVER else 1)
+        config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=waiting)
+        config.gpu_options.allow_growth = True
+        return tf.distribute.Server(job.addresses, "ps" if job.role == SERVER else "worker", job.rank, "grpc", config)
 
     def expected_bytes(self, weight_bytes: int, gradient_bytes: int, workers: int) -> float:
         return weight_bytes + gradient_bytes

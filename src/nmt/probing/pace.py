@@ -8,24 +8,17 @@ from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt.cluster import hosts
-from nmt.cluster.process_group import started_group
+from nmt.cluster.launcher import trial
 from nmt.cluster.workers import rank_layout
-from nmt.corpus.cleaning.cleaner import clean_corpora
-from nmt.corpus.shuffling import shuffle
-from nmt.corpus.sources.raw import gather
-from nmt.corpus.tokenizing import tokenize
 from nmt.corpus.tokens import TokenManifest, dev_texts
-from nmt.model.card import ModelCard, Skills
-from nmt.model.export import export_model, with_untrained_rows
 from nmt.project.layout import Project
-from nmt.project.params.data import Corpus
+from nmt.project.params.editing import with_changes
 from nmt.project.params.schema import Params, Train
 from nmt.project.presets.sizing import Survey, schedule_for
 from nmt.system import machine
-from nmt.system.locks import locked
 from nmt.system.progress import say
-from nmt.telemetry.events import StepTaken
+from nmt.system.storage import MANIFEST
+from nmt.tasks import NAMES, stage_named
 from nmt.training import batches
 from nmt.training.feed import Feed
 from nmt.training.job import Job, first_weights
@@ -75,23 +68,12 @@ def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
     with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):
         project = Project(Path(root))
         manifest = tokenize_sample(project, params, survey, start)
-        job = Job(
-            model=params.model,
-            train=params.train.model_copy(
-                update={
-                    "batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS),
-                    "max_steps": MAX_STEPS,
-                    "checkpoint_every": MAX_STEPS,
-                }
-            ),
-            tokenize=params.score.tokenize,
-            data=project.tokenized,
-            checkpoints=project.runs,
-            cluster=params.cluster,
-            timing_only=True,
+        short = {"train.batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS)}
+        job = Job.of(
+            project, with_changes(params, short | {"train.max_steps": MAX_STEPS, "train.checkpoint_every": MAX_STEPS})
         )
         first, token = _time_steps(project, job)
-        export, sentence = _time_decoding(project, job, params, manifest)
+        export, sentence = _time_decoding(project, job, params)
     candidates = 1 + len(params.select.average) + bool(start)
     # A model with random weights goes on to the length limit, which is over twice a real translation.
     return Pace(
@@ -102,46 +84,36 @@ def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
 def tokenize_sample(project: Project, params: Params, survey: Survey, start: Path | None) -> TokenManifest:
     sample = survey.sample.head(SAMPLE_PAIRS)
     sample.write_parquet(project.root / "sample")
-    data = {
-        "train": [Corpus.model_validate({"files": "sample", "columns": [1, 2]})],
-        "dev": [],
-        "test": [],
-        "guard": [],
+    changes = {
+        "data": params.data.model_dump()
+        | {"train": {"files": "sample", "columns": [1, 2]}, "dev": [], "test": [], "guard": []},
+        "clean.held_out": {"dev": 0.1, "test": 0.05, "gate": 0},
+        "clean.drop_wrong_language": False,
+        "clean.min_similarity": None,
+        "clean.filters": [],
+        "engine.memory": False,
+        "subwords.vocab_size": Survey(len(sample), sample).vocab_size(params.subwords.vocab_size),
+        "warm_start": {"model": start and str(start.resolve()), "new_pieces": params.warm_start.new_pieces},
     }
-    gather(params.data.model_copy(update=data), project)
-    shares = params.clean.held_out.model_copy(update={"dev": 0.1, "test": 0.05, "gate": 0})
-    cleaned = clean_corpora(
-        project,
-        params.clean.model_copy(update={"drop_wrong_language": False, "min_similarity": None, "held_out": shares}),
-    )
-    shuffle(project.clean / "train", project.work / "train", cleaned.languages, [(cleaned.corpora[0].kept.pairs, 1)], 0)
-    subwords = params.subwords.model_copy(
-        update={"vocab_size": Survey(len(sample), sample).vocab_size(params.subwords.vocab_size)}
-    )
-    project.tokenized.mkdir()
-    return tokenize(
-        project.clean, project.work, project.tokenized, params.model_copy(update={"subwords": subwords}), start
-    )
+    params = with_changes(params, changes)
+    for name in NAMES[: NAMES.index("train")]:
+        stage_named(name).run(project, params)
+    return TokenManifest.load(project.tokenized / MANIFEST)
 
 
 def _time_steps(project: Project, job: Job) -> tuple[float, float]:
     layout = rank_layout(project, job.cluster, job.train)
     shapes = _shapes(job, sum(slots.ranks for slots in layout))
     started, first, compiling, steady, tokens = time.monotonic(), 0.0, [], [], 0.0
-    with (
-        locked(job.checkpoints, "trainer") as lock,
-        started_group(job, hosts.prepare(project, job, layout, say, True), lock) as group,
-    ):
-        for _, event in group.events():
-            if not isinstance(event, StepTaken):
-                continue
-            if event.step == 1:
+    with trial(project, job, layout) as group:
+        for index, record in enumerate(group.steps()):
+            if not index:
                 first = time.monotonic() - started
-            elif shapes[event.step - 1] - set().union(*shapes[: event.step - 1]):
-                compiling.append(event.record.seconds)
+            elif shapes[index] - set().union(*shapes[:index]):
+                compiling.append(record.seconds)
             else:
-                steady.append(event.record.seconds)
-                tokens += min(event.record.target_tokens, job.train.batch_tokens)  # sampling adds to the batch
+                steady.append(record.seconds)
+                tokens += record.target_tokens
             if len(steady) >= MIN_STEADY_STEPS and sum(steady) >= MIN_STEADY_SECONDS:
                 break
     later = sum(bool(each - set().union(*shapes[:index])) for index, each in enumerate(shapes))
@@ -163,18 +135,10 @@ def _shapes(job: Job, ranks: int) -> list[set[tuple[int, ...]]]:
     ]
 
 
-def _time_decoding(project: Project, job: Job, params: Params, manifest: TokenManifest) -> tuple[float, float]:
-    card = ModelCard(
-        text=manifest.limits,
-        model=job.model,
-        decode=params.decode,
-        vocab_size=0,
-        steps=[],
-        engine=Skills.taught(params.engine),
-    )
+def _time_decoding(project: Project, job: Job, params: Params) -> tuple[float, float]:
     folder, started = project.root / "model", time.monotonic()
     folder.mkdir()
-    export_model(folder, with_untrained_rows(first_weights(job), job.data), job.data, card)
+    job.export(folder, first_weights(job), params.decode)
     engine = replace(Engine.load(folder, params.cluster.device), retries=False)
     exported, sources = time.monotonic(), dev_texts(job.data, DECODED_SENTENCES * min(4, machine.core_count()))[0]
     engine.translate(sources)

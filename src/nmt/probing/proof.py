@@ -12,23 +12,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nmt.cluster import hosts
-from nmt.cluster.pace import tokenize_sample
-from nmt.cluster.process_group import started_group
+from nmt.cluster.launcher import trial
 from nmt.cluster.workers import LOCAL, Slots
 from nmt.corpus.tokens import dev_texts
-from nmt.model.card import ModelCard
-from nmt.model.export import export_model
 from nmt.model.settings import Decode, Model
+from nmt.probing.pace import tokenize_sample
 from nmt.project.layout import Project
 from nmt.project.params.schema import Precision, Train
 from nmt.project.presets import load_preset
 from nmt.project.presets.sizing import Survey
 from nmt.system import cuda
 from nmt.system.errors import NmtError
-from nmt.system.locks import locked
-from nmt.system.progress import say
-from nmt.telemetry.events import StepTaken
 from nmt.training.job import Job
 from nmt.training.strategies.horovod import has_horovod
 from nmt.translation.translator import Translator
@@ -78,22 +72,20 @@ def prove() -> Iterator[Check]:
             data=project.tokenized,
             checkpoints=project.runs,
             cluster=params.cluster.model_copy(update={"hosts": LOCAL, "shard_optimizer": False}),  # as on GPUs
-            timing_only=True,
         )
         reference = try_steps(job, "/CPU:0", "float32", whole_pass=False)
         for precision, tolerance in TOLERANCES.items():
             if precision == "bfloat16" and (gpu_capability() or (8, 0)) < (8, 0):
                 continue  # such a GPU lacks it, and `auto` never takes it there
-            trial = try_steps(job, device, precision, whole_pass=True)
-            check = _compared(precision, f"{STEPS} steps on the {name}", trial.losses, reference.losses, tolerance)
-            speed = f"{trial.tokens_per_second:,.0f} tokens/s, against the CPU's {reference.tokens_per_second:,.0f}"
+            tried = try_steps(job, device, precision, whole_pass=True)
+            check = _compared(precision, f"{STEPS} steps on the {name}", tried.losses, reference.losses, tolerance)
+            speed = f"{tried.tokens_per_second:,.0f} tokens/s, against the CPU's {reference.tokens_per_second:,.0f}"
             yield check._replace(text=f"{check.text}; {speed}")
         if has_horovod():
             yield _summed(project, job, max(2, gpus), reference.losses)
 
         (folder := project.root / "model").mkdir()
-        card = ModelCard(text=manifest.limits, model=job.model, decode=Decode(), vocab_size=0, steps=[])
-        export_model(folder, reference.weights, job.data, card)
+        job.export(folder, reference.weights, Decode())
         sources = dev_texts(job.data)[0]
         ours, wanted = (
             Translator(folder, device=each).translate(sources) for each in ("cuda" if gpus else "auto", "cpu")
@@ -121,10 +113,8 @@ def _compared(topic: str, what: str, losses: list[float], wanted: list[float], t
 def _summed(project: Project, job: Job, ranks: int, wanted: list[float]) -> Check:
     """Each rank sees only its share of the batch, so the losses agree only if the sums are right."""
     try:
-        with locked(job.checkpoints, "trainer") as lock:
-            ready = hosts.prepare(project, job, [Slots(LOCAL, ranks, ranks)], say, True)
-            with started_group(job, ready, lock) as group:
-                losses = [event.record.loss for _, event in group.events() if isinstance(event, StepTaken)]
+        with trial(project, job, [Slots(LOCAL, ranks, ranks)]) as group:
+            losses = [record.loss for record in group.steps()]
     except NmtError as error:
         return Check("all-reduce", False, str(error).partition(" Its output is in")[0])
     return _compared("all-reduce", f"{STEPS} steps on {ranks} ranks", losses, wanted, TOLERANCES["float32"])

@@ -1,17 +1,17 @@
 """Choosing the parameters of a new project, for its corpora, its starting model and this machine."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmt.cluster.pace import fitted_to, measure_pace
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.reading import read_corpus, temporary_project
 from nmt.model.architecture import parameter_count
+from nmt.probing.pace import fitted_to, measure_pace
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS, Data
+from nmt.project.params.data import Data
+from nmt.project.params.editing import with_changes
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import (
     MAX_MEMORY_PAIRS,
@@ -19,6 +19,7 @@ from nmt.project.presets.sizing import (
     Survey,
     dropout_for,
     fine_tuning_sections,
+    schedule_for,
     sized_sections,
     student_sections,
 )
@@ -44,13 +45,18 @@ def plan_project(
     start: str | None = None,
     minutes: float | None = None,
     *,
+    settings: dict[str, Any] | None = None,
     resize: bool = False,
     is_student: bool = False,
 ) -> Plan:
     """`given` names the splits that the user gave. They are read now, so that a fault shows at once.
 
     `resize` sizes the model and its training anew, and takes only the other sections from `preset`.
+    `settings` are parameters that the user chose.
     """
+    settings = settings or {}
+    if minutes and "train.max_steps" in settings:
+        raise NmtError("--minutes chooses train.max_steps. Give only one of the two.")
     with temporary_project() as scratch:
         found = find_model(scratch, start, data.languages) if start else None
         if found and start:
@@ -75,27 +81,43 @@ def plan_project(
             sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory) | {
                 "stand_ins": has_memory or bool(found)
             }
-        params = Params(data=data, **sections)
+        params = Params(data=relocated(data, folder), **sections)
+        is_sized = bool(survey and (found or resize or not preset))
+        if is_sized and "train.max_steps" in settings:
+            settings = {
+                f"train.{key}": value
+                for key, value in schedule_for(with_changes(params, settings).train.max_steps, bool(found)).items()
+            } | settings
+        params = with_changes(params, settings)
 
         train = params.train
         work = parameter_count(params.model, params.subwords.vocab_size) * train.max_steps * train.batch_tokens
-        if survey and (minutes or work >= MIN_WORK_TO_MEASURE):
+        is_open = is_sized and "train.max_steps" not in settings
+        if survey and (minutes or (is_open and work >= MIN_WORK_TO_MEASURE)):
             pace = measure_pace(params, survey, found.folder if found else None)
             dev_pairs = surveys["dev"].pairs if "dev" in surveys else round(survey.pairs * params.clean.held_out.dev)
             train = fitted_to(train, pace, dev_pairs, 60 * minutes, bool(found)) if minutes else train
             notes.insert(0, _duration_note(pace.total(train, dev_pairs), minutes))
-        elif survey:
+        elif survey and work < MIN_WORK_TO_MEASURE:
             notes.insert(0, "Training is short: a few minutes at most.")
     model = params.model
-    if survey and not (found or is_student) and (resize or not preset):
+    if survey and is_sized and not (found or is_student):
         model = model.model_copy(update=dropout_for(survey, train))
+    chosen = {"model": model, "train": train, "data": relocated(data, folder)}
+    params = with_changes(params.model_copy(update=chosen), settings)
+    model, train = params.model, params.train
     size = f"{model.encoder_layers}+{model.decoder_layers} layers of width {model.width}"
     subwords = "" if found else f"{params.subwords.vocab_size:,} subwords, "
     notes.insert(
         0, f"params.yaml has {subwords}{size}, and {train.max_steps:,} steps of {train.batch_tokens:,} tokens."
     )
-    chosen = {"model": model, "train": train, "data": relocated(data, folder).with_corrections()}
-    return Plan(params.model_copy(update=chosen), heading, notes)
+    paths = (file.path for corpus in params.data.corpora for file in corpus.files if file.path)
+    if outside := next((path for path in paths if path.startswith(("/", "../"))), None):
+        notes.append(
+            f"{outside} lies outside the project, so a clone lacks it. To share a corpus, move it into the project, "
+            "name it so in params.yaml, and run `dvc add` on it. Without it, a clone runs `dvc repro --allow-missing`."
+        )
+    return Plan(params.model_copy(update={"data": params.data.with_corrections()}), heading, notes)
 
 
 def _duration_note(seconds: float, minutes: float | None) -> str:
@@ -118,24 +140,19 @@ def _survey(project: Project, data: Data, split: str) -> Survey:
 
 def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:
     is_own = found.folder.is_relative_to(Path(name).resolve())
-    model = name if found.revision else _from_project(str(found.folder) if is_own else name, folder)
+    path = Path(name, found.folder.relative_to(Path(name).resolve())) if is_own else name
+    model = name if found.revision else Project(folder).named(path)
     return {"model": model, "revision": found.revision, "sha256": found.checksum, "new_pieces": NEW_PIECES * is_own}
 
 
 def relocated(data: Data, folder: Path) -> Data:
     """With its paths as a project in `folder` has to name them."""
     data = data.model_copy(deep=True)
-    for corpus in (corpus for split in SPLITS for corpus in getattr(data, split)):
-        corpus.files[:] = [
-            file.model_copy(update={"path": _from_project(file.path, folder)}) if file.path else file
-            for file in corpus.files
-        ]
+    for corpus in data.corpora:
+        for index, file in enumerate(corpus.files):
+            if file.path and folder.resolve().is_relative_to(Path(file.path).expanduser().resolve()):
+                raise NmtError(
+                    f"{file.path} would hold the project's own outputs. Put the corpus in a folder of its own."
+                )
+            corpus.files[index] = file.model_copy(update={"path": file.path and Project(folder).named(file.path)})
     return data
-
-
-def _from_project(path: str, folder: Path) -> str:
-    """Relative if it lies in the project, so that it holds in a clone too; otherwise absolute."""
-    absolute, root = Path(os.path.abspath(Path(path).expanduser())), Path(os.path.abspath(folder))  # noqa: PTH100
-    if absolute == root or absolute in root.parents:
-        raise NmtError(f"{path} would hold the project's own outputs. Put the corpus in a folder of its own.")
-    return str(absolute.relative_to(root) if absolute.is_relative_to(root) else absolute)

@@ -1,0 +1,143 @@
+"""Writing nmt's part of dvc.yaml from the stages' declarations. The user's stages and additions stay."""
+
+import copy
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml.comments import CommentedMap
+
+from nmt.project.layout import Project
+from nmt.project.params.editing import dumped, edited, load_yaml, round_trip_yaml, value_at
+from nmt.project.params.loading import read_params
+from nmt.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.secrets import redact_all
+from nmt.system.storage import write_text
+from nmt.tasks import HERE, NAMES, stages
+from nmt.versions.graph import Graph
+
+LISTS = ("deps", "params", "outs", "metrics")
+HEADING = """\
+# The pipeline. nmt writes the stages from `check` to `report`, and keeps what you add: stages of your own, further
+# inputs and options. `check` runs every time, and hands each stage the checksums of what params.yaml names.
+"""
+
+
+def new_graph(params: Params) -> str:
+    plots = [plot for stage in stages().values() for plot in stage.plots]
+    return HEADING + dumped({"stages": _entries(params), "plots": plots})
+
+
+def update_graph(project: Project, params: Params) -> list[str]:
+    """Returns a line for each change."""
+    before, graph = project.graph.read_text(), load_yaml(project.graph)
+    if not isinstance(graph, dict) or not isinstance(own := graph.get("stages"), CommentedMap):
+        raise NmtError(f"{project.graph} has no stages. Get it back from git.")
+    entries = _entries(params, _made_by_dvc(project, params))
+    changes, changed, position = _write_out_missing(project, params), [], 0
+    for name, entry in entries.items():
+        if name not in own:
+            own.insert(position, name, {key: value for key, value in entry.items() if key not in LISTS})
+        if _update_stage(name, own[name], entry):
+            changed.append(name)
+        position = list(own).index(name) + 1
+    if changed:
+        changes.append(f"dvc.yaml: updated {', '.join(changed)}")
+        write_text(project.graph, dumped(graph))
+        try:
+            Graph.read(project.root).order()
+        except NmtError as error:
+            write_text(project.graph, before)
+            raise NmtError(f"{error} A stage that makes a file for params.yaml cannot need nmt's outputs.") from None
+    return changes
+
+
+def listed(project: Project, key: str) -> dict[str, list[Any]]:
+    """The `params` or the `deps` that dvc.yaml has now for each of nmt's stages."""
+    own = (load_yaml(project.graph) or {}).get("stages", {})
+    return {name: list(own.get(name, {}).get(key, [])) for name in ("check", *NAMES)}
+
+
+def holds_secret(params: Params, key: str) -> bool:
+    """DVC copies the value of a listed parameter into dvc.lock, so such a one is not listed."""
+    text = json.dumps(value_at(params.model_dump(mode="json"), key))
+    return redact_all(text) != text
+
+
+def _entries(params: Params, made: Iterable[Path] = ()) -> dict[str, dict[str, Any]]:
+    entries = {"check": {"always_changed": True, "deps": list(map(str, made)), "outs": [str(HERE.stamps)]}}
+    for name, stage in stages().items():
+        timing = [HERE.timing / f"{name}.json"] if stage.is_timed else []
+        entries[name] = {
+            "deps": list(map(str, [HERE.stamps / f"{name}.json", *stage.deps])),
+            "params": [key for key in stage.params if not holds_secret(params, key)],
+            "outs": list(map(str, [*stage.outs, *timing])),
+            "metrics": [{str(path): {"cache": False}} for path in stage.metrics],
+        }
+    return {
+        name: {"cmd": f"nmt stage {name}"} | {key: value for key, value in entry.items() if value}
+        for name, entry in entries.items()
+    }
+
+
+def _update_stage(name: str, own: dict[str, Any], entry: dict[str, Any]) -> bool:
+    """Changes `own` in place, so that its comments stay. Returns whether it had to."""
+    if entry["cmd"] not in str(own.get("cmd")):
+        raise NmtError(f"dvc.yaml: nmt needs the name {name} for a stage of its own. Rename yours.")
+    before = copy.deepcopy(own)
+    for key in LISTS:
+        wanted, items = {_name(each): each for each in entry.get(key, [])}, own.setdefault(key, [])
+        for item in [each for each in items if _name(each) not in wanted and _is_nmts(name, key, _name(each))]:
+            items.remove(item)
+        items.extend([each for item, each in wanted.items() if item not in map(_name, items)])
+        if not items:
+            del own[key]
+    return own != before
+
+
+def _name(item: Any) -> str:
+    """An item is a path or a parameter, or a mapping from one to its options."""
+    return str(next(iter(item)) if isinstance(item, dict) else item)
+
+
+def _is_nmts(name: str, key: str, item: str) -> bool:
+    """Whether an entry is of a kind that nmt writes, and so takes away when it no longer holds."""
+    if key == "params":
+        return any(item in stage.params for stage in stages().values())
+    return key == "deps" and (name == "check" or Path(item).parent in (HERE.stamps, HERE.clean))
+
+
+def _made_by_dvc(project: Project, params: Params) -> list[Path]:
+    """The outputs of the user's stages, and of `dvc add`, that a parameter names."""
+    named = {path for stage in stages().values() for path in stage.paths(params) if path}
+    patterns = [Path(os.path.relpath(project.users_path(path), project.root)) for path in named]
+    outputs = (path for path, name in Graph.read(project.root).makers().items() if name not in ("check", *NAMES))
+    return sorted(path for path in outputs if any(_overlap(path, pattern) for pattern in patterns))
+
+
+def _overlap(path: Path, pattern: Path) -> bool:
+    """Whether either is the other, or lies inside it."""
+    parts = pattern.parts[: pattern.parts.index("**")] if "**" in pattern.parts else pattern.parts
+    if not parts:
+        return fnmatchcase(path.name, pattern.name)
+    return all(name == part or fnmatchcase(name, part) for name, part in zip(path.parts, parts, strict=False))
+
+
+def _write_out_missing(project: Project, params: Params) -> list[str]:
+    """DVC stops at a listed parameter that the file lacks."""
+    text, missing = read_params(project.params_file), {}
+    document, resolved = round_trip_yaml().load(text), params.model_dump(mode="json")
+    for key in sorted({key for stage in stages().values() for key in stage.params}):
+        with suppress(KeyError, TypeError):
+            value_at(document, key)
+            continue
+        missing[key] = value_at(resolved, key)
+    if missing:
+        write_text(project.params_file, edited(text, missing))
+        return [f"params.yaml: wrote out the defaults of {', '.join(missing)}"]
+    return []

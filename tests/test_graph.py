@@ -1,0 +1,165 @@
+"""dvc.yaml tells the truth about nmt's stages, and takes the user's own."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from projects import Project, stages_run, toy_pairs
+
+from nmt.project import layout
+from nmt.project.params.editing import edited, load_yaml
+from nmt.project.params.loading import load_params
+from nmt.project.params.schema import Params
+from nmt.project.presets import load_preset
+from nmt.tasks import NAMES, stages
+from nmt.tasks.graph import new_graph, update_graph
+
+CHECKOUT = Path(__file__).parents[1]
+MAKER = {"cmd": "head -n ${custom.lines} more.tsv > corpus/made.tsv", "deps": ["more.tsv"], "outs": ["corpus/made.tsv"]}
+COUNTER = {
+    "cmd": "sh scripts/count.sh",
+    "deps": ["scripts/count.sh", "../tool.txt", "reports/evaluation"],
+    "metrics": [{"reports/count.json": {"cache": False}}],
+}
+
+
+def add_stages(project, **own):
+    changes = {f"stages.{name}": stage for name, stage in own.items()}
+    (project.root / "dvc.yaml").write_text(edited(project.text("dvc.yaml"), changes))
+
+
+def add_maker(project):
+    project.write_pairs("more.tsv", toy_pairs(99, seed=1))
+    project.set({"custom.lines": 10})
+    add_stages(project, make=MAKER)
+
+
+def pairs_read(project):
+    return project.json("data/raw/manifest.json")["corpora"][0]["pairs"]
+
+
+def test_the_checkout_has_todays_graph_and_defaults():
+    params = load_params(CHECKOUT / "params.yaml")
+    assert (params, (CHECKOUT / "dvc.yaml").read_text()) == (load_preset("sample")[0], new_graph(params))
+
+
+def test_every_parameter_that_decides_a_result_is_declared_by_a_stage_before_the_report():
+    declared = {key for name, stage in stages().items() if name != "report" for key in stage.params}
+    sections = load_preset("sample")[0].model_dump(exclude={"version", "cluster", "retrain", "custom"})
+    assert sections.keys() < Params.model_fields.keys()
+    assert not [
+        f"{name}.{key}" for name, keys in sections.items() for key in keys if not {name, f"{name}.{key}"} & declared
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"engine.terms": True}, {"tokenize", "select", "report"}),
+        ({"engine.glossary": "terms.csv"}, {"select", "report"}),
+        ({"warm_start.new_pieces": 9}, {"shuffle", "tokenize", "report"}),
+        ({"data.train.0.weight": 2}, {"download", "synthesize", "clean", "shuffle", "report"}),
+    ],
+)
+def test_status_and_a_dry_run_name_the_stages_of_a_changed_parameter(project, changes, named):
+    project.set(changes)
+    assert json.loads(project.run("dvc", "status", "--json")).keys() == {"check", *named}
+    assert set(stages_run(project.run("dvc", "repro", "--dry"))) == {"check", *named}
+
+
+def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
+    project, params = Project(tmp_path), load_preset("sample")[0]
+    project.run("nmt", "init", ".")
+    add_stages(project, **{"train.cmd": "nice nmt stage train", "clean.deps.3": "mine.txt", "clean.params": ["custom"]})
+    own = "  # my comment\n  mine:\n    cmd: echo\n"
+    (tmp_path / "dvc.yaml").write_text(project.text("dvc.yaml").replace("plots:", f"{own}plots:"))
+    assert update_graph(layout.Project(tmp_path), params) == ["dvc.yaml: updated clean"]
+    graph = load_yaml(tmp_path / "dvc.yaml")["stages"]
+    assert (graph["train"]["cmd"], graph["clean"]["deps"][-1]) == ("nice nmt stage train", "mine.txt")
+    assert (graph["clean"]["params"], list(graph)) == (["custom", *stages()["clean"].params], ["check", *NAMES, "mine"])
+    assert own in project.text("dvc.yaml")
+
+
+def test_a_corpus_that_the_users_stage_makes_is_never_stale(project):
+    add_maker(project)
+    project.run("dvc", "repro", "download")
+    assert pairs_read(project) == 2010
+    project.set({"custom.lines": 20})
+    assert stages_run(project.run("dvc", "repro", "download")) == ["make", "check", "download"]
+    assert pairs_read(project) == 2020
+
+
+def test_a_corpus_cannot_be_made_from_the_pipelines_own_output(project):
+    add_stages(project, make={"cmd": "true", "deps": ["models/selected"], "outs": ["corpus/made.tsv"]})
+    before = project.text("dvc.yaml")
+    assert "cannot need nmt's outputs" in project.run("dvc", "repro", fails=True)
+    assert project.text("dvc.yaml") == before
+
+
+@pytest.mark.slow
+def test_an_edited_filter_script_reruns_cleaning(project):
+    project.set({"clean.filters": ["awk -f 'my filter.awk'"]})
+    for word in ("red", "blue"):
+        (project.root / "my filter.awk").write_text(f"{{print !/{word}/}}")
+        assert "- filter awk -f" in project.run("dvc", "repro", "clean")
+        assert word not in project.text("data/clean/train.en")
+
+
+@pytest.mark.slow
+def test_the_users_stages_run_in_a_sweep_and_in_retraining_and_leave_the_project_alone(project):
+    add_maker(project)
+    add_stages(project, count=COUNTER)
+    (project.root / "scripts").mkdir()
+    (project.root / "../tool.txt").write_text("lines")
+    script = 'echo "{\\"$(cat ../tool.txt)\\": $(wc -l < reports/evaluation/held-out.de)}" > reports/count.json'
+    (project.root / "scripts/count.sh").write_text(script)
+    project.set({"train.max_steps": 2, "cluster.workers": 1})
+    before = project.run("git", "status", "--porcelain", "--ignored", "corpus", "scripts", ".gitignore", "dvc.lock")
+    assert "failed" not in project.run("nmt", "sweep", "-S", "custom.lines=30")
+    assert "lines" in project.run("dvc", "exp", "show", "--csv").partition("\n")[0].split(",")
+    with project.serve():
+        for lines in (10, 10, 90):
+            project.write_pairs("more.tsv", toy_pairs(99, seed=lines))
+            project.run("prefect", "deployment", "run", "nmt/retrain", "--watch", "--watch-interval", "1")
+    assert len(json.loads(project.run("nmt", "models", "--json"))) == 2
+    assert before == project.run(
+        "git", "status", "--porcelain", "--ignored", "corpus", "scripts", ".gitignore", "dvc.lock"
+    )
+
+
+@pytest.mark.slow
+def test_a_corpus_of_dvc_add_and_one_beside_the_project_work_in_a_temporary_experiment(project):
+    project.write_pairs("../beside.tsv", toy_pairs(30, seed=3))
+    project.set({"data.guard": ["../beside.tsv"], "train.max_steps": 2, "cluster.workers": 1})
+    project.run(
+        "sh",
+        "-c",
+        "git rm -rq --cached corpus && git commit -qm Out && dvc add corpus && git add -A && git commit -m In",
+    )
+    output = project.run("dvc", "exp", "run", "--temp", "-S", "decode.beam_size=1")
+    assert ("2,000 pairs" in output, "30 pairs" in output, stages_run(output)[-1]) == (True, True, "report")
+
+
+@pytest.mark.slow
+def test_a_colleague_without_the_corpora_changes_the_search(project, tmp_path):
+    project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
+    project.run("sh", "-c", "git commit -am Remote && dvc push && git clone . ../clone")
+    clone = Project(tmp_path / "clone")
+    shutil.rmtree(clone.root / "corpus")
+    clone.run("dvc", "pull")
+    clone.set({"decode.beam_size": 2})
+    assert "--allow-missing" in clone.run("dvc", "repro", fails=True)
+    assert stages_run(clone.run("dvc", "repro", "--allow-missing")) == ["check", "select", "evaluate", "report"]
+    assert clone.json("models/selected/nmt.json")["decode"]["beam_size"] == 2
+    clone.set({"data.train.0.columns": [2, 1]})
+    clone.run("dvc", "repro", "--allow-missing", fails=True)
+
+
+def test_a_new_secret_never_reaches_the_lock_and_its_corpus_is_still_followed(project):
+    project.set({"data.guard": [{"url": "http://127.0.0.1:1/a.tsv?token=hunter2", "name": "a"}]})
+    assert "Run the command again" in project.run("dvc", "repro", "check", fails=True)
+    project.run("dvc", "repro", "check")
+    listed = load_yaml(project.root / "dvc.yaml")["stages"]
+    assert not {"data", "data.guard"} & {key for stage in listed.values() for key in stage.get("params", [])}
+    assert "127.0.0.1:1/a.tsv?token=$NMT_TOKEN" in project.text(".nmt/stamps/download.json")
