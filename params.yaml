@@ -1,7 +1,7 @@
 # The built-in sample: English to German, from the translations that ship with four Python packages.
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
 
-version: 2                 # The version of this file's format.
+version: 2                 # The version of this file's format. A file without it is of version 1, and has that version's defaults.
 
 data:
   source_lang: en            # The language to translate from.

@@ -24,7 +24,7 @@ class Stage:
     deps: Sequence[Path]
     outs: Sequence[Path]
     paths: Callable[["Params"], Iterable[str | None]] = lambda _: ()
-    """The user's files that its parameters name. If DVC makes or tracks one, it does so first."""
+    """The user's files that its parameters name. A stage of the user's that makes one runs first."""
     content: Callable[[Project, "Params"], dict[str, Any]] = lambda *_: {}
     """Checksums of all that its parameters name, which DVC cannot follow: globs, packages, addresses and models."""
     is_timed: bool = True

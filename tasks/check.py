@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -21,10 +20,12 @@ from nmt.system.progress import say
 from nmt.system.secrets import redact_all
 from nmt.system.storage import atomic_folder, write_text
 from nmt.tasks import stages
-from nmt.tasks.graph import holds_secret, listed, update_graph
+from nmt.tasks.graph import holds_secret, listed, named_outputs, update_graph
 from nmt.training.runs import set_aside
 from nmt.translation.ledgers import Ledger
 from nmt.versions.graph import Graph
+
+DVC = sys.executable, "-P", "-m", "dvc"
 
 
 def run(project: Project, params: Params) -> None:
@@ -50,19 +51,27 @@ def run(project: Project, params: Params) -> None:
             except MissingError as error:
                 if not any("--allow-missing" in parent.cmdline() for parent in psutil.Process().parents()):
                     raise MissingError(f"{error} After `dvc pull`, `dvc repro --allow-missing` does without.") from None
-                say(f"Note: {name} stays as it is. {error}")  # DVC passes over a stage whose stamp is missing
+                say(
+                    f"Note: {name} keeps its outputs, even if other files of it have changed. {error}"
+                )  # DVC passes over a stage whose stamp is missing
             else:
                 write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
 
 
 def _follow_graph(project: Project, params: Params) -> None:
-    """Make the files that this run's graph does not yet put first."""
+    """Get the files that this run's graph does not put first.
+
+    Those of `dvc add` are never in it, since `--allow-missing` cannot do without an input of a stage that runs.
+    """
     before = listed(project, "deps")["check"]
     for change in update_graph(project, params):
         say(change)
-    for path in (path for path in listed(project, "deps")["check"] if path not in before):
-        maker = Graph.read(project.root).makers()[Path(path)]
-        if subprocess.run([sys.executable, "-P", "-m", "dvc", "repro", "--", maker]).returncode:
+    graph = Graph.read(project.root)
+    for path, maker in named_outputs(project, params, graph).items():
+        if not graph.stages[maker].cmd:
+            if not path.exists():  # as in `dvc exp run --temp STAGE`
+                subprocess.run([*DVC, "checkout", "--allow-missing", "--", maker])
+        elif str(path) not in before and subprocess.run([*DVC, "repro", "--", maker]).returncode:
             raise NmtError(f"{maker} did not make {path}, which params.yaml names. DVC's message is above.")
 
 

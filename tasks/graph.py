@@ -1,9 +1,10 @@
 """Writing nmt's part of dvc.yaml from the stages' declarations. The user's stages and additions stay."""
 
 import copy
+import glob
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,7 +19,7 @@ from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.secrets import redact_all
 from nmt.system.storage import write_text
-from nmt.tasks import HERE, NAMES, stages
+from nmt.tasks import HERE, NAMES, stage_named, stages
 from nmt.versions.graph import Graph
 
 LISTS = ("deps", "params", "outs", "metrics")
@@ -38,12 +39,14 @@ def update_graph(project: Project, params: Params) -> list[str]:
     before, graph = project.graph.read_text(), load_yaml(project.graph)
     if not isinstance(graph, dict) or not isinstance(own := graph.get("stages"), CommentedMap):
         raise NmtError(f"{project.graph} has no stages. Get it back from git.")
-    entries = _entries(params, _made_by_dvc(project, params))
+    known = Graph.read(project.root)
+    made = [path for path, maker in named_outputs(project, params, known).items() if known.stages[maker].cmd]
+    entries = _entries(params, made)
     changes, changed, position = _write_out_missing(project, params), [], 0
     for name, entry in entries.items():
         if name not in own:
             own.insert(position, name, {key: value for key, value in entry.items() if key not in LISTS})
-        if _update_stage(name, own[name], entry):
+        if _update_stage(name, own[name], entry, known.makers()):
             changed.append(name)
         position = list(own).index(name) + 1
     if changed:
@@ -85,14 +88,14 @@ def _entries(params: Params, made: Iterable[Path] = ()) -> dict[str, dict[str, A
     }
 
 
-def _update_stage(name: str, own: dict[str, Any], entry: dict[str, Any]) -> bool:
+def _update_stage(name: str, own: dict[str, Any], entry: dict[str, Any], made: Collection[Path]) -> bool:
     """Changes `own` in place, so that its comments stay. Returns whether it had to."""
     if entry["cmd"] not in str(own.get("cmd")):
         raise NmtError(f"dvc.yaml: nmt needs the name {name} for a stage of its own. Rename yours.")
     before = copy.deepcopy(own)
     for key in LISTS:
         wanted, items = {_name(each): each for each in entry.get(key, [])}, own.setdefault(key, [])
-        for item in [each for each in items if _name(each) not in wanted and _is_nmts(name, key, _name(each))]:
+        for item in [each for each in items if _name(each) not in wanted and _is_nmts(name, key, _name(each), made)]:
             items.remove(item)
         items.extend([each for item, each in wanted.items() if item not in map(_name, items)])
         if not items:
@@ -105,27 +108,34 @@ def _name(item: Any) -> str:
     return str(next(iter(item)) if isinstance(item, dict) else item)
 
 
-def _is_nmts(name: str, key: str, item: str) -> bool:
+def _is_nmts(name: str, key: str, item: str, made: Collection[Path]) -> bool:
     """Whether an entry is of a kind that nmt writes, and so takes away when it no longer holds."""
-    if key == "params":
-        return any(item in stage.params for stage in stages().values())
-    return key == "deps" and (name == "check" or Path(item).parent in (HERE.stamps, HERE.clean))
+    if name == "check":
+        return key == "deps" and (Path(item) in made or not Path(item).exists())
+    return item in stage_named(name).params if key == "params" else Path(item).parent == HERE.stamps
 
 
-def _made_by_dvc(project: Project, params: Params) -> list[Path]:
-    """The outputs of the user's stages, and of `dvc add`, that a parameter names."""
+def named_outputs(project: Project, params: Params, graph: Graph) -> dict[Path, str]:
+    """The outputs of the user's stages and of `dvc add` that a parameter names, each with its maker."""
     named = {path for stage in stages().values() for path in stage.paths(params) if path}
     patterns = [Path(os.path.relpath(project.users_path(path), project.root)) for path in named]
-    outputs = (path for path, name in Graph.read(project.root).makers().items() if name not in ("check", *NAMES))
-    return sorted(path for path in outputs if any(_overlap(path, pattern) for pattern in patterns))
+    literal = [pattern for pattern in patterns if not glob.has_magic(str(pattern))]
+    found = {}
+    for path, maker in sorted(graph.makers().items()):
+        if maker in ("check", *NAMES) or not any(_overlap(path, pattern) for pattern in patterns):
+            continue
+        # A glob cannot mean what is made from nmt's own results.
+        if "check" not in graph.order(maker) or any(_overlap(path, pattern) for pattern in literal):
+            found[path] = maker
+    return found
 
 
 def _overlap(path: Path, pattern: Path) -> bool:
-    """Whether either is the other, or lies inside it."""
+    """Whether either is the other, or may lie inside it."""
     parts = pattern.parts[: pattern.parts.index("**")] if "**" in pattern.parts else pattern.parts
-    if not parts:
-        return fnmatchcase(path.name, pattern.name)
-    return all(name == part or fnmatchcase(name, part) for name, part in zip(path.parts, parts, strict=False))
+    return bool(pattern.parts) and all(
+        name == part or fnmatchcase(name, part) for name, part in zip(path.parts, parts, strict=False)
+    )
 
 
 def _write_out_missing(project: Project, params: Params) -> list[str]:

@@ -1,7 +1,6 @@
 """dvc.yaml tells the truth about nmt's stages, and takes the user's own."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -12,10 +11,13 @@ from nmt.project.params.editing import edited, load_yaml
 from nmt.project.params.loading import load_params
 from nmt.project.params.schema import Params
 from nmt.project.presets import load_preset
+from nmt.system.errors import NmtError
 from nmt.tasks import NAMES, stages
 from nmt.tasks.graph import new_graph, update_graph
+from nmt.versions.workspace import held_workspace
 
 CHECKOUT = Path(__file__).parents[1]
+TRACK_CORPUS = "git rm -rq --cached corpus && git commit -qam Out && dvc add corpus && git add -A && git commit -m In"
 MAKER = {"cmd": "head -n ${custom.lines} more.tsv > corpus/made.tsv", "deps": ["more.tsv"], "outs": ["corpus/made.tsv"]}
 COUNTER = {
     "cmd": "sh scripts/count.sh",
@@ -71,13 +73,19 @@ def test_status_and_a_dry_run_name_the_stages_of_a_changed_parameter(project, ch
 def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
     project, params = Project(tmp_path), load_preset("sample")[0]
     project.run("nmt", "init", ".")
-    add_stages(project, **{"train.cmd": "nice nmt stage train", "clean.deps.3": "mine.txt", "clean.params": ["custom"]})
+    add_stages(
+        project,
+        **{"train.cmd": "nice nmt stage train", "clean.deps.3": "mine.txt", "clean.params": ["custom", "decode"]},
+    )
     own = "  # my comment\n  mine:\n    cmd: echo\n"
     (tmp_path / "dvc.yaml").write_text(project.text("dvc.yaml").replace("plots:", f"{own}plots:"))
     assert update_graph(layout.Project(tmp_path), params) == ["dvc.yaml: updated clean"]
     graph = load_yaml(tmp_path / "dvc.yaml")["stages"]
     assert (graph["train"]["cmd"], graph["clean"]["deps"][-1]) == ("nice nmt stage train", "mine.txt")
-    assert (graph["clean"]["params"], list(graph)) == (["custom", *stages()["clean"].params], ["check", *NAMES, "mine"])
+    assert (graph["clean"]["params"], list(graph)) == (
+        ["custom", "decode", *stages()["clean"].params],
+        ["check", *NAMES, "mine"],
+    )
     assert own in project.text("dvc.yaml")
 
 
@@ -132,22 +140,21 @@ def test_the_users_stages_run_in_a_sweep_and_in_retraining_and_leave_the_project
 def test_a_corpus_of_dvc_add_and_one_beside_the_project_work_in_a_temporary_experiment(project):
     project.write_pairs("../beside.tsv", toy_pairs(30, seed=3))
     project.set({"data.guard": ["../beside.tsv"], "train.max_steps": 2, "cluster.workers": 1})
-    project.run(
-        "sh",
-        "-c",
-        "git rm -rq --cached corpus && git commit -qm Out && dvc add corpus && git add -A && git commit -m In",
-    )
-    output = project.run("dvc", "exp", "run", "--temp", "-S", "decode.beam_size=1")
+    project.run("sh", "-c", TRACK_CORPUS)
+    output = project.run("dvc", "exp", "run", "--temp", "-S", "decode.beam_size=1", "report")
     assert ("2,000 pairs" in output, "30 pairs" in output, stages_run(output)[-1]) == (True, True, "report")
 
 
 @pytest.mark.slow
 def test_a_colleague_without_the_corpora_changes_the_search(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
-    project.run("sh", "-c", "git commit -am Remote && dvc push && git clone . ../clone")
+    project.run(
+        "sh",
+        "-c",
+        f"{TRACK_CORPUS} && dvc repro && git commit -qam Run --allow-empty && dvc push && git clone . ../clone",
+    )
     clone = Project(tmp_path / "clone")
-    shutil.rmtree(clone.root / "corpus")
-    clone.run("dvc", "pull")
+    clone.run("dvc", "pull", *NAMES)
     clone.set({"decode.beam_size": 2})
     assert "--allow-missing" in clone.run("dvc", "repro", fails=True)
     assert stages_run(clone.run("dvc", "repro", "--allow-missing")) == ["check", "select", "evaluate", "report"]
@@ -163,3 +170,37 @@ def test_a_new_secret_never_reaches_the_lock_and_its_corpus_is_still_followed(pr
     listed = load_yaml(project.root / "dvc.yaml")["stages"]
     assert not {"data", "data.guard"} & {key for stage in listed.values() for key in stage.get("params", [])}
     assert "127.0.0.1:1/a.tsv?token=$NMT_TOKEN" in project.text(".nmt/stamps/download.json")
+
+
+@pytest.mark.parametrize(("pattern", "needed"), [("**/*.tsv", ["made"]), ("*/a/b.tsv", ["made"]), ("other/*", None)])
+def test_a_glob_waits_for_the_folders_that_it_may_reach_into(tmp_path, pattern, needed):
+    project = Project(tmp_path)
+    project.run("nmt", "init", ".", f"-Sdata.train=['{pattern}']")
+    late = {"cmd": "true", "deps": ["reports/evaluation"], "outs": ["ter.json"]}
+    add_stages(project, make={"cmd": "true", "outs": ["made"]}, late=late)
+    update_graph(layout.Project(tmp_path), load_params(tmp_path / "params.yaml"))
+    assert load_yaml(tmp_path / "dvc.yaml")["stages"]["check"].get("deps") == needed
+
+
+def test_a_stage_in_a_workspace_stays_in_it(tmp_path):
+    project = Project(tmp_path / "project")
+    (project.root / "scripts").mkdir(parents=True)
+    project.run("nmt", "init", ".")
+    files = {
+        "scripts/a.sh": "cat ../crawl.tsv ../../beside > ../out.txt; realpath $0 > ../log",
+        "crawl.tsv": "a",
+        "../beside": "b",
+    }
+    for name, text in (files | {"out.txt": "mine", "log": "mine"}).items():
+        (project.root / name).write_text(text)
+    own = {"cmd": "sh a.sh # ../beside", "wdir": "scripts", "deps": ["a.sh", "../crawl.tsv"], "outs": ["../out.txt"]}
+    add_stages(project, own=own, crawl={"cmd": "false", "frozen": True, "outs": ["crawl.tsv"]})
+    with held_workspace(layout.Project(project.root), "sweep") as workspace:
+        workspace.prepare(project.text("params.yaml"))
+        copy = Project(workspace.project.root)
+        copy.run("dvc", "repro", "--single-item", "own")
+        assert (copy.text("out.txt"), copy.text("log")) == ("ab", f"{copy.root}/scripts/a.sh\n")
+        assert (project.text("out.txt"), project.text("log")) == ("mine", "mine")
+        add_stages(project, far={"cmd": "true", "outs": [{"../far.txt": {"cache": False}}]})
+        with pytest.raises(NmtError, match=r"would overwrite \.\./far.txt"):
+            workspace.prepare(project.text("params.yaml"))

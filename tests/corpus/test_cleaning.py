@@ -190,3 +190,8 @@ def test_a_filter_that_does_not_answer_each_pair_stops_the_stage(clean, tmp_path
     with pytest.raises(NmtError, match=f"on corpus0, {message}"):
         clean(ANIMALS, overrides={"filters": command})
     assert not (tmp_path / "data/clean").exists()
+
+
+def test_a_secret_in_a_filter_is_in_no_count(clean):
+    manifest = clean(ANIMALS, filters="awk '{print NR % 2}' # https://me:hunter2@host/")
+    assert (len(manifest.rules()), "hunter2" in manifest.model_dump_json()) == (1, False)

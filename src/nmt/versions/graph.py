@@ -38,14 +38,18 @@ class Graph:
         return [Path(os.path.relpath(each.fs_path, self.root)) for each in entries if each.protocol == "local"]
 
     def makers(self) -> dict[Path, str]:
-        """The stage of each output."""
+        """The stage, or the .dvc file, of each output."""
         return {path: name for name, stage in self.stages.items() for path in self.paths(stage.outs)}
 
     def order(self, last: str | None = None) -> list[str]:
-        """The stages that have a command, each after those that it needs. With `last`, only up to that one."""
+        """The stages that can run, each after those that it needs. With `last`, only up to that one."""
         try:
             needs = build_graph(list(self.stages.values()))  # an edge leads from a stage to one that it needs
         except DvcException as error:
             raise NmtError(f"DVC cannot order the stages: {str(error).rstrip('.')}.") from None
         names = {stage: name for name, stage in self.stages.items()}
-        return [names[each] for each in networkx.dfs_postorder_nodes(needs, self.stages.get(last or "")) if each.cmd]
+        return [
+            names[each]
+            for each in networkx.dfs_postorder_nodes(needs, self.stages.get(last or ""))
+            if each.cmd and not each.frozen
+        ]

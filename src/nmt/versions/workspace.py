@@ -3,6 +3,8 @@
 Unlike the folder of `dvc exp run --temp`, it outlives a kill, so the next run resumes its training.
 """
 
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,12 +16,14 @@ from dvc.repo import Repo
 from nmt.project.layout import Project
 from nmt.project.params.loading import parse_params
 from nmt.project.sharing import without_secrets
+from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.storage import remove, write_text
 from nmt.versions.git import Git
 from nmt.versions.graph import Graph
 
 RESULTS = ("params.yaml", "dvc.yaml", "dvc.lock", "reports/metrics.json")
+MAX_COPIED_BYTES = 2**20
 NOT_MIRRORED = set(map(Path, (".git", ".dvc", ".nmt", ".env", "params.yaml", "reports/horovod")))
 
 
@@ -38,6 +42,9 @@ class Workspace:
             if path != self.project.work:
                 remove(path)
         _mirror(self.owner.root.resolve(), root)
+        for name in re.findall(r"(?<![\w./])\.\./(\w[\w.-]*)", params + self.project.graph.read_text()):
+            with suppress(FileExistsError):
+                (root.parent / name).symlink_to(self.owner.root.resolve().parent / name)
         with Repo(str(self.owner.root)) as repo:
             cache = {"dir": repo.cache.local_cache_dir} | {
                 name: ",".join(value) if isinstance(value, list) else value
@@ -69,39 +76,40 @@ class Workspace:
 
 
 def _mirror(original: Path, copy: Path) -> None:
-    """Link all of the user's files, but for what a stage writes. A folder in which one writes is made anew."""
+    """Give the copy the user's files, but for what a stage writes.
+
+    A folder in which a stage works, or finds an input, is made anew, and its small files are copied. So a script that
+    looks around itself, or leaves a log, stays in the copy. All else is linked.
+    """
     graph = Graph.read(original)
-    stages = [stage for stage in graph.stages.values() if stage.cmd]
-    written = {path for stage in stages for path in graph.paths(stage.outs)} | NOT_MIRRORED
-    stage_files = {Path(stage.path).relative_to(original) for stage in stages}
-    folders = {
-        parent for path in written | stage_files for parent in path.parents if path.parts[0] not in ("..", ".nmt")
-    }
-    for folder in sorted(folders):
+    stages = [graph.stages[name] for name in graph.order()]
+    written = {path for stage in stages for path in graph.paths(stage.outs)}
+    if outside := [path for path in written if ".." in path.parts]:
+        raise NmtError(f"dvc.yaml: a private run would overwrite {outside[0]}. Move that output into the project.")
+    read = {path for stage in stages for path in graph.paths(stage.deps)}
+    own = {Path(os.path.relpath(each, original)) for stage in stages for each in (stage.path, f"{stage.wdir}/file")}
+    for folder in sorted(folders := {parent for path in written | read | own for parent in path.parents}):
+        if ".." in folder.parts or not (written | NOT_MIRRORED).isdisjoint([folder, *folder.parents]):
+            continue
         (copy / folder).mkdir(parents=True, exist_ok=True)
         for source in (original / folder).glob("*"):
             path = folder / source.name
-            if source.name in ("dvc.yaml", ".gitignore", ".dvcignore"):  # these are written to
-                shutil.copyfile(source, copy / path)
-            elif not (path in written | folders or source.name == "dvc.lock" or path.suffix == ".dvc"):
+            if path in written | folders | NOT_MIRRORED or path.name == "dvc.lock" or path.suffix == ".dvc":
+                continue
+            if source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
+                shutil.copy(source, copy / path)
+            else:
                 (copy / path).symlink_to(source)
-    for path in (path for stage in stages for path in graph.paths(stage.deps)):
-        if path.parts[:1] == ("..",) and ".." not in path.parts[1:]:  # a neighbour of the project
-            with suppress(FileExistsError):
-                (copy.parent / path.parts[1]).symlink_to(original.parent / path.parts[1])
 
 
 def results(project: Project) -> dict[str, bytes]:
     """The files that git needs to bring all of a run's outputs back from DVC, without secrets."""
-    params = project.params()
-    graph = Graph.read(project.root)
-    metrics = graph.paths(
-        [out for each in graph.stages.values() for out in each.outs if out.metric and not out.use_cache]
-    )
-    return {
-        str(name): without_secrets((project.root / name).read_text(), params).encode()
-        for name in [*map(Path, RESULTS), *metrics]
-    }
+    params, graph = project.params(), Graph.read(project.root)
+    uncached = [out for stage in graph.stages.values() for out in stage.outs if out.metric and not out.use_cache]
+    metrics = [
+        str(path) for path in graph.paths(uncached) if (project.root / path).is_file() and ".." not in path.parts
+    ]
+    return {name: without_secrets((project.root / name).read_text(), params).encode() for name in (*RESULTS, *metrics)}
 
 
 @contextmanager

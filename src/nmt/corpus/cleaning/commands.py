@@ -19,7 +19,7 @@ def dropped_by(
     command: Command, chunks: Iterable[pl.DataFrame], corpus: str, languages: tuple[str, str], project: Project
 ) -> pl.Series:
     """One process gets the whole corpus, so a filter loads its model once. Files spare both sides a deadlock."""
-    place, pairs = f"params.yaml: the filter `{command.command}`, on {corpus},", 0
+    place, pairs = f"params.yaml: the {command.rule}, on {corpus},", 0
     project.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=project.scratch) as given, tempfile.TemporaryFile(dir=project.scratch) as answers:
         for chunk in chunks:

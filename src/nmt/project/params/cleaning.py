@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from pydantic import BeforeValidator, Field
 
+from nmt.system.secrets import redact_all
 from nmt.system.settings import Section, as_list
 from nmt.text import identify, measures
 
@@ -95,7 +96,7 @@ class Command(Section):
 
     @property
     def rule(self) -> str:
-        return f"{OWN_RULE}{self.name or self.command}"
+        return OWN_RULE + (self.name or redact_all(self.command))
 
 
 class Rules(Section):

@@ -83,7 +83,7 @@ class Select(Section):
 
 class Params(Section):
     version: Literal[2] = 2
-    """The version of this file's format."""
+    """The version of this file's format. A file without it is of version 1, and has that version's defaults."""
     data: Data
     clean: Clean = Clean()
     subwords: Subwords = Subwords()
