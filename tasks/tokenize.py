@@ -21,7 +21,7 @@ def run(project: Project, params: Params) -> None:
 
 STAGE = Stage(
     run,
-    version=1,
+    version=2,
     params=[
         "subwords",
         "data.seed",

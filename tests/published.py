@@ -22,9 +22,9 @@ def reference(verb, name, pairs=()):
     return list(map(json.loads, subprocess.check_output(command, input=json.dumps(pairs), text=True).splitlines()))
 
 
-def write_vocabulary(folder, targets=("deu", "nld")):
+def write_vocabulary(folder, targets=("deu", "nld"), source="eng"):
     folder.mkdir(parents=True)
-    pieces = ["</s>", "<unk>", *(f">>{tag}<<" for tag in targets)]
+    pieces = ["</s>", "<unk>", "<s>", *(f">>{tag}<<" for tag in targets)]
     for side, texts in zip(("source", "target"), zip(*toy_pairs(300), strict=True), strict=True):
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
@@ -35,13 +35,13 @@ def write_vocabulary(folder, targets=("deu", "nld")):
     ids = {piece: index for index, piece in enumerate(dict.fromkeys([*pieces, "<pad>"]))}
     (folder / "vocab.json").write_text(json.dumps(ids))
     (folder / "tokenizer_config.json").write_text(
-        json.dumps({"source_lang": "eng", "target_lang": "gmw" if targets else "deu"})
+        json.dumps({"source_lang": source, "target_lang": "gmw" if targets else "deu"})
     )
     return len(ids)
 
 
-def write_marian(folder, targets=("deu", "nld"), width=64):
-    size, random = write_vocabulary(folder, targets), np.random.default_rng(0)
+def write_marian(folder, targets=("deu", "nld"), width=64, source="eng"):
+    size, random = write_vocabulary(folder, targets, source), np.random.default_rng(0)
     shapes = {"model.shared.weight": (size, width), "final_logits_bias": (1, size)}
     config = {"model_type": "marian", "d_model": width, "activation_function": "swish", "scale_embedding": True}
     for stack, attentions in (("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])):

@@ -16,6 +16,7 @@ from projects import Project as Folder
 from projects import toy_pairs
 from published import needs_reference, reference, write_marian, write_vocabulary
 
+from nmt.corpus.growth import grow, used_first
 from nmt.corpus.sources.models import find_model
 from nmt.corpus.subwords import Encoder, count_words
 from nmt.corpus.tokens import SIDES, Tokens
@@ -152,4 +153,38 @@ def test_a_name_that_does_not_exist_and_a_lost_connection_are_told_apart(tmp_pat
             hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(tmp_path / "cache")}
             assert message in Folder(tmp_path).run(*command, env=hub, fails=True)
         server.shutdown()
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "languages", "prefix"),
+    [
+        ("eng", ("en", "pt-BR"), "pob"),
+        ("eng", ("en", "pt"), "por"),
+        ("eng", ("en", "pt-PT"), "por"),
+        ("eng", ("en", "zh"), "cmn_Hans"),
+        ("eng", ("en", "zh-TW"), "cmn_Hant"),
+        ("sh", ("hr", "pt"), "por"),
+        ("sh", ("bs", "pt"), "por"),
+    ],
+)
+def test_opus_mts_own_language_codes_are_understood(tmp_path, source, languages, prefix):
+    write_marian(tmp_path / "many", ("cmn", "yue_Hans", "cmn_Hant", "cmn_Hans", "pob", "por"), source=source)
+    assert Vocabulary.load(find_model(Project(tmp_path), "many", languages).folder).prefix == [f">>{prefix}<<"]
+
+
+def test_every_piece_of_the_corpus_is_trained_though_the_published_vocabulary_has_a_start_mark(tmp_path):
+    folder = find_model(Project(tmp_path), str(write_marian(tmp_path / "marian")), ("en", "de")).folder
+    old, words = Vocabulary.load(folder), ({"dog": 1}, {"Hund€": 1})
+    assert old.pieces.count("<s>") == 1
+    grown = grow(old, safetensors.numpy.load_file(folder / "weights.safetensors"), words, 0)
+    vocabulary, _, used = used_first(*grown, words)
+    assert vocabulary.ids["€"] < used
+
+
+def test_an_imported_model_that_translates_nonsense_makes_no_project(tmp_path):
+    here = Folder(tmp_path)
+    here.write_pairs("toy.tsv", toy_pairs(100))
+    options = "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from", write_marian(tmp_path / "m")
+    assert "does not translate your text" in here.run("nmt", "init", "new", *options, fails=True)
     assert not (tmp_path / "new").exists()

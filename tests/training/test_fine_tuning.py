@@ -8,6 +8,8 @@ from projects import Project, toy_pairs
 from published import write_marian
 
 import nmt
+from nmt.cli import main
+from nmt.probing import planning
 from nmt.probing.pace import Pace, fitted_to
 from nmt.project.params.schema import Train
 
@@ -23,11 +25,13 @@ def folder_with_pairs(tmp_path, pairs):
 
 
 @pytest.mark.slow
-def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_path):
+def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_path, monkeypatch, capsys):
     pairs = [(source, f"{target} Öl" if "red" in source else target) for source, target in toy_pairs(2000)]
     project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
-    said = project.run(*INIT, write_marian(tmp_path / "marian"), "--minutes", "5")
-    assert "should take about 5 minutes" in said
+    monkeypatch.setattr(planning, "MIN_ALIGNMENT", -100)  # its weights are random, so `nmt init` would refuse it
+    monkeypatch.chdir(project.root)
+    assert main([*INIT[1:], str(write_marian(tmp_path / "marian")), "--minutes", "5"]) == 0
+    assert "should take about 5 minutes" in capsys.readouterr().out
     assert re.search("sha256: [0-9a-f]{64}", project.text("params.yaml"))
     (project.root / "terms.csv").write_text("en,de\nhorse,Pferd\n")
     project.set(

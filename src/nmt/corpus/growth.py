@@ -47,7 +47,11 @@ def used_first(vocabulary: Vocabulary, weights: Weights, words: tuple[Words, Wor
     order = sorted(range(len(vocabulary.pieces)), key=lambda row: vocabulary.pieces[row] not in used)
     listed = PieceList(pieces=[vocabulary.pieces[row] for row in order], prefix=vocabulary.prefix)
     weights = weights | {name: weights[name][order] for name in BY_PIECE if name in weights}
-    return Vocabulary(vocabulary.source, vocabulary.target, listed), weights, len(used & vocabulary.ids.keys())
+    return (
+        Vocabulary(vocabulary.source, vocabulary.target, listed),
+        weights,
+        sum(piece in used for piece in listed.pieces),
+    )
 
 
 def _with_rows(table: np.ndarray, spellings: list[list[int]]) -> np.ndarray:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.reading import read_corpus, temporary_project
+from nmt.corpus.tokens import evenly_spaced
 from nmt.model.architecture import parameter_count
 from nmt.probing.pace import fitted_to, measure_pace
 from nmt.project.layout import Project
@@ -25,9 +28,12 @@ from nmt.project.presets.sizing import (
 )
 from nmt.system.errors import NmtError
 from nmt.system.units import counted
+from nmt.translation.translator import Translator
+from nmt.versions.gate import MIN_ALIGNMENT, MIN_PAIRS, alignment_of
 
 # Parameters times target tokens. A run below this is over before measuring it would be.
 MIN_WORK_TO_MEASURE = 6e11
+CHECKED_PAIRS, CHECKED_CHARACTERS = 32, 300
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ def plan_project(
             split: _survey(scratch, data, split) for split in dict.fromkeys(given + needed) if getattr(data, split)
         }
         survey, heading = surveys.get("train"), None
+        if survey and found and found.folder.is_relative_to(scratch.downloads):
+            _check_import(found, str(start), surveys.get("dev", survey))
         notes: list[str] = []
         sections = preset.model_dump(exclude={"data"}) if preset else {}
         if survey and found and start:
@@ -118,6 +126,20 @@ def plan_project(
             "name it so in params.yaml, and run `dvc add` on it. Without it, a clone runs `dvc repro --allow-missing`."
         )
     return Plan(params.model_copy(update={"data": params.data.with_corrections()}), heading, notes)
+
+
+def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
+    """A variant that the importer misreads still loads, and would show only after training."""
+    pairs = survey.sample.select("source", "target").filter(pl.col("source").str.len_chars() <= CHECKED_CHARACTERS)
+    if len(pairs) < MIN_PAIRS:
+        return
+    sources, references = (side.to_list() for side in pairs[evenly_spaced(len(pairs), CHECKED_PAIRS)])
+    hypotheses = Translator(found.folder, beam_size=1).translate(sources)
+    if alignment_of(hypotheses, references) < MIN_ALIGNMENT:
+        raise NmtError(
+            f"{name} does not translate your text: for {sources[0]!r} it gives {hypotheses[0][:100]!r}, where the "
+            f"corpus has {references[0]!r}. Check the corpus with `nmt pairs`, or choose another model."
+        )
 
 
 def _duration_note(seconds: float, minutes: float | None) -> str:

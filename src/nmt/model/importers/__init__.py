@@ -45,7 +45,9 @@ def import_model(published: Path, name: str, languages: tuple[str, str], folder:
     except (LookupError, OSError, RuntimeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise NmtError(f"{name} cannot be read: {cause}. Check that the model is whole.") from None
-    pieces = SPECIAL_PIECES + [found.pieces[index] for index in order[len(SPECIAL_PIECES) :]]
+    # Newer OPUS-MT vocabularies have a <s> of their own, which is not the piece that the decoder starts from.
+    others = ((row, found.pieces[row]) for row in order[len(SPECIAL_PIECES) :])
+    pieces = SPECIAL_PIECES + [f"<extra_{row}>" if piece in SPECIAL_PIECES else piece for row, piece in others]
     Vocabulary(found.source, found.target, PieceList(pieces=pieces, prefix=found.prefix)).save(folder)
     limits = TextLimits(
         source_lang=languages[0],

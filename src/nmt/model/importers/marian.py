@@ -13,9 +13,11 @@ from nmt.model.importers.converted import Converted, stacked
 from nmt.model.settings import Model
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.text.languages import Match, base, closest, is_tag
+from nmt.text.languages import Match, base, closest, is_tag, script
 
 _ACTIVATIONS = {"swish": "swish", "silu": "swish", "relu": "relu", "gelu": "gelu"}
+_OWN_TAGS = {"pob": "pt-BR"}
+_SERBO_CROATIAN = ["sr", "hr", "bs"]
 _MATRICES = {
     "self_in": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
     "self_out": ["self_attn.out_proj"],
@@ -79,8 +81,12 @@ def _prefix(folder: Path, name: str, pieces: list[str], languages: tuple[str, st
     """Check the languages. A model with several target languages is told which one by a piece such as >>deu<<."""
     path = folder / "tokenizer_config.json"
     settings = json.loads(path.read_bytes()) if path.exists() else {}
-    targets = {found[1]: piece for piece in pieces if (found := re.fullmatch(r">>(.+)<<", piece))}
+    targets = {
+        _OWN_TAGS.get(found[1], found[1]): piece for piece in pieces if (found := re.fullmatch(r">>(.+)<<", piece))
+    }
     stated = [str(settings.get(f"{side}_lang") or "").split("+") for side in ("source", "target")]
+    if {"sh", "hbs"} & set(stated[0]):
+        stated[0] += _SERBO_CROATIAN
     for tags, wanted in zip((stated[0], list(targets) or stated[1]), languages, strict=True):
         if base(wanted) in map(base, tags):
             continue
@@ -90,5 +96,8 @@ def _prefix(folder: Path, name: str, pieces: list[str], languages: tuple[str, st
                 f"{name} translates {known}, not {' → '.join(languages)}. Choose a model for your languages."
             )
         say(f"Note: {name} does not list its languages. Check on its model card that it has {wanted}.")
-    fitting = closest(targets, languages[1], Match.LOOSE) or [tag for tag in targets if base(tag) == base(languages[1])]
+    wanted = languages[1]
+    # A bare >>cmn<< would leave the script open.
+    scripted = [tag for tag in targets if base(tag) == base(wanted) == "zh" and tag.endswith(script(wanted))]
+    fitting = scripted or closest(targets, wanted, Match.LOOSE) or [tag for tag in targets if base(tag) == base(wanted)]
     return [targets[tag] for tag in fitting[:1]]
