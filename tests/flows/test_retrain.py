@@ -18,7 +18,7 @@ NEW_WORDS = {"lamp": "Lampe", "door": "Tür", "chair": "Stuhl", "spoon": "Löffe
 PROMOTION_KILLER = """
 import os, sys
 def kill(event, arguments):
-    if event == "os.symlink" and "production" in str(arguments[1]) and os.path.exists("kill"):
+    if event == "os.symlink" and ".production" in str(arguments[1]) and os.path.exists("kill"):
         os.remove("kill")
         os.kill(os.getpid(), 9)
 sys.addaudithook(kill)
