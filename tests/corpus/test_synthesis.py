@@ -78,7 +78,7 @@ def test_the_reverse_project_holds_out_the_same_pairs_and_back_translates(projec
     back.run("dvc", "repro", "select")
     assert held_out(back) == held_out(project)
     assert [file.path for corpus in load_params(back.root / "params.yaml").data.train for file in corpus.files] == [
-        str(project.root / "corpus"), str(project.root / "corrections.tsv"), "corrections.tsv",
+        "../project/corpus", "../project/corrections.tsv", "corrections.tsv",
     ]  # fmt: skip
 
     given = next(pair for pair in toy_pairs(9, seed=8))
