@@ -19,8 +19,9 @@ def test_values_are_yaml():
         "c": [[1, 2], [3, 4]],
         "d": ["a:2,b:2"],
     }
-    with pytest.raises(NmtError, match="give a parameter and its value"):
-        parse_grid(["train.seed"])
+    for setting in ("train.seed", "train.seed=1]: [2"):
+        with pytest.raises(NmtError, match="give a parameter and its values"):
+            parse_grid([setting])
 
 
 def test_a_misspelt_parameter_stops_before_anything_starts(project):

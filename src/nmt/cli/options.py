@@ -37,13 +37,15 @@ def minutes(text: str) -> float:
     return float(text)
 
 
-def setting(text: str, form: str = "{}") -> tuple[str, Any]:
-    """`KEY=VALUE`, whose value is put into `form` and read as YAML."""
+def setting(text: str, is_list: bool = False) -> tuple[str, Any]:
+    """`KEY=VALUE` in YAML or, with `is_list`, `KEY=VALUE,VALUE`."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    key, _, value = map(str.strip, text.partition("="))
+    key, _, given = map(str.strip, text.partition("="))
     with suppress(YAMLError):
-        if key and value:
-            return key, YAML(typ="safe", pure=True).load(form.format(value))
-    raise NmtError(f"-S {text}: give a parameter and its value in YAML, as in -S train.seed=2.")
+        value = YAML(typ="safe", pure=True).load(f"[{given}]" if is_list else given)
+        if key and given and (not is_list or (value and isinstance(value, list))):
+            return key, value
+    wanted = "values, as in -S train.seed=1,2" if is_list else "value in YAML, as in -S train.seed=2"
+    raise NmtError(f"-S {text}: give a parameter and its {wanted}.")

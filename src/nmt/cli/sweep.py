@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def parse_grid(settings: list[str]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
-    for key, values in (setting(each, "[{}]") for each in settings):
+    for key, values in (setting(each, is_list=True) for each in settings):
         for value in values:
             if value not in grid.setdefault(key, []):
                 grid[key].append(value)
