@@ -26,7 +26,7 @@ def run_stages(
 def make_inputs(workspace: Workspace, params: str) -> list[str]:
     """Prepare a workspace, and run the user's stages that make files for nmt's. Returns the stages that are left."""
     workspace.prepare(params)
-    update_graph(workspace.project, workspace.project.params())
+    update_graph(workspace.project, workspace.project.params(), Graph.read(workspace.project.root))
     graph = Graph.read(workspace.project.root)
     makers = graph.order("check")[:-1]
     run_stages(makers, workspace)

@@ -21,7 +21,7 @@ from nmt.report.facts import Facts
 from nmt.report.sweep import Outcome, Sweep, Trial
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.system.secrets import redact_all
+from nmt.system.secrets import has_secret
 from nmt.system.storage import atomic_folder, write_text
 from nmt.system.tables import markdown, spreadsheet, table
 from nmt.tasks.check import fingerprint
@@ -37,7 +37,7 @@ def plan(project: Project, grid: Grid) -> tuple[str, list[dict[str, Any]]]:
     """The text of params.yaml, and each trial's values."""
     text = read_params(project.params_file)
     project.params(text)
-    if redact_all(json.dumps(grid, default=str)) != json.dumps(grid, default=str):
+    if has_secret(json.dumps(grid, default=str)):
         raise NmtError(
             "A value holds a password or a token, which would stand in the results. Write $NAME in its place."
         )

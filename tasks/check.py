@@ -3,7 +3,6 @@
 import hashlib
 import json
 import subprocess
-import sys
 from contextlib import suppress
 
 import psutil
@@ -11,29 +10,28 @@ import psutil
 from nmt.cluster.workers import check_workers
 from nmt.model.memories import carry_memory
 from nmt.project.layout import Project
-from nmt.project.params.editing import value_at
+from nmt.project.params.editing import load_yaml, value_at
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
 from nmt.project.sharing import warn_about_secrets
 from nmt.system.errors import MissingError, NmtError
+from nmt.system.processes import DVC
 from nmt.system.progress import say
 from nmt.system.secrets import redact_all
 from nmt.system.storage import atomic_folder, write_text
 from nmt.tasks import stages
-from nmt.tasks.graph import holds_secret, listed, named_outputs, update_graph
+from nmt.tasks.graph import holds_secret, named_outputs, update_graph
 from nmt.training.runs import set_aside
 from nmt.translation.ledgers import Ledger
 from nmt.versions.graph import Graph
-
-DVC = sys.executable, "-P", "-m", "dvc"
 
 
 def run(project: Project, params: Params) -> None:
     warn_about_secrets(project.params_file.read_text(encoding="utf-8-sig"), params)
     check_schedule(params.retrain)
     check_workers(project, params.cluster, params.train)
-    watched = listed(project, "params")  # DVC has read dvc.yaml already, and goes on with that
-    _follow_graph(project, params)
+    running = (load_yaml(project.graph) or {}).get("stages", {})  # DVC has read these already, and goes on with them
+    _follow_graph(project, params, running.get("check", {}).get("deps", []))
     set_aside(project, params)
     with suppress(NmtError):  # there is no model yet, or one that this run will replace
         # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
@@ -42,31 +40,29 @@ def run(project: Project, params: Params) -> None:
     resolved = params.model_dump(mode="json")
     with atomic_folder(project.stamps) as folder:
         for name, stage in stages().items():
-            stamp = {"version": stage.version}
-            stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched[name]}
-            if any(key in watched[name] and holds_secret(params, key) for key in stage.params):
+            stamp, watched = {"version": stage.version}, running.get(name, {}).get("params", [])
+            stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched}
+            if any(key in watched and holds_secret(resolved, key) for key in stage.params):
                 raise NmtError("dvc.yaml was changed, to keep that secret out of dvc.lock. Run the command again.")
             try:
                 stamp |= stage.content(project, params)
             except MissingError as error:
                 if not any("--allow-missing" in parent.cmdline() for parent in psutil.Process().parents()):
                     raise MissingError(f"{error} After `dvc pull`, `dvc repro --allow-missing` does without.") from None
-                say(
-                    f"Note: {name} keeps its outputs, even if other files of it have changed. {error}"
-                )  # DVC passes over a stage whose stamp is missing
+                # DVC passes over a stage whose stamp is missing.
+                say(f"Note: {name} keeps its outputs, even if other files of it have changed. {error}")
             else:
                 write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
 
 
-def _follow_graph(project: Project, params: Params) -> None:
-    """Get the files that this run's graph does not put first.
+def _follow_graph(project: Project, params: Params, before: list[str]) -> None:
+    """Get the files that this run's graph does not put first. It does so with those in `before`.
 
     Those of `dvc add` are never in it, since `--allow-missing` cannot do without an input of a stage that runs.
     """
-    before = listed(project, "deps")["check"]
-    for change in update_graph(project, params):
-        say(change)
     graph = Graph.read(project.root)
+    for change in update_graph(project, params, graph):
+        say(change)
     for path, maker in named_outputs(project, params, graph).items():
         if not graph.stages[maker].cmd:
             if not path.exists():  # as in `dvc exp run --temp STAGE`

@@ -17,7 +17,7 @@ from nmt.project.params.editing import dumped, edited, load_yaml, round_trip_yam
 from nmt.project.params.loading import read_params
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.system.secrets import redact_all
+from nmt.system.secrets import has_secret
 from nmt.system.storage import write_text
 from nmt.tasks import HERE, NAMES, stage_named, stages
 from nmt.versions.graph import Graph
@@ -34,19 +34,18 @@ def new_graph(params: Params) -> str:
     return HEADING + dumped({"stages": _entries(params), "plots": plots})
 
 
-def update_graph(project: Project, params: Params) -> list[str]:
-    """Returns a line for each change."""
+def update_graph(project: Project, params: Params, known: Graph) -> list[str]:
+    """`known` is the graph as it stands. Returns a line for each change."""
     before, graph = project.graph.read_text(), load_yaml(project.graph)
     if not isinstance(graph, dict) or not isinstance(own := graph.get("stages"), CommentedMap):
         raise NmtError(f"{project.graph} has no stages. Get it back from git.")
-    known = Graph.read(project.root)
     made = [path for path, maker in named_outputs(project, params, known).items() if known.stages[maker].cmd]
-    entries = _entries(params, made)
+    entries, outputs = _entries(params, made), known.makers()
     changes, changed, position = _write_out_missing(project, params), [], 0
     for name, entry in entries.items():
         if name not in own:
             own.insert(position, name, {key: value for key, value in entry.items() if key not in LISTS})
-        if _update_stage(name, own[name], entry, known.makers()):
+        if _update_stage(name, own[name], entry, outputs):
             changed.append(name)
         position = list(own).index(name) + 1
     if changed:
@@ -60,25 +59,19 @@ def update_graph(project: Project, params: Params) -> list[str]:
     return changes
 
 
-def listed(project: Project, key: str) -> dict[str, list[Any]]:
-    """The `params` or the `deps` that dvc.yaml has now for each of nmt's stages."""
-    own = (load_yaml(project.graph) or {}).get("stages", {})
-    return {name: list(own.get(name, {}).get(key, [])) for name in ("check", *NAMES)}
-
-
-def holds_secret(params: Params, key: str) -> bool:
+def holds_secret(resolved: dict[str, Any], key: str) -> bool:
     """DVC copies the value of a listed parameter into dvc.lock, so such a one is not listed."""
-    text = json.dumps(value_at(params.model_dump(mode="json"), key))
-    return redact_all(text) != text
+    return has_secret(json.dumps(value_at(resolved, key)))
 
 
 def _entries(params: Params, made: Iterable[Path] = ()) -> dict[str, dict[str, Any]]:
+    resolved = params.model_dump(mode="json")
     entries = {"check": {"always_changed": True, "deps": list(map(str, made)), "outs": [str(HERE.stamps)]}}
     for name, stage in stages().items():
         timing = [HERE.timing / f"{name}.json"] if stage.is_timed else []
         entries[name] = {
             "deps": list(map(str, [HERE.stamps / f"{name}.json", *stage.deps])),
-            "params": [key for key in stage.params if not holds_secret(params, key)],
+            "params": [key for key in stage.params if not holds_secret(resolved, key)],
             "outs": list(map(str, [*stage.outs, *timing])),
             "metrics": [{str(path): {"cache": False}} for path in stage.metrics],
         }

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from prefect.client.schemas import State
 from prefect.states import Completed
 
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
-from nmt.system.processes import child_environment
+from nmt.system.processes import DVC, child_environment
 from nmt.system.progress import say
 from nmt.versions.workspace import Workspace
 
@@ -56,7 +55,7 @@ def _repro(arguments: list[str], workspace: Workspace | None, failure: Path, ech
     logger, outcome = get_run_logger(), "Skipped"
     last_lines: deque[str] = deque(maxlen=10)
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "dvc", "repro", *arguments],
+        [*DVC, "repro", *arguments],
         cwd=workspace.project.root if workspace else None,
         env=child_environment() | (workspace.secrets if workspace else {}) | {FAILURE_FILE: str(failure)},
         stdin=subprocess.DEVNULL,

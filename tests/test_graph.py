@@ -14,6 +14,7 @@ from nmt.project.presets import load_preset
 from nmt.system.errors import NmtError
 from nmt.tasks import NAMES, stages
 from nmt.tasks.graph import new_graph, update_graph
+from nmt.versions.graph import Graph
 from nmt.versions.workspace import held_workspace
 
 CHECKOUT = Path(__file__).parents[1]
@@ -79,7 +80,7 @@ def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
     )
     own = "  # my comment\n  mine:\n    cmd: echo\n"
     (tmp_path / "dvc.yaml").write_text(project.text("dvc.yaml").replace("plots:", f"{own}plots:"))
-    assert update_graph(layout.Project(tmp_path), params) == ["dvc.yaml: updated clean"]
+    assert update_graph(layout.Project(tmp_path), params, Graph.read(tmp_path)) == ["dvc.yaml: updated clean"]
     graph = load_yaml(tmp_path / "dvc.yaml")["stages"]
     assert (graph["train"]["cmd"], graph["clean"]["deps"][-1]) == ("nice nmt stage train", "mine.txt")
     assert (graph["clean"]["params"], list(graph)) == (
@@ -178,7 +179,7 @@ def test_a_glob_waits_for_the_folders_that_it_may_reach_into(tmp_path, pattern, 
     project.run("nmt", "init", ".", f"-Sdata.train=['{pattern}']")
     late = {"cmd": "true", "deps": ["reports/evaluation"], "outs": ["ter.json"]}
     add_stages(project, make={"cmd": "true", "outs": ["made"]}, late=late)
-    update_graph(layout.Project(tmp_path), load_params(tmp_path / "params.yaml"))
+    update_graph(layout.Project(tmp_path), load_params(tmp_path / "params.yaml"), Graph.read(tmp_path))
     assert load_yaml(tmp_path / "dvc.yaml")["stages"]["check"].get("deps") == needed
 
 

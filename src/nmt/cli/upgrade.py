@@ -19,9 +19,10 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.project.upgrade import upgrade
     from nmt.tasks.graph import update_graph
     from nmt.versions import pins
+    from nmt.versions.graph import Graph
     from nmt.versions.registry import Registry
 
     project = Project()
-    changes = upgrade(project) + update_graph(project, project.params())
+    changes = upgrade(project) + update_graph(project, project.params(), Graph.read(project.root))
     pins.keep(project, Registry.read(project).versions)
     print(*changes, "Run `dvc repro`, and commit the changes." if changes else "The project is up to date.", sep="\n")

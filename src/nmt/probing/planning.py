@@ -89,7 +89,8 @@ def plan_project(
             sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory) | {
                 "stand_ins": has_memory or bool(found)
             }
-        params = Params(data=relocated(data, folder), **sections)
+        own_data = relocated(data, folder)
+        params = Params(data=own_data, **sections)
         is_sized = bool(survey and (found or resize or not preset))
         if is_sized and "train.max_steps" in settings:
             settings = {
@@ -111,7 +112,7 @@ def plan_project(
     model = params.model
     if survey and is_sized and not (found or is_student):
         model = model.model_copy(update=dropout_for(survey, train))
-    chosen = {"model": model, "train": train, "data": relocated(data, folder)}
+    chosen = {"model": model, "train": train, "data": own_data}
     params = with_changes(params.model_copy(update=chosen), settings)
     model, train = params.model, params.train
     size = f"{model.encoder_layers}+{model.decoder_layers} layers of width {model.width}"

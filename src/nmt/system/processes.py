@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import psutil
 
+DVC = sys.executable, "-P", "-m", "dvc"
 OWNER = "NMT_OWNER_PID"
 FAMILY = "NMT_PROCESS_FAMILY"
 SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh"}

@@ -69,5 +69,9 @@ def redact_all(text: str, variables: dict[str, str] | None = None) -> str:
     return _URL.sub(lambda found: redact(found[0], variables), text)
 
 
+def has_secret(text: str) -> bool:
+    return redact_all(text) != text
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:6].upper()

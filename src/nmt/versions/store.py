@@ -17,7 +17,7 @@ from nmt.model.memories import MEMORY
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.system.secrets import redact_all
+from nmt.system.secrets import has_secret
 from nmt.system.storage import MANIFEST, new_folder, write_text
 from nmt.versions import pins, production
 from nmt.versions.git import Git
@@ -37,7 +37,8 @@ def _settings(project: Project) -> dict[str, Any]:
 
 def is_stale(project: Project) -> bool:
     """Whether dvc.lock fails to describe the project's model."""
-    needed = set(Graph.read(project.root).order("evaluate")) - set(Graph.read(project.root).order("check"))
+    graph = Graph.read(project.root)
+    needed = set(graph.order("evaluate")) - set(graph.order("check"))
     with Repo(str(project.root)) as repo:
         return not needed.isdisjoint(repo.status())
 
@@ -95,8 +96,7 @@ def losses(project: Project, registry: Registry) -> dict[str, Loss]:
 
 def _has_secret(git: Git, version: Version) -> bool:
     """A version of format 1 may have one."""
-    text = git.read_file(version.commit, "params.yaml").decode()
-    return redact_all(text) != text
+    return has_secret(git.read_file(version.commit, "params.yaml").decode())
 
 
 def _get(project: Project, version: Version, paths: list[Path], folder: Path) -> None:

@@ -15,7 +15,7 @@ from nmt.project.params.schema import Params
 from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.locks import locked
 from nmt.system.progress import say
-from nmt.system.storage import atomic_folder, sha256
+from nmt.system.storage import atomic_folder, cached_sha256
 from nmt.text.languages import base
 
 SMALL_FILES = ("spiece.model", "source.spm", "target.spm", "vocab.json", "tokenizer_config.json")
@@ -45,7 +45,9 @@ def find_model(
         if not path.exists():
             raise NmtError(f"The project {name} has no model yet. Run `dvc repro` there.")
     if (path / CARD).exists():
-        found = FoundModel(path.resolve(), sha256(path / WEIGHTS if (path / WEIGHTS).exists() else path / "model.bin"))
+        found = FoundModel(
+            path.resolve(), cached_sha256(path / WEIGHTS if (path / WEIGHTS).exists() else path / "model.bin")
+        )
     elif checksum and (imported := _imported(project, checksum, languages)).exists() and not path.is_dir():
         return FoundModel(imported, checksum, revision)
     else:
@@ -101,7 +103,7 @@ def _import(project: Project, path: Path, name: str, languages: tuple[str, str],
     check_family(path / "config.json", name)
     if not weight_file(path).exists():
         raise NmtError(f"{name} has neither {' nor '.join(WEIGHT_FILES)}. Choose a model that has one.")
-    checksum = sha256(weight_file(path))
+    checksum = cached_sha256(weight_file(path))
     folder = _imported(project, checksum, languages)
     with locked(folder.parent, "import of a model"):
         if not folder.exists():
