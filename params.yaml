@@ -2,10 +2,11 @@
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
 
 version: 2                 # The version of this file's format. A file without it is of version 1, and has that version's defaults.
+directions: {}             # Further pairs, each with what it overrides, as in `{en-fr: {}, fr-en: {train: {max_steps: 900}}}`.
 
 data:
-  source_lang: en            # The language to translate from.
-  target_lang: de            # The language to translate into.
+  source_lang: en            # The language to translate from. With `directions`, the one that the shared corpora are translated from.
+  target_lang: de            # The language to translate into. With `directions` it may be null; if not, that pair has its files in the root.
   seed: 1                    # Seeds the shuffle.
   # The training corpora.
   train:
@@ -112,7 +113,7 @@ score:
   tokenize: auto             # sacreBLEU's tokenizer. `auto` takes the one for the target language.
 
 warm_start:
-  model: null                # The model that training starts from: a folder, or a name on Hugging Face. null starts from scratch.
+  model: null                # The model that training starts from: a folder, a name on Hugging Face, or `auto`. null is from scratch.
   revision: null             # The commit of a model on Hugging Face.
   sha256: null               # The checksum of its weights. A model that differs is refused.
   new_pieces: 0              # The vocabulary gets the corpus's missing characters, and up to this many of its frequent pieces.

@@ -71,7 +71,9 @@ def make_project(name: str, preset: str, **changes: dict[str, Any]) -> Path:
     sections = load_preset(preset)[0].model_dump()
     params = Params(**sections | {section: sections[section] | changed for section, changed in changes.items()})
     shutil.rmtree(WORK / name, ignore_errors=True)
-    create_project(WORK / name, render(params, f"A benchmark, from the preset {preset}."), new_graph(params))
+    create_project(
+        WORK / name, render(params, f"A benchmark, from the preset {preset}."), new_graph({Project(): params})
+    )
     return WORK / name
 
 

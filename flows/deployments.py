@@ -22,7 +22,7 @@ from nmt.project.params.retraining import Retrain
 from nmt.system.errors import NmtError
 from nmt.system.processes import end_all, outlasting_descendants
 from nmt.system.progress import say
-from nmt.tasks.stage import SECONDS_TO_SAVE
+from nmt.tasks.repro import SECONDS_TO_SAVE
 
 SECONDS_BETWEEN_CHECKS = 3
 

@@ -7,17 +7,22 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Failed
 
+from nmt.cluster.shares import Share
 from nmt.flows.maintenance import tracked_run
-from nmt.flows.pipeline import run_stages
+from nmt.flows.pipeline import artifact_key, run_directions, run_stages
 from nmt.metrics.scoring import METRICS
+from nmt.probing.starts import pin_starts
 from nmt.project.layout import Project
 from nmt.project.params.editing import edited
 from nmt.project.params.loading import read_params
 from nmt.report.facts import Facts
+from nmt.report.overview import write_overview
 from nmt.report.summary import SAMPLE_NOTE
 from nmt.system.errors import NmtError
 from nmt.system.storage import write_text
 from nmt.system.tables import markdown
+from nmt.tasks.graph import update_graph
+from nmt.tasks.repro import failures, raise_failures
 from nmt.versions.graph import Graph
 
 
@@ -31,16 +36,35 @@ def full(set: dict[str, Any] | None = None) -> State[None] | None:
     with tracked_run("full"):
         try:
             if set:
-                project.params(text := edited(read_params(project.params_file), set))  # a fault changes nothing
+                project.all_params(text := edited(read_params(project.params_file), set))  # a fault changes nothing
                 write_text(project.params_file, text)
-            run_stages(Graph.read(project.root).order())
-            _publish(Facts.load(project.facts))
+            pin_starts(project)
+            _run(project, update_graph(project, Graph.read(project.root))[0])
         except NmtError as error:
             return Failed(message=str(error))
     return None
 
 
-def _publish(facts: Facts) -> None:
+def _run(project: Project, graph: Graph) -> None:
+    parts, directions, idle = graph.parts(), project.all_params(), set[Project]()
+    run_stages(parts.first)
+
+    def work(own: Project, share: Share) -> None:
+        if own not in idle:
+            run_stages(parts.own[own.direction], share=share)
+        _publish(own, Facts.load(own.facts))
+
+    if len(directions) > 1:  # DVC takes seconds for each stage, even if it has nothing to do
+        changed = Graph.read(project.root, with_status=True).changed - set(parts.first)
+        stale = {name for name in graph.order() if changed.intersection(graph.order(name))}
+        idle = {own for own in directions if stale.isdisjoint(parts.own[own.direction])}
+    results = run_directions(directions, work)
+    write_overview(project, failures(results))
+    raise_failures(results)
+    run_stages(parts.last)
+
+
+def _publish(project: Project, facts: Facts) -> None:
     scores = [["test set", "sentences", *(label for label, _ in METRICS.values()), "signatures"]]
     for name, quality in facts.test.items():
         results = quality.scores.by_metric()
@@ -50,6 +74,10 @@ def _publish(facts: Facts) -> None:
         [each.question, each.headline, each.evidence, each.advice] for each in facts.verdicts.values()
     ]
     create_markdown_artifact(
-        f"{markdown(scores)}\n\n{SAMPLE_NOTE * facts.sample}", key="scores", description="Test scores"
+        f"{markdown(scores)}\n\n{SAMPLE_NOTE * facts.sample}",
+        key=artifact_key("scores", project),
+        description="Test scores",
     )
-    create_markdown_artifact(markdown(verdicts), key="verdicts", description=f"From {Project().page}")
+    create_markdown_artifact(
+        markdown(verdicts), key=artifact_key("verdicts", project), description=f"From {project.page}"
+    )

@@ -20,8 +20,8 @@ from nmt.system.errors import NmtError
 from nmt.system.locks import is_locked, locked
 from nmt.system.processes import end_with_parent
 from nmt.system.storage import remove
-from nmt.tasks.stage import SECONDS_TO_SAVE
-from nmt.versions.webhook import notify
+from nmt.tasks.repro import SECONDS_TO_SAVE
+from nmt.versions.webhook import News, notify
 
 RUNNING = Project().prefect / "running"
 WEBHOOK = Project().prefect / "webhook"
@@ -56,7 +56,7 @@ def tracked_run(kind: str) -> Iterator[None]:
 def webhook() -> str | None:
     """The address in params.yaml or, while that file is broken, the last one that it had."""
     with suppress(NmtError):
-        params = Project().params()
+        params = next(iter(Project().all_params().values()))
         # A literal address is a secret, so it is remembered only by this process and its children.
         os.environ[LAST_WEBHOOK] = params.retrain.webhook or ""
         WEBHOOK.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def mark_crashed_runs() -> None:
                 if not is_locked(mark.parent):
                     kind = mark.read_text()
                     if _end_record(UUID(mark.parent.name)) and kind == "retrain":
-                        notify(Project().name, webhook(), "failed", CRASH)
+                        notify(Project().name, webhook(), News("failed", CRASH))
                     remove(mark.parent)
 
 
@@ -85,6 +85,9 @@ def _end_record(run: UUID) -> bool:
         own: dict[str, Any] = {"flow_run_id": {"any_": [run]}, "state": {"type": {"any_": ["RUNNING"]}}}
         for task in client.read_task_runs(task_run_filter=TaskRunFilter(**own)):
             client.set_task_run_state(task.id, Crashed(message=CRASH), force=True)
+        subflows: dict[str, Any] = {"parent_flow_run_id": {"any_": [run]}}
+        for subflow in client.read_flow_runs(flow_run_filter=FlowRunFilter(**subflows)):
+            _end_record(subflow.id)
         return bool(state and state.is_crashed())
     return False
 

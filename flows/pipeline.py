@@ -1,17 +1,31 @@
-"""Running the stages of dvc.yaml in their order, each as a task."""
+"""Running the stages of dvc.yaml in their order, each as a task, and directions side by side, each as a subflow."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
 
+from prefect import flow
+from prefect.client.schemas import State
+from prefect.states import Completed
+
+from nmt.cluster.shares import Share
+from nmt.probing.starts import pin_starts
+from nmt.project.layout import Project
+from nmt.project.params.schema import Params
 from nmt.tasks.graph import update_graph
+from nmt.tasks.repro import side_by_side
 from nmt.tasks.stage import retrying, run_stage
 from nmt.versions.graph import Graph
 from nmt.versions.workspace import Workspace
+
+T = TypeVar("T")
+EVERYTHING = Share()
 
 
 def run_stages(
     names: Sequence[str],
     workspace: Workspace | None = None,
+    share: Share = EVERYTHING,
     forced: Collection[str] = (),
     echoed: Collection[str] = (),
     pauses: Sequence[float] = (),
@@ -20,14 +34,43 @@ def run_stages(
     for name in names:
         # A task's name cannot have a slash, and its run's name is a format string.
         task = run_stage.with_options(name=re.sub(r"[/%&<>]", "-", name), task_run_name="{name}", **retrying(pauses))
-        task(name, workspace, name in forced, name in echoed)
+        task(name, share, workspace, name in forced, name in echoed)
+
+
+def run_directions(
+    directions: dict[Project, Params], work: Callable[[Project, Share], T], needs_success: bool = True
+) -> dict[Project, T | Exception]:
+    def in_subflow(project: Project, share: Share) -> T:
+        if not project.direction:
+            return work(project, share)
+        results = []
+
+        @flow(name="direction", flow_run_name=project.direction)
+        def direction() -> State[None]:
+            results.append(work(project, share))
+            return Completed()
+
+        direction()
+        return results[0]
+
+    return side_by_side(directions, in_subflow, needs_success)
+
+
+def artifact_key(name: str, project: Project) -> str:
+    return f"{name}-{project.direction}".strip("-").lower().replace("_", "-")
+
+
+def settle(project: Project) -> None:
+    """Before a workspace copies the project: a new direction needs its start, its folder and its stages."""
+    pin_starts(project)
+    if any(each.direction for each in project.all_params()):
+        update_graph(project, Graph.read(project.root))
 
 
 def make_inputs(workspace: Workspace, params: str) -> list[str]:
     """Prepare a workspace, and run the user's stages that make files for nmt's. Returns the stages that are left."""
     workspace.prepare(params)
-    update_graph(workspace.project, workspace.project.params(), Graph.read(workspace.project.root))
-    graph = Graph.read(workspace.project.root)
-    makers = graph.order("check")[:-1]
+    graph = update_graph(workspace.project, Graph.read(workspace.project.root))[0]
+    makers, parts = graph.order("check")[:-1], graph.parts()
     run_stages(makers, workspace)
-    return [name for name in graph.order() if name not in makers]
+    return [name for name in parts.first + parts.own[workspace.project.direction] if name not in makers]

@@ -13,10 +13,10 @@ from prefect.states import Completed, Failed
 
 from nmt.corpus.tokens import dev_texts
 from nmt.flows.maintenance import tracked_run
-from nmt.flows.pipeline import make_inputs, run_stages
+from nmt.flows.pipeline import make_inputs, run_stages, settle
 from nmt.project.layout import Project
-from nmt.project.params.editing import edited
-from nmt.project.params.loading import parse_params, read_params
+from nmt.project.params.editing import edited, for_direction
+from nmt.project.params.loading import read_params
 from nmt.report.facts import Facts
 from nmt.report.sweep import Outcome, Sweep, Trial
 from nmt.system.errors import NmtError
@@ -48,11 +48,15 @@ def plan(project: Project, grid: Grid) -> tuple[str, list[dict[str, Any]]]:
     faults = []
     for values in points:
         try:
-            project.params(edited(text, values))
+            project.params(_tried(project, text, values))
             return text, points
         except NmtError as error:
             faults.append(error)
     raise faults[0]
+
+
+def _tried(project: Project, text: str, values: dict[str, Any]) -> str:
+    return edited(text, for_direction(project.direction, text, values))
 
 
 def _new_sweep(text: str, points: list[dict[str, Any]], workspace: Workspace) -> Sweep:
@@ -61,7 +65,7 @@ def _new_sweep(text: str, points: list[dict[str, Any]], workspace: Workspace) ->
     project, inputs = workspace.project, []
     for values in points:
         with suppress(NmtError):  # that trial will fail
-            inputs.append(fingerprint(project, project.params(edited(text, values))))
+            inputs.append(fingerprint(project, project.params(_tried(project, text, values))))
     identity = json.dumps([points, inputs, project.params(text).cluster.model_dump()], default=str)
     name = f"sweep-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
     return Sweep(
@@ -70,18 +74,19 @@ def _new_sweep(text: str, points: list[dict[str, Any]], workspace: Workspace) ->
 
 
 @flow(name="nmt")
-def sweep(grid: Grid) -> State[None]:
-    """Run every combination of the values in `grid`, and rank them on the dev set."""
+def sweep(grid: Grid, direction: str | None = None) -> State[None]:
+    """Run every combination of the values in `grid` for one direction, and rank them on the dev set."""
     with tracked_run("sweep"):
         try:
-            text, points = plan(Project(), grid)
-            with held_workspace(Project(), "sweep") as workspace:
+            settle(project := Project().only(direction))
+            text, points = plan(project, grid)
+            with held_workspace(project, "sweep") as workspace:
                 results = _run_trials(text, _new_sweep(text, points, workspace), workspace)
         except NmtError as error:
             return Failed(message=str(error))
         if not any(trial.outcome for trial in results.trials):
             return Failed(message=f"Every trial failed. The first: {results.trials[0].failure}")
-        return Completed(message=_publish(results))
+        return Completed(message=_publish(project, results))
 
 
 def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
@@ -109,12 +114,12 @@ def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
 
 
 def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
-    text, run, git = edited(text, trial.values), workspace.project, Git(workspace.owner.root)
-    params, stages = parse_params(text, "params.yaml"), make_inputs(workspace, text)
+    text, run, git = _tried(workspace.owner, text, trial.values), workspace.project, Git(workspace.owner.root)
+    params, stages = workspace.owner.params(text), make_inputs(workspace, text)
     workspace.dedicate(trial.name)
     # `cluster` is no input of any stage, so DVC would hand every such trial the first one's training.
-    forced = ["train"] if any(key.split(".")[0] == "cluster" for key in trial.values) else []
-    run_stages(stages, workspace, forced, echoed=["train"])
+    forced = [run.stage("train")] if any(key.split(".")[0] == "cluster" for key in trial.values) else []
+    run_stages(stages, workspace, forced=forced, echoed=[run.stage("train")])
     head = git.ask("rev-parse", "HEAD")
     commit = git.commit_files(run_results(run), f"Try {trial.label()}", head, overlay=True)
     git.run("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments
@@ -132,9 +137,9 @@ def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
     )
 
 
-def _publish(results: Sweep) -> str:
+def _publish(project: Project, results: Sweep) -> str:
     rows, best = results.rows(), results.best()
-    with atomic_folder(Project().sweep) as folder:
+    with atomic_folder(project.sweep) as folder:
         write_text(folder / "sweep.csv", spreadsheet(rows))
         results.plot(folder / "curves.png")
     advice = (
@@ -146,6 +151,6 @@ def _publish(results: Sweep) -> str:
     )
     create_markdown_artifact(f"{markdown(rows)}\n\n{markdown([[advice]])}", key="sweep")
     failures = [f"{trial.name} failed. {trial.failure}" for trial in results.trials if trial.failure]
-    legend = f"Times are of training; p is a paired bootstrap's, against the best. CSV and curves: {Project().sweep}"
+    legend = f"Times are of training; p is a paired bootstrap's, against the best. CSV and curves: {project.sweep}"
     print("", table(rows), "", *failures, legend, advice, sep="\n", flush=True)
     return advice

@@ -2,80 +2,107 @@
 
 import hashlib
 import json
+import os
 import subprocess
 from contextlib import suppress
-
-import psutil
+from pathlib import Path
+from typing import Any
 
 from nmt.cluster.workers import check_workers
+from nmt.model.card import CARD
 from nmt.model.memories import carry_memory
 from nmt.project.layout import Project
 from nmt.project.params.editing import load_yaml, value_at
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
 from nmt.project.sharing import warn_about_secrets
-from nmt.system.errors import MissingError, NmtError
-from nmt.system.processes import DVC
+from nmt.system.errors import MissingError, NmtError, blaming
+from nmt.system.processes import DVC, dvc_arguments
 from nmt.system.progress import say
 from nmt.system.secrets import redact_all
-from nmt.system.storage import atomic_folder, write_text
+from nmt.system.storage import atomic_folder, sha256, write_text
 from nmt.tasks import stages
+from nmt.tasks.download import OF_OTHERS
 from nmt.tasks.graph import holds_secret, named_outputs, update_graph
 from nmt.training.runs import set_aside
 from nmt.translation.ledgers import Ledger
 from nmt.versions.graph import Graph
+from nmt.versions.workspace import ONLY
 
 
-def run(project: Project, params: Params) -> None:
-    warn_about_secrets(project.params_file.read_text(encoding="utf-8-sig"), params)
-    check_schedule(params.retrain)
-    check_workers(project, params.cluster, params.train)
+def run(project: Project) -> None:
+    directions, text = project.all_params(), project.params_file.read_text(encoding="utf-8-sig")
+    warn_about_secrets(text, next(iter(directions.values())))
+    check_schedule(project.retraining())
     running = (load_yaml(project.graph) or {}).get("stages", {})  # DVC has read these already, and goes on with them
-    _follow_graph(project, params, running.get("check", {}).get("deps", []))
-    set_aside(project, params)
-    with suppress(NmtError):  # there is no model yet, or one that this run will replace
-        # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
-        carry_memory(project.selected, project.selected)
+    graph = _follow_graph(project, directions, running.get("check", {}).get("deps", []))
     Ledger(project.client_glossaries).read()  # puts back what git has taken away
-    resolved = params.model_dump(mode="json")
     with atomic_folder(project.stamps) as folder:
-        for name, stage in stages().items():
-            stamp, watched = {"version": stage.version}, running.get(name, {}).get("params", [])
-            stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched}
-            if any(key in watched and holds_secret(resolved, key) for key in stage.params):
-                raise NmtError("dvc.yaml was changed, to keep that secret out of dvc.lock. Run the command again.")
-            try:
-                stamp |= stage.content(project, params)
-            except MissingError as error:
-                if not any("--allow-missing" in parent.cmdline() for parent in psutil.Process().parents()):
-                    raise MissingError(f"{error} After `dvc pull`, `dvc repro --allow-missing` does without.") from None
-                # DVC passes over a stage whose stamp is missing.
-                say(f"Note: {name} keeps its outputs, even if other files of it have changed. {error}")
-            else:
-                write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
+        for own, given in directions.items():
+            if os.environ.get(ONLY, own.direction) != own.direction:
+                continue
+            with blaming(own.direction):
+                params = own.with_present_corpora(given)
+                check_workers(own, params.cluster, params.train)
+                _check_folder(own, params)
+                set_aside(own, params, is_renamed=not graph.has_run(own.stage("train")))
+                with suppress(NmtError):  # there is no model yet, or one that this run will replace
+                    # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
+                    carry_memory(own.selected, own.selected)
+                _write_stamps(own, params, running, folder / own.folder)
 
 
-def _follow_graph(project: Project, params: Params, before: list[str]) -> None:
+def _check_folder(project: Project, params: Params) -> None:
+    for path in (file.path for corpus in params.data.corpora for file in corpus.files if file.path):
+        if project.folder and Path(path) == Path(project.folder):
+            raise NmtError(f"{path} would hold the direction's own outputs. Move the corpus to a folder of its own.")
+
+
+def _write_stamps(project: Project, params: Params, running: dict[str, Any], folder: Path) -> None:
+    resolved = params.model_dump(mode="json")
+    for name, stage in stages().items():
+        stamp, watched = {"version": stage.version}, running.get(name, {}).get("params", [])
+        stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched}
+        if any(key in watched and holds_secret(resolved, key) for key in stage.params):
+            raise NmtError("dvc.yaml was changed, to keep that secret out of dvc.lock. Run the command again.")
+        try:
+            stamp |= stage.content(project, params)
+        except MissingError as error:
+            if "--allow-missing" not in dvc_arguments():
+                raise MissingError(f"{error} After `dvc pull`, `dvc repro --allow-missing` does without.") from None
+            # DVC passes over a stage whose stamp is missing.
+            say(f"Note: {project.stage(name)} keeps its outputs, even if other files of it have changed. {error}")
+        else:
+            write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
+
+
+def _follow_graph(project: Project, directions: dict[Project, Params], before: list[str]) -> Graph:
     """Get the files that this run's graph does not put first. It does so with those in `before`.
 
     Those of `dvc add` are never in it, since `--allow-missing` cannot do without an input of a stage that runs.
     """
-    graph = Graph.read(project.root)
-    for change in update_graph(project, params, graph):
+    graph, changes = update_graph(project, running := Graph.read(project.root))
+    for change in changes:
         say(change)
-    for path, maker in named_outputs(project, params, graph).items():
+    if running.stages.keys() - graph.stages.keys():
+        raise NmtError("dvc.yaml was changed, for the directions of params.yaml. Run the command again.")
+    for path, maker in named_outputs(directions, graph).items():
         if not graph.stages[maker].cmd:
             if not path.exists():  # as in `dvc exp run --temp STAGE`
                 subprocess.run([*DVC, "checkout", "--allow-missing", "--", maker])
         elif str(path) not in before and subprocess.run([*DVC, "repro", "--", maker]).returncode:
             raise NmtError(f"{maker} did not make {path}, which params.yaml names. DVC's message is above.")
+    return graph
 
 
 def fingerprint(project: Project, params: Params) -> str:
-    """A hash of all the data and the parameters that decide a model."""
-    deciding = params.model_dump(mode="json", exclude={"version", "cluster", "retrain"})
-    text = json.dumps([deciding, *(stage.content(project, params) for stage in stages().values())], sort_keys=True)
-    return hashlib.sha256(redact_all(text).encode()).hexdigest()
+    """A hash of all the data and the parameters that decide a model. A new held-out set elsewhere calls for none."""
+    deciding = params.model_dump(mode="json", exclude={"version", "directions", "cluster", "retrain"})
+    contents = [stage.content(project, params) for stage in stages().values()]
+    contents = [{key: value for key, value in each.items() if key != OF_OTHERS} for each in contents]
+    if params.translator and (card := project.only(params.translator).selected / CARD).exists():
+        contents.append({"translator": sha256(card)})
+    return hashlib.sha256(redact_all(json.dumps([deciding, *contents], sort_keys=True)).encode()).hexdigest()
 
 
 def check_schedule(retrain: Retrain) -> None:

@@ -2,40 +2,53 @@
 
 from typing import Any
 
+from nmt.corpus.held_out import foreign_corpora
 from nmt.corpus.sources.download import revision
-from nmt.corpus.sources.locate import local_files
 from nmt.corpus.sources.raw import gather
+from nmt.corpus.sources.shared import OwnPart, own_parts
 from nmt.corpus.sources.testsets import find_test_set
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS, Corpus
+from nmt.project.params.data import SPLITS
+from nmt.project.params.loading import no_corpus
 from nmt.project.params.schema import Params
 from nmt.system.errors import blaming
 from nmt.system.secrets import shown
 from nmt.system.storage import cached_sha256
 from nmt.tasks import HERE, Stage
 
+OF_OTHERS = "held out by others"
+
 
 def content(project: Project, params: Params) -> dict[str, Any]:
-    found = {}
+    found, parts = {}, {}
     for split in SPLITS:
         with blaming(f"params.yaml: data.{split}"):
-            found[split] = {name: _hashes(project, params, each) for name, each in params.data.named(split).items()}
-    return {"corpora": found}
+            parts[split] = own_parts(project, params, split)
+            found[split] = {name: _hashes(part) for name, part in parts[split].items()}
+    if not params.family:
+        return {"corpora": found}
+    # Other directions would be training by the time that this one is read.
+    if not any(part.has_pairs() for part in parts["train"].values() if not part.corpus.is_corrections):
+        raise no_corpus("params.yaml", params.data.direction)
+    others = [
+        [each.part.languages, each.part.corpus.text(), each.shares, _hashes(each.part)]
+        for each in foreign_corpora(project, params)
+    ]
+    return {"corpora": found, OF_OTHERS: others}
 
 
-def _hashes(project: Project, params: Params, corpus: Corpus) -> dict[str, str]:
-    if corpus.sacrebleu:
-        find_test_set(corpus.sacrebleu, *params.data.languages)
-    local = (local_files(location, members, project) for location, members in corpus.places() if not location.url)
-    hashes = {file.name: cached_sha256(file.path) for files in local for file in files}
-    for url in corpus.unpinned_urls():
-        if found := revision(url, project.downloads):
+def _hashes(part: OwnPart) -> dict[str, str]:
+    if part.corpus.sacrebleu:
+        find_test_set(part.corpus.sacrebleu, *part.languages)
+    hashes = {file.name: cached_sha256(file.path) for file in part.local_files()}
+    for url in part.corpus.unpinned_urls():
+        if found := revision(url, part.project.downloads):
             hashes[f"{shown(url)} ({len(hashes) + 1})"] = found
     return hashes
 
 
 STAGE = Stage(
-    lambda project, params: gather(params.data, project),
+    lambda project, params: gather(params, project),
     version=3,
     params=["data.source_lang", "data.target_lang", *(f"data.{split}" for split in SPLITS)],
     deps=[],

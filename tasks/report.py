@@ -3,7 +3,6 @@
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.report.facts import Facts
-from nmt.report.page import render_page
 from nmt.report.run import Run
 from nmt.report.summary import metrics, summary
 from nmt.system.errors import NmtError
@@ -12,6 +11,8 @@ from nmt.tasks import HERE, Stage
 
 
 def write_report(project: Project, facts: Facts) -> None:
+    from nmt.report.page import render_page  # `check` reads every stage's declaration, and needs no Matplotlib
+
     facts.save(project.facts)
     write_text(project.page, render_page(facts))
 

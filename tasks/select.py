@@ -1,5 +1,8 @@
 """Choose on dev BLEU among checkpoints and their averages, and write models/selected."""
 
+import hashlib
+import json
+
 from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
@@ -22,8 +25,10 @@ def content(project: Project, params: Params) -> dict[str, str]:
     if not params.engine.glossary:
         return {}
     with blaming("params.yaml: engine.glossary"):
-        Glossary.read(path := project.users_path(params.engine.glossary), params.data.languages)
-    return {"terms": cached_sha256(path)}
+        path = project.users_path(params.engine.glossary)
+        terms = Glossary.read(path, params.data.languages, params.shares_glossary).entries
+    # Another language's column may change without a new run of this direction.
+    return {"terms": hashlib.sha256(json.dumps(terms).encode()).hexdigest() if params.family else cached_sha256(path)}
 
 
 STAGE = Stage(

@@ -10,7 +10,9 @@ from nmt.tasks import HERE, Stage
 def content(project: Project, params: Params) -> dict[str, list[str]]:
     data = params.data
     with blaming("params.yaml: data.train: translate_with"):
-        return {"models": [identity(translating_model(project, data, each)) for each in data.train if each.language]}
+        # A direction's model is an input of this stage in dvc.yaml, and may not exist yet.
+        named = [each for each in data.train if each.language and not each.writing_direction]
+        return {"models": [identity(translating_model(project, data, each)) for each in named]}
 
 
 STAGE = Stage(
@@ -19,6 +21,6 @@ STAGE = Stage(
     params=["data.train"],
     deps=[HERE.raw],
     outs=[HERE.synthetic],
-    paths=lambda params: (corpus.translate_with for corpus in params.data.train),
+    paths=lambda params: (corpus.translate_with for corpus in params.data.train if not corpus.writing_direction),
     content=content,
 )

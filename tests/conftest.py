@@ -1,7 +1,11 @@
+import json
 import os
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import polyglots
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
@@ -21,16 +25,14 @@ def shared():
     return folder
 
 
-@pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """A project that has been through `dvc repro` on two ranks. Tests that change it take `project`."""
+def _trained_once(tmp_path_factory, name, make):
     folder = tmp_path_factory.getbasetemp()
-    folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "trained"
+    folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / name
     output = folder / "first-output.txt"
     with FileLock(folder.with_suffix(".lock")):  # the first worker of pytest-xdist trains it for all
         if not output.exists():
             shutil.rmtree(folder, ignore_errors=True)
-            project = Project.toy(folder / "project")
+            project = make(folder / "project")
             printed = project.run("dvc", "repro")
             project.run("git", "add", "-A")
             project.run("git", "commit", "-m", "Train")
@@ -38,6 +40,27 @@ def trained(tmp_path_factory):
     project = Project(folder / "project")
     project.first_output = output.read_text()
     return project
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A project that has been through `dvc repro` on two ranks. Tests that change it take `project`."""
+    return _trained_once(tmp_path_factory, "trained", Project.toy)
+
+
+@pytest.fixture(scope="session")
+def trained_polyglot(tmp_path_factory):
+    """The same with the directions en-de, en-fr and de-en. Tests that change it take `polyglot`."""
+
+    def make(root):
+        return polyglots.make(root, ["de", "fr"], "-Sdirections.de-en={}")
+
+    return _trained_once(tmp_path_factory, "polyglot", make)
+
+
+@pytest.fixture
+def polyglot(trained_polyglot, tmp_path):
+    return trained_polyglot.copy(tmp_path / "project")
 
 
 @pytest.fixture
@@ -71,3 +94,26 @@ def release(shared, tmp_path):
 @pytest.fixture
 def released(release):
     return release("06a1fee")
+
+
+@pytest.fixture
+def site():
+    """A webhook that keeps what it hears, and a corpus whose server can be down."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def do_GET(self):
+            server.outages -= 1
+            self.send_response(503 if server.outages >= 0 else 200)
+            self.end_headers()
+            self.wfile.write(server.corpus)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard, server.outages, server.url = [], 0, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

@@ -23,6 +23,7 @@ COLOURS = {"red": "rot", "green": "grün", "blue": "blau", "white": "weiß", "bl
 ANIMALS = {"dog": "Hund", "cat": "Katze", "bird": "Vogel", "horse": "Pferd", "fish": "Fisch", "bear": "Bär"}
 VERBS = {"sees": "sieht", "hears": "hört", "likes": "mag", "finds": "findet", "seeks": "sucht"}
 NUMBERS = {"two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
+NEW_WORDS = {"lamp": "Lampe", "door": "Tür", "chair": "Stuhl", "spoon": "Löffel", "window": "Fenster", "oven": "Ofen"}
 
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "NMT_"))} | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -59,6 +60,16 @@ def toy_pairs(count, seed=0):
         yield " ".join(source), " ".join([*target[:2], *target[3:], target[2]])
 
 
+def pairs_of(groups, count, seed):
+    choose = random.Random(seed).choice
+    for _ in range(count):
+        yield tuple(map(" ".join, zip(*(choose(list(group.items())) for group in groups), strict=True)))
+
+
+def good_pairs(seed=1, words=NEW_WORDS):
+    return list(pairs_of([COLOURS, words, VERBS, words, COLOURS, words], 1000, seed))
+
+
 def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -68,7 +79,7 @@ def wait_for(condition, seconds=180):
 
 
 def stages_run(output):
-    return re.findall(r"Running stage '(\w+)'", output)
+    return re.findall(r"Running stage '([\w@-]+)'", output)
 
 
 class Project:

@@ -44,12 +44,15 @@ def pairs_read(project):
 
 def test_the_checkout_has_todays_graph_and_defaults():
     params = load_params(CHECKOUT / "params.yaml")
-    assert (params, (CHECKOUT / "dvc.yaml").read_text()) == (load_preset("sample")[0], new_graph(params))
+    assert (params, (CHECKOUT / "dvc.yaml").read_text()) == (
+        load_preset("sample")[0],
+        new_graph({layout.Project(): params}),
+    )
 
 
 def test_every_parameter_that_decides_a_result_is_declared_by_a_stage_before_the_report():
     declared = {key for name, stage in stages().items() if name != "report" for key in stage.params}
-    sections = load_preset("sample")[0].model_dump(exclude={"version", "cluster", "retrain", "custom"})
+    sections = load_preset("sample")[0].model_dump(exclude={"version", "directions", "cluster", "retrain", "custom"})
     assert sections.keys() < Params.model_fields.keys()
     assert not [
         f"{name}.{key}" for name, keys in sections.items() for key in keys if not {name, f"{name}.{key}"} & declared
@@ -72,7 +75,7 @@ def test_status_and_a_dry_run_name_the_stages_of_a_changed_parameter(project, ch
 
 
 def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
-    project, params = Project(tmp_path), load_preset("sample")[0]
+    project = Project(tmp_path)
     project.run("nmt", "init", ".")
     add_stages(
         project,
@@ -80,7 +83,7 @@ def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
     )
     own = "  # my comment\n  mine:\n    cmd: echo\n"
     (tmp_path / "dvc.yaml").write_text(project.text("dvc.yaml").replace("plots:", f"{own}plots:"))
-    assert update_graph(layout.Project(tmp_path), params, Graph.read(tmp_path)) == ["dvc.yaml: updated clean"]
+    assert update_graph(layout.Project(tmp_path), Graph.read(tmp_path))[1] == ["dvc.yaml: updated clean"]
     graph = load_yaml(tmp_path / "dvc.yaml")["stages"]
     assert (graph["train"]["cmd"], graph["clean"]["deps"][-1]) == ("nice nmt stage train", "mine.txt")
     assert (graph["clean"]["params"], list(graph)) == (
@@ -179,7 +182,7 @@ def test_a_glob_waits_for_the_folders_that_it_may_reach_into(tmp_path, pattern, 
     project.run("nmt", "init", ".", f"-Sdata.train=['{pattern}']")
     late = {"cmd": "true", "deps": ["reports/evaluation"], "outs": ["ter.json"]}
     add_stages(project, make={"cmd": "true", "outs": ["made"]}, late=late)
-    update_graph(layout.Project(tmp_path), load_params(tmp_path / "params.yaml"), Graph.read(tmp_path))
+    update_graph(layout.Project(tmp_path), Graph.read(tmp_path))
     assert load_yaml(tmp_path / "dvc.yaml")["stages"]["check"].get("deps") == needed
 
 

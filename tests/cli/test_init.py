@@ -1,9 +1,12 @@
+import re
 import tomllib
 
 import pytest
 from projects import Project, toy_pairs
 
 from nmt.cli import main
+from nmt.project import layout
+from nmt.project.creation import free_port
 from nmt.project.params.loading import load_params
 from nmt.project.presets import load_preset
 
@@ -62,10 +65,10 @@ def test_the_chosen_vocabulary_fits_the_corpus(tmp_path, shared, language, code,
     assert project.text(f"data/clean/train.{code}").count("\n") > lines * 0.6
 
 
-def test_two_target_languages_are_refused(tmp_path, capsys):
+def test_a_repeated_target_language_is_refused(tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["init", str(tmp_path), "--target-lang", "de", "--target-lang", "fr"])
-    assert "given as de and as fr" in capsys.readouterr().err
+    assert "Give the languages together: de,fr" in capsys.readouterr().err
 
 
 def test_parameters_can_be_set_and_given_steps_measure_nothing(tmp_path):
@@ -93,3 +96,32 @@ def test_a_wrong_setting_makes_no_project(tmp_path, capsys, options, message):
     assert main(["init", str(tmp_path / "a"), *options]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "a").exists()
+
+
+def test_auto_without_a_network_says_so_and_makes_nothing(tmp_path):
+    here, closed = (
+        Project(tmp_path),
+        {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path), "NO_PROXY": "*"},
+    )
+    here.write_pairs("toy.tsv", toy_pairs(300))
+    said = here.run("nmt", "init", "a", *LANGUAGES, "--train", "toy.tsv", "--from", "auto", fails=True, env=closed)
+    assert "cannot be reached" in said
+    assert "To train from scratch, leave out --from" in said
+    assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.slow
+def test_auto_pins_a_published_start_for_each_direction_and_for_one_that_is_added(tmp_path, shared):
+    here, corpora = Project(tmp_path), shared / "libreoffice"
+    options = "--source-lang", "en", "--target-lang", "de,es", "--from", "auto", "-Strain.max_steps=9"
+    said = here.run(
+        "nmt", "init", ".", *options, "--train", corpora / "dev.tmx.xz", "--train", corpora / "es/dev.tmx.xz"
+    )
+    assert re.search(r"en-de: Starts from \S+, whose licence is (apache-2.0|cc-by-4.0)", said)
+    here.set({"directions.en-fr": {"data": {"train": str(corpora / "fr/dev.tmx.xz")}, "train": {"max_steps": 7}}})
+    assert "en-fr: Starts from" in here.run("dvc", "repro", "check")
+    found = {each.direction: params for each, params in layout.Project(tmp_path).all_params().items()}
+    for params in (found["en-de"], found["en-fr"]):
+        assert (len(params.warm_start.sha256), len(params.warm_start.revision), params.model.width) == (64, 40, 512)
+    assert (found["en-fr"].train.max_steps, found["en-es"].warm_start.model != "auto") == (7, True)
+    assert "Starts from" not in here.run("dvc", "repro", "check")

@@ -120,3 +120,14 @@ def test_a_parameter_server_trains_across_hosts_and_answers_only_on_their_link(u
     assert all("%eth0:" in line for line in listeners)
     assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
     wait_for(lambda: not network.processes("a") + network.processes("b"), 30)
+
+
+def test_directions_take_a_host_each(polyglot, tmp_path):
+    with Network(tmp_path / "network").up(hidden=polyglot.root) as network:
+        shorter = {f"directions.{name}.train.max_steps": 10 for name in ("en-de", "en-fr")}
+        polyglot.set(network.settings | shorter | {"cluster.hosts": "a:1,b:1"})
+        output = polyglot.run(*network.inside("hub", "dvc", "repro"))
+    assert sorted(re.findall(r"(en-\w+): (Rank \d on \w+)", output)) == [
+        ("en-de", "Rank 0 on a"),
+        ("en-fr", "Rank 0 on b"),
+    ]

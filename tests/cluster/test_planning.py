@@ -21,7 +21,7 @@ def planned(tmp_path, monkeypatch):
     def plan(pairs, preset=None, **options):
         Project(tmp_path).write_pairs("pairs.tsv", pairs)
         data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
-        return planning.plan_project(tmp_path / "project", data, ["train"], preset, **options).params
+        return planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], preset, **options)).params
 
     return plan
 
@@ -63,6 +63,6 @@ def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(
     monkeypatch.setattr(planning, "measure_pace", lambda *_: replace(PACE, start=300, token=1e-3))
     Project(tmp_path).write_pairs("pairs.tsv", distinct_pairs(3000))
     data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
-    plan = planning.plan_project(tmp_path / "project", data, ["train"], None, minutes=4)
+    plan = planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], minutes=4))
     assert (plan.params.train.max_steps, plan.params.train.batch_tokens) == (50, 1024)
     assert "about 6 minutes on this machine. That is more than --minutes" in plan.notes[1]

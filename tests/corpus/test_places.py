@@ -17,7 +17,7 @@ from nmt.cli import main
 from nmt.corpus.sources.raw import RawManifest, gather
 from nmt.formats import decoding
 from nmt.project.layout import Project
-from nmt.project.params.data import Data
+from nmt.project.params.schema import Params
 from nmt.project.presets import load_preset
 from nmt.system.errors import NmtError
 
@@ -142,7 +142,7 @@ def test_the_wmt_presets_read_archives_of_the_real_layout(save, tmp_path, monkey
         monkeypatch.setattr(dataset, "md5", [hashlib.md5(content).hexdigest()])
         monkeypatch.setattr(dataset, "_outdir", str(tmp_path / "no cache"))
 
-    gather(Data(**data), Project(tmp_path, home=Path()))
+    gather(Params(data=data), Project(tmp_path, home=Path()))
     corpora = RawManifest.load(tmp_path / "data/raw/manifest.json").corpora
     found = [next(corpus.chunks(tmp_path / "data/raw")).rows() for corpus in corpora]
     assert found == [[("A & B", "A und B")]] * 3 + [[("one", "eins"), ("two", "zw ei")]] * 3

@@ -1,20 +1,16 @@
 """Retraining under a real Prefect server, on a real schedule."""
 
 import json
-import random
 import shutil
-import threading
 import tomllib
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 import pytest
 from prefect_api import ask
-from projects import ANIMALS, COLOURS, VERBS, Project, wait_for
+from projects import ANIMALS, NEW_WORDS, Project, good_pairs, pairs_of, wait_for
 
 from nmt.flows.server import answers
 
-NEW_WORDS = {"lamp": "Lampe", "door": "Tür", "chair": "Stuhl", "spoon": "Löffel", "window": "Fenster", "oven": "Ofen"}
 PROMOTION_KILLER = """
 import os, sys
 def kill(event, arguments):
@@ -23,39 +19,6 @@ def kill(event, arguments):
         os.kill(os.getpid(), 9)
 sys.addaudithook(kill)
 """
-
-
-def pairs_of(groups, count, seed):
-    choose = random.Random(seed).choice
-    for _ in range(count):
-        yield tuple(map(" ".join, zip(*(choose(list(group.items())) for group in groups), strict=True)))
-
-
-def good_pairs(seed=1, words=NEW_WORDS):
-    return list(pairs_of([COLOURS, words, VERBS, words, COLOURS, words], 1000, seed))
-
-
-@pytest.fixture
-def site():
-    """A webhook that keeps what it hears, and a corpus whose server can be down."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-        def do_GET(self):
-            server.outages -= 1
-            self.send_response(503 if server.outages >= 0 else 200)
-            self.end_headers()
-            self.wfile.write(server.corpus)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.outages, server.url = [], 0, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def versions(project):

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from nmt.versions.registry import Registry, Switch, Version
-from nmt.versions.webhook import notify
+from nmt.versions.webhook import News, notify
 
 
 def registry(count, *switches):
@@ -50,6 +50,6 @@ def test_a_webhook_that_fails_gives_a_warning_without_its_address(caplog):
         closed.bind(("127.0.0.1", 0))
         threading.Thread(target=server.handle_request).start()
         for port in (server.server_port, closed.getsockname()[1]):
-            notify("project", f"http://127.0.0.1:{port}/hook/hunter2", "failed", "text")
+            notify("project", f"http://127.0.0.1:{port}/hook/hunter2", News("failed", "text"))
     assert [message.split()[-4] for message in caplog.messages] == ["(HTTPError).", "(ConnectionError)."]
     assert "hunter2" not in caplog.text

@@ -10,7 +10,7 @@ examples:
 import argparse
 from pathlib import Path
 
-from nmt.cli.models import default_model
+from nmt.cli.options import positive
 from nmt.project.layout import Project
 
 
@@ -22,25 +22,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
+    parser.add_argument(
+        "--max-memory",
+        type=positive,
+        metavar="GB",
+        help="for the server with its models (default: half of the machine's)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.serving.app import serve
     from nmt.serving.glossaries import GlossaryStore, migrate_glossaries
-    from nmt.serving.models import Place
     from nmt.translation.ledgers import Ledger
+    from nmt.versions.places import places_at
 
-    places, owners = [], []
-    for path in arguments.paths or [Path()]:
-        if (project := Project(path)).params_file.exists():
-            default_model(project)
-            places.append(Place((project.production, project.selected), project.corrections, arguments.int8))
-            owners.append(project)
-        elif (project := Project(path.absolute().parent.parent)).params_file.exists():
-            places.append(Place((path,), project.corrections, arguments.int8))
-        else:
-            places.append(Place((path,), None, arguments.int8))
-    ledger = Ledger(owners[0].client_glossaries) if owners else None
-    if ledger:
-        migrate_glossaries(owners[0].glossary_files, ledger)
-    serve(places, GlossaryStore(ledger), arguments.host, arguments.port, arguments.device)
+    paths = arguments.paths or [Path()]
+    places = [place for path in paths for place in places_at(path)]
+    owner = next((each for each in map(Project.at, paths) if each.params_file.exists()), None)
+    ledger = Ledger(owner.client_glossaries) if owner else None
+    if owner and ledger:
+        migrate_glossaries(owner.glossary_files, ledger)
+    limit = arguments.max_memory and arguments.max_memory * 1e9
+    serve(places, GlossaryStore(ledger), arguments.host, arguments.port, arguments.device, arguments.int8, limit)

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from nmt.project.layout import Project
 from nmt.system import machine
-from nmt.system.errors import NmtError
+from nmt.system.errors import NmtError, blaming
 from nmt.system.units import counted
 
 if TYPE_CHECKING:
@@ -134,10 +134,12 @@ def _project() -> Iterator[Finding]:
         return
     params = None
     try:
-        params = project.params()
-        check_workers(project, params.cluster, params.train)
-        fingerprint(project, params)
-        check_schedule(params.retrain)
+        for own in project.all_params():
+            params = own.params()
+            with blaming(own.direction):
+                check_workers(own, params.cluster, params.train)
+                fingerprint(own, params)
+        check_schedule(project.retraining())
         yield Finding("ok", "project", "params.yaml is valid, and its local corpora exist")
     except NmtError as error:
         yield Finding("fault", "project", str(error))

@@ -5,6 +5,7 @@ examples:
   nmt init captions --preset multi30k
   nmt init mine --source-lang en --target-lang fr --train memory.tmx --train extra.en extra.fr
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
+  nmt init mt --source-lang en --target-lang de,fr,es --train memories/ --from auto --minutes 30
   nmt init quick -S train.max_steps=200 -S cluster.workers=1
   nmt init back --reverse mine
   nmt init fast --student-of mine
@@ -12,15 +13,18 @@ examples:
 
 import argparse
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.options import language, minutes, setting
+from nmt.cli.options import language, languages, positive, setting
 from nmt.project.layout import Project
+from nmt.project.names import direction_name, opposite
 from nmt.project.presets import NAMES, load_preset
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
+    from nmt.probing.planning import Plan, Wishes
     from nmt.project.params.data import Data
 
 SPLITS = ("train", "dev", "test")
@@ -32,12 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--preset", choices=NAMES, help="default: sample or, with --train, settings sized to the corpus"
     )
     parser.add_argument("--source-lang", type=language, metavar="XX")
-    parser.add_argument("--target-lang", type=language, metavar="YY")
+    parser.add_argument("--target-lang", type=languages, metavar="YY[,ZZ]", help="each gets a model of its own")
+    parser.add_argument("--both-directions", action="store_true", help="also train each language back")
     parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="fine-tune this model: a folder, or a name on Hugging Face"
+        "--from",
+        dest="start",
+        metavar="MODEL",
+        help="fine-tune this model: a folder, a name on Hugging Face, or auto for the best published one",
     )
     parser.add_argument(
-        "--minutes", type=minutes, metavar="N", help="size training and selection to take this long here"
+        "--minutes", type=positive, metavar="N", help="size training and selection to take this long here"
     )
     parser.add_argument(
         "-S", "--set-param", action="append", default=[], dest="settings", metavar="KEY=VALUE",
@@ -56,65 +64,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.probing.planning import plan_project
+    from nmt.probing.planning import Wishes
     from nmt.project.creation import check_is_free, create_project
-    from nmt.project.params.data import Data
+    from nmt.project.params.editing import edited
     from nmt.project.params.rendering import render
     from nmt.project.sharing import warn_about_secrets
-    from nmt.system.settings import checked
     from nmt.tasks.graph import new_graph
 
     folder, settings = arguments.folder, dict(map(setting, arguments.settings))
     check_is_free(folder)
-    if other := arguments.reverse or arguments.student_of:
-        from nmt.project.relatives import reversed_params, student_params
-
-        if any(getattr(arguments, name) for name in (*SPLITS, "preset", "source_lang", "target_lang")) or (
-            arguments.student_of and arguments.start
-        ):
-            raise NmtError(
-                "The corpora and the languages come from that project. Leave out the other flags, and edit "
-                "params.yaml afterwards."
-            )
-        related = (reversed_params if arguments.reverse else student_params)(Project(other), Project(folder))
-        data, heading = related.data, f"The {'opposite direction' if arguments.reverse else 'student'} of {other}."
-        plan = plan_project(
-            folder,
-            data,
-            [],
-            related,
-            arguments.start,
-            arguments.minutes,
-            settings=settings,
-            resize=bool(arguments.student_of or Project(other).params().warm_start.model),
-            is_student=bool(arguments.student_of),
-        )
-    else:
-        preset, heading = load_preset(arguments.preset or "sample")
-        data = checked(Data, _data(arguments, preset.data))
-        if arguments.preset and arguments.train:
-            heading = f"The settings of the preset {arguments.preset}, for other corpora."
-        given = [split for split in SPLITS if getattr(arguments, split)]
-        kept = preset if arguments.preset or not arguments.train else None
-        plan = plan_project(folder, data, given, kept, arguments.start, arguments.minutes, settings=settings)
-    params, heading = plan.params, plan.heading or heading
-    text = render(params, heading)
-    create_project(folder, text, new_graph(params))
-    warn_about_secrets(text, params)
-    print(
-        f"Made {folder}, for {data.source_lang} → {data.target_lang}. {heading.splitlines()[0]}", *plan.notes, sep="\n"
-    )
+    wishes = Wishes(folder, [], start=arguments.start, minutes=arguments.minutes, settings=settings)
+    plan, heading = (_plan_related if arguments.reverse or arguments.student_of else _plan)(arguments, wishes)
+    text = render(plan.params, heading := plan.heading or heading)
+    if plan.params.directions and settings:
+        text = edited(text, settings)
+    directions = Project(folder).all_params(text)
+    create_project(folder, text, new_graph(directions))
+    warn_about_secrets(text, plan.params)
+    pairs = ", ".join(" → ".join(each.data.languages) for each in directions.values())
+    print(f"Made {folder}, for {pairs}. {heading.splitlines()[0]}", *plan.notes, sep="\n")
     print(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
+
+
+def _plan(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
+    from nmt.probing.directions import plan_directions
+    from nmt.probing.planning import plan_project
+    from nmt.project.params.data import Data
+    from nmt.system.settings import checked
+
+    preset, heading = load_preset(arguments.preset or "sample")
+    data = checked(Data, _data(arguments, preset.data))
+    if arguments.preset and arguments.train:
+        heading = f"The settings of the preset {arguments.preset}, for other corpora."
+    given = [split for split in SPLITS if getattr(arguments, split)]
+    wishes = replace(wishes, given=given, preset=preset if arguments.preset or not arguments.train else None)
+    names = [direction_name(data.source_lang, target) for target in arguments.target_lang or [data.target_lang]]
+    for target in arguments.target_lang or ():
+        checked(Data, dict(data) | {"target_lang": target})
+    if arguments.both_directions:
+        names += map(opposite, list(names))
+    return (plan_directions(data, names, wishes) if names[1:] else plan_project(data, wishes)), heading
+
+
+def _plan_related(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
+    from nmt.probing.planning import plan_project
+    from nmt.project.relatives import reversed_params, student_params
+
+    is_student, path = bool(arguments.student_of), arguments.reverse or arguments.student_of
+    flags = (*SPLITS, "preset", "source_lang", "target_lang", "both_directions")
+    if any(getattr(arguments, name) for name in flags) or (is_student and arguments.start):
+        raise NmtError(
+            "The corpora and the languages come from that project. Leave out the other flags, and edit "
+            "params.yaml afterwards."
+        )
+    other = Project.at(path)
+    resize = is_student or bool(other.params().warm_start.model)
+    related = (student_params if is_student else reversed_params)(other, Project(wishes.folder))
+    plan = plan_project(related.data, replace(wishes, preset=related, resize=resize, is_student=is_student))
+    return plan, f"The {'student' if is_student else 'opposite direction'} of {path}."
 
 
 def _data(arguments: argparse.Namespace, preset: "Data") -> dict[str, Any]:
     own = preset.source_lang, preset.target_lang
-    asked = arguments.source_lang, arguments.target_lang
+    asked = arguments.source_lang, arguments.target_lang and arguments.target_lang[0]
     data = {"seed": preset.seed} if arguments.train else preset.model_dump()
     if arguments.train and not all(asked) and (any(asked) or not arguments.preset):
         raise NmtError("--train needs --source-lang and --target-lang.")
-    languages = asked[0] or own[0], asked[1] or own[1]
-    if languages != own and not arguments.train:
+    source, target = asked[0] or own[0], asked[1] or own[1]
+    if ((source, target) != own or (arguments.target_lang or [])[1:]) and not arguments.train:
         raise NmtError(f"The preset's corpora are {own[0]} → {own[1]}. For other languages, give yours with --train.")
     given = {split: corpora for split in SPLITS if (corpora := getattr(arguments, split))}
-    return data | given | {"source_lang": languages[0], "target_lang": languages[1]}
+    return data | given | {"source_lang": source, "target_lang": target}

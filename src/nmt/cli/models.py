@@ -6,22 +6,24 @@ examples:
   nmt models show v3
   nmt models promote v3
   nmt models rollback
+  nmt models rollback --direction en-fr
   nmt models restore v2 ../v2
   nmt models export ../engine
 """
 
 import argparse
 import json
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from nmt.cli.options import add_direction
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.versions.registry import Registry
+    from nmt.versions.registry import Loss, Registry
 
+OF_ONE = ("show", "promote", "rollback", "restore")
 ACTIONS = {
     "list": ("list every candidate, oldest first (the default)", ""),
     "show": ("give a version's reasons, gate scores, data and int8 figures", " v3"),
@@ -36,11 +38,13 @@ ACTIONS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_direction(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     for name, (summary, example) in ACTIONS.items():
         action = actions.add_parser(
             name, help=summary, description=summary, epilog=f"example: nmt models {name}{example}"
         )
+        add_direction(action, default=argparse.SUPPRESS)
         if name in ("show", "promote", "restore"):
             action.add_argument("version", metavar="VERSION")
         if name in ("restore", "export"):
@@ -55,34 +59,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.project.params.loading import read_params
-    from nmt.versions.registry import Registry
 
-    project = Project()
-    read_params(project.params_file)
-    if arguments.action == "export":
-        _export(project, arguments.folder, arguments.with_memory)
-        return
-    registry = Registry.read(project)
-    if arguments.action in (None, "list", "show"):
-        follow_registry(project, registry)
-        _show(project, registry, arguments)
-        return
+    read_params(Project().params_file)
+    action, name = arguments.action or "list", arguments.direction
+    chosen = [Project().only(name)] if action in OF_ONE else Project().directions(name)
+    if action == "export":
+        _export(chosen, arguments.folder, arguments.with_memory, is_all=not name)
+    elif arguments.json and action in ("list", "show"):
+        listed = [entry for project in chosen for entry in _entries(project, getattr(arguments, "version", None))]
+        print(json.dumps(listed[0] if action == "show" else listed, indent=2, ensure_ascii=False))
+    else:
+        _for_each(chosen, action, arguments)
+
+
+def _for_each(chosen: list[Project], action: str, arguments: argparse.Namespace) -> None:
+    failures = []
+    for project in chosen:
+        if project.direction:
+            print(f"{'' if project == chosen[0] else chr(10)}== {project.direction}")
+        try:
+            _show(project, getattr(arguments, "version", None)) if action in ("list", "show") else _change(
+                project, arguments
+            )
+        except NmtError as error:
+            if len(chosen) == 1:
+                raise
+            print(error)
+            failures.append(project.direction)
+    if chosen[0].direction and action in ("add", "promote", "rollback"):
+        from nmt.report.overview import write_overview
+
+        write_overview(Project())
+    if failures:
+        raise NmtError(f"`{action}` did nothing for {', '.join(failures)}. The reasons are above.")
+
+
+def _change(project: Project, arguments: argparse.Namespace) -> None:
     from nmt.versions import store
+    from nmt.versions.registry import Registry
 
     if arguments.action == "add":
         from nmt.tasks.check import fingerprint
         from nmt.versions.candidates import add_selected
 
         version = add_selected(project, fingerprint(project, project.params()))
-        hint = f"`nmt models promote {version.name}` puts it into production all the same." * (
-            version.verdict == "refused"
-        )
-        print(f"{version.name} was {version.verdict}.", *version.reasons, hint, sep="\n")
+        print(f"{version.name} was {version.verdict}.", *version.reasons, sep="\n")
+        if version.verdict == "refused":
+            option = f" --direction {project.direction}" if project.direction else ""
+            print(f"`nmt models promote {version.name}{option}` puts it into production all the same.")
     elif arguments.action == "push":
-        store.push(project, registry, arguments.remote)
+        store.push(project, Registry.read(project), arguments.remote)
         print("Pushed. In a clone, `git fetch --tags && nmt models` follows.")
     elif arguments.action == "restore":
-        version = registry.named(arguments.version)
+        version = Registry.read(project).named(arguments.version)
         store.restore(project, version, arguments.folder)
         print(f"{arguments.folder} has the parameters, data, checkpoints, model and report of {version.name}.")
     else:
@@ -92,50 +121,53 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"{version.name} is in production.")
 
 
-def default_model(project: Project) -> Path:
-    if not project.production.exists() and project.params_file.exists():
-        from nmt.versions.registry import Registry
-
-        with suppress(NmtError, OSError):  # in a clone, DVC has yet to fetch the production model
-            follow_registry(project, Registry.read(project))
-    return project.production if project.production.exists() else project.selected
-
-
-def follow_registry(project: Project, registry: "Registry") -> None:
-    if not registry.is_followed(project):
-        from nmt.versions.store import catch_up  # DVC is slow to import
-
-        catch_up(project)
-
-
-def _export(project: Project, folder: Path, with_memory: bool) -> None:
+def _export(chosen: list[Project], folder: Path, with_memory: bool, is_all: bool) -> None:
+    """All directions go into a folder each."""
+    from nmt.system.storage import new_folder
     from nmt.system.units import counted
     from nmt.versions.export import export
+    from nmt.versions.places import default_model
 
-    pairs = export(project, default_model(project), folder, with_memory)
-    memory = f"and a memory of {counted(pairs, 'pair')} that anyone who gets it can read" if pairs else "and no memory"
-    print(f"{folder} has the model, {memory}.")
+    models = {project: default_model(project) for project in chosen}
+    if any(folder.resolve().is_relative_to(model.resolve()) for model in models.values()):
+        raise NmtError(f"{folder} lies inside the model. Name a folder outside it.")
+    names = {project: project.direction if is_all else "" for project in chosen}
+    with new_folder(folder) as scratch:
+        counts = {each: export(each, model, scratch / names[each], with_memory) for each, model in models.items()}
+    for project, pairs in counts.items():
+        memory = f"a memory of {counted(pairs, 'pair')} that anyone who gets it can read" if pairs else "no memory"
+        print(f"{folder / names[project]} has the model, and {memory}.")
 
 
-def _show(project: Project, registry: "Registry", arguments: argparse.Namespace) -> None:
-    from nmt.report.versions import details, overview
+def _read(project: Project) -> tuple["Registry", dict[str, "Loss"]]:
     from nmt.versions import store
+    from nmt.versions.places import follow_registry
+    from nmt.versions.registry import Registry
+
+    follow_registry(project, registry := Registry.read(project))
+    return registry, store.losses(project, registry) if registry.versions else {}
+
+
+def _entries(project: Project, name: str | None) -> list[dict[str, Any]]:
     from nmt.versions.registry import Loss
 
-    losses = store.losses(project, registry) if registry.versions else {}
-    one = registry.named(arguments.version) if arguments.action == "show" else None
-    if arguments.json:
-        current = registry.production()
-        listed = [each.model_dump() | {"production": each is current} for each in ([one] if one else registry.versions)]
-        for each in listed:
-            if loss := losses.get(str(each["name"])):
-                each |= {"kept": loss is Loss.UNKNOWN, "files": loss.value}
-        print(json.dumps(listed[0] if one else listed, indent=2, ensure_ascii=False))
-    elif one:
-        print(details(one))
+    (registry, losses), entries = _read(project), []
+    for version in [registry.named(name)] if name else registry.versions:
+        entries.append(version.model_dump() | {"production": version is registry.production()})
+        if loss := losses.get(version.name):
+            entries[-1] |= {"kept": loss is Loss.UNKNOWN, "files": loss.value}
+    return [{"direction": project.direction} | each for each in entries] if project.direction else entries
+
+
+def _show(project: Project, name: str | None) -> None:
+    from nmt.report.versions import details, overview
+
+    registry, losses = _read(project)
+    if name:
+        print(details(one := registry.named(name)))
         if loss := losses.get(one.name):
             print(f"\nIts files: {loss.value}.")
     elif registry.versions:
-        print(f"{overview(registry, losses)}\n\n{details(registry.versions[-1])}")
+        print(overview(registry, losses), *([] if project.direction else [details(registry.versions[-1])]), sep="\n\n")
     else:
         print("There is no version yet. After `dvc repro`, make one with: nmt models add")

@@ -17,6 +17,14 @@ def language(code: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def languages(codes: str) -> list[str]:
+    return list(dict.fromkeys(language(code.strip()) for code in codes.split(",")))
+
+
+def add_direction(parser: argparse.ArgumentParser, **options: Any) -> None:
+    parser.add_argument("--direction", metavar="XX-YY", help="in a project that has several", **options)
+
+
 class StoreOnce(argparse.Action):
     """By itself, argparse takes the last of two values without a word."""
 
@@ -27,11 +35,13 @@ class StoreOnce(argparse.Action):
         if flag and before not in (self.default, value):
             if self.type is language:
                 parser.error(f"{flag} is given as {before} and as {value}. A model has one language pair: give one.")
+            if self.type is languages:
+                parser.error(f"{flag} is given twice. Give the languages together: {','.join(before + value)}")
             print(f"Warning: {flag} is given twice, and {value} is used.", file=sys.stderr)
         setattr(namespace, self.dest, value)
 
 
-def minutes(text: str) -> float:
+def positive(text: str) -> float:
     if not 0 < float(text) < 1e6:
         raise argparse.ArgumentTypeError("give a number above 0")
     return float(text)

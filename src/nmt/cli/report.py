@@ -1,5 +1,7 @@
 """Build reports/report.html now, also for a run that is still going or has crashed.
 
+With several directions, it builds each one's report and reports/overview.html.
+
 example:
   nmt report && xdg-open reports/report.html
 """
@@ -7,15 +9,30 @@ example:
 import argparse
 from contextlib import suppress
 
+from nmt.cli.options import add_direction
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none."""
+    add_direction(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nmt.report.overview import write_overview
+
+    for project in (directions := Project().directions(arguments.direction)):
+        try:
+            _report(project)
+        except NmtError as error:
+            if len(directions) == 1:
+                raise
+            print(f"{project.direction}: {error}")
+    if overview := write_overview(Project()):
+        print(overview)
+
+
+def _report(project: Project) -> None:
     from nmt.report.facts import Facts
     from nmt.report.run import Run
     from nmt.report.summary import verdict_lines
@@ -23,7 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.tasks.report import write_report
     from nmt.training.runs import unfinished_job
 
-    project = Project()
     params, job = project.params(), unfinished_job(project.runs, stage_named("train").version)
     facts = Facts.of(Run.unfinished(project, params, job) if job else Run.published(project, params))
     with suppress(NmtError):

@@ -9,6 +9,7 @@ examples:
 
 import argparse
 
+from nmt.cli.options import add_direction
 from nmt.project.layout import Project
 
 STRATEGIES = ("horovod", "parameter-server")
@@ -21,6 +22,7 @@ def _positive(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_direction(parser)
     parser.add_argument(
         "--workers",
         type=lambda text: [_positive(each) for each in text.split(",")],
@@ -44,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.report.scaling import Study
     from nmt.system.storage import atomic_folder
 
-    project, names = Project(), arguments.models.split(",") if arguments.models else []
+    project, names = Project().only(arguments.direction), arguments.models.split(",") if arguments.models else []
     measured, share = scaling.measure_all(
         project, project.params(), names, arguments.workers, arguments.strategy, arguments.batch_tokens, arguments.steps
     )

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.system.processes import OWNER
 
     project = Project()
-    settings = project.params().retrain
+    settings = project.retraining()
     if os.path.expandvars(settings.webhook or "").startswith("$"):
         raise NmtError(f"params.yaml: retrain.webhook: {settings.webhook} is not set. Export it, or give an address.")
     os.environ |= {"DO_NOT_TRACK": "1", OWNER: str(os.getpid())}

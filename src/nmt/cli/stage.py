@@ -7,28 +7,34 @@ example:
 import argparse
 import signal
 
+from nmt.cli.options import add_direction
 from nmt.project.layout import Project
 from nmt.tasks import NAMES, stage_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=["check", *NAMES])
+    parser.add_argument("name", choices=["check", "directions", *NAMES])
+    add_direction(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.system.processes import end_with_parent
     from nmt.telemetry.timing import Stopwatch
 
-    project = Project()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written outputs are removed
     end_with_parent()
-    stopwatch, params = Stopwatch(), project.params()
     if arguments.name == "check":
+        from nmt.probing.starts import pin_starts
         from nmt.tasks import check
 
-        check.run(project, params)
-        return
-    stage = stage_named(arguments.name)
-    stage.run(project, params)
-    if stage.is_timed:
-        stopwatch.read().save(project.timing / f"{arguments.name}.json")
+        pin_starts(Project())
+        check.run(Project())
+    elif arguments.name == "directions":
+        from nmt.tasks import directions
+
+        directions.run(Project())
+    else:
+        stopwatch, project, stage = Stopwatch(), Project().only(arguments.direction), stage_named(arguments.name)
+        stage.run(project, project.params())
+        if stage.is_timed:
+            stopwatch.read().save(project.timing / f"{arguments.name}.json")

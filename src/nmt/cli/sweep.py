@@ -13,7 +13,7 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
-from nmt.cli.options import setting
+from nmt.cli.options import add_direction, setting
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-S", "--set-param", action="append", required=True, dest="settings", metavar="KEY=VALUE,VALUE",
         help="a parameter and its values, in YAML. May be repeated",
     )  # fmt: skip
+    add_direction(parser)
 
 
 def parse_grid(settings: list[str]) -> dict[str, list[Any]]:
@@ -40,8 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.flows.server import answers, project_api, running_server
     from nmt.flows.sweep import plan, sweep
 
-    plan(Project(), grid)  # a fault shows before the server starts
+    plan(Project().only(arguments.direction), grid)  # a fault shows before the server starts
     with nullcontext() if answers(project_api()) else running_server():
-        state = sweep(grid, return_state=True)
+        state = sweep(grid, arguments.direction, return_state=True)
     if not state.is_completed():
         raise NmtError(state.message)

@@ -7,6 +7,7 @@ examples:
   nmt translate --model path/to/selected --beam 1 < text.en > text.de
   nmt translate --format html --glossary terms.csv --json < fragments.en
   nmt translate messages.po help/ --output translated/
+  nmt translate docs/ --target-lang de,fr --output 'site/{lang}'
 """
 
 import argparse
@@ -14,29 +15,40 @@ import json
 import os
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.cli.models import default_model
+from nmt.cli.options import language, languages
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
+    from nmt.text.units import Translate
     from nmt.translation.engine import Engine
+    from nmt.translation.routes import Place
 
+LANG = "{lang}"
 SEGMENTS_AT_ONCE = 200
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="documents, or folders of them")
-    parser.add_argument("--output", type=Path, metavar="DIR", help="where their translations go, under the same names")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="where their translations go, under the same names. {lang} stands for the language",
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist in DIR, inputs included")
     parser.add_argument(
         "--model",
         type=Path,
         metavar="DIR",
-        help="a model folder (default: models/production, or else models/selected)",
+        help="a model folder or a project (default: this one's production model, or else its selected one)",
     )
+    parser.add_argument("--source-lang", type=language, metavar="XX", help="where there are several directions")
+    parser.add_argument("--target-lang", type=languages, metavar="YY[,ZZ]")
     parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
     parser.add_argument("--beam", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
@@ -66,44 +78,72 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.formats.options import ReadOptions
     from nmt.model.settings import Decode, EngineSettings
-    from nmt.system.progress import say
     from nmt.system.settings import checked
-    from nmt.translation.engine import Engine
-    from nmt.translation.ledgers import Ledger
+    from nmt.translation.routes import all_routes, choose_routes, ends, translate_through
+    from nmt.versions.places import places_at
 
     if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
         raise NmtError("Give documents together with --output DIR, and without --json. Lines come from standard input.")
-    project = Project()
-    folder = arguments.model or default_model(project)
-    is_own = not arguments.model or folder.resolve().is_relative_to(project.selected.parent.resolve())
-    corrections = [project.corrections] if is_own and Ledger(project.corrections).read() else []
     checked(Decode, {"beam_size": arguments.beam})
     checked(ReadOptions, {"encoding": arguments.encoding})
-    patterns = checked(EngineSettings, {"patterns": arguments.pattern}).patterns
+    checked(EngineSettings, {"patterns": arguments.pattern})
+    path = arguments.model or (Path() if Project().params_file.exists() else Project().selected)
+    places = {place.languages(): place for place in places_at(path)}
+    known, has_placeholder = all_routes(places), LANG in str(arguments.output)
+    routes = choose_routes(known, arguments.source_lang, arguments.target_lang, may_be_all=has_placeholder)
+    if routes[1:] and not has_placeholder:
+        raise NmtError(f"Several languages need documents, and a folder for each, as in --output 'site/{LANG}'.")
+    failures = []
+    for route, asked in zip(routes, arguments.target_lang or [ends(each)[1] for each in routes], strict=True):
+        is_shared = len(routes) > 1 or len(route) > 1
+        translate = partial(translate_through, [_engine(places[pair], arguments, is_shared) for pair in route])
+        if not arguments.files:
+            _translate_lines(translate, route[0][0], arguments)
+            continue
+        tags = [asked, *(arguments.target_lang or ()), *(ends(each)[1] for each in known if each[0][0] == route[0][0])]
+        folders = [Path(str(arguments.output).replace(LANG, tag)) for tag in tags]
+        if failure := _translate_documents(translate, ends(route), folders, arguments):
+            failures.append(f"{asked}: {failure}" if routes[1:] else failure)
+    if failures:
+        raise NmtError("\n".join(failures))
+
+
+def _engine(place: "Place", arguments: argparse.Namespace, is_shared: bool) -> "Engine":
+    from nmt.system.progress import say
+    from nmt.translation.engine import Engine
+    from nmt.translation.ledgers import Ledger
+
+    folder, corrections = place.link(), place.corrections
     engine = Engine.load(
         folder,
         arguments.device,
         beam_size=arguments.beam,
         int8=arguments.int8,
         with_memory=not arguments.no_memory,
-        patterns=patterns,
+        patterns=arguments.pattern,
     )
-    engine = engine.with_files([] if arguments.no_memory else [*corrections, *arguments.memory], arguments.glossary)
-    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.is_relative_to(project.production) else ""
+    # A model folder of another project comes as it is.
+    is_own = corrections and (len(place.links) > 1 or Project.at(corrections.parent).root.samefile("."))
+    memories = [corrections] if corrections and is_own and Ledger(corrections).read() else []
+    engine = engine.with_files(
+        [] if arguments.no_memory else [*memories, *arguments.memory], arguments.glossary, is_shared
+    )
+    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Project().production.name else ""
     say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
-    (_translate_documents if arguments.files else _translate_lines)(engine, arguments)
+    return engine
 
 
-def _translate_lines(engine: "Engine", arguments: argparse.Namespace) -> None:
+def _translate_lines(translate: "Translate", language: str, arguments: argparse.Namespace) -> None:
     from nmt.system.progress import Progress, say
     from nmt.text.markup import Format, Syntax
     from nmt.text.normalize import prepare_lines
     from nmt.translation.documents import kind_of_document
+    from nmt.translation.engine import translate_lines
     from nmt.translation.streaming import arriving_lines
 
     done = 0
     with Progress("translating", unit="lines") as progress:
-        for lines in arriving_lines(sys.stdin.fileno(), engine.languages[0], arguments.encoding):
+        for lines in arriving_lines(sys.stdin.fileno(), language, arguments.encoding):
             head, hint = "\n".join(lines[:200]), "Name the file instead: nmt translate FILE --output DIR"
             if not done and (kind := kind_of_document(head)) and (kind, arguments.format) != ("an HTML page", "html"):
                 raise NmtError(
@@ -112,7 +152,7 @@ def _translate_lines(engine: "Engine", arguments: argparse.Namespace) -> None:
             if not done and re.search(r"(?m)^(```|#{1,6} \w.*\n\s*\n)|\A---\n", head):
                 say(f"Warning: standard input looks like Markdown. {hint}")
             ready = [line.rstrip("\r") for line in lines] if arguments.json else prepare_lines(lines, normalize=False)
-            results = engine.translate(ready, Syntax(Format(arguments.format)))
+            results = translate_lines(translate, ready, Syntax(Format(arguments.format)))
             if arguments.json:
                 printed = [json.dumps(vars(each), ensure_ascii=False) for each in results]
             else:  # a correction may have line breaks
@@ -127,22 +167,25 @@ def _translate_lines(engine: "Engine", arguments: argparse.Namespace) -> None:
                     say(f"Warning: line {number}: {'; '.join(each.warnings)}")
 
 
-def _translate_documents(engine: "Engine", arguments: argparse.Namespace) -> None:
+def _translate_documents(
+    translate: "Translate", languages: tuple[str, str], folders: list[Path], arguments: argparse.Namespace
+) -> str:
+    """The first folder is this language's. Returns what has failed, if anything."""
     from nmt.system.progress import Progress, say
     from nmt.system.units import counted
     from nmt.text.units import Outcome, Unit
     from nmt.translation.documents import Summary, planned_outputs, translate_file
 
     skipped: list[Path] = []
-    plan, summary, failures = list(planned_outputs(arguments.files, arguments.output, skipped)), Summary(), 0
+    plan, summary, failures = list(planned_outputs(arguments.files, folders[0], skipped, folders[1:])), Summary(), 0
     inputs = {path.resolve() for path, _ in plan}
     written: set[Path] = set()
     with Progress("translating", unit="segments") as progress:
 
-        def translate(units: list[Unit]) -> list[Outcome]:
+        def in_parts(units: list[Unit]) -> list[Outcome]:
             results: list[Outcome] = []
             for start in range(0, len(units), SEGMENTS_AT_ONCE):
-                results += engine.translate_units(units[start : start + SEGMENTS_AT_ONCE])
+                results += translate(units[start : start + SEGMENTS_AT_ONCE])
                 progress.advance(len(results) - start, f"file {len(written) + failures + 1} of {len(plan)}")
             return results
 
@@ -154,7 +197,7 @@ def _translate_documents(engine: "Engine", arguments: argparse.Namespace) -> Non
                     )
                 if output.resolve() in inputs and not (arguments.overwrite and output.resolve() == path.resolve()):
                     raise NmtError(f"{output} is an input. Choose another --output, or pass --overwrite.")
-                content = translate_file(path, str(path), engine.languages, translate, summary, arguments.encoding)
+                content = translate_file(path, str(path), languages, in_parts, summary, arguments.encoding)
                 _write(output, content, arguments.overwrite)
                 written.add(output)
             except (NmtError, OSError) as error:
@@ -162,13 +205,10 @@ def _translate_documents(engine: "Engine", arguments: argparse.Namespace) -> Non
                 failures += 1
     if skipped:
         say(f"Note: {counted(len(skipped), 'file')} of other formats left out, such as {skipped[0]}.")
-    print(*summary.doubts, f"Wrote {counted(len(written), 'file')} to {arguments.output}. {summary}", sep="\n")
-    if failures or not plan:
-        raise NmtError(
-            f"{counted(failures, 'file')} could not be translated."
-            if plan
-            else "There is no document in these folders."
-        )
+    print(*summary.doubts, f"Wrote {counted(len(written), 'file')} to {folders[0]}. {summary}", sep="\n")
+    if not plan:
+        raise NmtError("There is no document in these folders.")
+    return f"{counted(failures, 'file')} could not be translated." if failures else ""
 
 
 def _write(output: Path, content: bytes, may_replace: bool) -> None:

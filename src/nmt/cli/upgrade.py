@@ -23,6 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.versions.registry import Registry
 
     project = Project()
-    changes = upgrade(project) + update_graph(project, project.params(), Graph.read(project.root))
-    pins.keep(project, Registry.read(project).versions)
+    changes = upgrade(project) + update_graph(project, Graph.read(project.root))[1]
+    for own in project.all_params():
+        pins.keep(own, Registry.read(own).versions)
     print(*changes, "Run `dvc repro`, and commit the changes." if changes else "The project is up to date.", sep="\n")

@@ -96,7 +96,7 @@ class Host:
     def describe(self, ports: int = 0, data: Path | None = None) -> agent.Facts:
         """Also finds this many free ports, and looks for `data`. Raises if its versions differ from this machine's."""
         # Each project has a folder of its own on each host, even where the hosts share a home folder.
-        owner = f"{getpass.getuser()}@{socket.gethostname()}:{self.project.root.resolve()}"
+        owner = f"{getpass.getuser()}@{socket.gethostname()}:{self.project.root.resolve() / self.project.folder}"
         folder = f"{self.cluster.folder}/{hashlib.sha256(owner.encode()).hexdigest()[:12]}-{self.name}"
         with self.call("describe", folder, str(ports), self.cluster.device, data.absolute() if data else "") as process:
             answer = process.communicate()[0].strip().rpartition(b"\n")[2]

@@ -15,6 +15,7 @@ from nmt.system.errors import NmtError
 from nmt.training.strategies import strategy_of
 
 LOCAL = "localhost"
+HOSTS = "NMT_HOSTS"  # a direction's share of the hosts, while others run beside it
 # With a smaller share of the batch, a CPU rank spends more time on the all-reduce than on its gradient.
 MIN_TOKENS_PER_RANK = 512
 _ENTRY = re.compile(r"(\w[\w.@-]*)(?:(?::|\s+slots=)([1-9]\d*))?")
@@ -53,6 +54,18 @@ def listed_hosts(project: Project, hosts: str) -> dict[str, int]:
     return found
 
 
+def all_hosts(project: Project, cluster: Cluster) -> dict[str, int]:
+    """Each with the most ranks that it takes. Empty if there is only this machine."""
+    if cluster.hosts:
+        return listed_hosts(project, cluster.hosts)
+    gpus = slurm.gpus_per_node() * (cluster.device != "cpu")
+    return {node: gpus or cores for node, cores in slurm.nodes().items()} if uses_slurm(cluster) else {}
+
+
+def _own(hosts: dict[str, int]) -> dict[str, int]:
+    return {name: hosts[name] for name in os.environ[HOSTS].split(",")} if HOSTS in os.environ else hosts
+
+
 def check_workers(project: Project, cluster: Cluster, train: Train) -> None:
     hosts = listed_hosts(project, cluster.hosts) if cluster.hosts else {}
     wanted = sum(hosts.values()) if cluster.workers == "auto" else cluster.workers
@@ -87,9 +100,9 @@ def rank_layout(project: Project, cluster: Cluster, train: Train, lost: Collecti
 
 def _room(project: Project, cluster: Cluster, train: Train) -> dict[str, int]:
     if cluster.hosts:
-        return listed_hosts(project, cluster.hosts)
+        return _own(listed_hosts(project, cluster.hosts))
     if uses_slurm(cluster):
-        cores, gpus = slurm.nodes(), slurm.gpus_per_node() * (cluster.device != "cpu")
+        cores, gpus = _own(slurm.nodes()), slurm.gpus_per_node() * (cluster.device != "cpu")
     else:
         cores, gpus = {LOCAL: machine.core_count()}, cuda.training_gpus(cluster.device)
     if cluster.workers != "auto":

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from nmt.corpus.cleaning.counts import LEAK
+from nmt.corpus.held_out import keys_of
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.formats.reading import describe_skipped
@@ -22,8 +23,6 @@ from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, PARTIAL, atomic_folder, sha256
-from nmt.text import folding
-from nmt.text.normalize import normalize_texts
 from nmt.translation.engine import Engine
 
 LINES_AT_ONCE = 1000  # what a kill loses at most, for each core
@@ -32,6 +31,8 @@ MAX_CHARACTERS = 5000
 
 def translating_model(project: Project, data: Data, corpus: Corpus) -> FoundModel:
     name, languages = corpus.translate_with or "", data.languages[::-1] if data.side_of(corpus) else data.languages
+    if corpus.writing_direction:
+        name = f"./{project.only(corpus.writing_direction).relative.selected}"
     found = find_model(project, name, languages)
     if found.folder.is_relative_to(project.selected.resolve()):
         raise NmtError(f"the pipeline replaces {name}. Copy that model's folder, and name the copy.")
@@ -50,17 +51,12 @@ def synthesize(project: Project, params: Params) -> None:
     with atomic_folder(project.synthetic) as folder:
         for corpus in wanted:
             model = translating_model(project, params.data, params.data.named("train")[corpus.name])
-            held_out = _keys(
+            held_out = keys_of(
                 pl.concat([pl.Series(dtype=pl.String), *(pairs[str(corpus.real_side)] for pairs in given)])
             )
             made.append(_translate_corpus(project, corpus, model, params.cluster.device, held_out, folder))
             say(f"Translated {corpus.name}: {made[-1].pairs:,} pairs{describe_skipped(Counter(made[-1].skipped))}")
         raw.model_copy(update={"corpora": made}).save(folder / MANIFEST)
-
-
-def _keys(texts: pl.Series) -> pl.Series:
-    normalized = normalize_texts(texts)
-    return folding.keys(normalized, folding.fold(normalized))
 
 
 def _translate_corpus(
@@ -79,7 +75,7 @@ def _translate_corpus(
                     faults = {
                         "empty": texts == "",
                         "too long": texts.str.len_chars() > MAX_CHARACTERS,
-                        LEAK: _keys(texts).is_in(held_out.implode()),
+                        LEAK: keys_of(texts).is_in(held_out.implode()),
                     }
                     unusable = pl.repeat(False, len(texts), eager=True)
                     for reason, found in faults.items():

@@ -87,7 +87,10 @@ def find_columns(headings: list[str], request: Request, place: str, below: Rows 
             return None
         source, target = (each - 1 if isinstance(each, int) else folded.index(each.strip().lower()) for each in wanted)
         return (source, target) if max(source, target) < len(headings) else None
-    return named_columns(headings, request, place, below)
+    found = named_columns(headings, request, place, below)
+    if found and _fit(headings[found[1]], 1, request, column(below, found[1])) > _Fit.ROLE:
+        request.seen_languages.update(request.languages)
+    return found
 
 
 def named_columns(headings: list[str], request: Request, place: str, below: Rows = ()) -> tuple[int, int] | None:
@@ -109,6 +112,11 @@ def usual_headings(request: Request) -> set[str]:
     """The commonest headings of the two sides, in lower case: a quick test for a header in the middle of a table."""
     tags = {each.lower() for tag in request.languages for each in (tag, languages.base(tag))}
     return _ROLES[0] | _ROLES[1] | tags | {languages.english_name(tag).lower() for tag in request.languages}
+
+
+def is_language_heading(heading: str) -> bool:
+    name = heading.partition("(")[0].strip()
+    return name not in _KEY_HEADINGS and (languages.is_tag(name) or languages.is_language(name))
 
 
 def looks_like_headings(cells: list[str]) -> bool:

@@ -139,9 +139,8 @@ def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]
             continue
         elif (
             kind is None
-            or _DOCUMENTS.fullmatch(PurePosixPath(file.name).name)
+            or is_for_others(file, kind, request)
             or (kind.name == "text" and stem in paired_stems and suffix != "txt")  # OPUS's .ids, .scores and .xml
-            or (not kind.states_languages and _names_other_languages(file, request))
         ):
             unread.append(file.name)
         elif kind.read and (not kind.read_sides or has_columns(file, request)):
@@ -154,6 +153,13 @@ def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]
         listed = ", ".join(unread[:10]) + f" and {len(unread) - 10} more" * (len(unread) > 10)
         say(f"Note: not read, as they are not {'-'.join(request.languages)} corpus files: {listed}")
     return parts
+
+
+def is_for_others(file: CorpusFile, kind: Format, request: Request) -> bool:
+    """Whether its name shows it to be a document about a corpus, or a corpus of other languages."""
+    if _DOCUMENTS.fullmatch(PurePosixPath(file.name).name):
+        return True
+    return not kind.states_languages and _names_other_languages(file, request)
 
 
 def _names_other_languages(file: CorpusFile, request: Request) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from nmt.formats.aligned import read_aligned
+from nmt.formats.belonging import may_have_pairs
 from nmt.formats.decoding import TextFile
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairing import format_of, has_columns, sort_out
@@ -41,8 +42,13 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
         raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
 
 
-def read_file(path: Path, languages: tuple[str, str], needs_targets: bool = True) -> Iterator[pl.DataFrame]:
-    """A memory or a glossary: one file, which may be packed, or the files of a folder."""
+def read_file(
+    path: Path, languages: tuple[str, str], needs_targets: bool = True, is_shared: bool = False
+) -> Iterator[pl.DataFrame]:
+    """A memory or a glossary: one file, which may be packed, or the files of a folder.
+
+    One that directions share has to state its languages, and may lack these.
+    """
     if not path.exists():
         raise NmtError(f"{path} does not exist. Correct the path.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -51,6 +57,11 @@ def read_file(path: Path, languages: tuple[str, str], needs_targets: bool = True
             each for each in path.rglob("*") if each.is_file() and not is_hidden(str(each.relative_to(path)))
         ) or [path]
         files = [plain for each in paths for plain in unpack(CorpusFile(str(each), each), [], request.scratch)]
+        if is_shared and not (
+            files := [each for each in files if not format_of(each, request) or may_have_pairs(each, request)]
+        ):
+            say(f"Note: {path} has nothing for {' → '.join(languages)}.")
+            return
         try:
             yield from read_parts(sort_out(files, request), request, str(path))
         except NmtError as error:

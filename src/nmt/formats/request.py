@@ -11,8 +11,13 @@ from nmt.formats.decoding import TextFile
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.unpack import CorpusFile
+from nmt.system.errors import NmtError
 from nmt.text.languages import Match, match
 from nmt.text.units import State
+
+
+class OtherLanguagesError(NmtError):
+    """A table names its columns, and the wanted languages are not among them."""
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ from nmt.formats.columns import (
     HINT,
     column,
     find_columns,
+    is_language_heading,
     looks_like_headings,
     looks_like_keys,
     named_columns,
     usual_headings,
 )
 from nmt.formats.pairs import Pairs
-from nmt.formats.request import Request
+from nmt.formats.request import OtherLanguagesError, Request
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.units import counted
@@ -89,6 +90,8 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
             layout = again
         elif cells in titles:
             request.skipped["title"] += 1
+        elif not request.needs_targets and layout.has_only_other_terms(cells):
+            request.skipped["untranslated"] += 1
         elif not delimited or layout.accepts(cells):
             if not layout.is_fuzzy(folded) or request.takes(State.DRAFT, True, "fuzzy"):
                 yield _cell(cells, layout.source), _cell(cells, layout.target)
@@ -123,6 +126,15 @@ class _Layout:
         # In a row of its own width, any text after the two sides may be a piece of one.
         surplus = cells[self.width if len(cells) == self.body_width else needed :]
         return not any(map(str.strip, surplus))
+
+    def has_only_other_terms(self, cells: list[str]) -> bool:
+        """In a glossary, an empty target keeps its source as it is, unless another language has a term for it."""
+        given = {
+            index
+            for index, heading in enumerate(self.headings)
+            if _cell(cells, index).strip() and is_language_heading(heading)
+        }
+        return not _cell(cells, self.target).strip() and bool(given - {self.source})
 
     def is_fuzzy(self, folded: list[str]) -> bool:
         """Weblate exports a column that says which translations need editing."""
@@ -209,7 +221,7 @@ def _headless_columns(head: list[Row], width: int, request: Request, name: str) 
             return columns
         raise _no_columns(head[0], request, name)
     if request.options.header is None and looks_like_headings(first):
-        raise NmtError(
+        raise OtherLanguagesError(
             f"{name}:{line}: {first[:10]} looks like a header, but does not name {' and '.join(request.languages)}. "
             f"{HINT} If it is a pair, set `header: false` (--no-header)."
         )

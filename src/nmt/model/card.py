@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from nmt.model.settings import Decode, EngineSettings, Model
+from nmt.system.errors import NmtError
 from nmt.system.storage import DamagedError, Record
 
 CARD = "nmt.json"
@@ -61,6 +62,12 @@ class ModelCard(Record):
     """The CRC-32 of each file that translating reads."""
     memory: int | None = None
     """The CRC-32 of its translation memory, which lies outside the folder."""
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        if not (folder / CARD).is_file():
+            raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+        return cls.load(folder / CARD)
 
     def with_checksums(self, folder: Path) -> Self:
         return self.model_copy(update={"checksums": {path.name: crc32(path) for path in sorted(folder.iterdir())}})

@@ -1,20 +1,26 @@
 """Choosing the parameters of a new project, for its corpora, its starting model and this machine."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
-from nmt.corpus.sources.reading import read_corpus, temporary_project
+from nmt.corpus.sources.published import choose_start
+from nmt.corpus.sources.reading import temporary_project
+from nmt.corpus.sources.shared import own_parts
 from nmt.corpus.tokens import evenly_spaced
 from nmt.model.architecture import parameter_count
-from nmt.probing.pace import fitted_to, measure_pace
+from nmt.probing.pace import Pace, fitted_to, measure_pace
 from nmt.project.layout import Project
-from nmt.project.params.data import Data
-from nmt.project.params.editing import with_changes
+from nmt.project.params.data import SPLITS, Data, Split
+from nmt.project.params.editing import flattened, with_changes
+from nmt.project.params.loading import no_corpus
+from nmt.project.params.retraining import AUTO
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import (
     MAX_MEMORY_PAIRS,
@@ -43,90 +49,153 @@ class Plan:
     notes: list[str]
 
 
-def plan_project(
-    folder: Path,
-    data: Data,
-    given: list[str],
-    preset: Params | None,
-    start: str | None = None,
-    minutes: float | None = None,
-    *,
-    settings: dict[str, Any] | None = None,
-    resize: bool = False,
-    is_student: bool = False,
-) -> Plan:
-    """`given` names the splits that the user gave. They are read now, so that a fault shows at once.
+@dataclass(frozen=True)
+class Wishes:
+    folder: Path
+    given: list[str]
+    """The splits that the user gave. They are read at once, so that a fault shows."""
+    preset: Params | None = None
+    start: str | None = None
+    minutes: float | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    resize: bool = False
+    """Size the model and its training anew, and take only the other sections from the preset."""
+    is_student: bool = False
 
-    `resize` sizes the model and its training anew, and takes only the other sections from `preset`.
-    `settings` are parameters that the user chose.
-    """
-    settings = settings or {}
-    if minutes and "train.max_steps" in settings:
-        raise NmtError("--minutes chooses train.max_steps. Give only one of the two.")
-    with temporary_project() as scratch:
-        found = find_model(scratch, start, data.languages) if start else None
-        if found and start:
-            check_languages(found, start, data.languages)
-        needed = ["train", "dev"] if start or minutes or resize else []
-        surveys = {
-            split: _survey(scratch, data, split) for split in dict.fromkeys(given + needed) if getattr(data, split)
-        }
-        survey, heading = surveys.get("train"), None
-        if survey and found and found.folder.is_relative_to(scratch.downloads):
-            _check_import(found, str(start), surveys.get("dev", survey))
-        notes: list[str] = []
-        sections = preset.model_dump(exclude={"data"}) if preset else {}
-        if survey and found and start:
-            sections = fine_tuning_sections(survey, found.card) | {"warm_start": _warm_start(found, start, folder)}
-            heading = f"Fine-tunes {start} on {survey.pairs:,} distinct pairs."
-        elif survey and (resize or not preset):
-            sections = student_sections(survey) if is_student else sized_sections(survey)
-            heading = None if preset else f"Sized for {survey.pairs:,} distinct pairs."
-        if preset:
-            sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
-        if survey and "train" in given:
-            has_memory = survey.pairs <= MAX_MEMORY_PAIRS
-            sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory) | {
-                "stand_ins": has_memory or bool(found)
-            }
-        own_data = relocated(data, folder)
-        params = Params(data=own_data, **sections)
-        is_sized = bool(survey and (found or resize or not preset))
-        if is_sized and "train.max_steps" in settings:
-            settings = {
-                f"train.{key}": value
-                for key, value in schedule_for(with_changes(params, settings).train.max_steps, bool(found)).items()
-            } | settings
-        params = with_changes(params, settings)
+    def __post_init__(self) -> None:
+        if self.minutes and any(key.endswith("train.max_steps") for key in self.settings):
+            raise NmtError("--minutes chooses train.max_steps. Give only one of the two.")
 
-        train = params.train
-        work = parameter_count(params.model, params.subwords.vocab_size) * train.max_steps * train.batch_tokens
-        is_open = is_sized and "train.max_steps" not in settings
-        if survey and (minutes or (is_open and work >= MIN_WORK_TO_MEASURE)):
-            pace = measure_pace(params, survey, found.folder if found else None)
-            dev_pairs = surveys["dev"].pairs if "dev" in surveys else round(survey.pairs * params.clean.held_out.dev)
-            train = fitted_to(train, pace, dev_pairs, 60 * minutes, bool(found)) if minutes else train
-            notes.insert(0, _duration_note(pace.total(train, dev_pairs), minutes))
-        elif survey and work < MIN_WORK_TO_MEASURE:
-            notes.insert(0, "Training is short: a few minutes at most.")
-    model = params.model
-    if survey and is_sized and not (found or is_student):
-        model = model.model_copy(update=dropout_for(survey, train))
-    chosen = {"model": model, "train": train, "data": own_data}
-    params = with_changes(params.model_copy(update=chosen), settings)
-    model, train = params.model, params.train
-    size = f"{model.encoder_layers}+{model.decoder_layers} layers of width {model.width}"
-    subwords = "" if found else f"{params.subwords.vocab_size:,} subwords, "
-    notes.insert(
-        0, f"params.yaml has {subwords}{size}, and {train.max_steps:,} steps of {train.batch_tokens:,} tokens."
-    )
-    paths = (file.path for corpus in params.data.corpora for file in corpus.files if file.path)
-    if outside := next((path for path in paths if path.startswith(("/", "../"))), None):
-        notes.append(
-            f"{outside} lies outside the project, so a clone lacks it. To share a corpus, move it into the project, "
-            "name it so in params.yaml, and run `dvc add` on it. Without it, a clone runs `dvc repro --allow-missing`."
+
+Paces = dict[str, Pace]  # directions with the same model are measured once
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One direction's parameters, on their way."""
+
+    wishes: Wishes
+    params: Params
+    survey: Survey | None
+    dev: Survey | None
+    found: FoundModel | None
+    heading: str | None
+    notes: list[str]
+    seconds: float | None = None
+    """Of training and selection, if this machine was measured."""
+
+    @property
+    def is_sized(self) -> bool:
+        return bool(self.survey and (self.found or self.wishes.resize or not self.wishes.preset))
+
+    @property
+    def is_short(self) -> bool:
+        model, train = self.params.model, self.params.train
+        work = parameter_count(model, self.params.subwords.vocab_size) * train.max_steps * train.batch_tokens
+        return work < MIN_WORK_TO_MEASURE
+
+    def timed(self, minutes: float | None, paces: Paces) -> Self:
+        params, is_open = self.params, self.is_sized and "train.max_steps" not in self.wishes.settings
+        if not self.survey or not (minutes or (is_open and not self.is_short)):
+            return self
+        key = f"{params.model} {params.subwords} {params.warm_start} {params.cluster} {params.train.batch_tokens}"
+        if key not in paces:
+            paces[key] = measure_pace(params, self.survey, self.found.folder if self.found else None)
+        dev_pairs = self.dev.pairs if self.dev else round(self.survey.pairs * params.clean.held_out.dev)
+        train = (
+            fitted_to(params.train, paces[key], dev_pairs, 60 * minutes, bool(self.found)) if minutes else params.train
         )
-    return Plan(params.model_copy(update={"data": params.data.with_corrections()}), heading, notes)
+        return replace(
+            self, params=params.model_copy(update={"train": train}), seconds=paces[key].total(train, dev_pairs)
+        )
+
+    def finished(self) -> Params:
+        """The dropout depends on the number of steps. The user's settings outrank all that was chosen."""
+        model = self.params.model
+        if self.survey and self.is_sized and not (self.found or self.wishes.is_student):
+            model = model.model_copy(update=dropout_for(self.survey, self.params.train))
+        return with_changes(self.params.model_copy(update={"model": model}), self.wishes.settings)
+
+    def from_scratch(self) -> Params:
+        plain = replace(self, found=None)
+        return replace(plain, params=_sized(plain, None)).finished()
+
+    def size_note(self) -> str:
+        params = self.finished()
+        size = f"{params.model.encoder_layers}+{params.model.decoder_layers} layers of width {params.model.width}"
+        subwords = "" if self.found else f"{params.subwords.vocab_size:,} subwords, "
+        steps = f"{params.train.max_steps:,} steps of {params.train.batch_tokens:,} tokens"
+        return f"params.yaml has {subwords}{size}, and {steps}."
+
+
+def plan_project(data: Data, wishes: Wishes) -> Plan:
+    """For one pair."""
+    with temporary_project() as scratch:
+        planned = draft(scratch, Params(data=data), wishes).timed(wishes.minutes, {})
+    params, notes = planned.finished(), [planned.size_note()]
+    if planned.seconds:
+        notes.append(duration_note(planned.seconds, wishes.minutes))
+    elif planned.survey and planned.is_short:
+        notes.append("Training is short: a few minutes at most.")
+    params = params.model_copy(update={"data": params.data.with_corrections()})
+    return Plan(params, planned.heading, [*notes, *planned.notes, *outside_note(params.data)])
+
+
+def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
+    """`given` has the corpora, as `project` names them."""
+    data, start, found, notes = given.data, wishes.start, None, []
+    if start and start != AUTO:
+        check_languages(found := find_model(project, start, data.languages), start, data.languages)
+    needed = ["train", "dev"] if start or wishes.minutes or wishes.resize else []
+    surveys = {split: _survey(project, given, split) for split in SPLITS if split in wishes.given + needed}
+    survey, dev = surveys.get("train"), surveys.get("dev")
+    if "train" in surveys and not survey:
+        raise no_corpus("--train", data.direction)
+    if (sample := dev or survey) and start == AUTO:
+        choice = choose_start(project, data.languages, partial(_check_import, survey=sample))
+        start, found, notes = choice.name, choice.found, [choice.reason]
+    elif sample and found and found.folder.is_relative_to(project.downloads):
+        _check_import(found, str(start), sample)
+    heading = None
+    if survey and found:
+        heading = f"Fine-tunes {start} on {survey.pairs:,} distinct pairs."
+    elif survey and not wishes.preset:
+        heading = f"Sized for {survey.pairs:,} distinct pairs."
+    own_data = relocated(data, wishes.folder) if project.home else data
+    planned = Draft(wishes, Params(data=own_data), survey, dev, found, heading, notes)
+    return replace(planned, params=_sized(planned, start))
+
+
+def _sized(planned: Draft, start: str | None) -> Params:
+    wishes, survey, found = planned.wishes, planned.survey, planned.found
+    preset, settings = wishes.preset, wishes.settings
+    sections = preset.model_dump(exclude={"data"}) if preset else {}
+    if survey and found and start:
+        sections = fine_tuning_sections(survey, found.card) | {"warm_start": _warm_start(found, start, wishes.folder)}
+    elif survey and planned.is_sized:
+        sections = student_sections(survey) if wishes.is_student else sized_sections(survey)
+    if preset:
+        sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
+    if survey and "train" in wishes.given:
+        has_memory = survey.pairs <= MAX_MEMORY_PAIRS
+        sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory)
+        sections["engine"]["stand_ins"] = has_memory or bool(found)
+    params = Params(data=planned.params.data, **sections)
+    if planned.is_sized and "train.max_steps" in settings:
+        schedule = schedule_for(with_changes(params, settings).train.max_steps, bool(found))
+        settings = flattened({"train": schedule}) | settings
+    # Those of `data` may add to a list, so they are made only once, when the draft is finished.
+    return with_changes(params, {key: value for key, value in settings.items() if not key.startswith("data.")})
+
+
+def outside_note(data: Data) -> list[str]:
+    paths = (file.path for corpus in data.corpora for file in corpus.files if file.path)
+    if not (outside := next((path for path in paths if path.startswith(("/", "../"))), None)):
+        return []
+    return [
+        f"{outside} lies outside the project, so a clone lacks it. To share a corpus, move it into the project, "
+        "name it so in params.yaml, and run `dvc add` on it. Without it, a clone runs `dvc repro --allow-missing`."
+    ]
 
 
 def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
@@ -143,7 +212,7 @@ def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
         )
 
 
-def _duration_note(seconds: float, minutes: float | None) -> str:
+def duration_note(seconds: float, minutes: float | None) -> str:
     estimate = max(1, round(seconds / 60))
     note = f"Training and selection should take about {counted(estimate, 'minute')} on this machine."
     if not minutes:
@@ -152,13 +221,15 @@ def _duration_note(seconds: float, minutes: float | None) -> str:
     return f"{note} That is more than --minutes, but no shorter run is of use." if is_longer else note
 
 
-def _survey(project: Project, data: Data, split: str) -> Survey:
-    return Survey.of(
-        chunk
-        for corpus in getattr(data, split)
-        if not corpus.language and not corpus.optional
-        for chunk in read_corpus(corpus, *data.languages, project, Counter())
-    )
+def _survey(project: Project, params: Params, split: Split) -> Survey | None:
+    parts = [
+        each
+        for each in own_parts(project, params, split).values()
+        if not (each.corpus.language or each.corpus.optional)
+    ]
+    chunks = (chunk for part in parts for chunk in part.read(Counter()))
+    first = next(chunks, None)
+    return None if first is None else Survey.of(chain([first], chunks))
 
 
 def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:

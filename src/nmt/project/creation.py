@@ -44,24 +44,26 @@ def create_project(folder: Path, params: str, graph: str) -> None:
     if not (folder / ".dvc").exists():
         write_text(folder / ".dvc/config", (TEMPLATE / "dvc-config").read_text())
         write_text(folder / ".dvc/.gitignore", (TEMPLATE / "dvc-gitignore").read_text())
-    for name in LISTS:
-        before = f"{(folder / name).read_text()}\n" if (folder / name).exists() else ""
-        write_text(folder / name, before + (TEMPLATE / name[1:]).read_text())
+    directions = Project(folder).all_params(params)
+    places = dict.fromkeys(["", *(each.folder for each in directions)])
+    for place in places:
+        _add_lists(folder / place)
     write_text(folder / "dvc.yaml", graph)
     write_text(
         folder / "prefect.toml",
         (TEMPLATE / "prefect.toml").read_text().replace(":4200/", f":{free_port()}/"),
     )
     write_text(Project(folder).params_file, redact_all(params))
-    Project(folder).corrections.touch()
+    for each in directions:
+        each.corrections.touch()
     if new_repository:  # `dvc exp` and `dvc metrics diff` need a commit to compare with
         call(
             "git",
             "add",
             "--force",
             *OWN_FILES,
-            "corrections.tsv",
-            *LISTS,
+            *(str(each.relative.corrections) for each in directions),
+            *(str(Path(place, name)) for place in places for name in LISTS),
             ".dvc/config",
             ".dvc/.gitignore",
         )
@@ -71,6 +73,21 @@ def create_project(folder: Path, params: str, graph: str) -> None:
         except NmtError:  # git does not know its user yet
             call("git", "-c", "user.name=nmt init", "-c", "user.email=nmt@localhost", *commit)
     write_text(Project(folder).params_file, params)  # a secret in an address is the user's to commit
+
+
+def _add_lists(folder: Path) -> None:
+    for name in LISTS:
+        before = f"{(folder / name).read_text()}\n" if (folder / name).exists() else ""
+        write_text(folder / name, before + (TEMPLATE / name[1:]).read_text())
+
+
+def lay_out(direction: Project) -> bool:
+    """Give a new direction its folder. Returns whether it had none."""
+    if direction.corrections.exists() or (direction.corrections.parent / LISTS[0]).exists():
+        return False
+    _add_lists(direction.corrections.parent)
+    direction.corrections.touch()
+    return True
 
 
 def free_port() -> int:

@@ -2,11 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.project.names import DIRECTION
+from nmt.system.errors import NmtError
+
 if TYPE_CHECKING:
+    from nmt.project.params.retraining import Retrain
     from nmt.project.params.schema import Params
 
 
@@ -19,55 +23,87 @@ class _InRoot:
 
 
 @dataclass(frozen=True)
+class _OfDirection:
+    """`{}` stands for the direction's folder."""
+
+    relative: str
+
+    def __get__(self, project: "Project", owner: type) -> Path:
+        return project.root / self.relative.format(project.folder or ".")
+
+
+@dataclass(frozen=True)
 class Project:
-    """`Project()` is the current folder, and so gives the relative names that git and DVC use."""
+    """A project, or one direction of it. `Project()` is the current folder."""
 
     root: Path = Path()
     home: Path | None = None
     """For a scratch project, the folder to which the user's paths are relative."""
+    direction: str = ""
+    """Its name, in a project that has several."""
+    folder: str = ""
+    """That name too, unless its files lie in the root."""
 
     params_file = _InRoot("params.yaml")
     graph = _InRoot("dvc.yaml")
     lock_file = _InRoot("dvc.lock")
-    corrections = _InRoot("corrections.tsv")
+    corrections = _OfDirection("{}/corrections.tsv")
     client_glossaries = _InRoot("client-glossaries.tsv")
     secrets = _InRoot(".env")
     dvc_config = _InRoot(".dvc/config")
+    overview = _InRoot("reports/overview.html")
 
     work = _InRoot(".nmt")  # in neither git nor DVC
-    stamps = _InRoot(".nmt/stamps")
-    runs = _InRoot(".nmt/runs")
+    stamps = _OfDirection(".nmt/stamps/{}")
+    runs = _OfDirection(".nmt/{}/runs")
+    scratch = _OfDirection(".nmt/{}/scratch")
+    registry = _OfDirection(".nmt/{}/registry")
     downloads = _InRoot(".nmt/downloads")
-    scratch = _InRoot(".nmt/scratch")
     workspaces = _InRoot(".nmt/workspaces")
     prefect = _InRoot(".nmt/prefect")
     glossary_files = _InRoot(".nmt/glossaries")  # of format 1, until they are moved into `client_glossaries`
 
-    raw = _InRoot("data/raw")
-    synthetic = _InRoot("data/synthetic")
-    clean = _InRoot("data/clean")
-    shuffled = _InRoot("data/shuffled")
-    tokenized = _InRoot("data/tokenized")
+    raw = _OfDirection("{}/data/raw")
+    synthetic = _OfDirection("{}/data/synthetic")
+    clean = _OfDirection("{}/data/clean")
+    shuffled = _OfDirection("{}/data/shuffled")
+    tokenized = _OfDirection("{}/data/tokenized")
 
-    checkpoints = _InRoot("models/checkpoints")
-    selected = _InRoot("models/selected")
-    versions = _InRoot("models/versions")
-    production = _InRoot("models/production")
+    checkpoints = _OfDirection("{}/models/checkpoints")
+    selected = _OfDirection("{}/models/selected")
+    versions = _OfDirection("{}/models/versions")
+    production = _OfDirection("{}/models/production")
 
-    reports = _InRoot("reports")
-    train_log = _InRoot("reports/train.log")
-    tensorboard = _InRoot("reports/tensorboard")
-    curves = _InRoot("reports/curves")
-    selection = _InRoot("reports/selection.json")
-    evaluation = _InRoot("reports/evaluation")
-    scale = _InRoot("reports/scale")
-    metrics = _InRoot("reports/metrics.json")
-    summary = _InRoot("reports/summary.txt")
-    timing = _InRoot("reports/timing")
-    usage = _InRoot("reports/usage.json")
-    facts = _InRoot("reports/report.json")
-    page = _InRoot("reports/report.html")
-    sweep = _InRoot("reports/sweep")
+    reports = _OfDirection("{}/reports")
+    train_log = _OfDirection("{}/reports/train.log")
+    tensorboard = _OfDirection("{}/reports/tensorboard")
+    curves = _OfDirection("{}/reports/curves")
+    selection = _OfDirection("{}/reports/selection.json")
+    evaluation = _OfDirection("{}/reports/evaluation")
+    scale = _OfDirection("{}/reports/scale")
+    metrics = _OfDirection("{}/reports/metrics.json")
+    summary = _OfDirection("{}/reports/summary.txt")
+    timing = _OfDirection("{}/reports/timing")
+    usage = _OfDirection("{}/reports/usage.json")
+    facts = _OfDirection("{}/reports/report.json")
+    page = _OfDirection("{}/reports/report.html")
+    sweep = _OfDirection("{}/reports/sweep")
+
+    @classmethod
+    def at(cls, path: Path) -> "Project":
+        """`path` is a project's root, or a direction's folder."""
+        root, name = Path(os.path.normpath(path / "..")), path.absolute().name
+        if DIRECTION.fullmatch(name) and not cls(path).params_file.exists() and cls(root).params_file.exists():
+            return cls(root, direction=name, folder=name)
+        return cls(path)
+
+    @property
+    def relative(self) -> "Project":
+        """It gives the names that git and DVC use."""
+        return replace(self, root=Path())
+
+    def stage(self, name: str) -> str:
+        return f"{name}@{self.direction}" if self.direction else name
 
     @property
     def original(self) -> Path:
@@ -79,7 +115,9 @@ class Project:
         return self.original.name
 
     def base_of(self, given: str) -> Path:
-        """A copy has the project's files, but not its neighbours."""
+        """A copy has the project's files, but not its neighbours. Each direction has its own corrections."""
+        if self.folder and Path(given) == Project().corrections:
+            return self.corrections.parent
         is_copy = self.original != self.root.resolve()
         return self.home or (self.original if is_copy and given.startswith("../") else self.root)
 
@@ -99,14 +137,44 @@ class Project:
             else os.path.relpath(given.parent.resolve() / given.name, self.root.resolve())
         )
 
+    def all_params(self, text: str | None = None) -> dict["Project", "Params"]:
+        """Every direction with its parameters, from params.yaml or from `text` in its place."""
+        from nmt.project.params.loading import parse_directions, read_params
+
+        found = parse_directions(text or read_params(self.params_file), str(self.params_file))
+        return {
+            replace(self, direction=params.data.direction if params.family else "", folder=folder): params
+            for folder, params in found.items()
+        }
+
+    def directions(self, name: str | None = None) -> list["Project"]:
+        """All, or the one of that name. A project with one pair needs no valid params.yaml for that."""
+        if not name and not any(DIRECTION.fullmatch(path.name) for path in self.root.glob("*-*/")):
+            return [self]
+        found = {params.data.direction: each for each, params in self.all_params().items()}
+        chosen = [each for own, each in found.items() if not name or own.lower() == name.lower()]
+        if not chosen:
+            raise NmtError(f"There is no direction {name}. This project has {', '.join(found)}.")
+        return chosen
+
+    def only(self, name: str | None) -> "Project":
+        first, *others = self.directions(name)
+        if others:
+            names = ", ".join(each.direction for each in (first, *others))
+            raise NmtError(
+                f"This project has several directions: {names}. Name one, as in --direction {first.direction}."
+            )
+        return first
+
     def params(self, text: str | None = None) -> "Params":
-        """Of params.yaml, or of `text` in its place.
+        """This direction's, as they are trained with."""
+        found = {each.folder: params for each, params in self.all_params(text).items()}
+        if self.folder not in found:
+            raise NmtError(f"{self.params_file} has the directions {', '.join(filter(None, found))}. Name one of them.")
+        return self.with_present_corpora(found[self.folder])
 
-        Every project trains on its corrections. Optional corpora that have no text yet are left out.
-        """
-        from nmt.project.params.loading import parse_params, read_params
-
-        params = parse_params(text or read_params(self.params_file), str(self.params_file))
+    def with_present_corpora(self, params: "Params") -> "Params":
+        """Every direction trains on its corrections. Optional corpora that have no text yet are left out."""
         data = params.data.with_corrections()
         train = [
             each
@@ -114,6 +182,10 @@ class Project:
             if not (each.optional or each.is_corrections) or self._has_text(each.files[0].path or "", data.languages)
         ]
         return params.model_copy(update={"data": data.model_copy(update={"train": train or params.data.train})})
+
+    def retraining(self) -> "Retrain":
+        """The schedule and the webhook are the same for all directions."""
+        return next(iter(self.all_params().values())).retrain
 
     def _has_text(self, name: str, languages: tuple[str, str]) -> bool:
         from nmt.translation.ledgers import Ledger

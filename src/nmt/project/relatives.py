@@ -5,7 +5,6 @@ from typing import Any
 from nmt.project.layout import Project
 from nmt.project.params.cleaning import HeldOut
 from nmt.project.params.data import SPLITS
-from nmt.project.params.loading import load_params
 from nmt.project.params.schema import Params
 
 GATE_SHARE = HeldOut().gate  # what retraining holds out where clean.held_out.gate is 0
@@ -13,13 +12,14 @@ GATE_SHARE = HeldOut().gate  # what retraining holds out where clean.held_out.ga
 
 def _inherited(project: Project, new: Project) -> dict[str, Any]:
     """With its real corpora, named from the current folder, and without what is the project's own."""
-    sections = load_params(project.params_file).model_dump(exclude={"warm_start", "retrain", "custom"})
+    params = next(params for each, params in project.all_params().items() if each.folder == project.folder)
+    sections = params.model_dump(exclude={"warm_start", "retrain", "custom"})
     for split in SPLITS:
         sections["data"][split] = [corpus for corpus in sections["data"][split] if not corpus["language"]]
         for file in (file for corpus in sections["data"][split] for file in corpus["files"] if file["path"]):
             file["path"] = str(project.users_path(file["path"]))
     sections["clean"]["held_out"]["gate"] = sections["clean"]["held_out"]["gate"] or GATE_SHARE * bool(
-        project.versions.exists() or load_params(project.params_file).retrain.cron
+        project.versions.exists() or params.retrain.cron
     )
     if (encoder := project.users_path(sections["clean"]["similarity_model"])).is_dir():
         sections["clean"]["similarity_model"] = new.named(encoder)
@@ -42,6 +42,10 @@ def reversed_params(project: Project, new: Project) -> Params:
 def student_params(project: Project, new: Project) -> Params:
     """It learns from the real pairs, and from the teacher's translations of their sources."""
     sections = _inherited(project, new)
-    taught = {"language": sections["data"]["source_lang"], "translate_with": new.named(project.root), "name": ""}
+    taught = {
+        "language": sections["data"]["source_lang"],
+        "translate_with": new.named(project.root / project.folder),
+        "name": "",
+    }
     sections["data"]["train"] += [corpus | taught for corpus in sections["data"]["train"]]
     return Params.model_validate(sections)

@@ -13,13 +13,15 @@ from nmt.translation.ledgers import Ledger
 
 def upgrade(project: Project) -> list[str]:
     """Returns a line for each change."""
-    params, document, changes = project.params(), load_yaml(project.params_file), []
+    directions, document, changes = project.all_params(), load_yaml(project.params_file), []
+    params = next(iter(directions.values()))
     if (version := document.get("version", 1)) < params.version:
         _migrate_lock(project, version)
         write_text(project.params_file, dumped(migrated(document)))
         changes.append(f"params.yaml: is of version {params.version} now, with its old defaults written out")
-    if count := Ledger(project.corrections, params.data.languages).adopt():
-        changes.append(f"{project.corrections}: dated {counted(count, 'correction')}, so that none can be lost")
+    for own, params in directions.items():
+        if own.corrections.parent.is_dir() and (count := Ledger(own.corrections, params.data.languages).adopt()):
+            changes.append(f"{own.corrections}: dated {counted(count, 'correction')}, so that none can be lost")
     if migrate_glossaries(project.glossary_files, Ledger(project.client_glossaries)):
         changes.append(f"{project.client_glossaries}: took over the glossaries of {project.glossary_files}")
     for folder in project.versions.glob("*/int8"):

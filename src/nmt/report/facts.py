@@ -94,7 +94,7 @@ class Facts(Record):
 def _shareable(run: Run, attempt: Attempt | None) -> dict[str, Any]:
     """The parameters that made the run, without the passwords and tokens that addresses may carry."""
     params = run.params.model_copy(update={"cluster": attempt.cluster} if attempt else {})
-    sections = params.model_dump(mode="json", exclude={"version", "retrain", "custom"})
+    sections = params.model_dump(mode="json", exclude={"version", "directions", "retrain", "custom"})
     sections["data"] = params.data.model_dump(mode="json", exclude_defaults=True)
     for corpus in (corpus for split in SPLITS for corpus in sections["data"].get(split, [])):
         for file in corpus.get("files", []):

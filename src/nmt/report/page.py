@@ -2,13 +2,10 @@
 
 import base64
 import json
-from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from nmt.corpus.cleaning.counts import Amount
-from nmt.report import charts
+from nmt.report import charts, templates
 from nmt.report.charts import Line
 from nmt.report.facts import Facts
 from nmt.report.summary import SAMPLE_NOTE
@@ -18,13 +15,7 @@ from nmt.training.strategies import STRATEGIES
 
 
 def render_page(facts: Facts) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates.environment()
     environment.filters |= {
         "duration": duration,
         "size": size,

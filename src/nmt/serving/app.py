@@ -18,12 +18,14 @@ from nmt.serving import deepl, libretranslate, routes
 from nmt.serving.connections import Server, Uploads
 from nmt.serving.errors import RequestError, error_response
 from nmt.serving.glossaries import GlossaryStore
-from nmt.serving.models import Place, ServedModel
+from nmt.serving.models import ServedModel
 from nmt.serving.origins import OwnOriginOnly, is_loopback
 from nmt.serving.reception import KEY, Reception
 from nmt.serving.service import Service
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
+from nmt.system.units import size
+from nmt.translation.routes import Place
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -54,11 +56,19 @@ def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -
     return OwnOriginOnly(Reception(app, service, key, uploads), "" if key else host)
 
 
-def serve(places: list[Place], glossaries: GlossaryStore, host: str, port: int, device: str) -> None:
+def serve(
+    places: list[Place],
+    glossaries: GlossaryStore,
+    host: str,
+    port: int,
+    device: str,
+    int8: bool,
+    max_memory: float | None,
+) -> None:
     key = os.environ.get(KEY, "").strip() or None
     if not key and not is_loopback(host):
         raise NmtError(f"Other machines could reach {host}. Export {KEY} with a key that clients must send.")
-    service = Service([ServedModel(place, device) for place in places], glossaries)
+    service = Service([ServedModel(place, device, int8) for place in places], glossaries, max_memory)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
@@ -69,7 +79,7 @@ def serve(places: list[Place], glossaries: GlossaryStore, host: str, port: int, 
         ) from None
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("nmt.api").setLevel(logging.INFO)
-    pairs = ", ".join(f"{' → '.join(each.model.languages)} ({each.model.current.version})" for each in service.batchers)
+    pairs = ", ".join(map(str, service.models.values()))
     # uvicorn finishes the open requests on a signal and then raises it again, which would look like a failure.
     signal.signal(signal.SIGTERM, lambda *_: None)
     # No access log: users' text and keys may stand in an address.
@@ -77,6 +87,8 @@ def serve(places: list[Place], glossaries: GlossaryStore, host: str, port: int, 
     config = uvicorn.Config(app, log_level="warning", access_log=False, h11_max_incomplete_event_size=2**18)
     logging.getLogger("uvicorn.error").addFilter(_without_messages)
     say(f"Serving {pairs} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    if len(service.models) > 1:
+        say(f"Each model is loaded when it is first asked for, within {size(service.shelf.limit)} of memory.")
     service.restore_files()
     try:
         Server(config, uploads).run_on(listener)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from nmt.serving.errors import RequestError
 from nmt.serving.models import Loaded, ServedModel
+from nmt.system.cuda import decoder_workers
 from nmt.text.segment import text_of
 from nmt.text.units import Outcome, Unit
 from nmt.translation.glossary import Glossary
@@ -44,12 +45,15 @@ class Batcher:
         self._jobs: deque[_Job] = deque()
         self._arrived = threading.Condition()
         # With a batch for each of the decoder's workers, none waits for another's longer sentences.
-        self._lanes = model.current.engine.decoder.workers
+        self._lanes = decoder_workers(model.device)
         for _ in range(self._lanes):
             threading.Thread(target=self._work, daemon=True).start()
 
-    async def translate(self, units: list[Unit], loaded: Loaded, glossary: Glossary | None) -> list[Outcome]:
-        size = size_of(units)
+    async def translate(
+        self, units: list[Unit], loaded: Loaded, glossary: Glossary | None, is_document: bool = False
+    ) -> list[Outcome]:
+        """A document has only one part waiting at a time, and so leaves room for others."""
+        size = size_of(units[:PART_SEGMENTS] if is_document else units)
         if self.requests >= MAX_WAITING_REQUESTS or (
             self.characters and self.characters + size > MAX_WAITING_CHARACTERS
         ):

@@ -15,6 +15,7 @@ from nmt.serving.service import service_of
 from nmt.system.settings import as_list
 from nmt.text.languages import base, english_name
 from nmt.text.markup import Format, Syntax
+from nmt.translation.routes import ends
 
 router = APIRouter(tags=["DeepL"])
 NO_LIMIT = 10**12
@@ -65,16 +66,14 @@ class MultilingualFields(BaseModel):
 @router.get("/v2/translate", include_in_schema=False)
 async def translate(request: Request) -> Response:
     fields, service = fields_of(request, TranslateFields), service_of(request)
-    batcher = service.find(fields.source_lang, fields.target_lang, " ".join(fields.text))
+    route = service.find(fields.source_lang, fields.target_lang, " ".join(fields.text))
     ignored = frozenset(tag.strip().lower() for tags in fields.ignore_tags for tag in tags.split(","))
     syntax = Syntax(Format(fields.tag_handling or "text"), ignored_tags=ignored)
     glossary = (
-        service.glossaries.get(fields.glossary_id).dictionary(*batcher.model.languages).glossary
-        if fields.glossary_id
-        else None
+        service.glossaries.get(fields.glossary_id).dictionary(*ends(route)).glossary if fields.glossary_id else None
     )
-    results = await service.translate(request, batcher, fields.text, syntax, glossary)
-    source = _code(batcher.model.languages[0]).upper()
+    results = await service.translate(request, route, fields.text, syntax, glossary)
+    source = _code(route[0][0]).upper()
     translations = [
         {"detected_source_language": source, "text": result.text, "billed_characters": len(text)}
         for text, result in zip(fields.text, results, strict=True)
@@ -137,7 +136,7 @@ async def usage(request: Request) -> dict[str, int]:
 
 @router.get("/v2/glossary-language-pairs")
 async def glossary_language_pairs(request: Request) -> dict[str, Any]:
-    pairs = (batcher.model.languages for batcher in service_of(request).batchers)
+    pairs = service_of(request).pairs()
     return {
         "supported_languages": [
             {"source_lang": _code(source), "target_lang": _code(target)} for source, target in pairs

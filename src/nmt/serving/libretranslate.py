@@ -11,6 +11,7 @@ from nmt.serving.service import detect, service_of
 from nmt.system.settings import as_list
 from nmt.text.languages import english_name
 from nmt.text.markup import Format, Syntax
+from nmt.translation.routes import serves
 
 router = APIRouter(tags=["LibreTranslate"])
 
@@ -31,17 +32,16 @@ class DetectFields(BaseModel):
 async def translate(request: Request) -> Response:
     fields, service = fields_of(request, TranslateFields), service_of(request)
     texts, is_auto = as_list(fields.q), fields.source == "auto"
-    batcher = service.find(None if is_auto else fields.source, fields.target, " ".join(texts))
+    route = service.find(None if is_auto else fields.source, fields.target, " ".join(texts))
     answer: dict[str, list[Any]] = {
         "translatedText": [
-            each.text for each in await service.translate(request, batcher, texts, Syntax(Format(fields.format)))
+            each.text for each in await service.translate(request, route, texts, Syntax(Format(fields.format)))
         ]
     }
     if is_auto:
         found = map(detect, texts)
         answer["detectedLanguage"] = [
-            {"language": batcher.model.languages[0], "confidence": percent * batcher.model.serves(0, code)}
-            for code, percent in found
+            {"language": route[0][0], "confidence": percent * serves(route[0][0], code)} for code, percent in found
         ]
     return JSONResponse({key: values[0] for key, values in answer.items()} if isinstance(fields.q, str) else answer)
 
@@ -50,7 +50,7 @@ async def translate(request: Request) -> Response:
 @router.post("/languages", include_in_schema=False)
 async def languages(request: Request) -> list[dict[str, Any]]:
     service = service_of(request)
-    pairs = [batcher.model.languages for batcher in service.batchers]
+    pairs = service.pairs()
     return [
         {"code": code, "name": english_name(code), "targets": [target for source, target in pairs if source == code]}
         for code in dict.fromkeys(service.languages(0) + service.languages(1))

@@ -6,21 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmt.model.card import CARD
+from nmt.model.memories import find_memory
 from nmt.system.errors import NmtError
 from nmt.system.storage import file_state
-from nmt.text import languages
 from nmt.translation.engine import Engine
 from nmt.translation.ledgers import Ledger
+from nmt.translation.routes import Place, serves
 
 log = logging.getLogger("nmt.api")
-
-
-@dataclass(frozen=True)
-class Place:
-    links: tuple[Path, ...]
-    """Where the model may be. The first that exists counts."""
-    corrections: Path | None = None
-    int8: bool = False
+# What a loaded model takes, by the sizes of its files.
+BYTES_TO_SEARCH, WEIGHTS_FACTOR, MEMORY_FACTOR = 100e6, 1.5, 25
 
 
 @dataclass(frozen=True)
@@ -30,55 +25,71 @@ class Loaded:
 
 
 class ServedModel:
-    def __init__(self, place: Place, device: str = "auto") -> None:
-        self.place, self._device, self._lock = place, device, threading.RLock()
-        self._seen, self._plain = self._model_state(), self._load()
-        self.languages = self._plain.engine.languages
+    def __init__(self, place: Place, device: str = "auto", int8: bool = False) -> None:
+        self.place, self.device, self._int8, self._lock = place, device, int8, threading.RLock()
+        self.languages = place.languages()
         self.corrections = Ledger(place.corrections, self.languages) if place.corrections else None
+        self._seen: object = None
         self._seen_corrections: object = None
-        self.current = self._corrected(self._plain)
+        self._plain: Loaded | None = None
+        self.current: Loaded | None = None
+        """None while it is not loaded."""
+
+    def __str__(self) -> str:
+        return f"{' → '.join(self.languages)} ({self.version})"
+
+    @property
+    def version(self) -> str:
+        return loaded.version if (loaded := self.current) else self._model_state()[0].name
 
     def serves(self, side: int, tag: str) -> bool:
-        """Clients ask for EN-US or EN-GB as they please, so the region does not count."""
-        own = self.languages[side]
-        return languages.base(tag) == languages.base(own) and (
-            languages.script(tag) == languages.script(own) or bool(languages.match(tag, own))
+        return serves(self.languages[side], tag)
+
+    def bytes_needed(self) -> float:
+        folder = self._model_state()[0]
+        weights, memory = (
+            path.stat().st_size if path and path.exists() else 0 for path in (folder / "model.bin", find_memory(folder))
         )
+        return BYTES_TO_SEARCH + WEIGHTS_FACTOR * weights + MEMORY_FACTOR * memory
+
+    def load(self, only_if_loaded: bool = False) -> None:
+        self._seen = state = self._model_state()
+        engine = Engine.load(state[0], self.device, int8=self._int8)
+        if not all(self.serves(*each) for each in enumerate(engine.languages)):
+            raise NmtError(f"The new model translates {' → '.join(engine.languages)}.")
+        engine.memory.near(["warm"])  # builds the index now, and not during a request
+        with self._lock:
+            if self.current or not only_if_loaded:
+                plain = Loaded(engine, state[0].name)
+                self._plain, self.current = plain, self._corrected(plain)
+
+    def unload(self) -> None:
+        with self._lock:
+            self._plain = self.current = None
 
     def refresh(self) -> None:
         """Load a new version, or corrections that were written by hand. Whatever fails, the old state keeps serving."""
         try:
-            if (state := self._model_state()) != self._seen:
-                self._seen, loaded = state, self._load()
-                text = loaded.engine.decoder.card.text
-                if not (self.serves(0, text.source_lang) and self.serves(1, text.target_lang)):
-                    raise NmtError(f"The new model translates {text.source_lang} → {text.target_lang}.")
-                with self._lock:
-                    self._plain, self.current = loaded, self._corrected(loaded)
-                log.info("Now serving %s.", loaded.version)
+            if self.current and self._model_state() != self._seen:
+                self.load(only_if_loaded=True)
+                log.info("Now serving %s.", self.version)
             with self._lock:
-                if self.corrections and self.corrections.state() != self._seen_corrections:
+                if self._plain and self.corrections and self.corrections.state() != self._seen_corrections:
                     self.current = self._corrected(self._plain, self.current)
         except Exception as error:
             cause = error if isinstance(error, NmtError | OSError) else f"{type(error).__name__}."  # which has no text
-            log.warning("%s %s goes on serving.", cause, self.current.version)
+            log.warning("%s %s goes on serving.", cause, self.version)
 
     def correct(self, source: str, target: str) -> None:
         """An empty target withdraws the source's correction."""
         assert self.corrections
         with self._lock:
             self.corrections.put([(source, target)])
-            self.current = self._corrected(self._plain, self.current)
+            self.current = self._plain and self._corrected(self._plain, self.current)
 
     def _model_state(self) -> tuple[Path, tuple[int, ...]]:
-        folder = next((link for link in self.place.links if link.exists()), self.place.links[-1]).resolve()
+        folder = self.place.link().resolve()
         return folder, file_state(folder / CARD)
-
-    def _load(self) -> Loaded:
-        folder = self._model_state()[0]
-        engine = Engine.load(folder, self._device, int8=self.place.int8)
-        engine.memory.near(["warm"])  # builds the index now, and not during a request
-        return Loaded(engine, folder.name)
 
     def _corrected(self, plain: Loaded, earlier: Loaded | None = None) -> Loaded:
         if not self.corrections:

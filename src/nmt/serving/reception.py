@@ -44,7 +44,7 @@ class Reception:
                 route = getattr(scope.get("route"), "path", "other")
                 self.service.requests.labels(route, message["status"]).inc()
                 self.service.seconds.labels(route).observe(time.perf_counter() - started)
-                serving = ",".join(batcher.model.current.version for batcher in self.service.batchers)
+                serving = ",".join(model.version for model in self.service.models.values())
                 MutableHeaders(scope=message)["X-NMT-Version"] = quote(getattr(request.state, "version", serving), ",")
             await send(message)
 

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from starlette.responses import HTMLResponse
 
 from nmt.formats.ledger import identity
+from nmt.model.card import ModelCard
 from nmt.serving.errors import RequestError
 from nmt.serving.models import ServedModel
 from nmt.serving.reception import documented, fields_of
@@ -29,6 +30,7 @@ from nmt.text.units import Outcome, Unit
 from nmt.translation.checks import string_fault
 from nmt.translation.documents import Summary, translate_file
 from nmt.translation.ledgers import Ledger
+from nmt.translation.routes import ends
 
 router = APIRouter(tags=["nmt"])
 PAGE = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
@@ -82,23 +84,26 @@ async def metrics(request: Request) -> Response:
 
 @router.get("/models")
 async def models(request: Request) -> list[dict[str, Any]]:
-    return [
-        {
-            "source_lang": model.languages[0],
-            "target_lang": model.languages[1],
-            "name": " → ".join(map(english_name, model.languages)),
-            "version": model.current.version,
-            "takes_corrections": bool(model.corrections),
+    """Every pair that is translated. One without a model of its own goes through the language `via`."""
+    service, listed = service_of(request), []
+    for route in service.routes:
+        (source, target), used = ends(route), [service.models[pair] for pair in route]
+        entry = {
+            "source_lang": source,
+            "target_lang": target,
+            "name": " → ".join(map(english_name, (source, *(pair[1] for pair in route)))),
+            "version": ",".join(model.version for model in used),
+            "takes_corrections": len(route) == 1 and bool(used[0].corrections),
         }
-        for model in (batcher.model for batcher in service_of(request).batchers)
-    ]
+        listed.append(entry | ({"via": route[0][1]} if route[1:] else {}))
+    return listed
 
 
 @router.get("/corrections")
 async def list_corrections(request: Request, source_lang: str = "", target_lang: str = "") -> list[dict[str, str]]:
     """The corrections that are in force, the newest last. The languages narrow the list down."""
     listed = []
-    for model in (batcher.model for batcher in service_of(request).batchers):
+    for model in service_of(request).models.values():
         is_asked_for = all(model.serves(side, tag) for side, tag in enumerate((source_lang, target_lang)) if tag)
         if model.corrections and is_asked_for:
             pair = {"source_lang": model.languages[0], "target_lang": model.languages[1]}
@@ -119,7 +124,7 @@ async def correct(request: Request) -> dict[str, str]:
             raise RequestError(400, f"Parameter '{name}' is empty. DELETE /corrections withdraws a correction.")
         pairs_of(codes_of(Syntax().parse(side)))  # what cannot be parsed must not reach the file
     if fault := string_fault(
-        fields.source, fields.target, Syntax(patterns=model.current.engine.memory.preparation.patterns)
+        fields.source, fields.target, Syntax(patterns=tuple(ModelCard.of(model.place.link()).engine.patterns))
     ):
         raise RequestError(400, f"This correction would break its string: {fault}.")
     await asyncio.to_thread(model.correct, fields.source, fields.target)
@@ -139,10 +144,13 @@ async def withdraw(request: Request) -> dict[str, str]:
 
 
 def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
-    model = service_of(request).find(pair.source_lang, pair.target_lang).model
+    first, *second = service_of(request).find(pair.source_lang, pair.target_lang)
+    if second:
+        raise RequestError(409, f"This pair is translated through {first[1]}. Correct one of its two directions.")
+    model = service_of(request).models[first]
     if not model.corrections:
         raise RequestError(409, "This model is served without its project, so a correction has no place to be kept.")
-    request.state.version = model.current.version
+    request.state.version = model.version
     return model, model.corrections
 
 
@@ -150,18 +158,14 @@ def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
 async def translate_sentences(request: Request) -> list[list[dict[str, Any]]]:
     """For each line of the text, its sentences with their translations, origins and warnings."""
     fields, service, syntax = fields_of(request, Text), service_of(request), Syntax()
-    batcher = service.find(fields.source_lang, fields.target_lang)
+    route = service.find(fields.source_lang, fields.target_lang)
     if len(fields.text) > MAX_CHARACTERS:
         raise RequestError(413, f"A text may have {MAX_CHARACTERS:,} characters. Send it as a file.")
     lines = [
-        [
-            syntax.render(parts).strip()
-            for parts in sentences.sentences(syntax.parse(line), batcher.model.languages[0])
-            if parts
-        ]
+        [syntax.render(parts).strip() for parts in sentences.sentences(syntax.parse(line), route[0][0]) if parts]
         for line in fields.text.splitlines()
     ]
-    results = iter(await service.translate(request, batcher, [source for line in lines for source in line], syntax))
+    results = iter(await service.translate(request, route, [source for line in lines for source in line], syntax))
     return [[{"source": source, **asdict(next(results))} for source in line] for line in lines]
 
 
@@ -169,22 +173,20 @@ async def translate_sentences(request: Request) -> list[list[dict[str, Any]]]:
 async def translate_document(request: Request, name: str, source_lang: str, target_lang: str) -> Response:
     """The body is a file, whose `name` tells its format. The answer is its translation."""
     service, loop, summary = service_of(request), asyncio.get_running_loop(), Summary()
-    batcher = service.find(source_lang, target_lang)
-    loaded = batcher.model.current
-    request.state.version = loaded.version
+    route = service.find(source_lang, target_lang)
     if _documents.locked():
         raise RequestError(429, "Other documents are being translated. Try again shortly.")
+    is_over = asyncio.Event()
 
-    is_over = False
-
-    async def translate_part(units: list[Unit]) -> list[Outcome]:
-        if is_over:  # the client has left, but a thread cannot be cancelled from outside
-            raise asyncio.CancelledError
-        return await service.translate_units(batcher, units, loaded)
+    async def while_wanted(units: list[Unit]) -> list[Outcome]:
+        """A thread cannot be cancelled from outside when its client leaves."""
+        work = asyncio.ensure_future(service.translate_units(request, route, units, is_document=True))
+        watch = asyncio.ensure_future(is_over.wait())
+        watch.add_done_callback(lambda _: work.cancel())
+        return await work
 
     def translate(units: list[Unit]) -> list[Outcome]:
-        parts = (translate_part(units[start : start + 64]) for start in range(0, len(units), 64))
-        return [result for part in parts for result in asyncio.run_coroutine_threadsafe(part, loop).result()]
+        return asyncio.run_coroutine_threadsafe(while_wanted(units), loop).result()
 
     async with _documents:
         # A note may quote the document, so it goes to the client and not to the log.
@@ -193,9 +195,9 @@ async def translate_document(request: Request, name: str, source_lang: str, targ
             file.flush()
             try:
                 content = await asyncio.to_thread(
-                    translate_file, Path(file.name), name, batcher.model.languages, translate, summary
+                    translate_file, Path(file.name), name, ends(route), translate, summary
                 )
             finally:
-                is_over = True
+                is_over.set()
     headers = {"X-NMT-Summary": str(summary), "X-NMT-Notes": quote(" ".join(notes)[:1000])}
     return Response(content, headers=headers, media_type="application/octet-stream")

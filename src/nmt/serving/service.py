@@ -10,23 +10,29 @@ from starlette.requests import Request
 from nmt.serving.batching import Batcher, size_of
 from nmt.serving.errors import RequestError
 from nmt.serving.glossaries import GlossaryStore
-from nmt.serving.models import Loaded, ServedModel
+from nmt.serving.models import ServedModel
+from nmt.serving.shelf import Shelf
 from nmt.system.errors import NmtError
-from nmt.text.languages import base, match
+from nmt.text.languages import base
 from nmt.text.markup import Syntax
 from nmt.text.units import Outcome, Unit
 from nmt.translation.engine import Translation
 from nmt.translation.glossary import Glossary
+from nmt.translation.routes import Pair, Route, all_routes, combined, ends, fitting, onward, outward
 
 MAX_TEXTS, MAX_CHARACTERS = 1000, 100_000  # in one request
 SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Service:
-    def __init__(self, models: list[ServedModel], glossaries: GlossaryStore) -> None:
-        if len({model.languages for model in models}) < len(models):
+    def __init__(self, models: list[ServedModel], glossaries: GlossaryStore, max_memory: float | None = None) -> None:
+        self.models = {model.languages: model for model in models}
+        if len(self.models) < len(models):
             raise NmtError("Two of these models have the same languages. Serve them on different ports.")
-        self.batchers, self.glossaries = list(map(Batcher, models)), glossaries
+        self.routes, self.shelf = all_routes(self.models), Shelf(models, max_memory)
+        if len(models) == 1:  # it will be asked for, and a fault shows best now
+            models[0].load()
+        self._batchers, self.glossaries = {model.languages: Batcher(model) for model in models}, glossaries
         self.characters = 0
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -36,67 +42,74 @@ class Service:
             "nmt_segments", "Segments translated", ["pair", "origin", "version"], registry=self.registry
         )
         waiting = Gauge("nmt_waiting_characters", "Text that waits or is being translated", registry=self.registry)
-        waiting.set_function(lambda: sum(batcher.characters for batcher in self.batchers))
+        waiting.set_function(lambda: sum(batcher.characters for batcher in self._batchers.values()))
         self.stopped = threading.Event()
         threading.Thread(target=self._follow, daemon=True).start()
 
     def _follow(self) -> None:
         while not self.stopped.wait(SECONDS_BETWEEN_LOOKS):
-            for batcher in self.batchers:
-                batcher.model.refresh()
+            for model in self.models.values():
+                model.refresh()
 
     def restore_files(self) -> None:
         """Give the projects' files back what git has taken from them."""
         with suppress(NmtError, OSError):  # the next client that asks for them is told
             self.glossaries.all()
-            for corrections in filter(None, (batcher.model.corrections for batcher in self.batchers)):
+            for corrections in filter(None, (model.corrections for model in self.models.values())):
                 corrections.read()
 
-    def languages(self, side: int) -> list[str]:
-        return list(dict.fromkeys(batcher.model.languages[side] for batcher in self.batchers))
+    def pairs(self) -> list[Pair]:
+        return list(map(ends, self.routes))
 
-    def find(self, source: str | None, target: str, text: str = "") -> Batcher:
-        """Without a source language, it is told from the text where several models have this target."""
-        found = [
-            each
-            for each in self.batchers
-            if each.model.serves(1, target) and (not source or each.model.serves(0, source))
-        ]
-        if not found:
-            pairs = ", ".join(" → ".join(each.model.languages) for each in self.batchers)
+    def languages(self, side: int) -> list[str]:
+        return list(dict.fromkeys(pair[side] for pair in self.pairs()))
+
+    def find(self, source: str | None, target: str, text: str = "") -> Route:
+        """Without a source language, it is told from the text where several have this target."""
+        if not (found := fitting(self.routes, source, target)):
+            pairs = ", ".join(map(" → ".join, self.models))
             raise RequestError(
                 400,
                 f"The languages {(source or 'auto')[:20]} → {target[:20]} are not supported. This server has {pairs}.",
             )
-        source = source or (detect(text)[0] if len(found) > 1 else "")
-        return max(
-            found,
-            key=lambda each: (
-                each.model.serves(0, source),
-                match(target, each.model.languages[1]),
-                match(source, each.model.languages[0]),
-            ),
-        )
+        detected = detect(text)[0] if not source and len(found) > 1 else ""
+        return ((detected and fitting(found, detected, target)) or found)[0]
 
     async def translate(
-        self, request: Request, batcher: Batcher, texts: list[str], syntax: Syntax, glossary: Glossary | None = None
+        self, request: Request, route: Route, texts: list[str], syntax: Syntax, glossary: Glossary | None = None
     ) -> list[Translation]:
         if len(texts) > MAX_TEXTS or sum(map(len, texts)) > MAX_CHARACTERS:
             raise RequestError(
                 413, f"A request may have {MAX_TEXTS:,} texts and {MAX_CHARACTERS:,} characters. Send it in parts."
             )
-        units, loaded = [Unit.of(text, syntax) for text in texts], batcher.model.current
-        request.state.version = loaded.version
-        outcomes = await self.translate_units(batcher, units, loaded, glossary)
+        outcomes = await self.translate_units(request, route, [Unit.of(text, syntax) for text in texts], glossary)
         return [Translation.of(outcome, text, syntax) for outcome, text in zip(outcomes, texts, strict=True)]
 
     async def translate_units(
-        self, batcher: Batcher, units: list[Unit], loaded: Loaded, glossary: Glossary | None = None
+        self,
+        request: Request,
+        route: Route,
+        units: list[Unit],
+        glossary: Glossary | None = None,
+        is_document: bool = False,
     ) -> list[Outcome]:
-        outcomes = await batcher.translate(units, loaded, glossary)
+        versions = []
+
+        async def through(pair: Pair, units: list[Unit], glossary: Glossary | None) -> list[Outcome]:
+            async with self.shelf.using(self.models[pair]) as loaded:
+                versions.append(loaded.version)
+                request.state.version = ",".join(versions)
+                return await self._batchers[pair].translate(units, loaded, glossary, is_document)
+
+        if len(route) == 1:
+            outcomes = await through(route[0], units, glossary)
+        else:  # the first model puts a client's terms in, and the second leaves them as they are
+            first = await through(route[0], outward(units), glossary)
+            kept = Glossary((target, target) for _, target in glossary.entries) if glossary else None
+            outcomes = combined(first, await through(route[1], onward(units, first), kept))
         self.characters += size_of(units)
         for outcome in outcomes:
-            self._segments.labels("-".join(batcher.model.languages), outcome.origin, loaded.version).inc()
+            self._segments.labels("-".join(ends(route)), outcome.origin, request.state.version).inc()
         return outcomes
 
 

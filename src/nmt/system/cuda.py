@@ -57,3 +57,8 @@ def ctranslate2_placement(device: str) -> dict[str, Any]:
     if gpus:
         return {"device": "cuda", "device_index": list(range(gpus)), "intra_threads": 1}
     return {"device": "cpu", "inter_threads": machine.core_count(), "intra_threads": 1}
+
+
+def decoder_workers(device: str) -> int:
+    placement = ctranslate2_placement(device)
+    return int(placement.get("inter_threads") or len(placement["device_index"]))

@@ -23,8 +23,8 @@ class MissingError(NmtError):
 
 @contextmanager
 def blaming(place: str) -> Iterator[None]:
-    """Put the place before the message of an error in the block."""
+    """Put the place before the message of an error in the block. An empty one adds nothing."""
     try:
         yield
     except NmtError as error:
-        raise type(error)(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}" if place else str(error)) from None

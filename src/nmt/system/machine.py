@@ -3,7 +3,12 @@
 import math
 import os
 import platform
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
+
+CORES = "NMT_CORES"  # a direction's share of the cores, while others run beside it
 
 
 def cores() -> list[int]:
@@ -15,11 +20,23 @@ def cores() -> list[int]:
 
 def core_count() -> int:
     """How many CPUs this process can keep busy: a container's quota may allow fewer than it sees."""
-    try:
+    limits = [len(cores()), *([int(os.environ[CORES])] if CORES in os.environ else [])]
+    with suppress(OSError, ValueError):
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-    except (OSError, ValueError):
-        return len(cores())
-    return min(len(cores()), math.ceil(quota / period))
+        limits.append(math.ceil(quota / period))
+    return min(limits)
+
+
+def total_memory() -> int:
+    """In bytes, within a container's limit."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def free_memory() -> int:
+    return min(total_memory(), psutil.virtual_memory().available)
 
 
 def _cpu_facts() -> dict[str, str]:

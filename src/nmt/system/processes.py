@@ -29,6 +29,12 @@ def child_environment() -> dict[str, str]:
     }
 
 
+def dvc_arguments() -> list[str]:
+    """The command lines of the DVC processes that this one runs under."""
+    lines = (parent.cmdline() for parent in psutil.Process().parents())
+    return [word for line in lines if any(Path(each).name == "dvc" for each in line[:4]) for word in line]
+
+
 def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -1,5 +1,6 @@
 """What a file holds for translation, and what the engine makes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 from nmt.text.markup import Format, Syntax
 from nmt.text.segment import Parts
 
-Origin = Literal["memory", "match", "model"]
+Origin = Literal["memory", "match", "model", "pivot"]
 
 
 class State(Enum):
@@ -82,6 +83,10 @@ class Outcome:
             "memory": "adapted from the translation memory",
             "match": f"machine translation with a {self.match or 0:.0%} match",
             "model": "machine translation",
+            "pivot": "machine translation through a third language",
         }
         notes = self.warnings if self.is_approved or self.is_source else [origins[self.origin], *self.warnings]
         return [" ".join(note.split()) for note in notes]
+
+
+Translate = Callable[[list[Unit]], list[Outcome]]

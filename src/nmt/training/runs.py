@@ -104,11 +104,14 @@ def publish(folder: Path, published: Path) -> None:
     (folder / FINISHED).touch()
 
 
-def set_aside(project: Project, params: Params) -> None:
-    """Before DVC deletes the published checkpoints, keep them for a run that may go on from them."""
+def set_aside(project: Project, params: Params, is_renamed: bool) -> None:
+    """Before DVC deletes the published checkpoints, keep them for a run that may go on from them.
+
+    DVC also runs a stage again that has a new name, as when a project gets its second direction.
+    """
     with suppress(NmtError, FileNotFoundError, IndexError):
         checkpoints, name = checkpoints_in(project.checkpoints), (project.checkpoints / FAMILY).read_text()
-        if name.replace("-", "").isalnum() and checkpoints[-1].state().train != params.train:
+        if name.replace("-", "").isalnum() and (is_renamed or checkpoints[-1].state().train != params.train):
             with atomic_folder(project.runs / f"{name}-published") as scratch:
                 _link(checkpoints, scratch)
                 if project.usage.exists():

@@ -115,7 +115,8 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
         if memory:  # `tune` finds it in data/clean
             ModelCard.load(selected / CARD).model_copy(update={"memory": crc32(memory)}).save(selected / CARD)
         if params.engine.glossary:
-            Glossary.read(project.users_path(params.engine.glossary), params.data.languages).save(selected / GLOSSARY)
+            path = project.users_path(params.engine.glossary)
+            Glossary.read(path, params.data.languages, params.shares_glossary).save(selected / GLOSSARY)
         tune(selected, sources, references, params.score.tokenize, params.cluster.device)
     why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
     reason = (

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +14,10 @@ from nmt.formats.unpack import CorpusFile, is_hidden
 from nmt.system.errors import NmtError
 from nmt.system.units import counted
 from nmt.text.segment import plain
-from nmt.text.units import Outcome, Unit
+from nmt.text.units import Outcome, Translate, Unit
 
 MAX_BYTES = 100 * 2**20
 LOW_CONFIDENCE = 0.5
-Translate = Callable[[list[Unit]], list[Outcome]]
 
 
 @dataclass
@@ -92,17 +91,19 @@ def _encoded(text: str, source: TextFile, has_references: bool) -> bytes:
         return text.encode()
 
 
-def planned_outputs(inputs: list[Path], output: Path, skipped: list[Path]) -> Iterator[tuple[Path, Path]]:
-    """Each file with its place under `output`. Files of other formats in a folder are listed in `skipped`."""
+def planned_outputs(
+    inputs: list[Path], output: Path, skipped: list[Path], others: Sequence[Path] = ()
+) -> Iterator[tuple[Path, Path]]:
+    """Each file with its place under `output`. Files of other formats in a folder are listed in `skipped`.
+
+    `others` are the outputs of other languages, which are no input either.
+    """
     for given in inputs:
         if not given.is_dir():
             yield given, _translated_name(output / given.name)
-        has_output_inside = not given.resolve().is_relative_to(output.resolve())
+        outputs = [each.resolve() for each in (output, *others) if not given.resolve().is_relative_to(each.resolve())]
         for path in sorted(given.rglob("*")):
-            relative, is_output = (
-                path.relative_to(given),
-                has_output_inside and path.resolve().is_relative_to(output.resolve()),
-            )
+            relative, is_output = path.relative_to(given), any(map(path.resolve().is_relative_to, outputs))
             if path.is_file() and not is_hidden(relative.as_posix()) and not is_output:
                 if path.suffix.lower() in known_documents():
                     yield path, _translated_name(output / relative)

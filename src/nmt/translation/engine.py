@@ -8,15 +8,14 @@ from typing import Self
 
 import polars as pl
 
-from nmt.model.card import CARD
+from nmt.model.card import ModelCard
 from nmt.model.memories import find_memory
-from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.text import icu, languages, sentences
 from nmt.text.access_keys import put_access_key
 from nmt.text.markup import Syntax
 from nmt.text.segment import Code, Parts, codes_of, joined, plain, stripped, text_of
-from nmt.text.units import Origin, Outcome, Unit
+from nmt.text.units import Origin, Outcome, Translate, Unit
 from nmt.translation import confidence, recall
 from nmt.translation.checks import string_fault
 from nmt.translation.decoder import Decoder, Query
@@ -34,7 +33,7 @@ MEMORY_HINT = "`dvc pull` fetches it in a clone, and `nmt models export --with-m
 class Translation:
     text: str
     origin: Origin
-    """`memory` if all of it came from a memory, and `match` if a memory helped."""
+    """`memory` if all of it came from a memory, `match` if a memory helped, and `pivot` if two models did it."""
     match: float | None
     """The similarity of the closest segment in the memory, or null if none is close."""
     confidence: float
@@ -44,6 +43,13 @@ class Translation:
     def of(cls, outcome: Outcome, line: str, syntax: Syntax) -> Self:
         text = line if outcome.is_source else syntax.render(outcome.parts, line)
         return cls(text, outcome.origin, outcome.match, outcome.confidence, outcome.warnings)
+
+
+def translate_lines(translate: Translate, lines: Sequence[str], syntax: Syntax) -> list[Translation]:
+    distinct = list(dict.fromkeys(lines))
+    outcomes = translate([Unit.of(line, syntax) for line in distinct])
+    done = {line: Translation.of(each, line, syntax) for line, each in zip(distinct, outcomes, strict=True)}
+    return [done[line] for line in lines]
 
 
 @dataclass(frozen=True)
@@ -69,8 +75,7 @@ class Engine:
         """A model with its own memory and glossary."""
         # Resolved once, so that all files are of one version even if the production link moves meanwhile.
         resolved = folder.resolve()
-        if not (resolved / CARD).is_file():
-            raise NmtError(f"{folder} holds no model. Train one with `dvc repro`, or fetch it with `dvc pull`.")
+        ModelCard.of(folder)
         decoder = Decoder(resolved, device, beam_size, int8)
         memory = Memory(Preparation(decoder.card.text.normalize, (*patterns, *decoder.card.engine.patterns)))
         if with_memory and (path := find_memory(resolved)):
@@ -80,13 +85,15 @@ class Engine:
         engine = cls(decoder, memory, Glossary())
         return engine.with_files(glossaries=[resolved / GLOSSARY]) if (resolved / GLOSSARY).exists() else engine
 
-    def with_files(self, memories: Sequence[Path] = (), glossaries: Sequence[Path] = ()) -> Self:
-        """Of each kind, the last outranks the others."""
+    def with_files(
+        self, memories: Sequence[Path] = (), glossaries: Sequence[Path] = (), is_shared: bool = False
+    ) -> Self:
+        """Of each kind, the last outranks the others. Files that directions share have to state their languages."""
         memory, glossary = self.memory, self.glossary
         for path in memories:
-            memory = memory.with_file(path, self.languages)
+            memory = memory.with_file(path, self.languages, is_shared)
         for path in glossaries:
-            glossary = glossary.joined(Glossary.read(path, self.languages))
+            glossary = glossary.joined(Glossary.read(path, self.languages, is_shared))
         return replace(self, memory=memory, glossary=glossary)
 
     @property
@@ -94,10 +101,7 @@ class Engine:
         return self.decoder.card.text.source_lang, self.decoder.card.text.target_lang
 
     def translate(self, lines: Sequence[str], syntax: Syntax | None = None) -> list[Translation]:
-        syntax, distinct = syntax or Syntax(), list(dict.fromkeys(lines))
-        outcomes = self.translate_units([Unit.of(line, syntax) for line in distinct])
-        done = {line: Translation.of(each, line, syntax) for line, each in zip(distinct, outcomes, strict=True)}
-        return [done[line] for line in lines]
+        return translate_lines(self.translate_units, lines, syntax or Syntax())
 
     def translate_units(self, units: Sequence[Unit]) -> list[Outcome]:
         own = self.memory.preparation.patterns

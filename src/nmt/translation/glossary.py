@@ -64,10 +64,10 @@ class Glossary:
         self._longest = max(map(len, self._by_words), default=0)
 
     @classmethod
-    def read(cls, path: Path, languages: tuple[str, str]) -> Self:
+    def read(cls, path: Path, languages: tuple[str, str], is_shared: bool = False) -> Self:
         return cls(
             pair
-            for chunk in read_file(path, languages, needs_targets=False)
+            for chunk in read_file(path, languages, needs_targets=False, is_shared=is_shared)
             for pair in chunk.select("source", "target").iter_rows()
         )
 

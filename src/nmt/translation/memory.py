@@ -156,10 +156,10 @@ class Memory:
         table = MemoryTable(entries.select(*_SCHEMA, pl.exclude(_SCHEMA)), is_shipped)
         return replace(self, tables=(*self.tables, table))
 
-    def with_file(self, path: Path, languages: tuple[str, str]) -> Self:
+    def with_file(self, path: Path, languages: tuple[str, str], is_shared: bool = False) -> Self:
         if path.name == CORRECTIONS and path.is_file():
             return self.corrected(Ledger(path, languages).read())
-        return self.with_entries(entries_of(read_file(path, languages), self.preparation))
+        return self.with_entries(entries_of(read_file(path, languages, is_shared=is_shared), self.preparation))
 
     def corrected(self, corrections: Mapping[str, Entry], earlier: "Memory | None" = None) -> Self:
         """With today's corrections in place of those that the model was trained with.

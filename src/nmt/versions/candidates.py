@@ -18,7 +18,7 @@ from nmt.versions.gate import Judgement, judge
 from nmt.versions.git import Git
 from nmt.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
 from nmt.versions.tags import Tags
-from nmt.versions.workspace import results
+from nmt.versions.workspace import own_results
 
 
 def current_registry(project: Project) -> Registry:
@@ -35,11 +35,11 @@ def current_registry(project: Project) -> Registry:
     return registry
 
 
-def candidate_changes(params: Params, start: Version | None) -> dict[str, Any]:
+def candidate_changes(project: Project, params: Params, start: Version | None) -> dict[str, Any]:
     """How a candidate's parameters differ from the project's."""
     changes: dict[str, Any] = {"clean.held_out.gate": params.clean.held_out.gate or GATE_SHARE}
     if start:
-        changes["warm_start.model"] = str(start.folder(Project()))
+        changes["warm_start.model"] = str(start.folder(project.relative))
         changes |= {"warm_start.revision": None, "warm_start.sha256": None}
         changes["train.two_way_steps"] = 0
         for name in ("max_steps", "warmup_steps", "checkpoint_every"):
@@ -103,7 +103,7 @@ def _record(project: Project, run: Project, name: str, judgement: Judgement, fin
         steps=metrics["train"]["steps"],
         pairs={each.name: each.kept.pairs for each in CleanManifest.load(run.clean / MANIFEST).corpora},
         fingerprint=fingerprint,
-        commit=git.commit_files(results(run) | dvc_settings(project), f"Record the candidate {name}"),
+        commit=git.commit_files(own_results(run) | dvc_settings(project), f"Record the candidate {name}"),
     )
-    Tags(git).set(name, version.commit)
+    Tags.of(project).set(name, version.commit)
     return version

@@ -18,36 +18,35 @@ from nmt.versions.registry import Registry
 from nmt.versions.store import restored_mark
 from nmt.versions.tags import Tags
 
-WORKING_FILES = [str(path) for path in (Project().raw, Project().shuffled, Project().tokenized, Project().checkpoints)]
 HINT = "`dvc gc -w --all-tags --all-experiments` frees them; on a shared cache, name the other projects with `-p`."
 
 
 def free_expired(project: Project, registry: Registry) -> None:
-    git = Git(project.root)
-    present = Tags(git).all()
+    tags, names = Tags.of(project), project.relative
+    present, working = tags.all(), [names.raw, names.shuffled, names.tokenized, names.checkpoints]
     expired = [version for version in registry.versions if not version.kept and version.name in present]
     if not expired:
         return
     for version in expired:
         uninstall(version.folder(project))
-        Tags(git).delete(version.name)
-    names = ", ".join(version.name for version in expired)
+        tags.delete(version.name)
+    listed = f"{project.direction} {', '.join(version.name for version in expired)}".strip()
     try:
         with Repo(str(project.root)) as repo:
             _check_cache_is_private(repo, project)
             own: set[str] = set()
-            needed = _referenced(repo, git)
+            needed = _referenced(repo, tags.git)
             for version in expired:
                 with repo.switch(version.commit):
                     for output in repo.index.outs:
-                        is_own = output.def_path in WORKING_FILES and not restored_mark(project, version).exists()
+                        is_own = Path(output.def_path) in working and not restored_mark(project, version).exists()
                         (own if is_own else needed).update(_objects(output.get_used_objs(force=True)))
             for name in own - needed:
                 Path(repo.cache.local.oid_to_path(name)).unlink(missing_ok=True)
     except Exception as error:  # whatever went wrong, nothing is proved
-        say(f"{names} expired, but all files stay in DVC's cache: {str(error).rstrip('.')}. {HINT}")
+        say(f"{listed} expired, but all files stay in DVC's cache: {str(error).rstrip('.')}. {HINT}")
     else:
-        say(f"{names} expired. The selected model, the clean text and the reports stay in DVC's cache: {HINT}")
+        say(f"{listed} expired. The selected model, the clean text and the reports stay in DVC's cache: {HINT}")
 
 
 def _check_cache_is_private(repo: Repo, project: Project) -> None:

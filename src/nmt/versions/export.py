@@ -7,7 +7,6 @@ from nmt.model.card import CARD
 from nmt.model.memories import MEMORY, find_memory
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
-from nmt.system.storage import new_folder
 from nmt.translation.engine import Engine
 from nmt.translation.ledgers import Ledger
 
@@ -15,21 +14,13 @@ from nmt.translation.ledgers import Ledger
 def export(project: Project, model: Path, folder: Path, with_memory: bool) -> int:
     """Returns the number of pairs that the folder has as its memory, today's corrections included."""
     engine = Engine.load(model, "cpu", with_memory=with_memory)
-    if folder.resolve().is_relative_to(engine.decoder.folder):
-        raise NmtError(f"{folder} lies inside the model. Name a folder outside it.")
     if with_memory and engine.decoder.card.memory is not None and not find_memory(engine.decoder.folder):
         raise NmtError(f"The memory of {model} is missing. Fetch it with `dvc pull`, or leave out --with-memory.")
     corrections = Ledger(project.corrections, engine.languages).read() if with_memory else {}
     entries = engine.memory.corrected(corrections).entries()
-    with new_folder(folder) as scratch:
-        shutil.copytree(
-            engine.decoder.folder,
-            scratch,
-            ignore=shutil.ignore_patterns(MEMORY),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
-        engine.decoder.card.model_copy(update={"memory": None}).save(scratch / CARD)
-        if len(entries):
-            entries.write_parquet(scratch / MEMORY)
+    ignored = shutil.ignore_patterns(MEMORY)
+    shutil.copytree(engine.decoder.folder, folder, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    engine.decoder.card.model_copy(update={"memory": None}).save(folder / CARD)
+    if len(entries):
+        entries.write_parquet(folder / MEMORY)
     return len(entries)

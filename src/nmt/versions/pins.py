@@ -17,6 +17,7 @@ from ruamel.yaml import YAML
 from nmt.project.layout import Project
 from nmt.system.storage import atomic_path, remove
 from nmt.versions.git import Git
+from nmt.versions.graph import FOLDER_IN_GRAPH
 from nmt.versions.registry import Version
 
 FOLDER = ".dir"  # ends the name of an object that lists a folder's files
@@ -34,8 +35,15 @@ def _outputs(project: Project, version: Version) -> dict[str, str]:
 
 def stored_outputs(project: Project, version: Version) -> dict[str, str]:
     """Those that must be somewhere. An output with options in dvc.yaml may be kept out of the cache or the remote."""
-    listed = [entry for stage in _stages(project, version, "dvc.yaml") for entry in stage.get("outs", [])]
-    return {path: name for path, name in _outputs(project, version).items() if path in listed}
+    entries = (
+        entry for stage in _stages(project, version, "dvc.yaml") for entry in stage.get("do", stage).get("outs", [])
+    )
+    listed = {
+        Path(project.folder, FOLDER_IN_GRAPH.sub("", each)) if FOLDER_IN_GRAPH.match(each) else Path(each)
+        for each in entries
+        if isinstance(each, str)
+    }
+    return {path: name for path, name in _outputs(project, version).items() if Path(path) in listed}
 
 
 def _with_members(store: Any, name: str) -> set[str]:

@@ -1,7 +1,8 @@
 """The list of all candidates, and which of them is in production. It lives in git, under tags.
 
 Each change makes a tag `nmt/registry-N` with a higher number, and the highest counts. No tag ever moves, so
-pushing needs no force. The tag `nmt/vN` names a commit with a version's params.yaml and dvc.lock.
+pushing needs no force. The tag `nmt/vN` names a commit with a version's params.yaml and dvc.lock. A direction with a
+folder has its own tags, as in `nmt/en-fr/v1`.
 """
 
 import re
@@ -20,7 +21,6 @@ from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.secrets import redact_all
 from nmt.system.storage import Record
-from nmt.versions.git import Git
 from nmt.versions.tags import Tags
 
 FILE = "registry.json"
@@ -67,10 +67,6 @@ class Version(BaseModel):
     kept: bool = True
     """Whether its data and weights are still stored."""
 
-    @property
-    def tag(self) -> str:
-        return f"nmt/{self.name}"
-
     def folder(self, project: Project) -> Path:
         return project.versions / self.name
 
@@ -111,15 +107,17 @@ class Registry(Record):
 
     @classmethod
     def read(cls, project: Project) -> Self:
-        git = Git(project.root)
-        if not (revisions := _revisions(Tags(git))):
+        tags = Tags.of(project)
+        if not (revisions := _revisions(tags)):
             return cls()
         newest = max(revisions)
         hint = "Fetch it again, with `git fetch --tags --force`."
-        return cls.parse(git.read_file(revisions[newest], FILE), f"The tag nmt/{TAG}{newest}", hint)
+        return cls.parse(
+            tags.git.read_file(revisions[newest], FILE), f"The tag {tags.ref(f'{TAG}{newest}', 'nmt/')}", hint
+        )
 
     def write(self, project: Project, message: str) -> None:
-        tags = Tags(Git(project.root))
+        tags = Tags.of(project)
         revisions = _revisions(tags)
         newest = max(revisions, default=0)
         files = {FILE: self.model_dump_json(indent=2).encode()} | dvc_settings(project)
@@ -129,7 +127,7 @@ class Registry(Record):
 
     def named(self, name: str) -> Version:
         for version in self.versions:
-            if version.name == f"v{name.removeprefix('nmt/').removeprefix('v')}":
+            if version.name == f"v{name.rpartition('/')[2].removeprefix('v')}":
                 return version
         raise NmtError(f"There is no version {name}. `nmt models` lists them.")
 
@@ -161,5 +159,5 @@ class Registry(Record):
 @contextmanager
 def held_registry(project: Project) -> Iterator[Registry]:
     """Lock the registry, and read it. Hold it only for moments: a rollback waits for this lock."""
-    with locked(project.work / "registry", "change of versions"):
+    with locked(project.registry, "change of versions"):
         yield Registry.read(project)

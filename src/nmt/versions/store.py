@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -26,7 +27,9 @@ from nmt.versions.registry import Loss, Registry, Switch, Version, held_registry
 from nmt.versions.tags import Tags
 from nmt.versions.workspace import RESULTS
 
-ALL_FILES = [Path("data"), Path("models"), Project().reports]
+
+def _all_files(project: Project) -> list[Path]:
+    return [Path(project.folder, name) for name in ("data", "models", "reports")]
 
 
 def _settings(project: Project) -> dict[str, Any]:
@@ -37,10 +40,9 @@ def _settings(project: Project) -> dict[str, Any]:
 
 def is_stale(project: Project) -> bool:
     """Whether dvc.lock fails to describe the project's model."""
-    graph = Graph.read(project.root)
-    needed = set(graph.order("evaluate")) - set(graph.order("check"))
-    with Repo(str(project.root)) as repo:
-        return not needed.isdisjoint(repo.status())
+    graph = Graph.read(project.root, with_status=True)
+    needed = set(graph.order(project.stage("evaluate"))) - set(graph.order("check"))
+    return not needed.isdisjoint(graph.changed)
 
 
 def push(project: Project, registry: Registry, git_remote: str) -> None:
@@ -63,10 +65,10 @@ def push(project: Project, registry: Registry, git_remote: str) -> None:
     except DvcException as error:
         raise NmtError(f"DVC could not push: {error}. Check its remote with `dvc push`.") from None
     current = registry.production()
-    can_be_followed = not current or str(Project().selected) not in lacking.get(current.name, {})
+    can_be_followed = not current or str(project.relative.selected) not in lacking.get(current.name, {})
     if can_be_followed:
-        held_back = [f"^refs/tags/{version.tag}" for version in private]
-        git.run("push", "--", git_remote, "refs/tags/nmt/*:refs/tags/nmt/*", *held_back)
+        tags, held_back = Tags.of(project), {version.name for version in private}
+        git.run("push", "--", git_remote, *(tags.ref(name) for name in tags.all() if name not in held_back))
     if names := [name for name, outputs in lacking.items() if outputs]:
         raise NmtError(
             f"Files of {', '.join(names)} are in neither DVC's cache nor its remote, so "
@@ -89,7 +91,7 @@ def losses(project: Project, registry: Registry) -> dict[str, Loss]:
                 found[version.name] = Loss.UNKNOWN
                 continue
             if lacking:
-                has_model = str(Project().selected) not in lacking or version.folder(project).is_dir()
+                has_model = str(project.relative.selected) not in lacking or version.folder(project).is_dir()
                 found[version.name] = Loss.DATA if has_model else Loss.ALL
     return found
 
@@ -119,10 +121,10 @@ def ensure_folder(project: Project, version: Version) -> None:
     if not version.folder(project).is_dir():
         project.work.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=project.work) as scratch:
-            _get(project, version, [Project().selected], Path(scratch))
-            model = Project(Path(scratch)).selected
+            _get(project, version, [project.relative.selected], Path(scratch))
+            model = replace(project, root=Path(scratch)).selected
             if ModelCard.load(model / CARD).memory is not None:
-                _get(project, version, [Project().clean / MEMORY], Path(scratch))
+                _get(project, version, [project.relative.clean / MEMORY], Path(scratch))
             production.install(model, version.folder(project))
 
 
@@ -132,8 +134,8 @@ def gate_data(project: Project, version: Version) -> Iterator[Path]:
     text = ModelCard.load(version.folder(project) / CARD).text
     names = MANIFEST, f"gate.{text.source_lang}", f"gate.{text.target_lang}"
     with tempfile.TemporaryDirectory(dir=project.work) as scratch:
-        _get(project, version, [Project().clean / name for name in names], Path(scratch))
-        yield Project(Path(scratch)).clean
+        _get(project, version, [project.relative.clean / name for name in names], Path(scratch))
+        yield replace(project, root=Path(scratch)).clean
 
 
 def follow(project: Project, registry: Registry) -> None:
@@ -147,10 +149,10 @@ def switch(project: Project, registry: Registry, version: Version, by: Literal["
     """The folder comes first and the link last, so that a kill at any moment leaves a whole production model."""
     if not version.kept:  # its model alone may have stayed, but a kept version can also be restored and pushed
         with tempfile.TemporaryDirectory(dir=project.work) as scratch:
-            _get(project, version, ALL_FILES, Path(scratch))
+            _get(project, version, _all_files(project), Path(scratch))
     ensure_folder(project, version)
     version.kept = True
-    Tags(Git(project.root)).set(version.name, version.commit)
+    Tags.of(project).set(version.name, version.commit)
     registry.switches.append(Switch(date=now(), to=version.name, by=by))
     registry.write(project, f"Put {version.name} into production")
     follow(project, registry)
@@ -159,14 +161,14 @@ def switch(project: Project, registry: Registry, version: Version, by: Literal["
 def restore(project: Project, version: Version, folder: Path) -> None:
     with new_folder(folder) as scratch:
         write_text(restored_mark(project, version), "")
-        _get(project, version, ALL_FILES, scratch)
-        for name in RESULTS:
+        _get(project, version, _all_files(project), scratch)
+        for name in (*RESULTS, str(project.relative.metrics)):
             (scratch / name).write_bytes(Git(project.root).read_file(version.commit, name))
 
 
 def restored_mark(project: Project, version: Version) -> Path:
     """Exists once a version's files have left the cache. Any of them may since have been added to DVC elsewhere."""
-    return project.work / "registry" / f"{version.name}.restored"
+    return project.registry / f"{version.name}.restored"
 
 
 def promote(project: Project, name: str) -> Version:

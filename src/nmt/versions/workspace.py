@@ -8,12 +8,13 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dvc.repo import Repo
 
 from nmt.project.layout import Project
+from nmt.project.params.editing import dumped, round_trip_yaml
 from nmt.project.params.loading import parse_params
 from nmt.project.sharing import without_secrets
 from nmt.system.errors import NmtError
@@ -22,9 +23,10 @@ from nmt.system.storage import remove, write_text
 from nmt.versions.git import Git
 from nmt.versions.graph import Graph
 
-RESULTS = ("params.yaml", "dvc.yaml", "dvc.lock", "reports/metrics.json")
+RESULTS = ("params.yaml", "dvc.yaml", "dvc.lock")
+ONLY = "NMT_DIRECTION"  # the one direction that a workspace runs
 MAX_COPIED_BYTES = 2**20
-NOT_MIRRORED = set(map(Path, (".git", ".dvc", ".nmt", ".env", "params.yaml", "reports/horovod")))
+NOT_MIRRORED = set(map(Path, (".git", ".dvc", ".nmt", ".env", "params.yaml")))
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Workspace:
     owner: Project
     project: Project
     lock: int
-    secrets: dict[str, str] = field(default_factory=dict)
-    """The environment variables that stand for the secrets of the owner's params.yaml."""
+    environment: dict[str, str]
+    """Its stages' direction, and the variables that stand for the secrets of the owner's params.yaml."""
 
     def prepare(self, params: str) -> None:
         """Lay the user's project out anew, with these parameters. Only checkpoints stay."""
@@ -57,11 +59,23 @@ class Workspace:
         core = f'    analytics = false\n    check_update = false\n    site_cache_dir = "{index}"\n'
         write_text(self.project.dvc_config, f"[core]\n{core}[cache]\n{settings}")
         Git(root).run("init", "--quiet")
-        write_text(self.project.params_file, without_secrets(params, parse_params(params, "params.yaml"), self.secrets))
+        write_text(
+            self.project.params_file, without_secrets(params, parse_params(params, "params.yaml"), self.environment)
+        )
+        self._link_translator(params)
         self.project.work.mkdir(exist_ok=True)
         self.owner.downloads.mkdir(parents=True, exist_ok=True)
         remove(self.project.downloads)
         self.project.downloads.symlink_to(self.owner.downloads.resolve())
+
+    def _link_translator(self, params: str) -> None:
+        """Only one direction runs here, so another's model is the one that the owner translates with."""
+        if name := self.project.params(params).translator:
+            other = self.owner.only(name)
+            if not (model := other.production if other.production.exists() else other.selected).exists():
+                raise NmtError(f"translate_with: {name} has no model yet. Run `dvc repro {other.stage('select')}`.")
+            (link := self.project.root / other.relative.selected).parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(model.resolve())
 
     def dedicate(self, purpose: str) -> None:
         """Drop the checkpoints of an earlier run, unless it had the same purpose."""
@@ -94,7 +108,12 @@ def _mirror(original: Path, copy: Path) -> None:
         (copy / folder).mkdir(parents=True, exist_ok=True)
         for source in (original / folder).glob("*"):
             path = folder / source.name
-            if path in written | folders | NOT_MIRRORED or path.name == "dvc.lock" or path.suffix == ".dvc":
+            if (
+                path in written | folders | NOT_MIRRORED
+                or path.match("reports/horovod")
+                or path.name == "dvc.lock"
+                or path.suffix == ".dvc"
+            ):
                 continue
             if source.is_file() and source.stat().st_size <= MAX_COPIED_BYTES:
                 shutil.copy(source, copy / path)
@@ -109,10 +128,33 @@ def results(project: Project) -> dict[str, bytes]:
     metrics = [
         str(path) for path in graph.paths(uncached) if (project.root / path).is_file() and ".." not in path.parts
     ]
-    return {name: without_secrets((project.root / name).read_text(), params).encode() for name in (*RESULTS, *metrics)}
+    names = (*RESULTS, str(project.relative.metrics), *metrics)
+    return {name: without_secrets((project.root / name).read_text(), params).encode() for name in names}
+
+
+def own_results(project: Project) -> dict[str, bytes]:
+    """The same without the other directions' stages, whose files are not this version's to keep, push or free."""
+    files = results(project)
+    if not project.direction:
+        return files
+    parts = Graph.read(project.root).parts()
+    own = {*parts.first, *parts.own[project.direction]}
+    graph, lock = (round_trip_yaml().load(files[name]) for name in ("dvc.yaml", "dvc.lock"))
+    lock["stages"] = {name: stage for name, stage in lock["stages"].items() if name in own}
+    graph["stages"] = {
+        name: stage for name, stage in graph["stages"].items() if name in {each.partition("@")[0] for each in own}
+    }
+    for stage in graph["stages"].values():
+        items = stage.get("foreach")
+        if items == "${directions}" or (isinstance(items, dict) and project.direction in items):
+            stage["foreach"] = {project.direction: items[project.direction] if isinstance(items, dict) else {}}
+    others = {str(each.relative.metrics) for each in project.directions() if each != project}
+    files |= {"dvc.yaml": dumped(graph).encode(), "dvc.lock": dumped(lock).encode()}
+    return {name: content for name, content in files.items() if name not in others}
 
 
 @contextmanager
 def held_workspace(owner: Project, name: str) -> Iterator[Workspace]:
-    with locked(owner.workspaces / name, f"{name} run") as lock:
-        yield Workspace(owner, Project(owner.workspaces / name / "project"), lock)
+    folder = owner.workspaces / (f"{name}-{owner.folder}" if owner.folder else name)
+    with locked(folder, f"{name} run") as lock:
+        yield Workspace(owner, replace(owner, root=folder / "project"), lock, {ONLY: owner.direction})

@@ -31,6 +31,7 @@ from nmt.corpus.cleaning.counts import (
 )
 from nmt.corpus.cleaning.similarity import Similarity, find_encoder
 from nmt.corpus.cleaning.slips import Slip, find_slip
+from nmt.corpus.held_out import OTHERS, in_share, keys_of, split_hashes
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
 from nmt.model.memories import MEMORY
@@ -65,11 +66,6 @@ def clean_corpora(project: Project, params: Params) -> CleanManifest:
             cleaning.write_memory(scratch / MEMORY, verdicts, preparation)
         write_text(scratch / "dropped.txt", manifest.examples())
     return manifest
-
-
-def _split_hashes(keys: pl.Series) -> pl.Series:
-    """A number in [0, 1) for each source."""
-    return pl.Series(folding.checksums(keys) * np.uint32(0x9E3779B1) / 2**32, dtype=pl.Float32)
 
 
 class _Cleaning:
@@ -165,7 +161,7 @@ class _Cleaning:
             pair=pairs.hash_rows(),
             source=source_keys.hash(),
             target=target_keys.hash(),
-            split_hash=_split_hashes(source_keys if self.clean.held_out.side == "source" else target_keys)
+            split_hash=split_hashes(source_keys if self.clean.held_out.side == "source" else target_keys)
             if is_split
             else pl.lit(-1, pl.Float32),
             words=(source["words"] + target["words"]).cast(pl.UInt32),
@@ -179,15 +175,16 @@ class _Cleaning:
         if self.clean.drop_duplicates:
             judged = self.marked(judged, ~pl.col("pair").is_first_distinct(), "duplicate")
         for corpus in self.manifest.of("dev") + self.manifest.of("test") + self.manifest.of("guard"):
-            given = self.normalized(corpus.whole(self.raw))
-            keys = {side: folding.keys(given[side], folding.fold(given[side])).hash() for side in SIDES}
+            given = corpus.whole(self.raw)
+            keys = {side: keys_of(given[side], self.clean.normalize).hash() for side in SIDES}
             judged = self.marked(judged, leaks(pl.DataFrame(keys)), LEAK)
-        # Each set has its own third of the split hashes, so changing one share moves no pair between sets.
-        for index, (name, share) in enumerate(self.shares.items()):
-            judged = self.marked(
-                judged, pl.col("split_hash").is_between(index / 3, index / 3 + share, "left"), HELD_OUT[name]
-            )
+        for name, share in self.shares.items():
+            judged = self.marked(judged, in_share(pl.col("split_hash"), name, share), HELD_OUT[name])
         judged = self.marked(judged, leaks(judged.filter(DROP_REASON.is_in(list(HELD_OUT.values())))), LEAK)
+        if (self.raw / OTHERS).exists():
+            for (side,), others in pl.read_parquet(self.raw / OTHERS, glob=False).group_by("side"):
+                hashes = keys_of(others["text"], self.clean.normalize).hash()
+                judged = self.marked(judged, pl.col(side).is_in(hashes.implode()), LEAK)
         return judged.select("drop_reason", "words", "changed", "is_unfit")
 
     def write(self, verdicts: pl.DataFrame, folder: Path) -> CleanManifest:

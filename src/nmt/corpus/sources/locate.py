@@ -5,6 +5,7 @@ import importlib.metadata
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from nmt.formats.unpack import CorpusFile, is_chosen, is_hidden, unpack
@@ -12,6 +13,8 @@ from nmt.project.layout import Project
 from nmt.project.params.data import Location
 from nmt.system.errors import MissingError, NmtError
 from nmt.system.storage import sha256
+
+Sieve = Callable[[list[CorpusFile]], list[CorpusFile]]
 
 
 def local_files(location: Location, members: list[str], project: Project) -> list[CorpusFile]:
@@ -68,7 +71,10 @@ def _package_files(package: str, members: list[str]) -> list[CorpusFile]:
     return [CorpusFile(f"{package}:{file.as_posix().lstrip('./')}", Path(str(file.locate()))) for file in chosen]
 
 
-def plain_files(location: Location, members: list[str], project: Project, scratch: Path) -> list[CorpusFile]:
+def plain_files(
+    location: Location, members: list[str], project: Project, scratch: Path, sieve: Sieve = list
+) -> list[CorpusFile]:
+    """`sieve` chooses among the files, and again among the members of archives."""
     if location.url:
         from nmt.corpus.sources.download import Checksum, fetch
 
@@ -78,10 +84,11 @@ def plain_files(location: Location, members: list[str], project: Project, scratc
         packed = [_seekable(file, scratch) for file in local_files(location, members, project)]
     # In a folder or a package, the patterns have already chosen among its files.
     inside = [] if location.package or (location.path and project.users_path(location.path).is_dir()) else members
+    packed = sieve(packed)
     files = [plain for file in packed for plain in unpack(file, inside, scratch)]
-    if not files:
+    if packed and not files:
         raise NmtError(f"{packed[0].name} holds no file{' that `members` matches' * bool(members)}. Check its content.")
-    return files
+    return sieve(files) if len(files) > len(packed) else files
 
 
 def _seekable(file: CorpusFile, scratch: Path) -> CorpusFile:

@@ -11,6 +11,7 @@ from nmt.model.importers import check_family, import_model
 from nmt.model.importers.tensors import WEIGHT_FILES, weight_file
 from nmt.model.vocabulary import SUBWORDS
 from nmt.project.layout import Project
+from nmt.project.params.retraining import AUTO
 from nmt.project.params.schema import Params
 from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.locks import locked
@@ -40,8 +41,8 @@ def find_model(
 ) -> FoundModel:
     """`name` is a model folder, a project, a published model's folder, or its name on Hugging Face."""
     path = project.users_path(name)
-    if (path / "params.yaml").exists():
-        path = Project(path).production if Project(path).production.exists() else Project(path).selected
+    if (other := Project.at(path)).params_file.exists():
+        path = other.production if other.production.exists() else other.selected
         if not path.exists():
             raise NmtError(f"The project {name} has no model yet. Run `dvc repro` there.")
     if (path / CARD).exists():
@@ -68,6 +69,8 @@ def find_model(
 
 def start_model(project: Project, params: Params) -> FoundModel | None:
     start = params.warm_start
+    if start.model == AUTO:
+        raise NmtError("no start has been chosen for `auto` yet. Run `dvc repro check`.")
     return (
         find_model(project, start.model, params.data.languages, start.revision, start.sha256) if start.model else None
     )

@@ -12,7 +12,9 @@ from pydantic import BaseModel
 
 from nmt.formats.reading import describe_skipped
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS, Data, Split
+from nmt.project.params.data import SPLITS, Split
+from nmt.project.params.loading import no_corpus
+from nmt.project.params.schema import Params
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, Record, atomic_folder, remove
@@ -48,39 +50,44 @@ class RawManifest(Record):
         return [corpus for corpus in self.corpora if corpus.split == split]
 
 
-def gather(data: Data, project: Project) -> None:
-    from nmt.corpus.sources.reading import read_corpus
+def gather(params: Params, project: Project) -> None:
+    from nmt.corpus.held_out import OTHERS, foreign_texts
+    from nmt.corpus.sources.shared import own_parts
 
     remove(project.scratch)  # what a killed run had unpacked
-    corpora = []
+    data, corpora = params.data, []
     with atomic_folder(project.raw) as scratch:
         # The small sets come first, so that a fault in one is found before a long download.
         for split in reversed(SPLITS):
-            for name, corpus in data.named(split).items():
-                (scratch / split / name).mkdir(parents=True)
+            for name, part in own_parts(project, params, split).items():
                 skipped: Counter[str] = Counter()
                 with Progress(f"reading {name}") as progress:
-                    chunks = read_corpus(corpus, data.source_lang, data.target_lang, project, skipped)
+                    chunks = part.read(skipped)
                     side: Literal["source", "target"] | None = None
-                    if corpus.language:
-                        side = "target" if data.side_of(corpus) else "source"
+                    if part.corpus.language:
+                        side = "target" if data.side_of(part.corpus) else "source"
                     chunks = map(operator.methodcaller("select", side), chunks) if side else chunks
                     paths = (scratch / split / name / f"{index:06d}.parquet" for index in itertools.count())
                     for pairs in in_parallel(_write_part, zip(chunks, paths, strict=False)):
                         progress.advance(pairs)
-                corpora.append(
-                    RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped), real_side=side)
-                )
+                if progress.done:  # a shared download may have nothing for this direction
+                    corpora.append(
+                        RawCorpus(split=split, name=name, pairs=progress.done, skipped=dict(skipped), real_side=side)
+                    )
                 say(
                     f"Read {name} for data.{split}: "
                     f"{counted(progress.done, 'line' if side else 'pair')}{describe_skipped(skipped)}"
                 )
-        RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora).save(
-            scratch / MANIFEST
-        )
+        manifest = RawManifest(source_lang=data.source_lang, target_lang=data.target_lang, corpora=corpora)
+        if not manifest.of("train"):
+            raise no_corpus("params.yaml", data.direction)
+        if len(others := foreign_texts(project, params)):
+            others.write_parquet(scratch / OTHERS)
+        manifest.save(scratch / MANIFEST)
 
 
 def _write_part(part: tuple[pl.DataFrame, Path]) -> int:
     chunk, path = part
+    path.parent.mkdir(parents=True, exist_ok=True)
     chunk.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=len(chunk))
     return len(chunk)

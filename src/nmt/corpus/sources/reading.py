@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from nmt.corpus.sources.locate import plain_files
+from nmt.corpus.sources.locate import Sieve, plain_files
 from nmt.formats.decoding import TextFile
 from nmt.formats.pairing import format_of, has_columns, match_sides, sort_out
 from nmt.formats.pairs import swapped
@@ -29,7 +29,7 @@ def temporary_project() -> Iterator[Project]:
 
 
 def read_corpus(
-    corpus: Corpus, source_lang: str, target_lang: str, project: Project, skipped: Counter[str]
+    corpus: Corpus, source_lang: str, target_lang: str, project: Project, skipped: Counter[str], sieve: Sieve = list
 ) -> Iterator[pl.DataFrame]:
     """Chunks with the columns `source` and `target`. Entries that are no pair are counted in `skipped`."""
     project.scratch.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,9 @@ def read_corpus(
         languages = (target_lang, source_lang) if corpus.swap else (source_lang, target_lang)
         request = Request(corpus, *languages, Path(scratch), skipped)
         name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
-        found = [plain_files(*place, project, request.scratch) for place in corpus.places()]
+        found = [plain_files(*place, project, request.scratch, sieve) for place in corpus.places()]
+        if not all(found):
+            return
         if corpus.language and len(found) == 1 and all(_is_plain_lines(file, request) for file in found[0]):
             yield from _read_lines(found[0], corpus, corpus.language, name)
             return

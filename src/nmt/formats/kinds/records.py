@@ -9,7 +9,7 @@ import polars as pl
 from nmt.formats.columns import HINT, find_columns
 from nmt.formats.decoding import TextFile, head_text
 from nmt.formats.pairs import Pairs
-from nmt.formats.request import Format, Request
+from nmt.formats.request import Format, OtherLanguagesError, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 
@@ -83,7 +83,7 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
         by_role = keys[columns[0]].lower().startswith(("source", "src"))
         yield from request.oriented(pair, tags if by_role else ("", ""))
     if first_miss and not any(known.values()):
-        raise NmtError(first_miss)
+        raise OtherLanguagesError(first_miss)
 
 
 def _as_text(value: Any, name: str, number: int) -> str:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
+from nmt.project.names import DIRECTION, direction_name
 from nmt.project.params.cleaning import Rules
 from nmt.system.settings import Section, as_list, invalid
 from nmt.text.languages import match
@@ -81,7 +82,7 @@ class Corpus(ReadOptions):
     language: Language | None = None
     """For text in one language: that language. Of a corpus with both sides, only this one is taken."""
     translate_with: str | None = None
-    """The model that writes the other side: a model folder, a project or a published model."""
+    """The model that writes the other side: a direction, a model folder, a project or a published model."""
     optional: bool = False
     """For a training corpus of one local file: it may be missing or empty."""
     weight: float = Field(1.0, gt=0, le=1000)
@@ -120,6 +121,11 @@ class Corpus(ReadOptions):
         """Whether it is the project's own corrections.tsv."""
         return len(self.files) == 1 and PurePosixPath(self.files[0].path or "") == PurePosixPath(CORRECTIONS)
 
+    @property
+    def writing_direction(self) -> str | None:
+        """The direction of this project that writes its other side. A folder of such a name is written ./de-en."""
+        return self.translate_with if DIRECTION.fullmatch(self.translate_with or "") else None
+
     def text(self) -> str:
         """What it holds, whatever it is called."""
         return self.model_dump_json(exclude={"name"})
@@ -139,9 +145,9 @@ Corpora = Annotated[list[Corpus], BeforeValidator(as_list)]
 
 class Data(Section):
     source_lang: Language
-    """The language to translate from."""
+    """The language to translate from. With `directions`, the one that the shared corpora are translated from."""
     target_lang: Language
-    """The language to translate into."""
+    """The language to translate into. With `directions` it may be null; if not, that pair has its files in the root."""
     seed: Seed
     """Seeds the shuffle."""
     train: Annotated[Corpora, Field(min_length=1)]
@@ -175,6 +181,10 @@ class Data(Section):
     @property
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
+
+    @property
+    def direction(self) -> str:
+        return direction_name(*self.languages)
 
     def with_corrections(self) -> Self:
         if any(corpus.is_corrections for corpus in self.train):

@@ -22,14 +22,25 @@ def _section(section: Section) -> str:
         value = getattr(section, name)
         if isinstance(value, Section):
             blocks.append("\n" * isinstance(section, Params) + f"{name}:\n{textwrap.indent(_section(value), '  ')}")
+        elif name == "directions" and value:
+            blocks.append(
+                f"\n# {field.description}\ndirections:\n{''.join(_direction(*each) for each in value.items())}"
+            )
         elif isinstance(section, Data) and name in SPLITS:
             blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
         else:
-            line = (
-                _dump(section.model_dump(mode="json", include={name}), True).strip()[1:-1].replace("!!null ''", "null")
-            )
+            line = _line(section.model_dump(mode="json", include={name}))
             blocks.append(f"{line:<26} # {field.description}\n")
     return "".join(blocks)
+
+
+def _line(entry: dict[str, Any]) -> str:
+    return _dump(entry, True).strip()[1:-1].replace("!!null ''", "null")
+
+
+def _direction(name: str, overrides: dict[str, Any]) -> str:
+    sections = "".join(f"    {_line({key: value})}\n" for key, value in overrides.items())
+    return f"  {name}:\n{sections}" if sections else f"  {name}: {{}}\n"
 
 
 def _short(corpus: Corpus) -> dict[str, Any]:

@@ -8,10 +8,12 @@ from pydantic import Field, model_validator
 
 from nmt.system.settings import Section, invalid
 
+AUTO = "auto"
+
 
 class WarmStart(Section):
     model: str | None = None
-    """The model that training starts from: a folder, or a name on Hugging Face. null starts from scratch."""
+    """The model that training starts from: a folder, a name on Hugging Face, or `auto`. null is from scratch."""
     revision: str | None = None
     """The commit of a model on Hugging Face."""
     sha256: str | None = None

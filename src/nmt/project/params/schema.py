@@ -9,6 +9,7 @@ from nmt.model.settings import Decode, EngineSettings, Fraction, Model
 from nmt.project.params.cleaning import Clean
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.data import Data, Seed
+from nmt.project.params.directions import Directions
 from nmt.project.params.retraining import Retrain, WarmStart
 from nmt.system.settings import Section, invalid
 
@@ -84,6 +85,8 @@ class Select(Section):
 class Params(Section):
     version: Literal[2] = 2
     """The version of this file's format. A file without it is of version 1, and has that version's defaults."""
+    directions: Directions = {}
+    """Further pairs, each with what it overrides, as in `{en-fr: {}, fr-en: {train: {max_steps: 900}}}`."""
     data: Data
     clean: Clean = Clean()
     subwords: Subwords = Subwords()
@@ -98,6 +101,26 @@ class Params(Section):
     cluster: Cluster = Cluster()
     custom: Annotated[dict[str, Any], BeforeValidator(Section.expand)] = {}
     """Parameters for stages of your own. nmt does not read them."""
+    _family: dict[str, "Params"] = {}
+
+    @property
+    def family(self) -> dict[str, "Params"]:
+        """All of the project's directions by name, if it has several."""
+        return self._family
+
+    def among(self, family: dict[str, "Params"]) -> Self:
+        copy = self.model_copy()
+        copy._family = family
+        return copy
+
+    @property
+    def translator(self) -> str | None:
+        """The direction whose model writes training text for this one."""
+        return next((each.writing_direction for each in self.data.train if each.writing_direction in self.family), None)
+
+    @property
+    def shares_glossary(self) -> bool:
+        return sum(each.engine.glossary == self.engine.glossary for each in self.family.values()) > 1
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -81,12 +81,16 @@ class Survey:
         )
 
 
+def held_out_shares(pairs: float) -> dict[str, float]:
+    share = float(f"{min(0.1, HELD_OUT_PAIRS / pairs):.1g}")
+    return {"dev": share, "test": share, "gate": min(0.05, share)}
+
+
 def sized_sections(survey: Survey) -> dict[str, Any]:
     """Every section of params.yaml but `data`, for training from scratch."""
     size = next((size for size in SIZES if survey.pairs < size.below_pairs), None)
     sections = load_preset("sample" if size else "wmt14-base")[0].model_dump(exclude={"data"})
-    share = float(f"{min(0.1, HELD_OUT_PAIRS / survey.pairs):.1g}")
-    sections["clean"]["held_out"] |= {"dev": share, "test": share, "gate": min(0.05, share)}
+    sections["clean"]["held_out"] |= held_out_shares(survey.pairs)
     if size:
         steps = max(200, int(round(size.epochs * survey.target_tokens / size.batch_tokens, -2)))
         sections["subwords"] = {"vocab_size": survey.vocab_size(size.vocab_size)}

@@ -1,0 +1,37 @@
+"""Run the directions that are out of date side by side.
+
+DVC takes one stage at a time. So this stage, which follows `check`, starts a DVC process for each direction. The DVC
+that started it then finds their outputs in its cache.
+"""
+
+from nmt.cluster.shares import Share
+from nmt.project.layout import Project
+from nmt.report.overview import write_overview
+from nmt.system.processes import dvc_arguments
+from nmt.system.progress import say
+from nmt.tasks.repro import failures, raise_failures, repro, side_by_side
+from nmt.versions.graph import Graph
+
+# With these, DVC would not take from its cache what is done here, or would want other work done.
+ONE_AT_A_TIME = {"-f", "--force", "-i", "--interactive", "--no-commit", "--no-run-cache", "--pull", "--allow-missing"}
+
+
+def run(project: Project) -> None:
+    if options := ONE_AT_A_TIME.intersection(dvc_arguments()):
+        say(f"With {options.pop()}, DVC runs the directions one at a time.")
+        return
+    directions, graph = project.all_params(), Graph.read(project.root, with_status=True)
+    changed, parts = graph.changed, graph.parts()
+    needed = {each: graph.order(each.stage("report")) for each in directions}
+    done = {*graph.order("check")}
+    stale = {each: params for each, params in directions.items() if not changed.isdisjoint(set(needed[each]) - done)}
+
+    def work(own: Project, share: Share) -> str:
+        names = [name for name in parts.own[own.direction] if name in needed[own]]
+        return repro(names, lambda line: say(f"{own.direction}: {line}"), share)
+
+    if first := [name for name in parts.first if name not in done and any(name in needed[each] for each in stale)]:
+        repro(first, say, Share())
+    results = side_by_side(stale, work)
+    say(write_overview(project, failures(results)))
+    raise_failures(results)
