@@ -21,7 +21,7 @@ install: .venv/installed
 test: lint
 	$(PYTEST) -m "not slow"
 
-test-all: lint .tools/reference/installed
+test-all: lint .tools/reference/installed $(if $(shell command -v npm),.tools/node_modules/i18next)
 	$(PYTEST)
 
 test-installs: install
@@ -46,6 +46,10 @@ lint: install
 	$(PYTHON) -m venv .tools/reference
 	.tools/reference/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 transformers sentencepiece protobuf
 	@touch $@
+
+# An outside reader for the slow tests. They also use java, aapt2 and soffice, where those are installed.
+.tools/node_modules/i18next: | $(UV)
+	npm install --silent --no-package-lock --prefix .tools i18next
 
 $(UV): | tools
 	$(PYTHON) -m venv .tools

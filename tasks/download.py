@@ -13,7 +13,6 @@ from nmt.project.params.loading import no_corpus
 from nmt.project.params.schema import Params
 from nmt.system.errors import blaming
 from nmt.system.secrets import shown
-from nmt.system.storage import cached_sha256
 from nmt.tasks import HERE, Stage
 
 OF_OTHERS = "held out by others"
@@ -40,7 +39,7 @@ def content(project: Project, params: Params) -> dict[str, Any]:
 def _hashes(part: OwnPart) -> dict[str, str]:
     if part.corpus.sacrebleu:
         find_test_set(part.corpus.sacrebleu, *part.languages)
-    hashes = {file.name: cached_sha256(file.path) for file in part.local_files()}
+    hashes = part.hashes()
     for url in part.corpus.unpinned_urls():
         if found := revision(url, part.project.downloads):
             hashes[f"{shown(url)} ({len(hashes) + 1})"] = found

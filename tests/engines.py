@@ -7,7 +7,9 @@ import numpy as np
 
 from nmt.model.card import ModelCard, Skills, TextLimits
 from nmt.model.settings import Decode, Model
+from nmt.text.units import Outcome
 from nmt.translation.decoder import Hypothesis
+from nmt.translation.documents import Summary, translate_file
 from nmt.translation.engine import Engine
 from nmt.translation.glossary import Glossary
 from nmt.translation.memory import Memory, Preparation, _chunk, entries_of
@@ -66,3 +68,26 @@ def bad_model(seed):
         return Hypothesis("".join(pieces), -1, False, attention, tuple(range(1, width + 1)), ends)
 
     return answer
+
+
+GERMAN = {
+    "Open": "Öffne",
+    "the": "die",
+    "file": "Datei",
+    "files": "Dateien",
+    "One": "Eine",
+    "Help": "Hilfe",
+    "now": "jetzt",
+}
+
+
+def translated(path, target_lang="de"):
+    own = engine(lambda text: re.sub(r"\w+", lambda word: GERMAN.get(word[0], word[0]), text))
+    return translate_file(path, path.name, ("en", target_lang), own.translate_units, Summary())
+
+
+def unchanged(path):
+    def identity(units):
+        return [Outcome(unit.syntax.refine(unit.source)) for unit in units]
+
+    return translate_file(path, path.name, ("en", "en"), identity, Summary())

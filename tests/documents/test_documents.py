@@ -7,9 +7,10 @@ from pathlib import Path
 
 import lxml.html
 import pytest
-from engines import engine
+from engines import engine, translated, unchanged
 from hangs import within_cpu_seconds
 from lxml import etree
+from samples import APPS
 
 import nmt
 from nmt.formats.detect import known_documents
@@ -18,29 +19,6 @@ from nmt.system.errors import NmtError
 from nmt.text.markup import Format, Syntax
 from nmt.text.units import Outcome
 from nmt.translation.documents import Summary, planned_outputs, translate_file
-
-GERMAN = {
-    "Open": "Öffne",
-    "the": "die",
-    "file": "Datei",
-    "files": "Dateien",
-    "One": "Eine",
-    "Help": "Hilfe",
-    "now": "jetzt",
-}
-
-
-def translated(path, target_lang="de"):
-    own = engine(lambda text: re.sub(r"\w+", lambda word: GERMAN.get(word[0], word[0]), text))
-    return translate_file(path, path.name, ("en", target_lang), own.translate_units, Summary())
-
-
-def unchanged(path):
-    def identity(units):
-        return [Outcome(unit.syntax.refine(unit.source)) for unit in units]
-
-    return translate_file(path, path.name, ("en", "en"), identity, Summary())
-
 
 PAGE = """<!DOCTYPE html>
 <html lang="«en|de»"><head><meta charset=utf-8><title>«Help|Hilfe»</title>
@@ -257,10 +235,14 @@ def test_real_pages_keep_their_elements_attributes_and_links(project, shared):
         assert output.read_bytes() != page.read_bytes() == unchanged(page)
 
 
-SAMPLES = {".html": PAGE, ".md": MARKDOWN, ".txt": PLAIN, ".po": TEMPLATE, ".xlf": FIRST}
+SAMPLES = {".html": PAGE, ".md": MARKDOWN, ".txt": PLAIN, ".po": TEMPLATE, ".xlf": FIRST} | APPS
 
 
-@pytest.mark.parametrize("kind", dict.fromkeys(known_documents().values()), ids=lambda kind: kind.suffixes[0])
+@pytest.mark.parametrize(
+    "kind",
+    [each for each in dict.fromkeys(known_documents().values()) if each.is_text],
+    ids=lambda kind: kind.suffixes[0],
+)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_every_format_keeps_each_byte_that_is_not_translated(save, kind, newline, encoding):

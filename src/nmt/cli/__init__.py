@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nmt import __version__
 from nmt.cli import (
+    analyse,
     api,
     doctor,
     init,
@@ -21,6 +22,7 @@ from nmt.cli import (
     serve,
     stage,
     sweep,
+    sync,
     translate,
     upgrade,
 )
@@ -30,6 +32,8 @@ from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 COMMANDS = (
     init,
     translate,
+    sync,
+    analyse,
     api,
     score,
     pairs,

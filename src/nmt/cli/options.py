@@ -9,7 +9,7 @@ from nmt.system.errors import NmtError
 
 
 def language(code: str) -> str:
-    from nmt.project.params.data import check_language
+    from nmt.text.settings import check_language
 
     try:
         return check_language(code)

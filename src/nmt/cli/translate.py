@@ -1,6 +1,6 @@
 """Translate standard input to standard output, a line for a line, or translate documents.
 
-Documents are PO, XLIFF, HTML, Markdown and plain text.
+Documents are PO, XLIFF, JSON, YAML, Android's, Java's and Apple's strings, DOCX, HTML, Markdown, subtitles and text.
 
 examples:
   echo "Save the file" | nmt translate
@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.cli.engines import load_engine, places_in
 from nmt.cli.options import language, languages
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
@@ -71,7 +72,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--pattern", action="append", default=[], metavar="REGEX", help="a further kind of placeholder")
     parser.add_argument(
-        "--json", action="store_true", help="print an object a line, with origin, match, confidence and warnings"
+        "--json",
+        action="store_true",
+        help="print an object for each line or segment, with origin, match, confidence and warnings",
     )
 
 
@@ -80,15 +83,14 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.model.settings import Decode, EngineSettings
     from nmt.system.settings import checked
     from nmt.translation.routes import all_routes, choose_routes, ends, translate_through
-    from nmt.versions.places import places_at
 
-    if bool(arguments.files) != bool(arguments.output) or (arguments.files and arguments.json):
-        raise NmtError("Give documents together with --output DIR, and without --json. Lines come from standard input.")
+    if bool(arguments.files) != bool(arguments.output):
+        raise NmtError("Give documents together with --output DIR. Lines come from standard input.")
     checked(Decode, {"beam_size": arguments.beam})
     checked(ReadOptions, {"encoding": arguments.encoding})
     checked(EngineSettings, {"patterns": arguments.pattern})
     path = arguments.model or (Path() if Project().params_file.exists() else Project().selected)
-    places = {place.languages(): place for place in places_at(path)}
+    places = places_in([path])
     known, has_placeholder = all_routes(places), LANG in str(arguments.output)
     routes = choose_routes(known, arguments.source_lang, arguments.target_lang, may_be_all=has_placeholder)
     if routes[1:] and not has_placeholder:
@@ -109,28 +111,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _engine(place: "Place", arguments: argparse.Namespace, is_shared: bool) -> "Engine":
-    from nmt.system.progress import say
-    from nmt.translation.engine import Engine
-    from nmt.translation.ledgers import Ledger
-
-    folder, corrections = place.link(), place.corrections
-    engine = Engine.load(
-        folder,
-        arguments.device,
-        beam_size=arguments.beam,
-        int8=arguments.int8,
-        with_memory=not arguments.no_memory,
-        patterns=arguments.pattern,
-    )
-    # A model folder of another project comes as it is.
-    is_own = corrections and (len(place.links) > 1 or Project.at(corrections.parent).root.samefile("."))
-    memories = [corrections] if corrections and is_own and Ledger(corrections).read() else []
-    engine = engine.with_files(
-        [] if arguments.no_memory else [*memories, *arguments.memory], arguments.glossary, is_shared
-    )
-    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Project().production.name else ""
-    say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
-    return engine
+    options = {"beam_size": arguments.beam, "int8": arguments.int8, "patterns": arguments.pattern}
+    engine = load_engine(place, arguments.device, not arguments.no_memory, **options)
+    return engine.with_files(arguments.memory, arguments.glossary, is_shared)
 
 
 def _translate_lines(translate: "Translate", language: str, arguments: argparse.Namespace) -> None:
@@ -177,7 +160,11 @@ def _translate_documents(
     from nmt.translation.documents import Summary, planned_outputs, translate_file
 
     skipped: list[Path] = []
-    plan, summary, failures = list(planned_outputs(arguments.files, folders[0], skipped, folders[1:])), Summary(), 0
+    plan, summary, failures = (
+        list(planned_outputs(arguments.files, folders[0], skipped, folders[1:], languages[0])),
+        Summary(details=[] if arguments.json else None),
+        0,
+    )
     inputs = {path.resolve() for path, _ in plan}
     written: set[Path] = set()
     with Progress("translating", unit="segments") as progress:
@@ -205,7 +192,12 @@ def _translate_documents(
                 failures += 1
     if skipped:
         say(f"Note: {counted(len(skipped), 'file')} of other formats left out, such as {skipped[0]}.")
-    print(*summary.doubts, f"Wrote {counted(len(written), 'file')} to {folders[0]}. {summary}", sep="\n")
+    closing = f"Wrote {counted(len(written), 'file')} to {folders[0]}. {summary}"
+    if summary.details is None:
+        print(*summary.doubts, closing, sep="\n")
+    else:
+        sys.stdout.writelines(f"{json.dumps(each, ensure_ascii=False)}\n" for each in summary.details)
+        say(closing)
     if not plan:
         raise NmtError("There is no document in these folders.")
     return f"{counted(failures, 'file')} could not be translated." if failures else ""

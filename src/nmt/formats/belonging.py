@@ -52,6 +52,10 @@ def _verdict_of_name(path: str, languages: tuple[str, str], everyones: Collectio
     return None
 
 
+def names_language(path: str, language: str) -> bool:
+    return any(_named(name, [language]) for name in path.split("/")[-2:])
+
+
 def names_a_rival(path: str, languages: tuple[str, str], everyones: Collection[str]) -> bool:
     return all(_verdict_of_name(path, order, everyones) is False for order in (languages, languages[::-1]))
 

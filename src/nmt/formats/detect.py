@@ -13,6 +13,7 @@ from nmt.formats.decoding import head_text
 from nmt.formats.document import Document
 from nmt.formats.request import Format
 from nmt.formats.unpack import CorpusFile
+from nmt.system.errors import NmtError
 
 _XML_ROOT = re.compile(r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>|\s)*+<(?:\w+:)?(\w+)", re.DOTALL)
 
@@ -37,13 +38,26 @@ def known_documents() -> dict[str, type[Document]]:
 def detect(file: CorpusFile) -> Format | None:
     """`text` is any other text: one side of a corpus, or a table. None is a binary file of no known kind."""
     formats, magic = known_formats().values(), file.head(4)
+    suffix = PurePosixPath(file.plain_name).suffix.lower()
+    named = [each for each in formats if suffix in each.suffixes]
+    if found := [each for each in formats if PurePosixPath(file.name).name in each.names]:
+        return found[0]
+    if named and named[0].document and not named[0].document.is_text:  # a zip, as workbooks are too
+        return named[0]
     if found := [each for each in formats if magic in each.magic]:
         return found[0]
     text = head_text(file).lstrip()
     if len(re.findall("[\x00-\x08]", text)) > max(2, len(text) / 100):
         return None
-    root, suffix = _XML_ROOT.match(text), PurePosixPath(file.plain_name).suffix.lower()
+    root = _XML_ROOT.match(text)
     found = [each for each in formats if root and root[1].lower() in each.xml_roots]
     found = found or [each for each in formats if each.recognises and each.recognises(text)]
-    found = found or [each for each in formats if suffix in each.suffixes]
+    found = [each for each in found if each in named] or found or named
     return found[0] if found else known_formats()["text"]
+
+
+def document_kind(name: str) -> type[Document]:
+    if not (kind := known_documents().get(PurePosixPath(name).suffix.lower())):
+        known = ", ".join(known_documents())
+        raise NmtError(f"{name} is no format that nmt translates: {known}. A CAT tool can export it as XLIFF.")
+    return kind

@@ -1,16 +1,37 @@
 """A file that is translated in place: from its text to units, and from their translations to edits of that text."""
 
+import codecs
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
+from nmt.formats.decoding import TextFile, head_text
+from nmt.formats.tree import Merge, Tree
+from nmt.formats.unpack import CorpusFile
+from nmt.system.errors import NmtError
 from nmt.text.segment import Parts, spelt
 from nmt.text.units import Outcome, Unit
 
+if TYPE_CHECKING:
+    from nmt.formats.request import Request
+
+MAX_BYTES = 100 * 2**20
 Edit = tuple[int, int, str]  # replaces the text from a start to an end
 Translations = dict[Unit, Outcome]
+
+
+@dataclass
+class Piece:
+    """A stretch of a file that is translated as one, such as a paragraph with the titles of its links."""
+
+    start: int
+    end: int
+    units: list[Unit]
+    sentence: str = ""
+    """The whole, if this is only a part of its unit."""
 
 
 @dataclass
@@ -24,12 +45,60 @@ class Document:
     """Whether it can write any character in any encoding, as &#228;."""
     is_always_utf8: ClassVar[bool] = False
     """Whether its translation is in UTF-8, whatever the source was in."""
+    is_generic: ClassVar[bool] = False
+    """Whether files of this kind hold settings as often as text."""
+    is_text: ClassVar[bool] = True
+    """Whether people edit it as text, so that what they leave alone keeps its spelling."""
+    has_all_languages: ClassVar[bool] = False
+    for_all_languages: ClassVar[tuple[str, ...]] = ()
+    """The names of its cached properties that hold for any target language."""
 
     name: str
     text: str
     source_lang: str
     target_lang: str
     encoding: str = "utf-8"
+    content: bytes = field(default=b"", repr=False)
+    """The file that it was read from."""
+
+    @classmethod
+    def load(cls, file: CorpusFile, languages: tuple[str, str], encoding: str | None = None) -> Self:
+        check_size(file)
+        declared = cls.declaration and re.search(cls.declaration, head_text(file))
+        source = TextFile.open(file, languages[:1], encoding, declared[1] if declared else None)
+        if "\0" in (text := "".join(source.blocks())):
+            raise NmtError(f"{file.name} is not text. Save it as UTF-8.")
+        return cls(file.name, text, *languages, source.encoding, file.path.read_bytes())
+
+    @classmethod
+    def empty(cls, name: str, languages: tuple[str, str]) -> Self:
+        """It stands for a file that has gone."""
+        document = cls(name, "", *languages)
+        document.__dict__["units"] = []
+        return document
+
+    def into(self, language: str) -> Self:
+        """For another target language, with what it has parsed that does not depend on that."""
+        other = replace(self, target_lang=language)
+        other.__dict__ |= {name: getattr(self, name) for name in self.for_all_languages}
+        return other
+
+    def encoded(self, text: str) -> bytes:
+        """In the encoding of the source, or in UTF-8 where that cannot write the translation."""
+        if self.is_always_utf8:
+            return text.encode()
+        if self.content.startswith(codecs.BOM_UTF16_BE):
+            return codecs.BOM_UTF16_BE + text.encode("utf-16-be")
+        mark = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
+        try:
+            return mark + text.encode(self.encoding, "xmlcharrefreplace" if self.has_references else "strict")
+        except UnicodeEncodeError:
+            return text.encode()
+
+    @classmethod
+    def spelt_language(cls, tag: str, path: str) -> str:
+        """As this format's platform has it in the names of files."""
+        return tag.replace("_", "-")
 
     def read(self) -> Iterator[Unit]:
         raise NotImplementedError
@@ -45,6 +114,39 @@ class Document:
             if (text := self.written(outcome.parts, unit)) != self.written(unit.source, unit):
                 yield unit.place[0], unit.place[1], text
 
+    def paired_with(self, other: Self, request: "Request") -> Iterator[Unit]:
+        """Its units, with their targets from its translation."""
+        raise NotImplementedError
+
+    def span(self, unit: Unit) -> tuple[int, int]:
+        return unit.place[0], unit.place[1]
+
+    def pieces(self) -> list[Piece]:
+        pieces: list[Piece] = []
+        for unit in sorted(self.units, key=self.span):
+            start, end = self.span(unit)
+            if pieces and start < pieces[-1].end:
+                pieces[-1].end = max(end, pieces[-1].end)
+                pieces[-1].units.append(unit)
+            else:
+                pieces.append(Piece(start, end, [unit]))
+        return pieces
+
+    def spelling(self, start: int, end: int, units: list[Unit]) -> str:
+        """Of a piece. It changes only if its text or its codes do."""
+        return " ".join(self.text[start:end].split())
+
+    def units_of(self, text: str) -> list[Unit]:
+        """From such a spelling."""
+        return replace(self, text=text).units
+
+    def line_of(self, position: int) -> int:
+        return bisect_right(self._line_ends, position) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.end() for found in re.finditer(r"\r\n?|\n", self.text)]
+
     @cached_property
     def units(self) -> list[Unit]:
         return list(self.read())
@@ -52,6 +154,33 @@ class Document:
     @cached_property
     def newline(self) -> str:
         return found[0] if (found := re.search(r"\r\n|\r|\n", self.text)) else "\n"
+
+
+class Bilingual(Document):
+    """A file that has each translation beside its source."""
+
+    def key_of(self, unit: Unit) -> str:
+        raise NotImplementedError
+
+    def tree(self) -> Tree:
+        """A node's text is its source."""
+        raise NotImplementedError
+
+    def template(self) -> Self:
+        """Without its translations."""
+        return self
+
+    def merged_into(self, old: Self | None) -> Self:
+        """`old` with this file's sources. Those that are new to it have no translation."""
+        if old is None or self.has_all_languages:
+            return old or self
+        text = Merge(self.tree(), old.tree(), lambda node: node.has_text, holds_sources=True).text()
+        return old if text == old.text else replace(old, text=text)
+
+
+def check_size(file: CorpusFile) -> None:
+    if file.path.stat().st_size > MAX_BYTES:
+        raise NmtError(f"{file.name} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

@@ -9,6 +9,7 @@ from lxml import etree
 
 from nmt.formats.decoding import head_text
 from nmt.formats.request import Request
+from nmt.formats.tree import Node
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 
@@ -82,6 +83,14 @@ def parse_document(text: str, name: str) -> dict[Any, Span]:
     if len(found := list(root.iter(etree.Element))) != len(spans):
         raise NmtError(f"{name} has an entity that holds elements. Write them in its place.")
     return dict(zip(found, spans, strict=True))
+
+
+def xml_items(parent: Any, spans: dict[Any, Span]) -> Iterator[tuple[Any, Node]]:
+    """Its child elements, each with the white space and the comments before it."""
+    start = spans[parent].content_start
+    for child in parent.iterchildren(etree.Element):
+        yield child, Node("", start, spans[child].end)
+        start = spans[child].end
 
 
 def escaped(text: str) -> str:

@@ -123,7 +123,7 @@ def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]
     if len(files) == 1:
         return [files]
     kinds = {file: format_of(file, request) for file in files}
-    one_sided = [file for file in files if (kind := kinds[file]) and kind.read_sides]
+    one_sided = [file for file in files if (kind := kinds[file]) and kind.has_one_side]
     partners = pair_up(one_sided, request.languages)
     if not partners and len(one_sided) == len(files) == 2 and [len(found) for found in by_pattern] == [1, 1]:
         return [[by_pattern[0][0], by_pattern[1][0]]]

@@ -62,7 +62,7 @@ class Approved(NamedTuple):
     def of(cls, unit: Unit) -> "Approved":
         sides = unit.source, unit.target or []
         is_xml = any(isinstance(part, Code) for side in sides for part in side)
-        source, target = map(_as_xml if is_xml else text_of, sides)
+        source, target = map(as_xml if is_xml else text_of, sides)
         return cls(source, target, is_xml, unit.context, unit.key, unit.form, unit.syntax.flag, *unit.markup)
 
     def swapped(self) -> "Approved":
@@ -75,7 +75,7 @@ def _for_training(parts: Parts) -> str:
     return plain(parts) if len(parts) == 1 else re.sub(" {2,}", " ", plain(parts))
 
 
-def _as_xml(parts: Parts) -> str:
+def as_xml(parts: Parts) -> str:
     return "".join(
         part.text if isinstance(part, Code) and part.is_tag else html.escape(text_of([part]), quote=False)
         for part in parts

@@ -11,9 +11,11 @@ import polars as pl
 from nmt.formats.aligned import read_aligned
 from nmt.formats.belonging import may_have_pairs
 from nmt.formats.decoding import TextFile
+from nmt.formats.detect import known_documents
+from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairing import format_of, has_columns, sort_out
-from nmt.formats.pairs import APPROVED, chunks_of
+from nmt.formats.pairs import APPROVED, Pair, chunks_of
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, is_hidden, unpack
 from nmt.system.errors import NmtError
@@ -101,6 +103,12 @@ def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:
         if not kinds[0].read:
             raise NmtError(f"{files[0].name} holds one side only. Give the source file and the reference file.")
         return chunks_of(kinds[0].read(files[0], request), files[0].name)
+    if document := _document_of(files, kinds, request):
+        source_file, target_file = (
+            document.load(file, (language, request.target_lang), request.options.encoding)
+            for file, language in zip(files, request.languages, strict=True)
+        )
+        return chunks_of(map(Pair.of, source_file.paired_with(target_file, request)), files[0].name)
     # Plain lines are sometimes saved as .csv or .tsv.
     tables = all(
         kind.name == "csv" or (kind.name == "tsv" and has_columns(file, request))
@@ -118,6 +126,18 @@ def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:
     )
     own_readers = [kind.read_sides for kind in kinds if kind.read_sides and not kind.read]
     return own_readers[0](source, target, request) if own_readers else read_aligned(source, target)
+
+
+def _document_of(files: list[CorpusFile], kinds: list[Format], request: Request) -> type[Document] | None:
+    """For two files whose texts are matched by key, or by time, and not by line."""
+    documents = [kind.document for kind in kinds]
+    if request.options.format == "auto" and all(file.plain_name.lower().endswith(".json") for file in files):
+        return known_documents()[".json"]  # on one line, it looks like JSON Lines
+    if documents[0] is not documents[1]:
+        raise NmtError(
+            f"{files[0].name} is {kinds[0].name}, but {files[1].name} is {kinds[1].name}. Give two files of one format."
+        )
+    return documents[0]
 
 
 def _known_format(file: CorpusFile, request: Request) -> Format:

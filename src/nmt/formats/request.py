@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from nmt.formats.decoding import TextFile
+from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.unpack import CorpusFile
@@ -73,6 +74,8 @@ class Format:
     """Reads a file that holds both sides."""
     read_sides: Callable[[TextFile, TextFile, Request], Iterator[pl.DataFrame]] | None = None
     """Reads a source file and its target file."""
+    document: type[Document] | None = None
+    """Or else this pairs them."""
     magic: tuple[bytes, ...] = ()
     """The first four bytes of a binary format."""
     xml_roots: tuple[str, ...] = ()
@@ -80,4 +83,11 @@ class Format:
     """Whether the start of a text is in this format."""
     suffixes: tuple[str, ...] = ()
     """Used where the content tells nothing."""
+    names: tuple[str, ...] = ()
+    """Files that are of this format whatever they hold."""
     states_languages: bool = False
+
+    @property
+    def has_one_side(self) -> bool:
+        """Whether a file of this format may hold only one language."""
+        return bool(self.read_sides or self.document)

@@ -125,14 +125,14 @@ class _Unpacking:
 
     def _unzip(self, file: CorpusFile, raw: IO[bytes], members: list[str]) -> list[CorpusFile]:
         with zipfile.ZipFile(raw) as archive:
-            is_workbook = "xl/workbook.xml" in archive.namelist()
+            is_document = not {"xl/workbook.xml", "word/document.xml"}.isdisjoint(archive.namelist())
             entries = [
                 entry
                 for entry in archive.infolist()
-                if not entry.is_dir() and (is_workbook or is_chosen(entry.filename, members))
+                if not entry.is_dir() and (is_document or is_chosen(entry.filename, members))
             ]
             self._check(self._unpacked + sum(entry.file_size for entry in entries), self._packed)
-            if is_workbook:
+            if is_document:
                 return [file]
             if any(entry.flag_bits & 1 for entry in entries):
                 raise NmtError(f"{file.name} needs a password. Unpack it yourself.")

@@ -44,3 +44,14 @@ def is_locked(folder: Path) -> bool:
     except (BlockingIOError, FileNotFoundError) as error:
         return isinstance(error, BlockingIOError)
     return False
+
+
+@contextmanager
+def path_locked(path: Path) -> Iterator[None]:
+    """Waits for as long as it takes, and makes no file. Lock the folder of a file that is replaced."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,22 +1,20 @@
 """Translating files and folders, each by its format."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nmt.formats.decoding import TextFile, head_text
-from nmt.formats.detect import known_documents
-from nmt.formats.document import edited
+from nmt.formats.belonging import names_language
+from nmt.formats.detect import document_kind, known_documents
+from nmt.formats.document import Document, edited
 from nmt.formats.kinds.po import is_po
 from nmt.formats.unpack import CorpusFile, is_hidden
-from nmt.system.errors import NmtError
+from nmt.system.errors import blaming
 from nmt.system.units import counted
 from nmt.text.segment import plain
 from nmt.text.units import Outcome, Translate, Unit
 
-MAX_BYTES = 100 * 2**20
 LOW_CONFIDENCE = 0.5
 
 
@@ -27,8 +25,17 @@ class Summary:
     with_match: int = 0
     doubts: list[str] = field(default_factory=list)
     """A line for each segment that needs a look."""
+    details: list[dict[str, object]] | None = None
+    """If they are wanted: all that is known of each segment."""
 
-    def add(self, name: str, unit: Unit, outcome: Outcome) -> None:
+    def add(self, document: Document, unit: Unit, outcome: Outcome) -> None:
+        name = document.name
+        if self.details is not None and not outcome.is_source:
+            place = {"file": name, "line": document.line_of(document.span(unit)[0]), "key": unit.key or None}
+            texts = {"source": plain(unit.source), "text": plain(outcome.parts), "target_lang": document.target_lang}
+            self.details.append(
+                place | texts | {key: getattr(outcome, key) for key in ("origin", "match", "confidence", "warnings")}
+            )
         self.segments += not outcome.is_source
         self.from_memory += outcome.origin == "memory"
         self.with_match += outcome.origin == "match"
@@ -59,40 +66,18 @@ def translate_file(
     summary: Summary,
     encoding: str | None = None,
 ) -> bytes:
-    file, kind = CorpusFile(name, path), known_documents().get(Path(name).suffix.lower())
-    if kind is None:
-        known = ", ".join(known_documents())
-        raise NmtError(f"{name} is no format that nmt translates: {known}. A CAT tool can export it as XLIFF.")
-    if path.stat().st_size > MAX_BYTES:
-        raise NmtError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
-    declared = kind.declaration and re.search(kind.declaration, head_text(file))
-    source = TextFile.open(file, languages[:1], encoding, declared[1] if declared else None)
-    if "\0" in (text := "".join(source.blocks())):
-        raise NmtError(f"{name} is not text. Save it as UTF-8.")
-    document = kind(name, text, *languages, source.encoding)
+    document = document_kind(name).load(CorpusFile(name, path), languages, encoding)
     units = [unit for unit in document.units if unit.is_open]
-    try:
+    with blaming(name):
         translations = dict(zip(units, translate(units), strict=True))
-    except NmtError as error:
-        raise type(error)(f"{name}: {error}") from None
     for unit, outcome in translations.items():
-        summary.add(name, unit, outcome)
-    if (translated := edited(text, document.edits(translations))) == text:
-        return path.read_bytes()
-    return translated.encode() if kind.is_always_utf8 else _encoded(translated, source, kind.has_references)
-
-
-def _encoded(text: str, source: TextFile, has_references: bool) -> bytes:
-    """In the encoding of the source, or in UTF-8 where that cannot write the translation."""
-    mark = codecs.BOM_UTF8 if source.file.head(3) == codecs.BOM_UTF8 else b""
-    try:
-        return mark + text.encode(source.encoding, "xmlcharrefreplace" if has_references else "strict")
-    except UnicodeEncodeError:
-        return text.encode()
+        summary.add(document, unit, outcome)
+    translated = edited(document.text, document.edits(translations))
+    return document.content if translated == document.text else document.encoded(translated)
 
 
 def planned_outputs(
-    inputs: list[Path], output: Path, skipped: list[Path], others: Sequence[Path] = ()
+    inputs: list[Path], output: Path, skipped: list[Path], others: Sequence[Path] = (), language: str = "en"
 ) -> Iterator[tuple[Path, Path]]:
     """Each file with its place under `output`. Files of other formats in a folder are listed in `skipped`.
 
@@ -105,10 +90,19 @@ def planned_outputs(
         for path in sorted(given.rglob("*")):
             relative, is_output = path.relative_to(given), any(map(path.resolve().is_relative_to, outputs))
             if path.is_file() and not is_hidden(relative.as_posix()) and not is_output:
-                if path.suffix.lower() in known_documents():
+                if _is_wanted(path, language):
                     yield path, _translated_name(output / relative)
                 else:
                     skipped.append(path)
+
+
+def _is_wanted(path: Path, language: str) -> bool:
+    """A folder's package.json or mkdocs.yml is no text. An app's strings lie under their language, or a usual name."""
+    kind = known_documents().get(path.suffix.lower())
+    is_usual = path.stem.lower() in ("strings", "messages") and (path.suffix != ".xml" or path.parent.name == "values")
+    return kind is not None and (
+        not kind.is_generic or is_usual or names_language(path.absolute().as_posix(), language)
+    )
 
 
 def _translated_name(path: Path) -> Path:

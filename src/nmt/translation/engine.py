@@ -60,6 +60,8 @@ class Engine:
     retries: bool = True
     splits: bool | None = None
     """Whether paragraphs are cut into sentences. None leaves it to the model's card."""
+    earlier: Memory | None = None
+    """The last translations of sources that have changed. They serve only as near matches, but outrank all others."""
 
     @classmethod
     def load(
@@ -141,8 +143,10 @@ class Engine:
 
     def _find_matches(self, stretches: list[Stretch]) -> None:
         new = [each for each in stretches if not each.was_matched]
-        for stretch, match in zip(new, self.memory.near([each.masked.text for each in new]), strict=True):
-            stretch.match, stretch.was_matched = match, True
+        texts = [each.masked.text for each in new]
+        earlier = self.earlier.near(texts) if self.earlier else [None] * len(new)
+        for stretch, match, own in zip(new, self.memory.near(texts), earlier, strict=True):
+            stretch.match, stretch.was_matched = own or match, True
 
     def _decode(self, stretches: list[Stretch]) -> None:
         is_same_language = len(set(map(languages.base, self.languages))) == 1

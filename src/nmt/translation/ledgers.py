@@ -4,17 +4,17 @@ Git shares such a file, but git and DVC also put older states of it back. So eve
 the repository's own folder, which no command of theirs touches, and a line that the file has lost returns from there.
 """
 
-import fcntl
 import os
 import subprocess
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from nmt.formats.decoding import TextFile
 from nmt.formats.ledger import Entry, identity, latest, read_entries
 from nmt.formats.unpack import CorpusFile
+from nmt.system.locks import path_locked
 from nmt.system.progress import collected_notes, say
 from nmt.system.storage import file_state, write_bytes
 from nmt.system.units import counted
@@ -39,7 +39,7 @@ class Ledger:
         """The latest entry for each key, withdrawn ones included. The file gets back what it has lost."""
         self.peek()
         if self._lost and self._is_on_a_branch():
-            with self._locked(), suppress(OSError):  # this user may only read the project
+            with path_locked(self.path.parent), suppress(OSError):  # this user may only read the project
                 self._load()
                 if lost := self._lost:
                     self._save(self._entries)
@@ -49,13 +49,13 @@ class Ledger:
     def peek(self) -> dict[str, Entry]:
         """The same, but the file stays as it is. A server's polling must not get in the way of `git stash`."""
         if self.state() != self._seen:
-            with self._locked():
+            with path_locked(self.path.parent):
                 self._load()
         return self._latest
 
     def put(self, values: Iterable[tuple[str, str]]) -> None:
         """When this returns, they are on the disk, and what they replace is not. An empty value withdraws its key."""
-        with self._locked():
+        with path_locked(self.path.parent):
             self._load()
             # A colleague's clock may be ahead of this one.
             newest = max((each.time for each in self._entries), default="")
@@ -63,7 +63,7 @@ class Ledger:
 
     def adopt(self) -> int:
         """Give the lines without a time that of the file, so that they have a copy too. Returns their number."""
-        with self._locked():
+        with path_locked(self.path.parent):
             self._load()
             if values := [(each.key, each.value) for each in self._latest.values() if not each.time]:
                 self._replace(values, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
@@ -77,15 +77,6 @@ class Ledger:
             earlier.get(entry.identity, kept).append(entry)
         added = (Entry.at(time + index * _TICK, *new[name], earlier[name]) for index, name in enumerate(new))
         self._save([*kept, *added])
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        folder = os.open(self.path.parent, os.O_RDONLY)  # the file itself is replaced at each change
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
 
     def _load(self) -> None:
         if (state := self.state()) == self._seen:

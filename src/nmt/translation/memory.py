@@ -13,7 +13,7 @@ import polars as pl
 
 from nmt.formats.kinds.corrections import CORRECTIONS
 from nmt.formats.ledger import Entry, identity
-from nmt.formats.pairs import Approved, entries_in
+from nmt.formats.pairs import Approved, Pair, chunks_of, entries_in
 from nmt.formats.reading import read_file
 from nmt.text import folding
 from nmt.text.access_keys import take_access_key
@@ -155,6 +155,9 @@ class Memory:
         entries = entries.with_columns(**{name: value for name, value in defaults.items() if name not in entries})
         table = MemoryTable(entries.select(*_SCHEMA, pl.exclude(_SCHEMA)), is_shipped)
         return replace(self, tables=(*self.tables, table))
+
+    def with_units(self, units: Iterable[Unit]) -> Self:
+        return self.with_entries(entries_of(chunks_of(map(Pair.of, units), "the translations"), self.preparation))
 
     def with_file(self, path: Path, languages: tuple[str, str], is_shared: bool = False) -> Self:
         if path.name == CORRECTIONS and path.is_file():

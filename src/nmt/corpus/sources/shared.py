@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +14,7 @@ import polars as pl
 from nmt.corpus.sources.locate import local_files
 from nmt.corpus.sources.reading import read_corpus
 from nmt.formats.belonging import check_names, may_have_pairs, own_files
+from nmt.formats.kinds.app_repository import read_repository
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile, unpack
 from nmt.project.layout import Project
@@ -37,8 +38,24 @@ class OwnPart:
         places = (place for place in self.corpus.places() if not place[0].url)
         return [file for place in places for file in self._sieve(local_files(*place, self.project))]
 
+    def hashes(self) -> dict[str, str]:
+        """Of its local files. A repository counts by its reviewed pairs, so that a sync alone retrains nothing."""
+        return {file.name: self._reviews or cached_sha256(file.path) for file in self.local_files()}
+
+    @cached_property
+    def _reviews(self) -> str | None:
+        """Empty for a repository that has none yet, and None for any other corpus."""
+        if not self.corpus.is_repository:
+            return None
+        with tempfile.TemporaryDirectory() as scratch, collected_notes():
+            request = Request(self.corpus, *self._as_listed, Path(scratch))
+            pairs = [pair for file in self.local_files() for pair in read_repository(file, request)]
+        return hashlib.sha256(json.dumps([pair[:2] for pair in pairs]).encode()).hexdigest() if pairs else ""
+
     def is_absent(self) -> bool:
         """As far as can be told without a download."""
+        if self._reviews is not None:
+            return not self._reviews
         return bool(self.rivals) and not self._is_remote() and not self.local_files()
 
     def read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
@@ -51,7 +68,7 @@ class OwnPart:
             with collected_notes():
                 return next(self.read(Counter()), None) is not None
 
-        return self._is_remote() or self._remembered("pairs", self.local_files(), look)
+        return self._is_remote() or bool(self._reviews) or self._remembered("pairs", self.local_files(), look)
 
     def _is_remote(self) -> bool:
         return any(file.url for file in self.corpus.files) or not self.corpus.files
@@ -97,7 +114,7 @@ def own_parts(project: Project, params: Params, split: Split) -> dict[str, OwnPa
     """The corpora of a split by name, without those that have nothing for this direction."""
     languages, parts = params.data.languages, {}
     for name, corpus in params.data.named(split).items():
-        is_shareable = corpus.files and not corpus.is_corrections and not corpus.language
+        is_shareable = corpus.files and not (corpus.is_corrections or corpus.language or corpus.is_repository)
         readings = [
             _as_listed(each, other.data.languages)
             for other in params.family.values()

@@ -115,6 +115,20 @@ class Markdown(Document):
             offsets += range(start, start + len(line) + 1)
         return Inline("\n".join(lines), offsets, self.text, kind)
 
+    @cached_property
+    def _inner_spans(self) -> dict[Unit, tuple[int, int]]:
+        """A title inside a paragraph has the paragraph's."""
+        inlines = [unit for unit in self.units if isinstance(unit.place, Inline)]
+        spans = {unit: (unit.place.offsets[0], unit.place.offsets[-1]) for unit in inlines}
+        spans |= {title: spans[unit] for unit in inlines for title in unit.place.titles.values()}
+        spans |= {unit: unit.place.span(2) for unit in self._definitions}
+        for offset, page in self._pages:
+            spans |= {unit: (offset + page.span(unit)[0], offset + page.span(unit)[1]) for unit in page.units}
+        return spans
+
+    def span(self, unit: Unit) -> tuple[int, int]:
+        return self._inner_spans.get(unit) or super().span(unit)
+
     def escape(self, text: str, unit: Unit) -> str:
         """A sign that Markdown would act on is escaped, unless the source has it as plain text too."""
         prose = "".join(part for part in unit.source if isinstance(part, str))

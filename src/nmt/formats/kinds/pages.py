@@ -147,6 +147,9 @@ class Page(Document):
                 ]
                 yield unit
 
+    def span(self, unit: Unit) -> tuple[int, int]:
+        return unit.place.span(2) if isinstance(unit.place, re.Match) else super().span(unit)
+
     def written(self, parts: Parts, unit: Unit) -> str:
         return _HTML.render(parts, unit.markup[0] or text_of(unit.source))
 
@@ -166,7 +169,7 @@ class Page(Document):
             if edit[0] >= position:  # a run has the tags inside it already
                 yield edit
                 position = edit[1]
-        if runs:
+        if runs or self.source_lang != self.target_lang:
             yield from self._charset()
 
     def _changed_tags(self, translations: Translations) -> dict[tuple[int, int], str]:

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, takewhile
+from typing import Self
 
 from nmt.formats.decoding import head_text, is_legacy
-from nmt.formats.document import Document, Edit, Translations
+from nmt.formats.document import Bilingual, Edit, Translations, edited
 from nmt.formats.gettext import Message, header_of, parse_mo, parse_po, spelt_entry
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.plurals import Plurals, rule_of
 from nmt.formats.request import Format, Request
+from nmt.formats.tree import Node, Tree, line_end
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -46,6 +48,11 @@ def _unit(message: Message) -> Unit:
         plural=message.plural,
         place=message,
     )
+
+
+def _key(message: Message) -> str:
+    context = message.fields.get("msgctxt")
+    return message.fields["msgid"] if context is None else f"{context}\x04{message.fields['msgid']}"
 
 
 def _state(message: Message) -> State:
@@ -144,7 +151,7 @@ def _catalog_pairs(messages: list[Message], file: CorpusFile, request: Request) 
                 yield pair if forward else pair.swapped()
 
 
-class Catalog(Document):
+class Catalog(Bilingual):
     suffixes = (".po", ".pot")
     declaration = CHARSET
     is_always_utf8 = True
@@ -219,6 +226,32 @@ class Catalog(Document):
                 f"Note: {self.name} has {counted(drafts, 'fuzzy translation')} that nmt leaves for you to check. After "
                 "`msgmerge --previous`, it translates those again whose source has changed."
             )
+
+    def key_of(self, unit: Unit) -> str:
+        return _key(unit.place) + ("" if unit.form is None else f" [{unit.form}]")
+
+    def span(self, unit: Unit) -> tuple[int, int]:
+        return unit.place.translation_span
+
+    def tree(self) -> Tree:
+        items: list[Node] = []
+        for message in self._messages:
+            start, end = items[-1].end if items else 0, line_end(self.text, message.translation_span[1])
+            is_text = not (message.is_header or message.obsolete)
+            items.append(Node(_key(message), start, end, f"{message.source}\0{message.plural}" if is_text else None))
+        return Tree(self.text, Node("", 0, len(self.text), children=items), self.newline, is_by_lines=True)
+
+    def template(self) -> Self:
+        filled = [each for each in self._messages if any(each.translations) and not (each.is_header or each.obsolete)]
+        if sum(each.translations[0] != each.source for each in filled) > len(self._messages) / 2:
+            raise NmtError(f"{self.name} has keys or translations where a template has none. Name the POT file.")
+        plural = f'msgstr[0] ""{self.newline}msgstr[1] ""'
+        edits = ((*each.translation_span, plural if each.plural else 'msgstr ""') for each in filled)
+        return replace(self, text=edited(self.text, edits))
+
+    @classmethod
+    def spelt_language(cls, tag: str, path: str) -> str:
+        return tag.replace("-", "_")
 
     def edits(self, translations: Translations) -> Iterator[Edit]:
         if translations:

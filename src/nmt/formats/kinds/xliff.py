@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from nmt.formats.document import Document, Edit, Translations, edited, with_attributes
+from nmt.formats.document import Bilingual, Edit, Translations, edited, with_attributes
 from nmt.formats.inline import Inline, count_embedded
-from nmt.formats.markup import DECLARATION, XML_LANG, Span, elements, escaped, local_name, parse_document
+from nmt.formats.markup import DECLARATION, XML_LANG, Span, elements, escaped, local_name, parse_document, xml_items
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
+from nmt.formats.tree import Node, Tree, check_depth
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import Match, base, match, script
@@ -137,7 +138,7 @@ def read_xliff(file: CorpusFile, request: Request) -> Pairs:
                 yield from request.oriented(pair, tags)
 
 
-class Xliff(Document):
+class Xliff(Bilingual):
     suffixes = (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")
     declaration = DECLARATION
     has_references = True
@@ -172,6 +173,34 @@ class Xliff(Document):
 
     def escape(self, text: str, unit: Unit) -> str:
         return escaped(text).replace("\n", self.newline)
+
+    def key_of(self, unit: Unit) -> str:
+        element, source = unit.place.unit, unit.place.source
+        file = next(element.iterancestors("{*}file"), element)
+        sources = [each.source for each in _segments(element)]
+        own = _name(element) + (f" [{sources.index(source)}]" if sources[1:] else "")
+        return f"{_name(file)}/{own}" if file.getprevious() is not None or file.getnext() is not None else own
+
+    def span(self, unit: Unit) -> tuple[int, int]:
+        span = self._spans[unit.place.source if unit.place.target is None else unit.place.target]
+        return span.start, span.end
+
+    def tree(self) -> Tree:
+        root = Node("", 0, len(self.text))
+        self._fill(root, next(iter(self._spans)), 0)
+        return Tree(self.text, root, self.newline, is_by_lines=False)
+
+    def _fill(self, node: Node, element: Any, depth: int) -> None:
+        check_depth(self.name, self.text, node.start, depth)
+        items, node.children = list(xml_items(element, self._spans)), []
+        for child, item in items:
+            name = local_name(child)
+            item.key = name if name == "file" and len(items) == 1 else f"{name} {_name(child)}"
+            if name in ("trans-unit", "unit"):
+                item.text = "\0".join(spelt(unit.source, escaped) for unit in _units(child))
+            elif name in ("file", "body", "group"):
+                self._fill(item, child, depth + 1)
+            node.children.append(item)
 
     def edits(self, translations: Translations) -> Iterator[Edit]:
         by_element: dict[Any, Translations] = defaultdict(dict)
@@ -262,6 +291,10 @@ class Xliff(Document):
             return self._filled(target, content, attributes)
         end = self._spans[before].end
         return end, end, self._indent(before) + _element(before, "target", attributes, content)
+
+
+def _name(element: Any) -> str:
+    return str(element.get("original") or element.get("id") or element.get("resname") or "")
 
 
 def _element(relative: Any, name: str, attributes: dict[str, str], content: str) -> str:

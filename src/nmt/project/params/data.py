@@ -7,28 +7,23 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from nmt.formats.kinds.app_repository import SETTINGS
 from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
 from nmt.project.names import DIRECTION, direction_name
 from nmt.project.params.cleaning import Rules
 from nmt.system.settings import Section, as_list, invalid
 from nmt.text.languages import match
+from nmt.text.settings import Language
 
 Split = Literal["train", "dev", "test", "guard"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
-
-
-def check_language(code: str) -> str:
-    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
-        raise ValueError(f"{code!r} is not a language code. Use one such as en, de or pt-BR")
-    return code
 
 
 def _check_rules(given: dict[str, Any]) -> dict[str, Any]:
     return Rules.model_validate(given).model_dump(include=set(given))
 
 
-Language = Annotated[str, AfterValidator(check_language)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -120,6 +115,10 @@ class Corpus(ReadOptions):
     def is_corrections(self) -> bool:
         """Whether it is the project's own corrections.tsv."""
         return len(self.files) == 1 and PurePosixPath(self.files[0].path or "") == PurePosixPath(CORRECTIONS)
+
+    @property
+    def is_repository(self) -> bool:
+        return len(self.files) == 1 and PurePosixPath(self.files[0].path or "").name == SETTINGS
 
     @property
     def writing_direction(self) -> str | None:

@@ -102,7 +102,9 @@ def _is_for(corpus: Corpus, name: str, everyones: set[str], is_reverse: bool) ->
         return corpus.writing_direction == opposite(name)
     if corpus.language:
         return not is_reverse and any(match(corpus.language, each) for each in languages)
-    return not any(names_a_rival(file.path or file.file_name, languages, everyones) for file in corpus.files)
+    return corpus.is_repository or not any(
+        names_a_rival(file.path or file.file_name, languages, everyones) for file in corpus.files
+    )
 
 
 def _section(sections: Sections, name: str) -> Sections:

@@ -1,0 +1,48 @@
+"""Loading the models that a command is pointed at."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt.project.layout import Project
+from nmt.system.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt.translation.engine import Engine
+    from nmt.translation.routes import Place
+
+
+def places_in(paths: Sequence[Path]) -> dict[tuple[str, str], "Place"]:
+    from nmt.versions.places import places_at
+
+    return {place.languages(): place for path in paths for place in places_at(path)}
+
+
+def load_engine(place: "Place", device: str, with_memory: bool = True, **options: Any) -> "Engine":
+    """With its project's corrections. A model folder of another project comes as it is."""
+    from nmt.system.progress import say
+    from nmt.translation.engine import Engine
+    from nmt.translation.ledgers import Ledger
+
+    folder, corrections = place.link(), place.corrections
+    engine = Engine.load(folder, device, with_memory=with_memory, **options)
+    is_own = corrections and (len(place.links) > 1 or Project.at(corrections.parent).root.samefile("."))
+    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Project().production.name else ""
+    say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
+    return (
+        engine.with_files([corrections])
+        if corrections and is_own and with_memory and Ledger(corrections).read()
+        else engine
+    )
+
+
+def engines_between(paths: Sequence[Path], source: str, target: str, device: str) -> list["Engine"]:
+    from nmt.translation.routes import all_routes, choose_routes
+
+    if not paths:
+        raise NmtError(
+            "There is text to translate, but no model. Name one with --model, or under `model` in translate.yaml."
+        )
+    places = places_in(paths)
+    return [load_engine(places[pair], device) for pair in choose_routes(all_routes(places), source, [target], False)[0]]

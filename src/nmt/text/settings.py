@@ -1,0 +1,15 @@
+"""A language's code, as a setting."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+
+def check_language(code: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code):
+        raise ValueError(f"{code!r} is not a language code. Use one such as en, de or pt-BR")
+    return code
+
+
+Language = Annotated[str, AfterValidator(check_language)]
