@@ -70,6 +70,12 @@ def test_subtitles_are_joined_by_their_times(save):
         pairs(source, save("b.de.srt", joined.replace("00:00:0", "00:01:0")))
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n \n", "\n\n\n"])
+def test_cues_need_no_tidy_line_between_them(save, gap):
+    source, target = (text.replace("\n\n", gap).replace("03,000\n", "03,000\n \n") for text in sides(APPS[".srt"]))
+    assert translated(save("a.srt", source)).decode() == target
+
+
 def test_a_sentence_over_several_cues_is_translated_whole(save):
     own = engine({"Open the file now.": "Bitte, öffne jetzt die Datei."}.get)
     cues = sides(APPS[".srt"])[0].partition("\n3\n")[0]

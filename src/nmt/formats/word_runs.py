@@ -54,7 +54,9 @@ class Runs:
         for each in texts:
             sizes[each.look] += len(each.text) * (1 if each.look else 3)  # plain text is the likelier base
         usual = max(sizes, key=sizes.__getitem__, default="")
-        self.base = next((each.properties for each in texts if each.look == usual), "")
+        self.base = max(
+            (each for each in texts if each.look == usual), key=lambda each: len(each.text), default=_Text("", "")
+        ).properties
         parts: Parts = []
         for look, run in groupby(items, lambda each: each.look if isinstance(each, _Text) else None):
             own = list(run)

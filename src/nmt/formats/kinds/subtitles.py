@@ -21,9 +21,10 @@ from nmt.text.units import Unit
 
 MAX_CUES, MAX_PAUSE = 6, 2.0  # in one sentence, and seconds between two
 TOLERANCE = 0.25  # seconds by which the times of a cue and its translation may differ
-_TIME = r"(?:\d+:)?\d\d?:\d\d[.,]\d{1,3}"
+_TIME = r"(?:\d+:)?\d\d?:\d\d?[.,]\d{1,3}"
 _TIMES = re.compile(rf"[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME})")
-_BLOCK = re.compile(r"[^\s][^\r\n]*(?:(?:\r\n?|\n)[ \t]*\S[^\r\n]*)*")
+# YouTube starts a cue's text with a line of one space.
+_BLOCK = re.compile(r"\S[^\r\n]*(?:(?:(?:\r\n?|\n) (?=[\r\n]))?(?:\r\n?|\n)[ \t]*\S[^\r\n]*)*")
 _LINE = re.compile(r"\S[^\r\n]*")
 _POSITION = r"\{\\[^{}]*\}"
 # A speaker's dash or name, a position, and tags around the whole cue stay where they are.
@@ -71,17 +72,15 @@ class Subtitles(Document):
                     "this cue lacks times, as in 00:00:01,000 --> 00:00:02,000. Add them, or remove the empty line "
                     "above.",
                 )
-            if timed[1:]:
-                raise fault_at(
-                    self.name, self.text, rows[timed[1]].start(), "a cue inside another. Add an empty line before it."
-                )
-            first, last = map(_seconds, _TIMES.findall(rows[timed[0]][0])[0])
-            rows = rows[timed[0] + 1 :]
-            turns = [
-                index for index, row in enumerate(rows) if not index or re.match(r"(?:<\w>)?(?:[-–]|<v[ .])", row[0])
-            ]
-            for top, bottom in pairwise([*turns, len(rows)]):
-                yield self._line(rows[top].start(), rows[bottom - 1].end(), (first, last))
+            for top, bottom in pairwise([*timed, len(rows)]):  # players do without the empty line between two cues
+                has_number = bottom < len(rows) and rows[bottom - 1][0].strip().isdecimal()
+                yield from self._turns(rows[top], rows[top + 1 : bottom - has_number])
+
+    def _turns(self, times: re.Match[str], rows: list[re.Match[str]]) -> Iterator[_Line]:
+        first, last = map(_seconds, _TIMES.findall(times[0])[0])
+        turns = [index for index, row in enumerate(rows) if not index or re.match(r"(?:<\w>)?(?:[-–]|<v[ .])", row[0])]
+        for top, bottom in pairwise([*turns, len(rows)]):
+            yield self._line(rows[top].start(), rows[bottom - 1].end(), (first, last))
 
     def _line(self, start: int, end: int, times: tuple[float, float]) -> _Line:
         frame = _FRAME.fullmatch(self.text, start, end)
