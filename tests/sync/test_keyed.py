@@ -1,6 +1,7 @@
 """`nmt sync` on files with keys."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -246,3 +247,92 @@ def test_two_branches_merge_and_the_edit_rate_is_by_model(tmp_path):
 def test_a_fault_in_the_settings_is_named(tmp_path, files, message):
     with pytest.raises(NmtError, match=message):
         App(tmp_path, files).sync()
+
+
+def test_renamed_files_and_keys_keep_their_authors(tmp_path):
+    app = App(tmp_path, ["{lang}/*.json"])
+    app.write("en/a.json", json.dumps(FIRST))
+    app.sync()
+    app.edit("de/a.json", "Printx itx", "Druck")
+    for tag in ("en", "de"):
+        (tmp_path / tag / "a.json").rename(tmp_path / tag / "b.json")
+        app.edit(f"{tag}/b.json", '"a"', '"z"')
+    app.edit("en/b.json", "Open the file", "Delete it")
+    app.sync("y")
+    assert (reviewed(app), json.loads(app.text("de/b.json"))["z"]) == ([("Print it", "Druck")], "Deletey ity")
+    assert app.settles()
+
+
+def test_a_list_whose_length_a_person_changed_is_never_matched_by_place(tmp_path):
+    app = App(tmp_path, ["{lang}.json"])
+    app.write("en.json", '{"l": ["Open", "Save"]}')
+    app.sync()
+    app.write("de.json", '{"l": ["Savex"]}')
+    assert "another length" in app.sync(fails=True).failures[0]
+    app.write("en.json", '{"l": ["New", "Open", "Save"]}')
+    app.write("de.json", '{"l": ["Neu", "Auf", "Savex"]}')
+    app.sync()
+    assert (reviewed(app), app.asked) == ([("New", "Neu"), ("Open", "Auf")], [])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "target"),
+    [
+        (".yml", "f: Cats\nz: Go\n", "f:\n  one: Kot\n  few: Kota\n  other: Kotov\n"),
+        (".yml", "f:\n  one: A cat\n  other: Cats\nz: Go\n", "f: Koty\n"),
+        (".json", '{"f": "A cat", "f_plural": "Cats", "z": "Go"}', '{"f_0": "Kot", "f_1": "Kota", "f_2": "Kotov"}'),
+        (".yml", "a: Open\nf: Cats\nz: Go\n", "a: &s Kot\nf: *s\n"),
+        (".xml", WRITERS[".xml"]({"f": "Cats", "z": "Go"}), WRITERS[".xml"]({"f": "@string/cat"})),
+    ],
+)
+def test_a_persons_own_shape_for_a_string_stays_until_its_source_changes(tmp_path, suffix, source, target):
+    app = App(tmp_path, [f"{{lang}}{suffix}"], ["ru"])
+    app.write(f"en{suffix}", source)
+    app.write(f"ru{suffix}", target)
+    app.sync()
+    assert all(word in app.text(f"ru{suffix}") for word in [*re.findall(r"Kot\w*|\*s|@string", target), "Gox"])
+    assert ("atsx" in app.text(f"ru{suffix}"), app.settles()) == (False, True)
+    app.edit(f"en{suffix}", "Cats", "Dogs")
+    assert any(each.kind == "retired" for each in app.sync().findings)
+    assert ("Dogsx" in app.text(f"ru{suffix}"), app.settles()) == (True, True)
+
+
+def test_a_copied_rails_file_gets_its_own_language_key(tmp_path):
+    app = App(tmp_path, ["{lang}.yml"], ["de", "fr"])
+    for tag, word in (("en", "Save"), ("de", "Save"), ("fr", "Garder")):
+        app.write(f"{tag}.yml", f"en:\n  a: Open\n  b: {word}\n")
+    assert "fr.yml:1: it has no key of en.yml" in app.sync(fails=True).failures[0]
+    assert app.text("de.yml") == "de:\n  a: Openx\n  b: Savex\n"
+
+
+def test_a_changed_plural_keeps_its_singular_and_an_obsolete_entry_comes_back(tmp_path):
+    app = App(tmp_path, [{"source": "a.pot", "target": "{lang}.po"}])
+    plural = 'msgid "A cat"\nmsgid_plural "{}"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\n\n'
+    app.write("a.pot", plural.format("Big cats", "", "") + 'msgid "Open"\nmsgstr ""\n')
+    app.write("de.po", plural.format("Cats", "Katze", "Katzen") + '#~ msgid "Open"\n#~ msgstr "Auf"\n')
+    app.sync()
+    assert re.findall(r'\nmsgstr\S* "(.+)"', app.text("de.po")) == ["Katze", "Bigx catsx", "Auf"]
+    assert app.settles()
+
+
+def test_a_review_is_kept_when_xcode_sets_its_key_aside(tmp_path):
+    app = App(tmp_path, ["a.xcstrings"])
+    app.write("a.xcstrings", json.dumps(catalog({"k": "Open it"}), indent=2))
+    app.sync()
+    app.edit("a.xcstrings", "Openx itx", "Auf")
+    app.edit("a.xcstrings", '"k": {', '"k": {"extractionState": "stale",')
+    assert [each.kind for each in app.sync().findings] == ["retired"]
+    assert (reviewed(app), app.settles()) == ([("Open it", "Auf")], True)
+
+
+def test_a_new_string_brings_its_namespace_and_a_limit_is_only_its_own_comments(tmp_path):
+    app = App(tmp_path, ["{lang}.xml"])
+    limited = '<string name="a">Open</string> <!-- [CHAR LIMIT=4] -->\n<string name="maxlength.1">Save</string>\n'
+    app.write("en.xml", f"<resources>\n{limited}</resources>")
+    app.sync()
+    app.write("en.xml", f'<resources xmlns:x="urn:x">\n{limited}<string name="c">Go <x:g>%s</x:g></string></resources>')
+    app.sync()
+    assert ('xmlns:x="urn:x"' in app.text("de.xml"), app.check()) == (
+        True,
+        ["de.xml:2: 'a': too long: 5 characters, of at most 4"],
+    )

@@ -154,3 +154,18 @@ def test_a_word_document_keeps_an_edit_though_word_saved_it_otherwise(tmp_path):
     body = members_of((tmp_path / "de.docx").read_bytes())["word/document.xml"]
     assert paragraph("Printy ity") + saved[0] + paragraph("Savex itx") in body
     assert app.settles()
+
+
+def test_a_persons_order_cut_and_code_comments_are_not_taken_for_other_text(tmp_path):
+    app = App(tmp_path, ["{lang}.md"])
+    app.write("en.md", "- Apple\n- Bread\n- Cheese\n")
+    app.sync()
+    app.write("de.md", "- Cheesex\n- Breadx\n- Applex\n")
+    assert app.settles()
+    app.write("en.md", "Red one.\n\nGreen two.\n\nBlue three. Black four.\n\n# End\n\n```\n# note\n```\n\nGo.\n")
+    app.sync()
+    app.write("de.md", "Rot. Grün.\n\nBlau.\n\nSchwarz.\n\n# Endx\n\n```\n# Notiz\n```\n\nLos.\n")
+    assert reviewed(app) == [("Go.", "Los.")]
+    app.edit("en.md", "Go.", "Stop.\n\nGo.")
+    app.sync()
+    assert app.text("de.md").endswith("# Notiz\n```\n\nStopx.\n\nLos.\n")

@@ -9,17 +9,18 @@ from typing import ClassVar, Self
 
 from nmt.formats.document import Document, Edit, Translations, edited
 from nmt.formats.request import Request
-from nmt.formats.tree import Merge, Node, Tree
-from nmt.system.errors import NmtError
+from nmt.formats.tree import CATEGORIES, Merge, Node, Tree
+from nmt.system.errors import NmtError, blaming
 from nmt.text import languages
 from nmt.text.grammars import GRAMMARS
 from nmt.text.markup import Syntax
 from nmt.text.segment import Parts, plain
 from nmt.text.units import Unit
 
-CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 _PLURAL = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _LIMIT = re.compile(r"(?i)(?:char(?:acter)?[ _-]?limit|max[ _-]?length)\W{0,4}(\d+)")
+_COMMENT = re.compile(r"(?s)<!--.*?-->|/\*.*?\*/|(?<![^\r\n])[ \t]*(?:[#!]|//)[^\r\n]*")
+_COMMENT_AFTER = re.compile(r"(?:</\w+>|;)?[ \t]*(?:<!--.*?-->|(?:#|//).*)")
 _NUMBER = re.compile(r"[%{$]")
 
 
@@ -69,7 +70,11 @@ class Resource(Document):
         return Syntax()
 
     def note(self, node: Node) -> str:
-        return self.text[node.start : node.value[0]]
+        """The comments above it, and one at the end of its line."""
+        lead = self.text[node.start : node.value[0]]
+        lead = lead if self.is_by_lines else re.sub(r"\A[^\r\n]*[\r\n]", "", lead)  # which is the last item's
+        after = _COMMENT_AFTER.match(self.text, node.value[1])
+        return " ".join([*_COMMENT.findall(lead), after[0] if after else ""])
 
     def language_edits(self) -> Iterator[Edit]:
         """Where the file names its language."""
@@ -186,12 +191,19 @@ class Resource(Document):
                 edits.append((*node.value, text))
         return edited(self.text, edits)
 
-    def merged_into(self, old: Self | None) -> Self:
+    def merged_into(self, old: Self | None, spared: frozenset[Node] = frozenset()) -> Self:
         """`old` with this file's items. Those that are new to it still have the source's text."""
         new = self.skeleton
         base = old.tree if old else replace(new.tree, root=Node("", 0, 0))
-        text = Merge(new.tree, base, new.is_copied, new.is_kept).text()
-        return replace(old or new, text=text)
+        text = new.completed(Merge(new.tree, base, new.is_copied, new.is_kept, spared=spared).text())
+        merged = (old or new).with_text(text)
+        with blaming(f"{merged.name} cannot take the new items of {self.name}. With them"):
+            assert merged.tree
+        return merged
+
+    def completed(self, text: str) -> str:
+        """A translation, with the declarations that this file's items need."""
+        return text
 
     def uneven_lists(self, other: Self) -> list[str]:
         """The keys of lists whose items cannot be matched by their place."""

@@ -9,6 +9,7 @@ from typing import Any
 from nmt.system.errors import NmtError
 
 MAX_DEPTH = 50
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 LINE_END = re.compile(r"\r\n|\r|\n|\Z")
 
 
@@ -76,13 +77,15 @@ class Merge:
     """Asked about an item that only `old` has, with its parent in `new`."""
     holds_sources: bool = False
     """Whether a string is its source in both, so that an item with another one is replaced."""
+    spared: frozenset[Node] = frozenset()
+    """Items of `old` that stay as they are, and those of `new` that they stand for."""
 
     def text(self) -> str:
         return self._merged(self.new.root, self.old.root) if self.old.root.children else self._pruned(self.new.root)
 
     def _merged(self, new: Node, old: Node) -> str:
         kept = self.old.text[old.start : old.end]
-        if not new.has_text and not (new.children is not None and old.has_text):
+        if self._is_spared(old) or (not new.has_text and not (new.children is not None and old.has_text)):
             return kept
         if new.children is None or not old.children:
             is_alike = (
@@ -98,15 +101,20 @@ class Merge:
         for child in new.children:
             if child.key in theirs:
                 before = child.key
-            elif self.adds(child):
+            elif self.adds(child) and not self._is_spared(child):
                 following[before].append(self._copied(child, old.children[0].column))
         items = following.pop(None, [])
         for child in old.children:
             if child.key in own:
                 items += [self._merged(own[child.key], child), *following.pop(child.key, [])]
-            elif self.keeps(child, new):
+            elif self.keeps(child, new) or self._is_spared(child):
                 items.append(self.old.text[child.start : child.end])
         return self.old.with_items(old, items)
+
+    def _is_spared(self, node: Node) -> bool:
+        """A plural is if its forms are."""
+        forms = node.children if self.spared and node.children else [node]
+        return all(each in self.spared and (each is node or each.key in CATEGORIES) for each in forms)
 
     def _pruned(self, node: Node) -> str:
         children = node.children or []

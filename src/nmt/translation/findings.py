@@ -47,7 +47,7 @@ def check(repository: Repository) -> Iterator[Finding]:
         for job in [*repository.orphans(language), *repository.jobs(language)]:
             try:
                 yield from _findings(repository.open(job))
-            except NmtError as error:
+            except (NmtError, OSError) as error:
                 found = re.match(r"(.*?):(\d+): (.*)", str(error), re.DOTALL)
                 file, line, message = found.groups() if found else (job.target, 1, str(error))
                 yield Finding(str(file), int(line), language, "", "unreadable", str(message))

@@ -127,7 +127,7 @@ def _change(
 ) -> _Change:
     bundle, job, redone = opened.bundle, opened.job, set(strings)
     removed = [each for each in bundle.strings if each.status is Status.REMOVED]
-    records, result = opened.retired + opened.newly_retired(), Result(len(strings), len(removed))
+    records, result = opened.all_retired(), Result(len(strings), len(removed))
     if not (repository.root / job.source).exists():
         is_touched = any(each.text and each.is_persons for each in removed) or not bundle.is_untouched
         if is_touched and removed:

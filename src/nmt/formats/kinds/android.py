@@ -6,6 +6,7 @@ import zlib
 from functools import cached_property
 from typing import Any
 
+from nmt.formats.document import edited, with_attributes
 from nmt.formats.markup import DECLARATION, Span, escaped, local_name, parse_document, xml_items
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
@@ -111,6 +112,15 @@ class AndroidStrings(Resource):
     def is_copied(self, node: Node) -> bool:
         """The app falls back on its default for all else, and Lint refuses a copy of what is not translatable."""
         return node.has_text
+
+    def completed(self, text: str) -> str:
+        root, own = re.search(r"<resources\b[^>]*>", text), next(iter(self._spans)).nsmap
+        lacking = {
+            f"xmlns:{name}": escaped(space)
+            for name, space in own.items()
+            if f"<{name}:" in text and f"xmlns:{name}" not in text
+        }
+        return edited(text, [(*root.span(), with_attributes(root[0], lacking))]) if root else text
 
     def spelt(self, parts: Parts, node: Node, unit: Unit) -> str:
         is_data = self.text.startswith("<![CDATA[", node.value[0]) and all(

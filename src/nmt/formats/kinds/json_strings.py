@@ -36,7 +36,13 @@ class JsonStrings(Resource):
         # Extensions and FormatJS keep notes for the translator beside each message.
         is_message = depth == 2 and isinstance(content, dict) and self._has_messages
         node.children, node.separator, node.is_list = [], ",", isinstance(content, list)
+        keys: set[str] = set()
         for member in members(self.text, opening):
+            if member.key in keys and isinstance(member.value, dict | list):
+                raise fault_at(
+                    self.name, self.text, member.name_end, f"a second {member.key!r} hides the first. Join the two."
+                )
+            keys.add(member.key)
             child = Node(member.key, member.start, member.end, name_end=member.name_end, detail=member.value)
             node.children.append(child)
             if _is_metadata(member) or (is_message and member.key not in _MESSAGE_FIELDS):

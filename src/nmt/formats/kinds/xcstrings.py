@@ -13,7 +13,8 @@ from nmt.formats.json_spans import after_space, loaded, members
 from nmt.formats.kinds.apple_strings import apple_syntax
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
-from nmt.formats.resource import CATEGORIES, form_of, limit_in, plural_forms
+from nmt.formats.resource import form_of, limit_in, plural_forms
+from nmt.formats.tree import CATEGORIES
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text import languages
@@ -31,6 +32,8 @@ class _Place:
     """To its stringUnit, inside the language's entry."""
     shape: dict[str, Any]
     """The source's entry, with the target language's plural forms."""
+    is_theirs: bool
+    """Whether the translation has another shape."""
 
 
 class StringCatalog(Bilingual):
@@ -43,7 +46,15 @@ class StringCatalog(Bilingual):
         catalog = loaded(self.name, self.text)
         if not isinstance(catalog, dict) or not isinstance(catalog.get("strings"), dict):
             raise NmtError(f"{self.name} is no string catalog: it has no `strings`. Save it from Xcode.")
+        if not all(
+            isinstance(each, dict) and isinstance(each.get("localizations", {}), dict)
+            for each in catalog["strings"].values()
+        ):
+            raise self._unlike_xcode()
         return catalog
+
+    def _unlike_xcode(self) -> NmtError:
+        return NmtError(f"{self.name} has an entry that Xcode would not write. Open and save it there.")
 
     @cached_property
     def tags(self) -> list[str]:
@@ -58,7 +69,7 @@ class StringCatalog(Bilingual):
         try:
             yield from self._units()
         except (AttributeError, KeyError, TypeError, RecursionError):
-            raise NmtError(f"{self.name} has an entry that Xcode would not write. Open and save it there.") from None
+            raise self._unlike_xcode() from None
 
     def _units(self) -> Iterator[Unit]:
         source_tag = next(iter(languages.closest(self.tags, self.source_lang)), None)
@@ -87,7 +98,7 @@ class StringCatalog(Bilingual):
                     form=form_of(category) if category else None,
                     plural=own[*path[:-1], "other"]["value"] if category else "",
                     max_length=limit_in(note),
-                    place=_Place(key, path, shape),
+                    place=_Place(key, path, shape, is_theirs),
                 )
 
     def _shaped(self, source: Any, name: str = "") -> Any:
@@ -115,6 +126,9 @@ class StringCatalog(Bilingual):
         for unit, outcome in translations.items():
             state = "translated" if outcome.is_approved or outcome.is_source else "needs_review"
             by_key[unit.place.key][unit.place.path] = {"state": state, "value": text_of(outcome.parts)}
+        for unit in (each for each in self.units if each.place.key in by_key and each.place.is_theirs):
+            state = "translated" if unit.state is State.DONE else "needs_review"
+            by_key[unit.place.key].setdefault(unit.place.path, {"state": state, "value": text_of(unit.target or [])})
         shapes, tag = {unit.place.key: unit.place.shape for unit in translations}, self._tag(self.target_lang)
         for key, strings in by_key.items():
             known = self._catalog["strings"][key].get("localizations", {})

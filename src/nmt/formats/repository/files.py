@@ -7,15 +7,18 @@ from pathlib import Path
 
 from nmt.formats.detect import document_kind
 from nmt.formats.document import Bilingual, Document
-from nmt.formats.repository.keyed import Monolingual, SideBySide
+from nmt.formats.repository.bilingual import SideBySide
 from nmt.formats.repository.keyless import Keyless
 from nmt.formats.repository.lock import LOCK, RETIRED, Lock, Record, Slot
+from nmt.formats.repository.monolingual import Monolingual
 from nmt.formats.repository.settings import Rule, Settings
 from nmt.formats.repository.strings import Bundle, Status
 from nmt.formats.resource import Resource
 from nmt.formats.unpack import CorpusFile
 from nmt.system.storage import file_state
 from nmt.text.units import Unit
+
+SAMPLE_TEXTS = 100
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,15 @@ class Opened:
             if each.text and each.is_persons
         ]
 
+    def all_retired(self) -> list[Record]:
+        """The latest text for each key and source."""
+        return list(
+            {(each.key, each.source or each.text): each for each in self.retired + self.newly_retired()}.values()
+        )
+
     def reviewed(self) -> list[Unit]:
         """All that people wrote or changed, the current texts last."""
-        old = [(each.key, each.source, each.text) for each in self.retired + self.newly_retired()]
+        old = [(each.key, each.source, each.text) for each in self.all_retired()]
         current = [
             (each.key, each.source, each.text)
             for each in self.bundle.strings
@@ -104,7 +113,19 @@ class Repository:
             [each for each in records if each.by == RETIRED],
             [each for each in records if each.by != RETIRED],
         )
+        if not live and target:
+            live = self._before_renaming(job, target) if source.text else []
+            target = target if source.text else None  # what is left of a removed file is no longer nmt's
         return Opened(job, _bundle(source, target, live), content, retired)
+
+    def _before_renaming(self, job: Job, target: Document) -> list[Record]:
+        """The records of a file that has gone with its translation, if this one has most of its texts."""
+        for orphan in (each for each in self.orphans(job.language) if not (self.root / each.target).exists()):
+            records = [each for each in self.lock.records[orphan.slot] if each.by != RETIRED]
+            texts = [each.text for each in records if each.text][:SAMPLE_TEXTS]
+            if sum(text in target.text for text in texts) >= len(texts) / 2 > 0:
+                return records
+        return []
 
     def _source(self, job: Job) -> Document:
         """It is read once for all languages."""

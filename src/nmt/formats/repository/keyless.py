@@ -1,11 +1,11 @@
 """Files without keys, such as Markdown. The lock has their pieces in order, and each side is aligned with it."""
 
 import zlib
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import regex
 from rapidfuzz import fuzz
@@ -21,6 +21,7 @@ END = "~"  # the key of what follows the last piece
 _PART_OF = " ⁂ "  # between a part of a sentence and the whole
 _STEP, _LEAST_STEP = 100.0, 0.001
 MAX_COMPARISONS = 250_000
+_FULL_STOP = regex.compile(r"[.!?]\s+\p{Lu}|[。！？].")  # between two sentences
 
 
 @dataclass(eq=False)
@@ -77,6 +78,27 @@ def _most_alike(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]
         start = 1 + max(range(start, index + spare + 1), key=lambda place: fuzz.ratio(text, new[place]))
         pairs.append((index, start - 1))
     return pairs
+
+
+def _moved(records: list[Record], pieces: list[_Block]) -> dict[Record, _Block]:
+    """The pieces that a person has put elsewhere, unchanged."""
+    old, new = [each.text for each in records], [each.text for each in pieces]
+    changes = [each for each in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if each[0] != "equal"]
+    left = {piece.text: piece for *_, start, end in changes for piece in pieces[start:end]}
+    gone = (record for _, first, last, *_ in changes for record in records[first:last])
+    return {record: left.pop(record.text) for record in gone if record.text in left}
+
+
+def _recut(records: list[Record], found: dict[Record, _Block]) -> set[Record]:
+    """Edited neighbours between which sentences have moved, as when a join and a split leave as many pieces."""
+    recut: set[Record] = set()
+    for is_edited, group in groupby(records, lambda each: each in found and found[each].text != each.text):
+        run = list(group) if is_edited else []
+        if run[1:] and any(
+            len(_FULL_STOP.findall(each.text)) != len(_FULL_STOP.findall(found[each].text)) for each in run
+        ):
+            recut.update(run)
+    return recut
 
 
 class Keyless(Bundle):
@@ -146,18 +168,23 @@ class Keyless(Bundle):
 
     def _locate(self, records: list[Record], theirs: list[_Block]) -> tuple[dict[Record, _Block], set[Record]]:
         """Each record's piece in the translation, and those around which a person has split or joined pieces."""
-        found, unsure, extras = {}, set(), []
-        for own, other, is_even in _aligned([each.text for each in records], [each.text for each in theirs[:-1]]):
+        found, unsure, extras = _moved(records, theirs[:-1]), set(), []
+        self._is_reordered, moved = bool(found), set(found.values())
+        records, pieces = (
+            [each for each in records if each not in found],
+            [each for each in theirs[:-1] if each not in moved],
+        )
+        for own, other, is_even in _aligned([each.text for each in records], [each.text for each in pieces]):
             if own is None:
-                extras.append(theirs[other or 0])
+                extras.append(pieces[other or 0])
                 continue
             if other is not None:
-                found[records[own]], theirs[other].extras, extras = theirs[other], extras, []
+                found[records[own]], pieces[other].extras, extras = pieces[other], extras, []
             if not is_even:
                 unsure.add(records[own])
         if theirs:
             theirs[-1].extras = extras
-        return found, unsure
+        return found, unsure | _recut(records, found)
 
     def _assign(self, records: list[Record]) -> list[Record | None]:
         """Each piece's record: that of the same source, wherever it stood, or else of the source in its place."""
@@ -230,18 +257,27 @@ class Keyless(Bundle):
 
     def _spliced(self, opened: Collection[String], fresh: list[_Block]) -> Iterator[str]:
         """What a person has changed or added stays, wherever the source is as it was."""
-        extras = self._extras()
+        extras, gaps = self._extras(), self._gaps()
         for string, block in zip(self.strings, fresh, strict=False):
             found = self._found.get(string.record) if string.record else None
             if not found and string not in opened and string.key != END:
                 continue
-            is_same_gap = found and string.record and string.record.layout == string.layout
+            is_same_gap = not self._is_reordered and string.record and string.record.layout == string.layout
             for extra, layout in extras.pop(string, ()):
                 if layout != string.layout:
                     raise self._in_the_way(extra)
                 yield extra.gap + extra.body
-            yield found.gap if found and is_same_gap else block.gap
+            yield found.gap if found and is_same_gap else gaps.get(string.layout, block.gap)
             yield found.body if found and string not in opened else block.body
+
+    def _gaps(self) -> dict[str, str]:
+        """By their layout, those that stand once, such as a block of code whose comments a person has translated."""
+        counts = Counter(record.layout for record in self._found)
+        return {
+            record.layout: block.gap
+            for record, block in self._found.items()
+            if counts[record.layout] == 1 and not self._is_reordered
+        }
 
     def _extras(self) -> dict[String, list[tuple[_Block, str]]]:
         """By the string that they stand before, or the next one if that has gone."""

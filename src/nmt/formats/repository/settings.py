@@ -46,7 +46,9 @@ class Rule(Section):
     def sources(self, root: Path, language: str) -> list[str]:
         patterns = (self.source.replace(LANG, each).replace("[", "[[]") for each in self._spellings(language))
         found = {path for each in patterns for path in glob.glob(each, root_dir=root, recursive=True)}  # noqa: PTH207
-        return sorted(os.path.normpath(path) for path in found if (root / path).is_file())
+        return sorted(
+            os.path.normpath(path) for path in found if (root / path).is_file() and not Path(path).name.startswith("~$")
+        )  # Word's mark of an open file
 
     def target_of(self, root: Path, source: str, languages: tuple[str, str]) -> str | None:
         """None if the rule is not for that file. A file that exists may spell a region in any way."""

@@ -1,5 +1,6 @@
 """A source file beside one of its translations, and what each string needs."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
@@ -85,3 +86,25 @@ class Bundle:
     def rewritten(self, strings: Collection[String], translations: Translations) -> tuple[Document, dict[str, str]]:
         """The translation with new texts for these strings, and every key's text in it."""
         raise NotImplementedError
+
+
+def with_records(strings: list[String], records: list[Record], shifted: tuple[str, ...] = ()) -> list[String]:
+    """Each with the record of its key, or of its former key. Keys that start as in `shifted` tell nothing."""
+    by_key: dict[str, list[Record]] = defaultdict(list)
+    for record in (each for each in records if not each.key.startswith(shifted)):
+        by_key[record.key].append(record)
+    unsettled = []
+    for string in strings:
+        own = by_key.pop(string.key, [])
+        string.record = own[0] if own else None
+        if own[1:]:  # after a merge
+            string.record = max(own, key=lambda each: (each.text == string.text, each.source == string.source))
+        if string.source is not None and string.text and (not own or string.status is Status.STALE):
+            unsettled.append(string)
+    if unsettled:
+        by_texts = {(each.source, each.text): each for each in records}
+        renamed = {each.text: each for own in by_key.values() for each in own if each.by != PERSON}
+        for string in unsettled:
+            moved = by_texts.get((string.source or "", string.text or ""))
+            string.record = moved or string.record or renamed.get(string.text or "")
+    return strings
