@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from nmt.cluster.workers import check_workers
+from nmt.corpus.sources.shared import own_parts
 from nmt.model.card import CARD
 from nmt.model.memories import carry_memory
 from nmt.project.layout import Project
+from nmt.project.params.data import SPLITS
 from nmt.project.params.editing import load_yaml, value_at
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
@@ -98,6 +100,8 @@ def _follow_graph(project: Project, directions: dict[Project, Params], before: l
 def fingerprint(project: Project, params: Params) -> str:
     """A hash of all the data and the parameters that decide a model. A new held-out set elsewhere calls for none."""
     deciding = params.model_dump(mode="json", exclude={"version", "directions", "cluster", "retrain"})
+    for split in SPLITS if params.family else ():  # a corpus for other languages decides nothing
+        deciding["data"][split] = [part.corpus.text() for part in own_parts(project, params, split).values()]
     contents = [stage.content(project, params) for stage in stages().values()]
     contents = [{key: value for key, value in each.items() if key != OF_OTHERS} for each in contents]
     if params.translator and (card := project.only(params.translator).selected / CARD).exists():

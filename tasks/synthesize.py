@@ -11,7 +11,7 @@ def content(project: Project, params: Params) -> dict[str, list[str]]:
     data = params.data
     with blaming("params.yaml: data.train: translate_with"):
         # A direction's model is an input of this stage in dvc.yaml, and may not exist yet.
-        named = [each for each in data.train if each.language and not each.writing_direction]
+        named = [each for each in data.train if each.language and each.translate_with != params.translator]
         return {"models": [identity(translating_model(project, data, each)) for each in named]}
 
 
@@ -21,6 +21,8 @@ STAGE = Stage(
     params=["data.train"],
     deps=[HERE.raw],
     outs=[HERE.synthetic],
-    paths=lambda params: (corpus.translate_with for corpus in params.data.train if not corpus.writing_direction),
+    paths=lambda params: (
+        each.translate_with for each in params.data.train if each.translate_with != params.translator
+    ),
     content=content,
 )

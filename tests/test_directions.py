@@ -69,6 +69,13 @@ def test_documents_get_a_folder_for_each_language_with_its_own_corrections_and_t
     assert re.match(f"# {FRENCH}\n\nGarder\n\n.*chat", polyglot.text("docs/fr/a.md"))
 
 
+def test_a_folder_of_memories_gives_each_language_its_own(polyglot):
+    (polyglot.root / "tm").mkdir()
+    for language, word in (("de", "Sichern"), ("fr", "Garder")):
+        polyglot.write_pairs(f"tm/{language}.tsv", [("Save", word)])
+    assert translate(polyglot, "Save", "--target-lang de --memory tm") == "Sichern"
+
+
 def test_an_export_of_all_directions_translates_by_itself(trained_polyglot, tmp_path):
     trained_polyglot.run("nmt", "models", "export", tmp_path / "all")
     trained_polyglot.run("nmt", "models", "export", tmp_path / "one", "--direction", "en-fr")
@@ -105,7 +112,7 @@ def test_a_kill_ends_every_direction_with_its_checkpoint(polyglot, number):
         }
     )
     with polyglot.start("dvc", "repro") as run:
-        wait_for(lambda: len(set(re.findall(r"(en-\w+): training: ", run.output()))) == 2, 300)
+        wait_for(lambda: len(set(re.findall(r"(en-\w+): train: ", run.output()))) == 2, 300)
         polyglot.processes("nmt stage directions")[-1].send_signal(number)
         wait_for(lambda: not polyglot.processes(), 60)
     assert set(re.findall(r"(en-\w+): .*Resuming from step", polyglot.run("dvc", "repro"))) == {"en-de", "en-fr"}

@@ -8,10 +8,12 @@ from polyglots import pairs_in
 
 from nmt.corpus.cleaning.cleaner import clean_corpora
 from nmt.corpus.sources.raw import RawManifest, gather
+from nmt.formats.belonging import names_a_rival
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.storage import read_lines
 from nmt.tasks import download
+from nmt.tasks.check import fingerprint
 from nmt.translation.glossary import Glossary
 
 GERMAN, FRENCH = [("dog", "Hund")], [("dog", "chien")]
@@ -105,6 +107,47 @@ def test_a_change_of_one_languages_file_shows_only_in_its_directions(directions)
         for word in ("chien", "toutou")
     )
     assert [old == new for old, new in zip(before, after, strict=True)] == [True, False, False]
+
+
+def test_a_folder_that_only_one_direction_inherits_gives_it_no_other_language(directions):
+    listed = {"en-de": {}, "en-fr": {"data": {"train": ["m/fr.tsv"]}}}
+    files = {"m/de.tsv": tsv(GERMAN), "m/fr.tsv": tsv(FRENCH), "m/more.tsv": "cat\tKatze\n"}
+    assert [read(*each) for each in directions(files, listed).items()] == [[*GERMAN, ("cat", "Katze")], FRENCH]
+
+
+def test_a_file_named_for_one_language_is_from_the_usual_source(directions):
+    files = {"m/de.tsv": tsv(GERMAN), "m/fr.tsv": tsv(FRENCH), "m/es-fr.tsv": "perro\tchien\n"}
+    found = [read(*each) for each in directions(files, {"es-fr": {}, "en-de": {}, "en-fr": {}}).items()]
+    assert found == [[("perro", "chien")], GERMAN, FRENCH]
+
+
+def test_the_suffix_of_a_format_is_no_language():
+    assert not names_a_rival("de/app.mo", ("en", "de"), {"en", "de", "ro"})
+    assert names_a_rival("de/app.mo", ("en", "ro"), {"en", "de", "ro"})
+
+
+def test_members_may_be_listed_for_all_languages(directions, tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.zip", "w") as archive:
+        for name, word in (("en", "dog"), ("de", "Hund"), ("fr", "chien")):
+            archive.writestr(f"a.{name}", f"{word}\n")
+    corpus = {"files": ["m.zip"], "members": ["*.en", "*.de", "*.fr"]}
+    assert [read(*each) for each in directions({}, train=[corpus]).items()][:2] == [GERMAN, FRENCH]
+
+
+def test_a_new_corpus_of_one_language_calls_for_retraining_only_its_directions(directions):
+    files = {"m/de.tsv": tsv(GERMAN), "m/fr.tsv": tsv(FRENCH), "brand.tmx": tmx("fr", "cat", "chat")}
+    before, after = (
+        [fingerprint(*each) for each in directions(files, train=train).items()] for train in (["m"], ["brand.tmx", "m"])
+    )
+    assert [old == new for old, new in zip(before, after, strict=True)] == [True, False, False]
+
+
+def test_directions_are_found_despite_a_fault_in_their_settings(directions, save, tmp_path):
+    save("params.yaml", "data: {source_lang: en, target_lang: de}\ndirections: {en-fr: {train: {max_stepz: 1}}}")
+    found = Project(tmp_path).directions()
+    assert [(each.direction, each.folder) for each in found] == [("en-de", ""), ("en-fr", "en-fr")]
+    assert [Project.at(tmp_path / name).direction for name in ("en-fr", "de-en", "my-app")] == ["en-fr", "", ""]
+    assert list(directions({}, {"en-de": {}}, target_lang="de")) == Project(tmp_path).directions()
 
 
 def own_sets(language, start):

@@ -123,6 +123,7 @@ def test_a_student_has_a_deep_encoder_and_learns_from_its_teacher(project, tmp_p
     [
         ({"language": "de", "translate_with": "teacher"}, "teacher translates en → de, not de → en"),
         ({"language": "en", "translate_with": "models/selected"}, "Copy that model's folder"),
+        ({"language": "de", "translate_with": "de-en"}, "de-en has no nmt.json"),
         ({"language": "fr", "translate_with": "teacher"}, "Give en or de"),
     ],
 )

@@ -95,9 +95,9 @@ def run(arguments: argparse.Namespace) -> None:
     routes = choose_routes(known, arguments.source_lang, arguments.target_lang, may_be_all=has_placeholder)
     if routes[1:] and not has_placeholder:
         raise NmtError(f"Several languages need documents, and a folder for each, as in --output 'site/{LANG}'.")
-    failures = []
+    failures, has_folders = [], any(each.is_dir() for each in (*arguments.memory, *arguments.glossary))
     for route, asked in zip(routes, arguments.target_lang or [ends(each)[1] for each in routes], strict=True):
-        is_shared = len(routes) > 1 or len(route) > 1
+        is_shared = len(routes) > 1 or len(route) > 1 or (len(places) > 1 and has_folders)
         translate = partial(translate_through, [_engine(places[pair], arguments, is_shared) for pair in route])
         if not arguments.files:
             _translate_lines(translate, route[0][0], arguments)

@@ -60,7 +60,7 @@ class Foreign:
 def foreign_corpora(project: Project, params: Params) -> list[Foreign]:
     found = []
     for name, member in params.family.items():
-        other = member.among(params.family)
+        other = member.among(params.family, params.usual_source)
         if name == params.data.direction or not _common_sides(params, other):
             continue
         found += [Foreign(other, part) for split in SCORED for part in own_parts(project, other, split).values()]

@@ -31,7 +31,7 @@ MAX_CHARACTERS = 5000
 
 def translating_model(project: Project, data: Data, corpus: Corpus) -> FoundModel:
     name, languages = corpus.translate_with or "", data.languages[::-1] if data.side_of(corpus) else data.languages
-    if corpus.writing_direction:
+    if corpus.writing_direction and project.direction:
         name = f"./{project.only(corpus.writing_direction).relative.selected}"
     found = find_model(project, name, languages)
     if found.folder.is_relative_to(project.selected.resolve()):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from nmt.formats.detect import known_formats
 from nmt.formats.pairing import format_of, has_columns, is_for_others, pair_up, side_and_stem
 from nmt.formats.request import OtherLanguagesError, Request
 from nmt.formats.unpack import CorpusFile
@@ -28,7 +29,8 @@ class UnclearError(NmtError):
 def _named(name: str, known: Collection[str]) -> set[str]:
     """The languages at the end of each dotted part of a name."""
     found: set[str] = set()
-    for part in name.split("."):
+    stem, *suffixes = name.split(".")
+    for part in (stem, *(each for each in suffixes if each.lower() not in known_formats())):  # .mo is no Moldovan
         words, size = re.split("[-_ ]", part), 1
         while size <= min(MAX_WORDS_IN_TAG, len(words)):
             tail = "-".join(words[-size:])

@@ -94,7 +94,7 @@ class Project:
         """`path` is a project's root, or a direction's folder."""
         root, name = Path(os.path.normpath(path / "..")), path.absolute().name
         if DIRECTION.fullmatch(name) and not cls(path).params_file.exists() and cls(root).params_file.exists():
-            return cls(root, direction=name, folder=name)
+            return next((each for each in cls(root).directions() if each.folder == name), cls(path))
         return cls(path)
 
     @property
@@ -149,9 +149,17 @@ class Project:
 
     def directions(self, name: str | None = None) -> list["Project"]:
         """All, or the one of that name. A project with one pair needs no valid params.yaml for that."""
-        if not name and not any(DIRECTION.fullmatch(path.name) for path in self.root.glob("*-*/")):
+        from nmt.project.params.loading import direction_names
+
+        try:
+            first, listed = direction_names(self.params_file)
+        except NmtError:
+            if name or any(self.root.glob("*-*/data/clean")) or any(self.root.glob("*-*/models/versions")):
+                raise
             return [self]
-        found = {params.data.direction: each for each, params in self.all_params().items()}
+        found = {own: replace(self, direction=own, folder="" if own == first else own) for own in listed} or {
+            first: self
+        }
         chosen = [each for own, each in found.items() if not name or own.lower() == name.lower()]
         if not chosen:
             raise NmtError(f"There is no direction {name}. This project has {', '.join(found)}.")

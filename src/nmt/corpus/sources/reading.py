@@ -37,12 +37,20 @@ def read_corpus(
         languages = (target_lang, source_lang) if corpus.swap else (source_lang, target_lang)
         request = Request(corpus, *languages, Path(scratch), skipped)
         name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
-        found = [plain_files(*place, project, request.scratch, sieve) for place in corpus.places()]
+        sieved: list[CorpusFile] = []
+
+        def noting(files: list[CorpusFile]) -> list[CorpusFile]:
+            sieved.extend(files)
+            return sieve(files)
+
+        found = [plain_files(*place, project, request.scratch, noting) for place in corpus.places()]
         if not all(found):
             return
         if corpus.language and len(found) == 1 and all(_is_plain_lines(file, request) for file in found[0]):
             yield from _read_lines(found[0], corpus, corpus.language, name)
             return
+        if len(found) == 1 and len(corpus.members) > 1 and not corpus.files[0].package:
+            _check_members(corpus, [*sieved, *found[0]])
         for chunk in read_parts(_parts(corpus, found, request, project), request, name):
             yield swapped(chunk) if corpus.swap else chunk
 
@@ -70,10 +78,10 @@ def _parts(corpus: Corpus, found: list[list[CorpusFile]], request: Request, proj
         return [fetch_test_set(corpus.sacrebleu, request, project.downloads)]
     if len(found) == 2:
         return match_sides(found[0], found[1], request)
-    if len(corpus.members) > 1 and not corpus.files[0].package:
-        for pattern in corpus.members:
-            if not any(matches(file.name, pattern) for file in found[0]):
-                raise NmtError(
-                    f"{corpus.files[0].file_name} has no member {pattern}. Correct `members` in params.yaml."
-                )
     return sort_out(found[0], request)
+
+
+def _check_members(corpus: Corpus, files: list[CorpusFile]) -> None:
+    for pattern in corpus.members:
+        if not any(matches(file.name, pattern) for file in files):
+            raise NmtError(f"{corpus.files[0].file_name} has no member {pattern}. Correct `members` in params.yaml.")

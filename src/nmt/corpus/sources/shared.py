@@ -30,7 +30,9 @@ class OwnPart:
     corpus: Corpus
     languages: tuple[str, str]
     rivals: frozenset[str] = frozenset()
-    """The other languages that the corpus is read for. Without any, all of it is this direction's."""
+    """The project's other languages. Files that are named for one of them are not this direction's."""
+    is_shared: bool = False
+    """Whether it is read for one of those too. Then its files have to state their languages."""
     has_usual_source: bool = True
     """Whether it is read from the language that the corpus is listed from."""
 
@@ -78,10 +80,12 @@ class OwnPart:
         return _as_listed(self.corpus, self.languages)
 
     def _sieve(self, files: list[CorpusFile]) -> list[CorpusFile]:
-        if not self.rivals:
-            return files
-        if len(self.corpus.files) == 2:
-            check_names([each.path or each.file_name for each in self.corpus.files], self._as_listed, self.rivals)
+        names = [each.path or each.file_name for each in self.corpus.files]
+        if not self.is_shared:
+            is_named = len(names) == 2 or [Path(file.name) for file in files] == list(map(Path, names))
+            return files if is_named or not self.rivals else self._own(files, lambda _: True)
+        if len(names) == 2:
+            check_names(names, self._as_listed, self.rivals)
             return files
         return self._own(files, lambda file: self._remembered("own", [file], partial(self._look, file)))
 
@@ -113,6 +117,7 @@ def _as_listed(corpus: Corpus, languages: tuple[str, str]) -> tuple[str, str]:
 def own_parts(project: Project, params: Params, split: Split) -> dict[str, OwnPart]:
     """The corpora of a split by name, without those that have nothing for this direction."""
     languages, parts = params.data.languages, {}
+    rivals = frozenset(language for each in params.family.values() for language in each.data.languages) - {*languages}
     for name, corpus in params.data.named(split).items():
         is_shareable = corpus.files and not (corpus.is_corrections or corpus.language or corpus.is_repository)
         readings = [
@@ -121,7 +126,11 @@ def own_parts(project: Project, params: Params, split: Split) -> dict[str, OwnPa
             for each in getattr(other.data, split)
             if is_shareable and each.files == corpus.files
         ]
-        rivals = frozenset(language for pair in readings for language in pair) - set(languages)
-        has_usual_source = _as_listed(corpus, languages)[0] not in {target for _, target in readings}
-        parts[name] = OwnPart(project, corpus, languages, rivals, has_usual_source)
+        is_shared = any(set(pair) != set(languages) for pair in readings)
+        sources = [source for source, _ in readings]
+        usual = params.usual_source if params.usual_source in sources else next(iter(sources), "")
+        has_usual_source = not is_shared or _as_listed(corpus, languages)[0] == usual
+        parts[name] = OwnPart(
+            project, corpus, languages, rivals if is_shareable else frozenset(), is_shared, has_usual_source
+        )
     return {name: part for name, part in parts.items() if not part.is_absent()}

@@ -64,13 +64,17 @@ def first_pair(document: Sections) -> str | None:
     return name if DIRECTION.fullmatch(name := direction_name(source, target)) else None
 
 
+def usual_source(listed: dict[str, Sections], document: Sections) -> str:
+    """Corpora are listed from it. A direction into it reads them, and those of its opposite, turned round."""
+    return str(_section(document, "data").get("source_lang") or languages_of(next(iter(listed)))[0])
+
+
 def sections_of(name: str, listed: dict[str, Sections], document: Sections) -> Sections:
     shared, own = {key: value for key, value in document.items() if key != "directions"}, listed[name]
     data, (source, target) = _section(shared, "data"), languages_of(name)
     if name == first_pair(document):
         source, target = data["source_lang"], data["target_lang"]
-    # Corpora are listed from this language. A direction into it reads them, and those of its opposite, turned round.
-    is_reverse = bool(match(str(data.get("source_lang") or languages_of(next(iter(listed)))[0]), target))
+    is_reverse = bool(match(usual_source(listed, document), target))
     is_reverse &= not match(source, target) or target == data.get("source_lang")
     if is_reverse:
         data = data | _section(listed.get(opposite(name), {}), "data")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nmt.project.names import opposite
-from nmt.project.params.directions import first_pair, listed_directions, sections_of
+from nmt.project.params.directions import first_pair, listed_directions, sections_of, usual_source
 from nmt.project.params.migrations import migrated
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
@@ -40,8 +40,15 @@ def parse_directions(text: str, name: str) -> dict[str, Params]:
         with explained(text, name, ("directions", direction)):
             family[direction] = Params.model_validate(sections)
     _check_translators(family, name)
-    first = first_pair(given)
-    return {"" if direction == first else direction: params.among(family) for direction, params in family.items()}
+    first, source = first_pair(given), usual_source(listed, given)
+    return {"" if name == first else name: params.among(family, source) for name, params in family.items()}
+
+
+def direction_names(path: Path) -> tuple[str, list[str]]:
+    """The pair that `data` names, and all directions if there is a list. Faults in other settings do not matter."""
+    given = parse_yaml(text := read_params(path), str(path))
+    with explained(text, str(path)):
+        return (isinstance(given, dict) and first_pair(given)) or "", list(listed_directions(given))
 
 
 def no_corpus(name: str, direction: str) -> NmtError:

@@ -102,15 +102,21 @@ class Params(Section):
     custom: Annotated[dict[str, Any], BeforeValidator(Section.expand)] = {}
     """Parameters for stages of your own. nmt does not read them."""
     _family: dict[str, "Params"] = {}
+    _usual_source: str = ""
 
     @property
     def family(self) -> dict[str, "Params"]:
         """All of the project's directions by name, if it has several."""
         return self._family
 
-    def among(self, family: dict[str, "Params"]) -> Self:
+    @property
+    def usual_source(self) -> str:
+        """The language from which the shared corpora are listed."""
+        return self._usual_source
+
+    def among(self, family: dict[str, "Params"], usual_source: str) -> Self:
         copy = self.model_copy()
-        copy._family = family
+        copy._family, copy._usual_source = family, usual_source
         return copy
 
     @property
