@@ -107,7 +107,7 @@ def test_a_new_line_trains_only_that_direction_and_a_failure_leaves_the_others(p
 def test_a_kill_ends_every_direction_with_its_checkpoint(polyglot, number):
     polyglot.set(
         {
-            f"directions.{name}.train": {"seed": 2, "max_steps": 1500, "checkpoint_every": 1500}
+            f"directions.{name}.train": {"seed": 2, "max_steps": 100_000, "checkpoint_every": 100_000}
             for name in ("en-de", "en-fr")
         }
     )
@@ -115,7 +115,9 @@ def test_a_kill_ends_every_direction_with_its_checkpoint(polyglot, number):
         wait_for(lambda: len(set(re.findall(r"(en-\w+): train: ", run.output()))) == 2, 300)
         polyglot.processes("nmt stage directions")[-1].send_signal(number)
         wait_for(lambda: not polyglot.processes(), 60)
-    assert set(re.findall(r"(en-\w+): .*Resuming from step", polyglot.run("dvc", "repro"))) == {"en-de", "en-fr"}
+    with polyglot.start("dvc", "repro") as run:
+        wait_for(lambda: len(re.findall(r"en-\w+: Training \d", run.output())) == 2, 300)
+        assert set(re.findall(r"(en-\w+): .*Resuming from step", run.output())) == {"en-de", "en-fr"}
 
 
 @pytest.mark.slow

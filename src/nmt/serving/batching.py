@@ -8,6 +8,8 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
+from prometheus_client import Counter
+
 from nmt.serving.errors import RequestError
 from nmt.serving.models import Loaded, ServedModel
 from nmt.system.cuda import decoder_workers
@@ -39,8 +41,8 @@ def size_of(units: list[Unit]) -> int:
 
 
 class Batcher:
-    def __init__(self, model: ServedModel) -> None:
-        self.model = model
+    def __init__(self, model: ServedModel, segments: Counter) -> None:
+        self.model, self._segments = model, segments
         self.requests = self.characters = 0
         self._jobs: deque[_Job] = deque()
         self._arrived = threading.Condition()
@@ -66,6 +68,8 @@ class Batcher:
                     self._jobs.append(job)
                     self._arrived.notify_all()
                 results += await asyncio.wrap_future(job.result)
+                for outcome in results[start:]:
+                    self._segments.labels("-".join(self.model.languages), outcome.origin, loaded.version).inc()
         finally:
             self.requests, self.characters = self.requests - 1, self.characters - size
         return results

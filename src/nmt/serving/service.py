@@ -32,7 +32,6 @@ class Service:
         self.routes, self.shelf = all_routes(self.models), Shelf(models, max_memory)
         if len(models) == 1:  # it will be asked for, and a fault shows best now
             models[0].load()
-        self._batchers, self.glossaries = {model.languages: Batcher(model) for model in models}, glossaries
         self.characters = 0
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -41,6 +40,7 @@ class Service:
         self._segments = Counter(
             "nmt_segments", "Segments translated", ["pair", "origin", "version"], registry=self.registry
         )
+        self._batchers, self.glossaries = {model.languages: Batcher(model, self._segments) for model in models}, glossaries
         waiting = Gauge("nmt_waiting_characters", "Text that waits or is being translated", registry=self.registry)
         waiting.set_function(lambda: sum(batcher.characters for batcher in self._batchers.values()))
         self.stopped = threading.Event()
@@ -108,8 +108,6 @@ class Service:
             kept = Glossary((target, target) for _, target in glossary.entries) if glossary else None
             outcomes = combined(first, await through(route[1], onward(units, first), kept))
         self.characters += size_of(units)
-        for outcome in outcomes:
-            self._segments.labels("-".join(ends(route)), outcome.origin, request.state.version).inc()
         return outcomes
 
 
