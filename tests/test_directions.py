@@ -71,8 +71,10 @@ def test_documents_get_a_folder_for_each_language_with_its_own_corrections_and_t
 
 def test_a_folder_of_memories_gives_each_language_its_own(polyglot):
     (polyglot.root / "tm").mkdir()
+    polyglot.write_pairs("tm/fr.tsv", [("Save", "Garder")])
+    assert "Head its columns with them or give" in translate(polyglot, "", "--target-lang de --memory tm", fails=True)
     for language, word in (("de", "Sichern"), ("fr", "Garder")):
-        polyglot.write_pairs(f"tm/{language}.tsv", [("Save", word)])
+        polyglot.write_pairs(f"tm/{language}.tsv", [("en", language), ("Save", word)])
     assert translate(polyglot, "Save", "--target-lang de --memory tm") == "Sichern"
 
 

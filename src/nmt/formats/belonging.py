@@ -88,8 +88,8 @@ def own_files(
     return [file for file in files if file not in taken and is_own(file)]
 
 
-def may_have_pairs(file: CorpusFile, request: Request) -> bool:
-    """For a plain file."""
+def may_have_pairs(file: CorpusFile, request: Request, by_name: bool = True) -> bool:
+    """For a plain file. `by_name` says whether another name would do in place of stated languages."""
     kind = format_of(file, request)
     if not kind or is_for_others(file, kind, request):
         return False
@@ -105,7 +105,7 @@ def may_have_pairs(file: CorpusFile, request: Request) -> bool:
     except OtherLanguagesError:
         return False
     if any(pair[1] for pair in pairs) and not any(trial.seen_languages):
-        raise unclear(file.name, request.languages, by_name=request.needs_targets)
+        raise unclear(file.name, request.languages, by_name)
     return bool(pairs)
 
 

@@ -60,7 +60,7 @@ def read_file(
         ) or [path]
         files = [plain for each in paths for plain in unpack(CorpusFile(str(each), each), [], request.scratch)]
         if is_shared and not (
-            files := [each for each in files if not format_of(each, request) or may_have_pairs(each, request)]
+            files := [each for each in files if not format_of(each, request) or may_have_pairs(each, request, False)]
         ):
             say(f"Note: {path} has nothing for {' → '.join(languages)}.")
             return
