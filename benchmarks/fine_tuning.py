@@ -1,17 +1,22 @@
-"""Half an hour on LibreOffice's memory, from t5-small and from scratch: python benchmarks/fine_tuning.py [RUN...]
+"""Half an hour on LibreOffice's memory, from T5 and from scratch: python benchmarks/fine_tuning.py [RUN...]
 
 Each run has one core to itself, and is what `nmt init --minutes 30` chooses there. The sets are translated as plain
-text, with no memory. engine.py and server.py go on with the projects that this leaves in benchmarks/work/.
+text, with no memory, by the search that `select` chose or else greedily. The peer trains for three quarters of the
+time, which is about the share of nmt's `train` stage. engine.py and server.py go on with the projects that this leaves
+in benchmarks/work/.
 """
 
 import argparse
-import re
+import json
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness import (
+    CHECKOUT,
     CORPORA,
     WORK,
     aligned,
@@ -22,35 +27,44 @@ from harness import (
     init_project,
     measure,
     pairs_in,
+    peer_environment,
 )
 
-from nmt import Translator, score
+from nmt import Translator, read_corpus, score
 from nmt.corpus.sources.models import find_model
 from nmt.project.layout import Project
 from nmt.telemetry.usage import Usage
 from nmt.training.selection import Selection
 
-MODEL = "google-t5/t5-small"
+MODEL, LARGER = "google-t5/t5-small", "google-t5/t5-base"
 MINUTES = 30
 LIBREOFFICE = CORPORA / "libreoffice"
-NEWS_EVERY = 4
+NEWS_EVERY, PEER_SHARE = 4, 0.75
+ALL_WEIGHTS = {
+    "warm_start.adapter_rank": "null",
+    "warm_start.general": "null",
+    "select.max_forgetting": "null",
+    "train.optimizer": "adam",
+    "train.learning_rate": 0.003,
+    "train.label_smoothing": 0.1,
+}
 
 
 @dataclass(frozen=True)
 class Run:
     options: tuple[str, ...] = ("--from", MODEL)
     changes: dict[str, Any] = field(default_factory=dict)
-    scores_news: bool = True
 
 
 RUNS = {
     "published": Run(),
-    "no-matches": Run(changes={"engine.matches": False}, scores_news=False),
-    "mixed": Run(
-        ("--from", MODEL, "--train", *aligned("newstest/newstest2011"), "--train", *aligned("newstest/newstest2012"))
-    ),
+    "no-matches": Run(changes={"engine.matches": False}),
+    "all-weights": Run(("--from", MODEL, *(f"-S{key}={value}" for key, value in ALL_WEIGHTS.items()))),
+    "larger": Run(("--from", LARGER)),
     "scratch": Run((), {"model.feed_forward": 256}),
 }
+UNTOUCHED = {"untouched": MODEL, "larger-untouched": LARGER}
+Translate = Callable[[list[str]], list[str]]
 
 
 def trained_model(name: str) -> Path:
@@ -59,43 +73,64 @@ def trained_model(name: str) -> Path:
     return model
 
 
-def train(name: str, minutes: int) -> str:
+def scored_sets() -> dict[str, list[tuple[str, str]]]:
+    return {
+        "LibreOffice's dev": pairs_in(LIBREOFFICE / "dev.tmx.xz"),
+        "LibreOffice's test": pairs_in(LIBREOFFICE / "test.tmx.xz"),
+        "newstest2014": aligned_pairs("newstest/newstest2014")[::NEWS_EVERY],
+        "Multi30k's captions": list(read_corpus(*aligned("multi30k/val", ".gz"), source_lang="en", target_lang="de"))[
+            ::2
+        ],
+    }
+
+
+def train(name: str, minutes: int) -> tuple[str, Translate]:
     corpora = [part for split in ("train", "dev", "test") for part in (f"--{split}", LIBREOFFICE / f"{split}.tmx.xz")]
-    languages = "--source-lang", "en", "--target-lang", "de"
-    root, printed = init_project(name, *languages, *corpora, *RUNS[name].options, "--minutes", str(minutes))
+    languages, started = ("--source-lang", "en", "--target-lang", "de"), time.perf_counter()
+    root, _ = init_project(name, *languages, *corpora, *RUNS[name].options, "--minutes", str(minutes))
     change(root, RUNS[name].changes)
-    measure("dvc", "repro", "tokenize", cwd=root)
-    seconds, project = measure("dvc", "repro", "select", cwd=root).seconds, Project(root)
-    ranks = [rank for attempt in Usage.load(project.usage).attempts for rank in attempt.ranks]
-    settings = project.params().train
+    measure("dvc", "repro", cwd=root)
+    seconds, project = time.perf_counter() - started, Project(root)
+    usage, settings = Usage.load(project.usage), project.params().train
+    peak = max(rank.reading.memory_bytes for attempt in usage.attempts for rank in attempt.ranks)
+    speed = json.loads(project.metrics.read_bytes())["train"]["target_tokens_per_second"]
     return (
-        f"{settings.max_steps:,} steps of {settings.batch_tokens:,} tokens in {seconds / 60:.1f} minutes "
-        f"({re.findall(r'about [0-9]+', printed)[0]} were announced), "
-        f"{max(rank.reading.memory_bytes for rank in ranks) / 1e9:.1f} GB a worker\n"
+        f"{seconds / 60:.1f} minutes up to the report, {usage.timing().real / 60:.1f} of them for "
+        f"{settings.max_steps:,} steps of {settings.batch_tokens:,} tokens; {speed:.0f} tokens/s, {peak / 1e9:.1f} GB\n"
         f"  {Selection.load(project.selection).reason}"
+    ), Translator(project.selected, memory=False).translate
+
+
+def peer(minutes: float) -> tuple[str, Translate]:
+    python = peer_environment("transformers", ["torch==2.13.0", "transformers", "sentencepiece", "protobuf"]) / "python"
+    (folder := WORK / "peer").mkdir(exist_ok=True)
+    (folder / "train.json").write_text(json.dumps(list(dict.fromkeys(pairs_in(LIBREOFFICE / "train.tmx.xz")))))
+    (folder / "sources.json").write_text(json.dumps([pair[0] for pairs in scored_sets().values() for pair in pairs]))
+    measure(python, CHECKOUT / "benchmarks/transformers_peer.py", MODEL, str(60 * minutes), folder, cwd=folder)
+    result = json.loads((folder / "result.json").read_bytes())
+    return (
+        f"{minutes:.1f} minutes; {result['tokens'] / minutes / 60:.0f} tokens/s, {result['bytes'] / 1e9:.1f} GB",
+        lambda sources: [result["translations"][each] for each in sources],
     )
 
 
-def run(name: str, minutes: int) -> str:
-    if name == "untouched":
-        lines, model = [f"{name}: {MODEL}"], find_model(Project(WORK), MODEL, ("en", "de")).folder
+def run(name: str, minutes: int) -> None:
+    if name in UNTOUCHED:
+        folder = find_model(Project(WORK), UNTOUCHED[name], ("en", "de")).folder
+        heading, translate = UNTOUCHED[name], Translator(folder, beam_size=1).translate
     else:
-        lines, model = [f"{name}: {train(name, minutes)}"], trained_model(name)
-    sets = {"LibreOffice": pairs_in(LIBREOFFICE / "test.tmx.xz")}
-    if name not in RUNS or RUNS[name].scores_news:
-        sets["newstest2014"] = aligned_pairs("newstest/newstest2014")[::NEWS_EVERY]
-    translator = Translator(model, memory=False)
-    for label, pairs in sets.items():
-        sources, references = zip(*pairs, strict=True)
-        lines.append(f"  {label}, {len(pairs):,} lines: {score(translator.translate(sources), [references], 'de')}")
-    return "\n".join(lines)
+        heading, translate = peer(PEER_SHARE * minutes) if name == "peer" else train(name, minutes)
+    lines = [f"{name}: {heading}"]
+    for label, pairs in scored_sets().items():
+        sources, references = map(list, zip(*pairs, strict=True))
+        lines.append(f"  {label}, {len(pairs):,} lines: {score(translate(sources), [references], 'de')}")
+    print(*lines, sep="\n", flush=True)
 
 
 if __name__ == "__main__":
-    parser, names = argparse.ArgumentParser(description=__doc__), [*RUNS, "untouched"]
+    parser, names = argparse.ArgumentParser(description=__doc__), [*RUNS, *UNTOUCHED, "peer"]
     parser.add_argument("runs", nargs="*", default=names, help=f"of {', '.join(names)}; by default all")
     parser.add_argument("--minutes", type=int, default=MINUTES, help="fewer are enough for a model to measure speed on")
     options = parser.parse_args()
     print(hardware())
-    for result in each_on_one_core(partial(run, minutes=options.minutes), options.runs):
-        print(result, flush=True)
+    list(each_on_one_core(partial(run, minutes=options.minutes), options.runs))

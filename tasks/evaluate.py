@@ -1,6 +1,7 @@
 """Translate and score every test and guard set, into reports/evaluation."""
 
 from nmt.corpus.chunks import held_out_stems, read_held_out
+from nmt.corpus.general import GENERAL, held_out_general
 from nmt.corpus.sources.models import start_model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
@@ -16,6 +17,8 @@ def run(project: Project, params: Params) -> None:
         for split in ("test", "guard")
         for stem in held_out_stems(project.clean, split, languages)
     }
+    if (general := held_out_general(project.tokenized, "guard")) is not None:
+        sets.setdefault(f"guard/{GENERAL}", general)
     with atomic_folder(project.evaluation) as folder:
         evaluate(
             project.selected,

@@ -16,6 +16,8 @@ from nmt.translation.memory import Memory, Preparation, _chunk, entries_of
 
 
 class ScriptedDecoder:
+    beam_size = wide_beam = 1
+
     def __init__(self, answer, target_lang, skills, unknown):
         """It cannot spell the characters in `unknown`, and each word is one subword."""
         limits = TextLimits(

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import socket
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import ctranslate2
@@ -60,14 +61,15 @@ def assert_agrees(name, pairs, prefix, tmp_path):
 
 @pytest.mark.slow
 @needs_reference
-def test_t5_agrees_with_transformers(tmp_path):
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
+def test_t5_agrees_with_transformers(tmp_path, name):
     pair = (
         "The committee met this morning to discuss the budget.",
         "Der Ausschuss hat heute Morgen den Haushalt beraten.",
     )
     long = " ".join([pair[0]] * 13), " ".join([pair[1]] * 13)  # beyond the last bucket of distances
     assert_agrees(
-        "google-t5/t5-small",
+        name,
         [long, pair, ("Save the file", "Datei speichern")],
         "translate English to German: ",
         tmp_path,
@@ -188,3 +190,11 @@ def test_an_imported_model_that_translates_nonsense_makes_no_project(tmp_path):
     options = "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from", write_marian(tmp_path / "m")
     assert "does not translate your text" in here.run("nmt", "init", "new", *options, fails=True)
     assert not (tmp_path / "new").exists()
+
+
+def test_a_published_model_translates_without_a_project(tmp_path):
+    write_marian(tmp_path / "marian")
+    run = partial(Folder(tmp_path).run, "sh", "-c", env={"XDG_CACHE_HOME": str(tmp_path / "cache")})
+    assert "(en → nl)" in run("echo red dog | nmt translate --model marian --target-lang nl")
+    assert "give --target-lang" in run("echo red dog | nmt translate --model marian", fails=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"marian", "cache"}

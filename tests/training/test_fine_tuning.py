@@ -14,7 +14,9 @@ from nmt.probing.pace import Pace, fitted_to
 from nmt.project.params.schema import Train
 
 INIT = "nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from"
-PACE = Pace(start=30, token=0.002, export=2, sentence=0.1, sentence_tokens=20, candidates=2)
+PACE = Pace(
+    start=30, token=0.002, export=2, sentence=0.1, greedy=0.04, sentence_tokens=20, candidates=2, data=20, tested=300
+)
 
 
 def folder_with_pairs(tmp_path, pairs):

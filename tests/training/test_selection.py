@@ -37,10 +37,10 @@ def test_the_selected_weights_are_the_mean_of_the_best_candidates_checkpoints(tr
     assert selection["chosen"]["dev_bleu"] == max(each["dev_bleu"] for each in selection["candidates"])
     both = checkpoints_in(trained.root / "models/checkpoints")[:2]
     first, second = (checkpoint.arrays(WEIGHTS)["embedding"] for checkpoint in both)
-    np.testing.assert_allclose(average(both)["embedding"], (first + second) / 2)
+    np.testing.assert_allclose(average(both, trained.root / "data/tokenized")["embedding"], (first + second) / 2)
     chosen = [Checkpoint.at(trained.root / "models/checkpoints", step) for step in selection["chosen"]["steps"]]
     stored = Checkpoint(trained.root / "models/selected").arrays(WEIGHTS)
-    np.testing.assert_array_equal(stored["embedding"], average(chosen)["embedding"])
+    np.testing.assert_array_equal(stored["embedding"], average(chosen, trained.root / "data/tokenized")["embedding"])
 
 
 def test_pruning_keeps_the_best_and_the_newest(tmp_path):

@@ -7,6 +7,7 @@ from projects import toy_pairs
 
 from nmt.translation import decoder as module
 from nmt.translation.decoder import Decoder, Query
+from nmt.translation.engine import Engine
 
 
 @pytest.fixture
@@ -46,3 +47,19 @@ def test_a_hypothesis_has_the_mean_log_probability_of_its_subwords_and_its_end(d
     source, target = decoder.vocabulary.source.encode("red dog", out_type=str), found.text.strip()
     (scored,) = decoder._engine.score_batch([source], [decoder.vocabulary.target.encode(target, out_type=str)])
     assert found.log_probability == pytest.approx(sum(scored.log_probs) / len(scored.log_probs), rel=0.02)
+
+
+def test_only_a_sentence_that_fails_a_check_gets_the_wide_beam(trained, monkeypatch):
+    engine, searches = Engine.load(trained.root / "models/selected", with_memory=False), []
+    engine.decoder.beam_size, engine.decoder.wide_beam, search = 1, 4, engine.decoder.search
+
+    def noting(queries):
+        found = search(queries)
+        searches.extend((query.text, len(each)) for query, each in zip(queries, found, strict=True))
+        return found
+
+    monkeypatch.setattr(engine.decoder, "search", noting)
+    good, bad = "red dog sees two blue fish", "red dog sees 4711 blue fish"
+    engine.translate([good, bad])
+    assert searches[:3] == [(good, 1), (bad, 1), (bad, 4)]
+    assert good not in dict(searches[1:])

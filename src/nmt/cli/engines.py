@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from nmt.translation.routes import Place
 
 
-def places_in(paths: Sequence[Path]) -> dict[tuple[str, str], "Place"]:
+def places_in(
+    paths: Sequence[Path], source: str | None = None, targets: Sequence[str] | None = None
+) -> dict[tuple[str, str], "Place"]:
+    """The languages are for a published model."""
     from nmt.versions.places import places_at
 
-    return {place.languages(): place for path in paths for place in places_at(path)}
+    wanted = [(source or "en", target) for target in targets or ()]
+    return {place.languages(): place for path in paths for place in places_at(path, wanted)}
 
 
 def load_engine(place: "Place", device: str, with_memory: bool = True, **options: Any) -> "Engine":
@@ -44,5 +48,5 @@ def engines_between(paths: Sequence[Path], source: str, target: str, device: str
         raise NmtError(
             "There is text to translate, but no model. Name one with --model, or under `model` in translate.yaml."
         )
-    places = places_in(paths)
+    places = places_in(paths, source, [target])
     return [load_engine(places[pair], device) for pair in choose_routes(all_routes(places), source, [target], False)[0]]

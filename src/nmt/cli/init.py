@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fine-tune this model: a folder, a name on Hugging Face, or auto for the best published one",
     )
     parser.add_argument(
-        "--minutes", type=positive, metavar="N", help="size training and selection to take this long here"
+        "--minutes", type=positive, metavar="N", help="size training so that the report is there in this time"
     )
     parser.add_argument(
         "-S", "--set-param", action="append", default=[], dest="settings", metavar="KEY=VALUE",

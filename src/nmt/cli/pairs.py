@@ -7,12 +7,10 @@ examples:
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
 from collections import Counter
-from pathlib import Path
 
 from nmt.cli.options import language
 
@@ -64,13 +62,10 @@ def run(arguments: argparse.Namespace) -> None:
         from nmt.corpus.cleaning.similarity import Similarity, find_encoder
         from nmt.project.layout import Project
         from nmt.project.params.cleaning import SIMILARITY_MODEL
+        from nmt.system.storage import user_cache
 
         here = Project()
-        cache = (
-            here.downloads
-            if here.params_file.exists()
-            else Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nmt")
-        )
+        cache = here.downloads if here.params_file.exists() else user_cache()
         similarity = Similarity(
             find_encoder(here, arguments.similarity_model or SIMILARITY_MODEL), cache / "similarity"
         )

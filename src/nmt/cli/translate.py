@@ -5,6 +5,7 @@ Documents are PO, XLIFF, JSON, YAML, Android's, Java's and Apple's strings, DOCX
 examples:
   echo "Save the file" | nmt translate
   nmt translate --model path/to/selected --beam 1 < text.en > text.de
+  nmt translate --model google-t5/t5-small --target-lang de < text.en
   nmt translate --format html --glossary terms.csv --json < fragments.en
   nmt translate messages.po help/ --output translated/
   nmt translate docs/ --target-lang de,fr --output 'site/{lang}'
@@ -45,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         type=Path,
-        metavar="DIR",
-        help="a model folder or a project (default: this one's production model, or else its selected one)",
+        help="a model folder, a project, a version such as v3, or a published model (default: this project's "
+        "production model, or else its selected one)",
     )
     parser.add_argument("--source-lang", type=language, metavar="XX", help="where there are several directions")
     parser.add_argument("--target-lang", type=languages, metavar="YY[,ZZ]")
@@ -90,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
     checked(ReadOptions, {"encoding": arguments.encoding})
     checked(EngineSettings, {"patterns": arguments.pattern})
     path = arguments.model or (Path() if Project().params_file.exists() else Project().selected)
-    places = places_in([path])
+    places = places_in([path], arguments.source_lang, arguments.target_lang)
     known, has_placeholder = all_routes(places), LANG in str(arguments.output)
     routes = choose_routes(known, arguments.source_lang, arguments.target_lang, may_be_all=has_placeholder)
     if routes[1:] and not has_placeholder:

@@ -11,7 +11,6 @@ from nmt.cluster.hosts import RankFailureError, ReadyHost
 from nmt.cluster.process_group import ProcessGroup, started_group
 from nmt.cluster.workers import Slots, rank_layout
 from nmt.corpus.tokens import TokenManifest
-from nmt.model.architecture import parameter_count
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
@@ -143,7 +142,7 @@ class _Launch:
         manifest = TokenManifest.load(job.data / MANIFEST)
         group = strategy_of(job.train).describe(ranks)
         resuming = f" Resuming from step {job.resume_step}." if job.resume_step else ""
-        parameters = parameter_count(job.model, manifest.vocab_size)
+        parameters = job.trained_parameters()
         self.log.say(f"Training {parameters:,} parameters on {manifest.pairs:,} pairs, with {group}.{resuming}")
 
     def _follow(

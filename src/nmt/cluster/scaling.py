@@ -9,8 +9,6 @@ import numpy as np
 from nmt.cluster import hosts
 from nmt.cluster.launcher import trial
 from nmt.cluster.workers import Slots, rank_layout
-from nmt.corpus.tokens import TokenManifest
-from nmt.model.architecture import parameter_count
 from nmt.model.settings import Model
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
@@ -129,7 +127,7 @@ def measure(project: Project, name: str, job: Job, layout: list[Slots], whole_ho
     # A server's updates come in bursts, so its rounds differ more, and only one that compiled stands out.
     steady = [each for each in rounds if each.seconds < usual * (1.5 if updates == 1 else 3)]
     mean = StepRecord(*np.mean(steady, axis=0).tolist())
-    parameters = parameter_count(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size)
+    parameters = job.trained_parameters()
     server_cores = sum(each.reading.busy_cores or 0 for each in group.usage if each.role == SERVER.name)
     return Measurement(
         model=name,

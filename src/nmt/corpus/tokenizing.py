@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,17 @@ import safetensors.numpy
 
 from nmt.corpus.chunks import pair_writer, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
+from nmt.corpus.general import GeneralText
 from nmt.corpus.growth import Words, grow, used_first
 from nmt.corpus.seen import Seen
 from nmt.corpus.subwords import Encoder, count_words, learn, only
 from nmt.corpus.teaching import Teacher
-from nmt.corpus.tokens import SIDES, START, Side, TokenManifest
-from nmt.model.architecture import BY_PIECE, WEIGHTS
+from nmt.corpus.tokens import SIDES, Side, TokenManifest
+from nmt.model.adapters import save_parts
+from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, ModelCard, TextLimits
-from nmt.model.export import UNTRAINED
 from nmt.model.vocabulary import SUBWORDS, Vocabulary
+from nmt.project.params.retraining import WarmStart
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -32,7 +35,14 @@ from nmt.text.normalize import normalize_pairs
 MIN_LENGTH_RATIO = 2.0
 
 
-def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: Path | None = None) -> TokenManifest:
+def tokenize(
+    clean: Path,
+    shuffled: Path,
+    folder: Path,
+    params: Params,
+    start: Path | None = None,
+    general: GeneralText | None = None,
+) -> TokenManifest:
     """`start` is the model folder of a warm start."""
     cleaned, subwords = CleanManifest.load(clean / MANIFEST), params.subwords
     dev = pl.concat(read_pairs(clean / "dev", cleaned.languages))
@@ -54,24 +64,32 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
                     write(teacher.taught(part))
                     progress.advance(len(part))
 
+    replay = []
+    if start and general:
+        general.save(folder)
+        own = sum(
+            int(chunk["source"].str.len_bytes().sum()) for chunk in read_pairs(shuffled / "train", cleaned.languages)
+        )
+        replay = [general.replay(start, params.cluster.device, own)]
+
     def train() -> Iterator[pl.DataFrame]:
-        return read_pairs(stem, cleaned.languages)
+        return chain(read_pairs(stem, cleaned.languages), replay)
 
     def record_seen() -> None:
         trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
         Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
 
-    def learn_subwords() -> int:
+    def learn_subwords() -> dict[str, int]:
         say(f"Learning {subwords.vocab_size:,} subwords.")
         (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size))
-        return len(Vocabulary.load(folder).pieces)
+        return {"vocab_size": len(Vocabulary.load(folder).pieces)}
 
     counts = count_words(side for chunk in _first(train(), subwords.sample_pairs) for side in chunk)
-    make = partial(_grow, start, folder, train, dev, params.warm_start.new_pieces) if start else learn_subwords
+    make = partial(_grow, start, folder, train, dev, params.warm_start) if start else learn_subwords
     jobs: list[Callable[[], Any]] = [make, record_seen]  # each uses only one core
-    vocab_size, _ = in_parallel(operator.call, jobs)
+    sizes, _ = in_parallel(operator.call, jobs)
     vocabulary = Vocabulary.load(folder)
-    encoders = list(in_parallel(lambda side: Encoder(vocabulary, side, vocab_size, counts), SIDES))
+    encoders = list(in_parallel(lambda side: Encoder(vocabulary, side, sizes["vocab_size"], counts), SIDES))
 
     if too_long := _write_tokens(folder, "dev", encoders, [dev], subwords.max_length):
         say(f"Note: {too_long:,} dev pairs are longer than subwords.max_length, and count for dev BLEU only.")
@@ -88,7 +106,7 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
             usual_source=max(1, int(np.quantile(source, 0.95))),
             length_ratio=max(MIN_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
         ),
-        vocab_size=vocab_size,
+        **sizes,
         pairs=len(source),
         too_long=too_long,
         source_tokens=int(source.sum()),
@@ -104,23 +122,24 @@ def tokenize(clean: Path, shuffled: Path, folder: Path, params: Params, start: P
     return manifest
 
 
-def _grow(start: Path, folder: Path, train: Callable[[], Iterator[pl.DataFrame]], dev: pl.DataFrame, count: int) -> int:
-    """Write the grown vocabulary and the first weights. Returns the number of pieces that training computes with."""
+def _grow(
+    start: Path, folder: Path, train: Callable[[], Iterator[pl.DataFrame]], dev: pl.DataFrame, settings: WarmStart
+) -> dict[str, int]:
+    """Write the grown vocabulary and the first weights. Returns their sizes, for the manifest."""
 
     def words(side: str) -> Words:
         return dict(count_words(chunk[side] for chunk in train()).iter_rows())
 
     old, counts = Vocabulary.load(start), (words("source"), words("target"))
-    vocabulary, weights = grow(old, safetensors.numpy.load_file(start / WEIGHTS), counts, count)
+    vocabulary, weights = grow(old, safetensors.numpy.load_file(start / WEIGHTS), counts, settings.new_pieces)
     for own, side in zip(counts, SIDES, strict=True):
         own |= dict(count_words([dev[side]]).iter_rows())  # so that dev loss can be computed
     vocabulary, weights, used = used_first(vocabulary, weights, counts)
     vocabulary.save(folder)
-    tables = [name for name in BY_PIECE if name in weights]
-    (folder / UNTRAINED).write_bytes(safetensors.numpy.save({name: weights[name][used:] for name in tables}))
-    (folder / START).write_bytes(safetensors.numpy.save(weights | {name: weights[name][:used] for name in tables}))
+    new = sum(piece not in old.ids for piece in vocabulary.pieces[:used])
+    trained = save_parts(folder, weights, used, new, settings.adapter_rank)
     say(f"The vocabulary grew from {len(old.pieces):,} to {len(vocabulary.pieces):,} pieces. The corpus uses {used:,}.")
-    return used
+    return {"vocab_size": used, "new_pieces": new, "trained_parameters": trained}
 
 
 def _first(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.DataFrame]:

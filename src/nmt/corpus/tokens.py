@@ -6,13 +6,12 @@ from typing import Self
 
 import numpy as np
 import numpy.typing as npt
-from pydantic import Field
 
 from nmt.model.card import TextLimits
+from nmt.system.settings import rare
 from nmt.system.storage import MANIFEST, Record, read_lines
 
 Integers = npt.NDArray[np.int64]
-START = "start.safetensors"  # the first weights of a warm start
 SIDES = ("source", "target")
 
 
@@ -23,8 +22,12 @@ class TokenManifest(Record):
     too_long: int
     source_tokens: int
     target_tokens: int
-    source_stretch: float = Field(1.0, exclude_if=lambda stretch: stretch == 1)
+    source_stretch: float = rare(1.0)
     """How much wider a row of sources is than its row of targets. Near matches make sources long."""
+    new_pieces: int = rare(0)
+    """How many of the last of these pieces the starting model lacks."""
+    trained_parameters: int = rare(0)
+    """Of a warm start."""
 
 
 def id_type(vocab_size: int) -> str:

@@ -10,7 +10,7 @@ from nmt.model.settings import Model
 Weights = dict[str, npt.NDArray[np.float32]]
 
 WEIGHTS = "weights.safetensors"
-BY_PIECE = ("embedding", "output_bias")  # the weights that have a row for each piece of the vocabulary
+BY_PIECE = ("embedding", "output", "output_bias")  # the weights that have a row for each piece of the vocabulary
 UNKNOWN, BEGIN, END = 0, 1, 2
 RELATIVE_BUCKETS, MAX_RELATIVE_DISTANCE = 32, 128
 MAX_POSITIONS = 2048
@@ -18,8 +18,8 @@ MAX_POSITIONS = 2048
 
 def weight_shapes(model: Model, vocab_size: int) -> dict[str, tuple[int, ...]]:
     """Every weight by name. The layers of a stack share one array, and matrices are [layers, in, out]."""
-    width, inner = model.width, model.feed_forward
-    shapes: dict[str, tuple[int, ...]] = {"embedding": (vocab_size, width)}
+    width, inner, heads = model.width, model.feed_forward, model.attention_width
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(BY_PIECE[: 2 - model.tied_output], (vocab_size, width))
     for stack, layers, sublayers in (
         ("encoder", model.encoder_layers, 2),
         ("decoder", model.decoder_layers, 3),
@@ -29,13 +29,13 @@ def weight_shapes(model: Model, vocab_size: int) -> dict[str, tuple[int, ...]]:
         if model.positions == "relative":
             shapes[f"{stack}.position_bias"] = RELATIVE_BUCKETS, model.heads
         matrices = {
-            "self_in": (width, 3 * width),
-            "self_out": (width, width),
-            "feed_in": (width, inner),
+            "self_in": (width, 3 * heads),
+            "self_out": (heads, width),
+            "feed_in": (width, inner * (1 + model.is_gated)),  # the gate comes first
             "feed_out": (inner, width),
         }
         if stack == "decoder":
-            matrices |= {"cross_query": (width, width), "cross_memory": (width, 2 * width), "cross_out": (width, width)}
+            matrices |= {"cross_query": (width, heads), "cross_memory": (width, 2 * heads), "cross_out": (heads, width)}
         for name, shape in matrices.items():
             shapes[f"{stack}.{name}"] = layers, *shape
             if model.biases == "all" or (model.biases == "feed-forward" and name.startswith("feed")):
@@ -51,7 +51,7 @@ def initial_weights(model: Model, vocab_size: int, seed: int) -> Weights:
     random = np.random.default_rng(seed)
     weights: Weights = {}
     for name, shape in weight_shapes(model, vocab_size).items():
-        if name == "embedding":
+        if name in ("embedding", "output"):
             weights[name] = random.standard_normal(shape, np.float32) * np.float32(model.width**-0.5)
         elif len(shape) == 3:
             limit = math.sqrt(6 / (shape[1] + shape[2]))  # Glorot

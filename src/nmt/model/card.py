@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from nmt.model.settings import Decode, EngineSettings, Model
 from nmt.system.errors import NmtError
+from nmt.system.settings import rare
 from nmt.system.storage import DamagedError, Record
 
 CARD = "nmt.json"
@@ -32,6 +33,8 @@ class TextLimits(Record):
 class Skills(BaseModel):
     """What a model was taught, and what was measured of it on the dev set."""
 
+    translates: bool = rare(True)
+    """False for a published model that has learnt no task yet."""
     stand_ins: bool = False
     matches: bool = False
     terms: bool = False
@@ -53,6 +56,8 @@ class ModelCard(Record):
     vocab_size: int
     steps: list[int]
     """The checkpoints whose weights were averaged. None, for the model that training started from."""
+    wide_beam: int = rare(1)
+    """For a sentence that fails a check or has a close match, where `decode.beam_size` is smaller."""
     run: str = ""
     """Identifies the last checkpoint of the run."""
     engine: Skills = Skills()
@@ -62,6 +67,11 @@ class ModelCard(Record):
     """The CRC-32 of each file that translating reads."""
     memory: int | None = None
     """The CRC-32 of its translation memory, which lies outside the folder."""
+
+    @property
+    def beam_size(self) -> int:
+        """Until `select` has settled `auto`, the search is greedy."""
+        return 1 if self.decode.beam_size == "auto" else self.decode.beam_size
 
     @classmethod
     def of(cls, folder: Path) -> Self:

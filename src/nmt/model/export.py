@@ -12,15 +12,13 @@ from nmt.model.card import CARD, ModelCard
 from nmt.model.settings import Model
 from nmt.model.vocabulary import Vocabulary, copy_vocabulary
 
-UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
 DEEP_DECODER = 4
-_ACTIVATIONS = {"relu": Activation.RELU, "swish": Activation.SWISH, "gelu": Activation.GELU}
-
-
-def with_untrained_rows(weights: Weights, data: Path) -> Weights:
-    """Fine-tuning computes only with the pieces that its data has. The finished model gets the others back."""
-    rows = safetensors.numpy.load_file(data / UNTRAINED) if (data / UNTRAINED).exists() else {}
-    return weights | {name: np.concatenate([weights[name], rest]) for name, rest in rows.items()}
+_ACTIVATIONS = {
+    "relu": Activation.RELU,
+    "swish": Activation.SWISH,
+    "gelu": Activation.GELU,
+    "gated-gelu": Activation.GELUTanh,
+}
 
 
 def save_weights(folder: Path, weights: Weights) -> None:
@@ -42,12 +40,15 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
         pre_norm=is_pre_norm,
         activation=_ACTIVATIONS[model.activation],
         relative_attention_bias=model.positions == "relative",
+        ffn_glu=model.is_gated,
         rms_norm=model.norm == "rms",
         alignment_layer=1 if aligns_late else model.decoder_layers - 1,
         alignment_heads=0,  # the mean of all
     )
     embedding = weights["embedding"].copy()  # CTranslate2 quantizes in place
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
+    if not model.tied_output:
+        spec.decoder.projection.weight = weights["output"].copy()
     if "output_bias" in weights:
         spec.decoder.projection.bias = weights["output_bias"]
     if "outputs" in model.scaled:
@@ -84,11 +85,13 @@ def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:
             "feed_out": layer.ffn.linear_1,
         }
         for name, linear in matrices.items():
-            linear.weight = weights[name][index].T.copy()
-            if f"{name}_bias" in weights:
-                linear.bias = weights[f"{name}_bias"][index]
-        for attention in attentions if "queries" not in model.scaled else ():
-            attention.queries_scale = 1.0
+            parts = [linear, layer.ffn.linear_0_noact] if name == "feed_in" and model.is_gated else [linear]
+            for place, part in enumerate(parts):
+                part.weight = np.split(weights[name][index].T, len(parts))[place].copy()
+                if f"{name}_bias" in weights:
+                    part.bias = np.split(weights[f"{name}_bias"][index], len(parts))[place]
+        for attention in attentions:
+            attention.queries_scale = (model.attention_width // model.heads) ** (-0.5 * ("queries" in model.scaled))
         if model.positions == "relative":
             layer.self_attention.relative_attention_bias = weights["position_bias"]
             layer.self_attention.relative_attention_max_distance = np.int32(MAX_RELATIVE_DISTANCE)

@@ -32,9 +32,8 @@ def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
         lanes = shares(Project(), [each.params for each in drafts.values()])
         rounds, paces = math.ceil(len(names) / len(lanes)), Paces()
         with lanes[0].taken():
-            drafts = {
-                name: each.timed(wishes.minutes and wishes.minutes / rounds, paces) for name, each in drafts.items()
-            }
+            measured = {name: each.pace(paces) for name, each in drafts.items()}
+        drafts = {name: each.timed(measured[name], rounds) for name, each in drafts.items()}
 
     finished = {name: each.finished() for name, each in drafts.items()}
     shared = _shared(list(drafts.values()), wishes)
@@ -49,9 +48,7 @@ def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
         for name, each in drafts.items()
     ]
     if all(seconds := [each.seconds or 0 for each in drafts.values()]):
-        notes.append(
-            f"{duration_note(_together(seconds, len(lanes)), wishes.minutes)} Directions run {len(lanes)} at a time."
-        )
+        notes.append(f"{duration_note(_together(seconds, len(lanes)), wishes)} Directions run {len(lanes)} at a time.")
     return Plan(
         shared.model_copy(update={"data": data, "directions": own}),
         f"{len(names)} directions, each with a model of its own.",
@@ -68,7 +65,7 @@ def _settings_of(name: str, settings: dict[str, Any]) -> dict[str, Any]:
 def _shared(drafts: list[Draft], wishes: Wishes) -> Params:
     """What a direction gets that is added later. Held-out shares are the same for all, so that their sets agree."""
     typical = next((each for each in drafts if not each.found), drafts[0])
-    changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if wishes.start == AUTO else {}
+    changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if wishes.start == AUTO else {"warm_start.general": None}
     if not wishes.preset:
         sizes = [each.survey.pairs for each in drafts if each.survey]
         changes |= {

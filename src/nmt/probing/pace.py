@@ -1,4 +1,4 @@
-"""How long training and selection will take on this machine, from a short real run on a sample of the corpus."""
+"""How long a run will take on this machine, from a short real run on a sample of the corpus."""
 
 import io
 import statistics
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nmt.cluster.launcher import trial
 from nmt.cluster.workers import rank_layout
+from nmt.corpus.general import HELD_OUT_PAIRS, REPLAY_SHARE
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.project.layout import Project
 from nmt.project.params.editing import with_changes
@@ -29,7 +30,11 @@ MAX_BATCH_TOKENS = 4096
 MIN_STEADY_STEPS, MIN_STEADY_SECONDS, MAX_STEPS = 6, 6, 60
 MIN_STEPS, MIN_BATCH_TOKENS = 800, 1024  # a short run learns more from many small steps
 FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all the time
-DECODED_SENTENCES = 16  # for each core
+DECODED_SENTENCES = 48  # for each core
+STAGE_SECONDS = 3  # for DVC and Python to start one
+BEAM_COST = 2.5  # against a greedy search
+MIXTURES = 2  # that `select` usually tries
+NEWS_TOKENS, USUAL_REPLAYED = 38, 1400  # in a sentence of the general text, and how many are translated
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,30 @@ class Pace:
     """To train on one target token."""
     export: float
     sentence: float
-    """To translate one, with the beam."""
+    """To translate one, as `select` does."""
+    greedy: float
     sentence_tokens: float
     candidates: int
+    data: float = 0
+    """For the stages before training."""
+    general_sentences: float = 0
+    """What the general text adds to each candidate, in sentences of the corpus's own length."""
+    searches: float = 1.5
+    """How many times the chosen model translates the dev set, for its tuning."""
+    tested: float = 0
+    """The sentences that are translated for the report."""
 
     def checkpoint(self, dev_pairs: int) -> float:
         """Exporting, saving, a greedy search, and the loss of two sets at a third of training's cost."""
-        return 2 * self.export + dev_pairs * (self.sentence / 2.5 + 0.7 * self.sentence_tokens * self.token)
+        return 2 * self.export + dev_pairs * (self.greedy + 0.7 * self.sentence_tokens * self.token)
 
     def selection(self, dev_pairs: int) -> float:
-        return (self.candidates + 1.5) * (self.export + dev_pairs * self.sentence)
+        sentences = self.candidates * (dev_pairs + self.general_sentences) + self.searches * dev_pairs
+        return (self.candidates + 1.5) * self.export + sentences * self.sentence
+
+    def around(self) -> float:
+        """All but training and selection."""
+        return self.data + self.tested * self.sentence + STAGE_SECONDS * len(NAMES)
 
     def overhead(self, train: Train, dev_pairs: int) -> float:
         pairs = min(dev_pairs, train.dev_pairs or dev_pairs)
@@ -60,24 +79,39 @@ class Pace:
         )
 
     def total(self, train: Train, dev_pairs: int) -> float:
-        return self.overhead(train, dev_pairs) + train.max_steps * train.batch_tokens * self.token
+        return self.around() + self.overhead(train, dev_pairs) + train.max_steps * train.batch_tokens * self.token
 
 
-def measure_pace(params: Params, survey: Survey, start: Path | None) -> Pace:
+def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs: int) -> Pace:
     say("Measuring this machine with a few steps of training.")
     with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):
         project = Project(Path(root))
+        started = time.monotonic()
         manifest = tokenize_sample(project, params, survey, start)
+        data = (time.monotonic() - started) * max(1, survey.pairs / SAMPLE_PAIRS) ** 0.7  # a part of it is fixed
         short = {"train.batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS)}
         job = Job.of(
             project, with_changes(params, short | {"train.max_steps": MAX_STEPS, "train.checkpoint_every": MAX_STEPS})
         )
         first, token = _time_steps(project, job)
         export, sentence = _time_decoding(project, job, params)
-    candidates = 1 + len(params.select.average) + bool(start)
     # A model with random weights goes on to the length limit, which is over twice a real translation.
+    sentence, is_auto = sentence if start else sentence / 3, params.decode.beam_size == "auto"
+    length = manifest.target_tokens / manifest.pairs
+    news = NEWS_TOKENS / length * bool(start and params.warm_start.general)
     return Pace(
-        first, token, export, sentence if start else sentence / 3, manifest.target_tokens / manifest.pairs, candidates
+        first,
+        token,
+        export,
+        sentence,
+        greedy=sentence if is_auto else sentence / BEAM_COST,
+        sentence_tokens=length,
+        candidates=1 + len(params.select.average) + (1 + MIXTURES) * bool(start),
+        data=data + min(USUAL_REPLAYED, survey.pairs * REPLAY_SHARE / max(news, 1)) * news * sentence,
+        general_sentences=HELD_OUT_PAIRS * news,
+        searches=1.5 + BEAM_COST * is_auto,
+        # Sentences with a match are translated twice, and the starting model is scored too.
+        tested=1.5 * test_pairs + bool(start) * (test_pairs + 2 * HELD_OUT_PAIRS * news),
     )
 
 
@@ -93,7 +127,8 @@ def tokenize_sample(project: Project, params: Params, survey: Survey, start: Pat
         "clean.filters": [],
         "engine.memory": False,
         "subwords.vocab_size": Survey(len(sample), sample).vocab_size(params.subwords.vocab_size),
-        "warm_start": {"model": start and str(start.resolve()), "new_pieces": params.warm_start.new_pieces},
+        "warm_start": params.warm_start.model_dump(include={"new_pieces", "adapter_rank"})
+        | {"model": start and str(start.resolve())},
     }
     params = with_changes(params, changes)
     for name in NAMES[: NAMES.index("train")]:
@@ -160,5 +195,5 @@ def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_
     for pairs in (2000, 1000, 500, 300, 200, 100):
         if pace.overhead(train, dev_pairs) - pace.start > seconds / 7 and pairs < dev_pairs:
             train = with_steps(train.max_steps, dev_pairs=pairs)
-    steps = int((seconds - pace.overhead(train, dev_pairs)) / pace.token / train.batch_tokens)
+    steps = int((seconds - pace.around() - pace.overhead(train, dev_pairs)) / pace.token / train.batch_tokens)
     return with_steps(max(steps, FEWEST_STEPS))

@@ -1,5 +1,6 @@
 """Choosing the parameters of a new project, for its corpora, its starting model and this machine."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from nmt.corpus.general import published_corpus
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.published import choose_start
 from nmt.corpus.sources.reading import temporary_project
@@ -17,7 +19,7 @@ from nmt.corpus.tokens import evenly_spaced
 from nmt.model.architecture import parameter_count
 from nmt.probing.pace import Pace, fitted_to, measure_pace
 from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS, Data, Split
+from nmt.project.params.data import SPLITS, Corpus, Data, Split
 from nmt.project.params.editing import flattened, with_changes
 from nmt.project.params.loading import no_corpus
 from nmt.project.params.retraining import AUTO
@@ -28,6 +30,7 @@ from nmt.project.presets.sizing import (
     Survey,
     dropout_for,
     fine_tuning_sections,
+    is_general,
     schedule_for,
     sized_sections,
     student_sections,
@@ -61,6 +64,10 @@ class Wishes:
     resize: bool = False
     """Size the model and its training anew, and take only the other sections from the preset."""
     is_student: bool = False
+    asked_at: float = field(default_factory=time.monotonic)
+
+    def spent(self) -> float:
+        return time.monotonic() - self.asked_at
 
     def __post_init__(self) -> None:
         if self.minutes and any(key.endswith("train.max_steps") for key in self.settings):
@@ -76,13 +83,16 @@ class Draft:
 
     wishes: Wishes
     params: Params
-    survey: Survey | None
-    dev: Survey | None
+    surveys: dict[Split, Survey | None]
     found: FoundModel | None
     heading: str | None
     notes: list[str]
     seconds: float | None = None
-    """Of training and selection, if this machine was measured."""
+    """Of its run, if this machine was measured."""
+
+    @property
+    def survey(self) -> Survey | None:
+        return self.surveys.get("train")
 
     @property
     def is_sized(self) -> bool:
@@ -94,20 +104,32 @@ class Draft:
         work = parameter_count(model, self.params.subwords.vocab_size) * train.max_steps * train.batch_tokens
         return work < MIN_WORK_TO_MEASURE
 
-    def timed(self, minutes: float | None, paces: Paces) -> Self:
+    def pace(self, paces: Paces) -> Pace | None:
+        """None where the machine need not be measured."""
         params, is_open = self.params, self.is_sized and "train.max_steps" not in self.wishes.settings
-        if not self.survey or not (minutes or (is_open and not self.is_short)):
-            return self
-        key = f"{params.model} {params.subwords} {params.warm_start} {params.cluster} {params.train.batch_tokens}"
+        if not self.survey or not (self.wishes.minutes or (is_open and not self.is_short)):
+            return None
+        start = params.warm_start.model_copy(update={"general": None})
+        key = f"{params.model} {params.subwords} {start} {params.cluster} {params.train.batch_tokens}"
         if key not in paces:
-            paces[key] = measure_pace(params, self.survey, self.found.folder if self.found else None)
-        dev_pairs = self.dev.pairs if self.dev else round(self.survey.pairs * params.clean.held_out.dev)
-        train = (
-            fitted_to(params.train, paces[key], dev_pairs, 60 * minutes, bool(self.found)) if minutes else params.train
-        )
-        return replace(
-            self, params=params.model_copy(update={"train": train}), seconds=paces[key].total(train, dev_pairs)
-        )
+            folder = self.found.folder if self.found else None
+            paces[key] = measure_pace(params, self.survey, folder, self._pairs_in("test"))
+        return paces[key]
+
+    def _pairs_in(self, split: Split) -> int:
+        share, surveys = getattr(self.params.clean.held_out, split), self.surveys
+        return found.pairs if (found := surveys.get(split)) else round(share * self.survey.pairs) if self.survey else 0
+
+    def timed(self, pace: Pace | None, rounds: int = 1) -> Self:
+        """It gets its part of the time that is left, if directions have to take turns."""
+        if not pace:
+            return self
+        train, dev_pairs = self.params.train, self._pairs_in("dev")
+        if self.wishes.minutes:
+            seconds = (60 * self.wishes.minutes - self.wishes.spent()) / rounds
+            train = fitted_to(train, pace, dev_pairs, seconds, bool(self.found))
+        params = self.params.model_copy(update={"train": train})
+        return replace(self, params=params, seconds=pace.total(train, dev_pairs))
 
     def finished(self) -> Params:
         """The dropout depends on the number of steps. The user's settings outrank all that was chosen."""
@@ -131,10 +153,11 @@ class Draft:
 def plan_project(data: Data, wishes: Wishes) -> Plan:
     """For one pair."""
     with temporary_project() as scratch:
-        planned = draft(scratch, Params(data=data), wishes).timed(wishes.minutes, {})
+        planned = draft(scratch, Params(data=data), wishes)
+        planned = planned.timed(planned.pace({}))
     params, notes = planned.finished(), [planned.size_note()]
     if planned.seconds:
-        notes.append(duration_note(planned.seconds, wishes.minutes))
+        notes.append(duration_note(planned.seconds, wishes))
     elif planned.survey and planned.is_short:
         notes.append("Training is short: a few minutes at most.")
     params = params.model_copy(update={"data": params.data.with_corrections()})
@@ -147,7 +170,9 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     if start and start != AUTO:
         check_languages(found := find_model(project, start, data.languages), start, data.languages)
     needed = ["train", "dev"] if start or wishes.minutes or wishes.resize else []
-    surveys = {split: _survey(project, given, split) for split in SPLITS if split in wishes.given + needed}
+    surveys: dict[Split, Survey | None] = {
+        split: _survey(project, given, split) for split in SPLITS if split in wishes.given + needed
+    }
     survey, dev = surveys.get("train"), surveys.get("dev")
     if "train" in surveys and not survey:
         raise no_corpus("--train", data.direction)
@@ -162,16 +187,21 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     elif survey and not wishes.preset:
         heading = f"Sized for {survey.pairs:,} distinct pairs."
     own_data = relocated(data, wishes.folder) if project.home else data
-    planned = Draft(wishes, Params(data=own_data), survey, dev, found, heading, notes)
-    return replace(planned, params=_sized(planned, start))
+    general = None
+    if found and is_general(found.card) and "warm_start.general" not in wishes.settings:
+        general, note = published_corpus(project, data.languages)
+        notes.append(note)
+    planned = Draft(wishes, Params(data=own_data), surveys, found, heading, notes)
+    return replace(planned, params=_sized(planned, start, general))
 
 
-def _sized(planned: Draft, start: str | None) -> Params:
+def _sized(planned: Draft, start: str | None, general: Corpus | None = None) -> Params:
     wishes, survey, found = planned.wishes, planned.survey, planned.found
     preset, settings = wishes.preset, wishes.settings
     sections = preset.model_dump(exclude={"data"}) if preset else {}
     if survey and found and start:
-        sections = fine_tuning_sections(survey, found.card) | {"warm_start": _warm_start(found, start, wishes.folder)}
+        sections = fine_tuning_sections(survey, found.card)
+        sections["warm_start"] |= _warm_start(found, start, wishes.folder) | {"general": general}
     elif survey and planned.is_sized:
         sections = student_sections(survey) if wishes.is_student else sized_sections(survey)
     if preset:
@@ -201,7 +231,7 @@ def outside_note(data: Data) -> list[str]:
 def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
     """A variant that the importer misreads still loads, and would show only after training."""
     pairs = survey.sample.select("source", "target").filter(pl.col("source").str.len_chars() <= CHECKED_CHARACTERS)
-    if len(pairs) < MIN_PAIRS:
+    if len(pairs) < MIN_PAIRS or not found.card.engine.translates:
         return
     sources, references = (side.to_list() for side in pairs[evenly_spaced(len(pairs), CHECKED_PAIRS)])
     hypotheses = Translator(found.folder, beam_size=1).translate(sources)
@@ -212,12 +242,12 @@ def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
         )
 
 
-def duration_note(seconds: float, minutes: float | None) -> str:
+def duration_note(seconds: float, wishes: Wishes) -> str:
     estimate = max(1, round(seconds / 60))
-    note = f"Training and selection should take about {counted(estimate, 'minute')} on this machine."
-    if not minutes:
+    note = f"The run should take about {counted(estimate, 'minute')} on this machine, up to its report."
+    if not wishes.minutes:
         return f"{note} --minutes chooses another time."
-    is_longer = seconds / 60 > 1.1 * minutes
+    is_longer = (wishes.spent() + seconds) / 60 > 1.1 * wishes.minutes
     return f"{note} That is more than --minutes, but no shorter run is of use." if is_longer else note
 
 

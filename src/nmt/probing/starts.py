@@ -35,4 +35,4 @@ def pin_starts(project: Project) -> None:
             sections = (each.model_dump(mode="json", include=OF_THE_START) for each in (planned.finished(), params))
             changes = flattened(overrides(*sections))
         write_text(project.params_file, edited(text, for_direction(own.direction, text, changes)))
-        say(f"{params.data.direction}: {planned.notes[0]} params.yaml now says so.")
+        say(f"{params.data.direction}: {' '.join(planned.notes)} params.yaml now says so.")

@@ -65,7 +65,7 @@ class StepFigures(BaseModel):
                 "evaluation": sum(evaluations),
                 "checkpoints": attempt.save_seconds,
             },
-            gradient_bytes=run.state.train.gradient_bytes(run.parameters),
+            gradient_bytes=run.state.train.gradient_bytes(run.tokens.trained_parameters or run.parameters),
             bytes_per_step=bytes_per_update(attempt.ranks, attempt.steps, total["sent_bytes"] / len(records)),
             mean_staleness=total["staleness"] / len(records),
             most_staleness=max(record.staleness for record in records),

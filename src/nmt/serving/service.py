@@ -40,7 +40,10 @@ class Service:
         self._segments = Counter(
             "nmt_segments", "Segments translated", ["pair", "origin", "version"], registry=self.registry
         )
-        self._batchers, self.glossaries = {model.languages: Batcher(model, self._segments) for model in models}, glossaries
+        self._batchers, self.glossaries = (
+            {model.languages: Batcher(model, self._segments) for model in models},
+            glossaries,
+        )
         waiting = Gauge("nmt_waiting_characters", "Text that waits or is being translated", registry=self.registry)
         waiting.set_function(lambda: sum(batcher.characters for batcher in self._batchers.values()))
         self.stopped = threading.Event()

@@ -3,7 +3,7 @@
 import difflib
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from nmt.system.errors import NmtError
@@ -58,3 +58,8 @@ def checked(section: type[Checked], given: dict[str, Any]) -> Checked:
 
 def as_list(given: Any) -> Any:
     return [] if given is None else given if isinstance(given, list | tuple) else [given]
+
+
+def rare(default: Any) -> Any:
+    """A setting that is left out of files, stamps and fingerprints while it has its default."""
+    return Field(default, exclude_if=lambda value: value == default)

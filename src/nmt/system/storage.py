@@ -189,3 +189,8 @@ class Record(BaseModel):
 
 class DamagedError(NmtError):
     """A stored file is not what was written."""
+
+
+def user_cache() -> Path:
+    """For what is downloaded outside a project."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nmt")

@@ -9,11 +9,11 @@ import signal
 from pathlib import Path
 from typing import Self
 
-import safetensors.numpy
 from pydantic import BaseModel
 
-from nmt.corpus.tokens import START, TokenManifest
-from nmt.model.architecture import Weights, initial_weights
+from nmt.corpus.tokens import TokenManifest
+from nmt.model.adapters import FROZEN, START, read_part, whole_weights
+from nmt.model.architecture import Weights, initial_weights, parameter_count
 from nmt.model.card import ModelCard, Skills
 from nmt.model.settings import Decode, Model
 from nmt.project.layout import Project
@@ -83,11 +83,16 @@ class Job(BaseModel):
 
     def export(self, folder: Path, weights: Weights, decode: Decode) -> None:
         """Write a model folder for weights of this job."""
-        from nmt.model.export import export_model, with_untrained_rows  # a rank is pinned before it loads CTranslate2
+        from nmt.model.export import export_model  # a rank is pinned before it loads CTranslate2
 
         limits = TokenManifest.load(self.data / MANIFEST).limits
         card = ModelCard(text=limits, model=self.model, decode=decode, vocab_size=0, steps=[], engine=self.skills)
-        export_model(folder, with_untrained_rows(weights, self.data), self.data, card)
+        export_model(folder, whole_weights(weights, self.data), self.data, card)
+
+    def trained_parameters(self) -> int:
+        manifest = TokenManifest.load(self.data / MANIFEST)
+        is_given = manifest.trained_parameters and not self.measures_other_model
+        return manifest.trained_parameters if is_given else parameter_count(self.model, manifest.vocab_size)
 
     @property
     def title(self) -> str:
@@ -95,6 +100,10 @@ class Job(BaseModel):
 
 
 def first_weights(job: Job) -> Weights:
-    if (job.data / START).exists() and not job.measures_other_model:
-        return safetensors.numpy.load_file(job.data / START)
+    if not job.measures_other_model and (start := read_part(job.data, START)):
+        return start
     return initial_weights(job.model, TokenManifest.load(job.data / MANIFEST).vocab_size, job.train.seed)
+
+
+def frozen_weights(job: Job) -> Weights:
+    return {} if job.measures_other_model else read_part(job.data, FROZEN)

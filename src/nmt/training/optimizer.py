@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from nmt.model.adapters import DOWN, UP
 from nmt.model.architecture import Weights
 from nmt.project.params.schema import Train
 from nmt.training.network.kernels import compiled
@@ -10,6 +11,7 @@ from nmt.training.network.transformer import Tensors, Transformer
 MUON_MOMENTUM = 0.95
 # The root mean square of a typical Adam update. Muon's are scaled to it, so that one rate serves both.
 ADAM_UPDATE_SIZE = 0.2
+ADAPTER_SPEEDS = {DOWN: 12, UP: 4}  # times the rate, since only their product moves the model
 MIN_WEIGHT_SIZE = 1e-3  # so that a weight that starts at zero still moves
 
 
@@ -101,8 +103,10 @@ class Optimizer:
     def _descend(self, name: str, update: tf.Tensor, rate: tf.Tensor) -> Tensors:
         whole, own = self._weights[name], self._own(name)
         is_stack = whole.shape.rank == 3
-        decay = self._train.weight_decay if is_stack or name == "embedding" else 0.0
-        if self._train.relative_updates:
+        decay = self._train.weight_decay if is_stack or name in ("embedding", "output") else 0.0
+        if speed := next((speed for end, speed in ADAPTER_SPEEDS.items() if name.endswith(end)), None):
+            update *= speed
+        elif self._train.relative_updates:
             size = (
                 tf.reduce_mean(tf.square(own), [1, 2], keepdims=True) if is_stack else tf.reduce_mean(tf.square(whole))
             )

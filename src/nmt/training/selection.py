@@ -1,34 +1,48 @@
-"""Choosing the model: the best checkpoint, the last one, or an average of several."""
+"""Choosing the model: the best checkpoint, the last one, an average of several, or a mixture with the start."""
 
 import shutil
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel
 
+from nmt.corpus.general import held_out_general
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.metrics.scoring import bleu_metric
+from nmt.model.adapters import mixed, whole_weights
 from nmt.model.architecture import WEIGHTS, Weights
 from nmt.model.card import CARD, SEEN, ModelCard, Skills, crc32
-from nmt.model.export import export_model, save_weights, with_untrained_rows
+from nmt.model.export import export_model, save_weights
 from nmt.model.memories import MEMORY, put_beside
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
+from nmt.system.settings import rare
 from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
 from nmt.translation.glossary import GLOSSARY, Glossary
 from nmt.translation.translator import Translator
 from nmt.translation.tuning import tune
 
+SHARES = (0.85, 0.7, 0.55, 0.4)  # of the trained weights, in a mixture with the starting ones
+BLIND_SHARE = 0.7  # the most, where no general text shows what a large model has forgotten
+
 
 class Candidate(BaseModel):
     name: str
     steps: list[int]
     dev_bleu: float
+    tuned_share: float = rare(1.0)
+    general_bleu: float | None = rare(None)
+
+    def __str__(self) -> str:
+        steps = f" (step{'s' * (len(self.steps) > 1)} {', '.join(map(str, self.steps))})" * bool(self.steps)
+        return f"{self.name}{steps}" + f" mixed with {1 - self.tuned_share:.0%} of the start" * (self.tuned_share < 1)
 
 
 class Selection(Record):
@@ -49,15 +63,91 @@ def candidates(state: State, kept: list[int], sizes: list[int]) -> dict[tuple[in
     return found
 
 
-def average(checkpoints: list[Checkpoint]) -> Weights:
-    total = checkpoints[0].arrays(WEIGHTS)
+def average(checkpoints: list[Checkpoint], data: Path) -> Weights:
+    """Of whole models, since the mean of adapters is not that of their changes."""
+    total = whole_weights(checkpoints[0].arrays(WEIGHTS), data)
     for checkpoint in checkpoints[1:]:
-        total = {name: total[name] + array for name, array in checkpoint.arrays(WEIGHTS).items()}
+        total = {name: total[name] + array for name, array in whole_weights(checkpoint.arrays(WEIGHTS), data).items()}
     return {name: array / np.float32(len(checkpoints)) for name, array in total.items()}
 
 
+@dataclass(frozen=True)
+class Contest:
+    """Makes each candidate's model, and scores it."""
+
+    project: Project
+    params: Params
+    last: Checkpoint
+    start: Path | None
+
+    def export(self, steps: list[int], share: float, destination: Path) -> Weights:
+        params, data = self.params, self.project.tokenized
+        manifest = TokenManifest.load(data / MANIFEST)
+        if steps or not self.start:
+            weights = average([Checkpoint.at(self.project.checkpoints, step) for step in steps], data)
+            weights = mixed(weights, data, share, manifest.vocab_size, manifest.new_pieces) if share < 1 else weights
+            text, skills, vocabulary = manifest.limits, Skills.taught(params.engine), data
+        else:
+            weights, vocabulary = safetensors.numpy.load_file(self.start / WEIGHTS), self.start
+            before = ModelCard.load(self.start / CARD)
+            text = before.text.model_copy(update=manifest.limits.model_dump(include={"source_lang", "target_lang"}))
+            skills = before.engine.model_copy(update={"patterns": params.engine.patterns})
+        card = ModelCard(
+            text=text,
+            model=self.last.state().model,
+            decode=params.decode,
+            vocab_size=0,
+            engine=skills,
+            steps=steps,
+            run=self.last.identity(),
+        )
+        export_model(destination, weights, vocabulary, card)
+        return weights
+
+    def scored(self, name: str, steps: Sequence[int], share: float = 1.0) -> Candidate:
+        params, data = self.params, self.project.tokenized
+        metric = bleu_metric(params.data.target_lang, params.score.tokenize)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", self.project.selected.parent) as scratch:
+            self.export(list(steps), share, Path(scratch))
+            translator = Translator(scratch, device=params.cluster.device)
+
+        def bleu(sources: Sequence[str], references: Sequence[str]) -> float:
+            return float(metric.corpus_score(translator.translate(sources), [references]).score)
+
+        dev_bleu, general = bleu(*dev_texts(data, params.train.dev_pairs)), held_out_general(data, "dev")
+        found = Candidate(name=name, steps=list(steps), dev_bleu=dev_bleu, tuned_share=share)
+        found.general_bleu = None if general is None else bleu(*(side.to_list() for side in general))
+        say(
+            f"dev BLEU {dev_bleu:5.2f}  {found}"
+            + f", with {found.general_bleu or 0:.2f} on general text" * (general is not None)
+        )
+        return found
+
+
+def _forgets(candidate: Candidate, start: Candidate, limit: float | None) -> bool:
+    return limit is not None and (start.general_bleu or 0) - (candidate.general_bleu or 0) > limit
+
+
+def contenders(contest: Contest, named: dict[tuple[int, ...], str]) -> tuple[list[Candidate], list[Candidate]]:
+    """All candidates, and those that may be chosen."""
+    settings, given = contest.params.select, contest.params.warm_start
+    is_blind = contest.start and given.adapter_rank and not given.general and settings.max_forgetting is not None
+    tried = [contest.scored(name, steps, BLIND_SHARE if is_blind else 1.0) for steps, name in named.items()]
+    if not contest.start:
+        return tried, tried
+    start = contest.scored("the starting model", ())
+    best = latest = max(tried, key=lambda each: each.dev_bleu)
+    # The way back to the start is followed while it gains on dev, or while too much is forgotten.
+    for share in (each for each in SHARES if each < best.tuned_share):
+        tried.append(nearer := contest.scored(best.name, best.steps, share))
+        if nearer.dev_bleu <= latest.dev_bleu and not _forgets(nearer, start, settings.max_forgetting):
+            break
+        latest = nearer
+    return [*tried, start], [each for each in (*tried, start) if not _forgets(each, start, settings.max_forgetting)]
+
+
 def select_model(project: Project, params: Params, start: Path | None = None) -> Selection:
-    """`start` is the model that training started from, which is a candidate too."""
+    """`start` is the model that training started from. It is a candidate too, as are mixtures with it."""
     checkpoints, data, folder, kept = project.checkpoints, project.tokenized, project.selected, []
     for checkpoint in checkpoints_in(checkpoints):
         try:
@@ -67,48 +157,12 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
             say(f"Warning: {error} It is no candidate.")
     if not kept:
         raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
-    state, manifest = kept[-1].state(), TokenManifest.load(data / MANIFEST)
-    sources, references = dev_texts(data, params.train.dev_pairs)
-    metric = bleu_metric(manifest.limits.target_lang, params.score.tokenize)
-
-    def export(steps: list[int], destination: Path) -> Weights:
-        if steps or not start:
-            weights = with_untrained_rows(average([Checkpoint.at(checkpoints, step) for step in steps]), data)
-            text, skills, vocabulary = manifest.limits, Skills.taught(params.engine), data
-        else:
-            weights, vocabulary = safetensors.numpy.load_file(start / WEIGHTS), start
-            languages = manifest.limits.model_dump(include={"source_lang", "target_lang"})
-            before = ModelCard.load(start / CARD)
-            text, skills = (
-                before.text.model_copy(update=languages),
-                before.engine.model_copy(update={"patterns": params.engine.patterns}),
-            )
-        card = ModelCard(
-            text=text,
-            model=state.model,
-            decode=params.decode,
-            vocab_size=0,
-            engine=skills,
-            steps=steps,
-            run=kept[-1].identity(),
-        )
-        export_model(destination, weights, vocabulary, card)
-        return weights
-
-    named = candidates(state, [each.step for each in kept], params.select.average)
-    tried = []
-    for steps, name in (named | ({(): "the starting model"} if start else {})).items():
-        with tempfile.TemporaryDirectory(PARTIAL, ".", folder.parent) as scratch:
-            export(list(steps), Path(scratch))
-            bleu = metric.corpus_score(
-                Translator(scratch, device=params.cluster.device).translate(sources), [references]
-            ).score
-        tried.append(Candidate(name=name, steps=list(steps), dev_bleu=bleu))
-        say(f"dev BLEU {bleu:5.2f}  {_describe(tried[-1])}")
-
-    chosen, *others = sorted(tried, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
+    contest = Contest(project, params, kept[-1], start)
+    tried, fit = contenders(contest, candidates(kept[-1].state(), [each.step for each in kept], params.select.average))
+    chosen, *others = sorted(fit, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
     with atomic_folder(folder) as selected:
-        save_weights(selected, export(chosen.steps, selected))
+        save_weights(selected, contest.export(chosen.steps, chosen.tuned_share, selected))
+        beam = ModelCard.load(selected / CARD).beam_size
         shutil.copyfile(data / SEEN, selected / SEEN)
         memory = project.clean / MEMORY if params.engine.memory else None
         put_beside(folder, memory)
@@ -117,15 +171,13 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
         if params.engine.glossary:
             path = project.users_path(params.engine.glossary)
             Glossary.read(path, params.data.languages, params.shares_glossary).save(selected / GLOSSARY)
-        tune(selected, sources, references, params.score.tokenize, params.cluster.device)
-    why = f"ahead of {others[0].name} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
-    reason = (
-        f"Selected {_describe(chosen)}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {params.decode.beam_size}, {why}."
-    )
+        tune(selected, *dev_texts(data, params.train.dev_pairs), params.score.tokenize, params.cluster.device)
+    why = f"ahead of {others[0]} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
+    reason = f"Selected {chosen}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {beam}, {why}."
+    if chosen.general_bleu is not None:
+        reason += f" On general text it has {chosen.general_bleu:.2f}, and the start {tried[-1].general_bleu:.2f}."
+    if any(each.dev_bleu > chosen.dev_bleu for each in tried):
+        reason += " Those that are better on dev lose more there than select.max_forgetting."
+    if params.decode.beam_size == "auto":
+        reason += f" It searches with a beam of {ModelCard.load(folder / CARD).beam_size}."
     return Selection(chosen=chosen, reason=reason, candidates=tried)
-
-
-def _describe(candidate: Candidate) -> str:
-    if not candidate.steps:
-        return candidate.name
-    return f"{candidate.name} (step{'s' * (len(candidate.steps) > 1)} {', '.join(map(str, candidate.steps))})"

@@ -9,7 +9,7 @@ from nmt.telemetry.records import StepRecord
 from nmt.training import devices
 from nmt.training.checkpoints import OPTIMIZER, Checkpoint
 from nmt.training.feed import Feed
-from nmt.training.job import Job, first_weights
+from nmt.training.job import Job, first_weights, frozen_weights
 from nmt.training.network.transformer import Transformer
 from nmt.training.sharding import rows_of
 from nmt.training.steps import Steps
@@ -29,12 +29,12 @@ class Updater(ABC):
         self.precision, self.on_gpu = devices.precision_for(job), devices.gpu_capability() is not None
         checkpoint = Checkpoint.at(job.checkpoints, job.resume_step) if job.resume_step else None
         weights = checkpoint.arrays(WEIGHTS) if checkpoint else first_weights(job)
-        transformer = Transformer(job.model, weights, self.precision)
+        transformer = Transformer(job.model, weights, self.precision, frozen_weights(job))
         rows = rows_of(job.rank, job.ranks, transformer.weights) if job.shards else None
         self.steps = Steps(transformer, job.train, rows, whole_pass=self.on_gpu)
         if checkpoint:
             self.steps.optimizer.load(checkpoint.arrays(OPTIMIZER))
-        self.vocab_size = transformer.weights["embedding"].shape[0]
+        self.vocab_size = transformer.vocab_size
         self.pass_tokens = devices.pass_tokens(job, self.vocab_size)
 
     @abstractmethod

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ctranslate2
 import numpy as np
@@ -24,7 +24,15 @@ from nmt.translation.splitting import Pieces, split_long
 BATCH_TOKENS = 4096  # source subwords times beam size
 LENGTH_STEP = 8
 LENGTH_MARGIN = 10
-Batch = tuple[int, bool, bool, list[int]]  # its longest source, whether it forbids repeats or is forced, its sources
+
+
+class Search(NamedTuple):
+    """What the queries of one batch have in common."""
+
+    beam: int
+    forbids_repeats: bool
+    is_forced: bool
+    wants_attention: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class Query:
     """What follows the text in the model's input, and is not to be translated."""
     wants_attention: bool = False
     forbids_repeats: bool = False
+    is_wide: bool = False
+    """Whether it gets the wider beam, if the model has one."""
     forced: str | None = None
     """A translation that is known, and only needs its attention."""
 
@@ -55,7 +65,8 @@ class Hypothesis:
 class Decoder:
     def __init__(self, folder: Path, device: str, beam_size: int | None, int8: bool = False) -> None:
         self.folder, self.card = folder, ModelCard.load(folder / CARD)
-        self.beam_size = beam_size or self.card.decode.beam_size
+        self.beam_size = beam_size or self.card.beam_size
+        self.wide_beam = beam_size or max(self.beam_size, self.card.wide_beam)
         placement = cuda.ctranslate2_placement(device) | {"compute_type": "int8" if int8 else "default"}
         try:
             self.card.verify(folder)
@@ -107,14 +118,13 @@ class Decoder:
         vocabulary = self.vocabulary
         pending: dict[int, tuple[Any, int]] = {}
         lengths = [-(-len(pieces) // LENGTH_STEP) * LENGTH_STEP for _, pieces in sources]
-        for length, forbids_repeats, is_forced, indices in self._batches(sources, lengths, mixes_lengths):
+        for length, search, indices in self._batches(sources, lengths, mixes_lengths):
             queries = [sources[index][0] for index in indices]
             forced = (
                 [vocabulary.target.encode(query.forced or "", out_type=str)[: MAX_POSITIONS - 1] for query in queries]
-                if is_forced
+                if search.is_forced
                 else None
             )
-            beam = 1 if forced else self.beam_size
             inputs = [
                 vocabulary.prefix
                 + sources[index][1]
@@ -124,17 +134,17 @@ class Decoder:
             results = self._engine.translate_batch(
                 inputs,
                 target_prefix=forced,
-                beam_size=beam,
-                num_hypotheses=beam,
+                beam_size=search.beam,
+                num_hypotheses=search.beam,
                 length_penalty=self.card.decode.length_penalty,
                 max_input_length=0,
                 max_decoding_length=max(map(len, forced)) + 1 if forced else self._limit(length),
-                no_repeat_ngram_size=3 * forbids_repeats,
+                no_repeat_ngram_size=3 * search.forbids_repeats,
                 disable_unk=True,
                 suppress_sequences=[["<s>"]] if vocabulary.listed else None,
                 return_scores=True,
                 return_end_token=True,
-                return_attention=any(query.wants_attention for query in queries),
+                return_attention=search.wants_attention,
                 asynchronous=True,
             )
             pending.update((index, (result, length)) for index, result in zip(indices, results, strict=True))
@@ -156,22 +166,28 @@ class Decoder:
     def _limit(self, length: int) -> int:
         return min(MAX_POSITIONS, int(length * self.card.text.length_ratio) + LENGTH_MARGIN)
 
-    def _batches(self, sources: list[tuple[Query, Pieces]], lengths: list[int], mixes_lengths: bool) -> Iterator[Batch]:
+    def _batches(
+        self, sources: list[tuple[Query, Pieces]], lengths: list[int], mixes_lengths: bool
+    ) -> Iterator[tuple[int, Search, list[int]]]:
         """The longest first. A step reads all weights however few sentences it has, so shorter ones fill a batch up."""
-        kinds: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        is_few = sum(lengths) < BATCH_TOKENS and any(query.wants_attention for query, _ in sources)
+        kinds: dict[Search, list[int]] = defaultdict(list)
         for index in sorted(range(len(sources)), key=lambda index: -lengths[index]):
-            kinds[sources[index][0].forbids_repeats, sources[index][0].forced is not None].append(index)
+            query, is_forced = sources[index][0], sources[index][0].forced is not None
+            beam = 1 if is_forced else self.wide_beam if query.is_wide else self.beam_size
+            # A few sentences are quicker together, even if some get an attention that they do not need.
+            kinds[Search(beam, query.forbids_repeats, is_forced, query.wants_attention or is_few)].append(index)
         own_workers = max(1, self.workers // len(self._searching))
-        enough = min(BATCH_TOKENS / self.beam_size, sum(lengths) / own_workers if own_workers > 1 else math.inf)
         for kind, indices in kinds.items():
+            enough = min(BATCH_TOKENS / kind.beam, sum(lengths) / own_workers if own_workers > 1 else math.inf)
             batch: list[int] = []
             for index in indices:
                 longest = lengths[batch[0] if batch else index]
                 if batch and ((len(batch) + 1) * longest > enough or (lengths[index] < longest and not mixes_lengths)):
-                    yield longest, *kind, batch
+                    yield longest, kind, batch
                     batch = []
                 batch.append(index)
-            yield lengths[batch[0]], *kind, batch
+            yield lengths[batch[0]], kind, batch
 
     def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
         result, vocabulary, found = pending.result(), self.vocabulary, []

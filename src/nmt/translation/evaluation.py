@@ -106,8 +106,8 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
     return TranslatedSet(hypotheses, figures)
 
 
-def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str) -> Engine:
-    engine = Engine.load(folder, device)
+def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str, beam_size: int | None = None) -> Engine:
+    engine = Engine.load(folder, device, beam_size=beam_size)
     return replace(engine, memory=engine.memory.hiding(pl.concat([each.select("source", "target") for each in sets])))
 
 
@@ -118,8 +118,8 @@ def evaluate(
     engine = engine_hiding(model, list(sets.values()), device)
     card = engine.decoder.card
     language, metric = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
-    results = Results(model=sha256(model / CARD), beam_size=card.decode.beam_size, test={})
-    before = engine_hiding(start, list(sets.values()), device) if start else None
+    results = Results(model=sha256(model / CARD), beam_size=card.beam_size, test={})
+    before = engine_hiding(start, list(sets.values()), device, card.beam_size) if start else None
     for key, pairs in sets.items():
         (split, name), references = key.split("/"), [pairs["target"].to_list()]
         translated = translate_set(engine, pairs, metric, name)

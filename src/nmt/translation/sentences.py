@@ -1,4 +1,4 @@
-"""Translating sentences with the model: a first search, and a second one for those that fail a check."""
+"""Translating sentences with the model: a first search, and up to two more for those that fail a check."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -46,6 +46,10 @@ class Sentence:
         )
 
     @property
+    def is_close_to_match(self) -> bool:
+        return self.shows_match and self.match is not None and self.match.similarity >= CLOSE_MATCH
+
+    @property
     def is_one_word(self) -> bool:
         return self.source.text.isalpha() and len(regex.findall(r"[\p{Lu}\p{Ll}]", self.source.text)) > 1
 
@@ -55,6 +59,10 @@ def translate_sentences(decoder: Decoder, sentences: list[Sentence], retries: bo
         best, *others = _ranked(sentence, found)
         sentence.disagreement = sum(1 - likeness(best.text, other.text) for other in others) / max(1, len(others))
         _add_drafts(sentence, prompt, [best, *others])
+    if retries and decoder.wide_beam > decoder.beam_size:
+        failed = [sentence for sentence in sentences if sentence.best.cost and not sentence.is_close_to_match]
+        for sentence, _, found in _search(decoder, failed, _wider_try):
+            _add_drafts(sentence, sentence.drafts[0].prompt, found)
     failed = [sentence for sentence in sentences if sentence.best.cost and retries]
     for sentence, prompt, found in _search(decoder, failed, _second_try):
         _add_drafts(sentence, prompt, found)
@@ -83,7 +91,7 @@ def likeness(one: str, other: str) -> float:
 
 def _ranked(sentence: Sentence, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
     """A model rewords more of a close match than it needs to, so a hypothesis gains by staying near it."""
-    if not (sentence.shows_match and (match := sentence.match) and match.similarity >= CLOSE_MATCH):
+    if not (sentence.is_close_to_match and (match := sentence.match)):
         return hypotheses
     return sorted(hypotheses, key=lambda each: -each.log_probability - likeness(each.text, match.target.text))
 
@@ -122,7 +130,12 @@ def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
         with_match = replace(query, context=match_context(sentence.match))
         sentence.shows_match = decoder.fits(with_match)
         query = with_match if sentence.shows_match else query
-    return prompt, query
+    return prompt, replace(query, is_wide=sentence.is_close_to_match)
+
+
+def _wider_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
+    prompt, query = _first_try(decoder, sentence)
+    return prompt, replace(query, is_wide=True)
 
 
 def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
@@ -140,4 +153,5 @@ def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
         f"{text[:1].upper()}{text[1:]}." if Problem.WORDY in problems else text,
         wants_attention=prompt.needs_attention,
         forbids_repeats=not problems.isdisjoint({Problem.REPETITION, Problem.CUT}),
+        is_wide=True,
     )

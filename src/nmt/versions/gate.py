@@ -12,6 +12,7 @@ from sacrebleu.metrics import CHRF
 
 from nmt.corpus.chunks import held_out_stems, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
+from nmt.corpus.general import GENERAL, held_out_general
 from nmt.corpus.seen import Seen
 from nmt.corpus.tokens import SIDES
 from nmt.metrics.scoring import bleu_metric, compare
@@ -97,6 +98,8 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
     """`project` is the project or workspace in which the candidate was made."""
     models = [project.selected, *([production] if production else [])]
     sets = held_out_sets(project.clean, models, earlier)
+    if (general := held_out_general(project.tokenized, "guard")) is not None:
+        sets.setdefault(SetName(SetKind.GUARD, GENERAL), general)
     if production and len(overall := sets[OVERALL]):
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets

@@ -1,5 +1,7 @@
 """Finding the models that a path stands for."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,14 +10,26 @@ from nmt.model.card import CARD
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
-from nmt.translation.routes import Place
+from nmt.system.storage import user_cache
+from nmt.translation.routes import Pair, Place
 
 if TYPE_CHECKING:
     from nmt.versions.registry import Registry
 
 
-def places_at(path: Path) -> list[Place]:
-    """`path` is a project, a direction's folder, a model folder, or a folder of those that export has written."""
+def places_at(path: Path, wanted: Sequence[Pair] = ()) -> list[Place]:
+    """`path` is a project, a direction's folder, a version, a model folder, a folder of those, or a published model.
+
+    That last one is imported for the pairs that are `wanted`.
+    """
+    if (
+        not path.exists()
+        and re.fullmatch(r"v\d+", path.name)
+        and (project := Project.at(path.parent)).params_file.exists()
+    ):
+        path = _version_folder(project, path.name)
+    elif _is_published(path):
+        return _imported(path, wanted)
     if (project := Project.at(path)).params_file.exists():
         directions = [project] if project.direction else project.directions()
         trained = [each for each in directions if default_model(each).exists()] or directions
@@ -28,6 +42,32 @@ def places_at(path: Path) -> list[Place]:
         if (owner := Project.at(folder.parent)).params_file.exists():
             return [Place((path,), owner.corrections)]
     return [Place((path,))]
+
+
+def _version_folder(project: Project, name: str) -> Path:
+    if not project.direction and (others := project.directions())[1:]:
+        raise NmtError(f"Each direction has its own {name}. Name one, as in {others[-1].direction}/{name}.")
+    if not (folder := project.versions / name).exists():
+        raise NmtError(
+            f"There is no model {name} here. `nmt models` lists the versions, and `nmt models restore {name} DIR` "
+            "fetches one that was refused or has expired."
+        )
+    return folder
+
+
+def _is_published(path: Path) -> bool:
+    if path.exists():
+        return (path / "config.json").exists() and not (path / CARD).exists() and not (path / "model.bin").exists()
+    return len(path.parts) == 2 and not path.is_absolute() and not path.parent.exists() and path != Project().selected
+
+
+def _imported(path: Path, wanted: Sequence[Pair]) -> list[Place]:
+    from nmt.corpus.sources.models import find_model
+
+    if not wanted:
+        raise NmtError(f"There is no model folder {path}. For a published model, give --target-lang.")
+    cache = Project(user_cache(), home=Path())
+    return [Place((find_model(cache, str(path), pair).folder,)) for pair in wanted]
 
 
 def default_model(project: Project) -> Path:

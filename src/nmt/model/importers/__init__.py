@@ -14,7 +14,7 @@ from nmt.model.settings import Decode
 from nmt.model.vocabulary import SPECIAL_PIECES, PieceList, Vocabulary
 from nmt.system.errors import NmtError
 
-FAMILIES = {"marian": marian.convert, "t5": t5.convert}
+FAMILIES = {"marian": marian.convert, "t5": t5.convert, "mt5": t5.convert}
 # Subwords in a source: what these models handle well, and the parts into which a longer one is cut.
 LONGEST_SOURCE, USUAL_SOURCE, LENGTH_RATIO = 200, 80, 2.5
 
@@ -63,7 +63,7 @@ def import_model(published: Path, name: str, languages: tuple[str, str], folder:
         decode=Decode(beam_size=4, quantization="int8"),
         vocab_size=len(pieces),
         steps=[],
-        engine=Skills(stand_ins=True),
+        engine=Skills(stand_ins=True, translates=config["model_type"] != "mt5"),
     )
     export_model(folder, weights, folder, card)
     save_weights(folder, weights)

@@ -1,4 +1,4 @@
-"""T5 (Raffel et al. 2020), which is told its task by a prefix."""
+"""T5 (Raffel et al. 2020) and its version 1.1, as in Flan-T5, mT5 and MADLAD-400. A prefix tells it its task."""
 
 import re
 from pathlib import Path
@@ -11,12 +11,9 @@ from nmt.model.architecture import MAX_RELATIVE_DISTANCE, RELATIVE_BUCKETS, Weig
 from nmt.model.importers.converted import Converted, stacked
 from nmt.model.settings import Model
 from nmt.system.errors import NmtError
-from nmt.text.languages import base
+from nmt.text.languages import base, closest
 
 _SUPPORTED = {
-    "feed_forward_proj": "relu",
-    "tie_word_embeddings": True,
-    "scale_decoder_outputs": True,
     "layer_norm_epsilon": 1e-6,
     "relative_attention_num_buckets": RELATIVE_BUCKETS,
     "relative_attention_max_distance": MAX_RELATIVE_DISTANCE,
@@ -29,28 +26,33 @@ _SUBLAYERS = {
 
 
 def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, languages: tuple[str, str]) -> Converted:
-    for key, value in (_SUPPORTED | {"d_kv": config["d_model"] // config["num_heads"]}).items():
+    activation = config.get("feed_forward_proj", "relu")
+    for key, value in (_SUPPORTED | {"feed_forward_proj": "gated-gelu" if activation != "relu" else "relu"}).items():
         if config.get(key, value) != value:
-            raise NmtError(
-                f"{name} is a variant of T5 that nmt lacks: its {key} is {config[key]}. "
-                "Use t5-small, t5-base or t5-large."
-            )
+            raise NmtError(f"{name} is a variant of T5 that nmt lacks: its {key} is {config[key]}. Choose another.")
+    embedding = tensors["shared.weight" if "shared.weight" in tensors else "decoder.embed_tokens.weight"]
+    output = tensors.get("lm_head.weight", embedding)  # transformers 5 calls every T5 tied, so the weights decide
     model = Model(
         encoder_layers=config["num_layers"],
         decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
         width=config["d_model"],
         feed_forward=config["d_ff"],
         heads=config["num_heads"],
+        head_width=None if config["d_kv"] * config["num_heads"] == config["d_model"] else config["d_kv"],
+        activation=activation,
+        tied_output=np.array_equal(output, embedding),
         norm="rms",
         positions="relative",
         biases="none",
-        scaled=["outputs"],
+        scaled=["outputs"] if config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)) else [],
     )
-    weights = {"embedding": tensors["shared.weight"]}
+    weights = {"embedding": embedding} | ({} if model.tied_output else {"output": output})
     for stack, layers in (("encoder", model.encoder_layers), ("decoder", model.decoder_layers)):
         kinds = [kind for kind in _SUBLAYERS if kind != "cross" or stack == "decoder"]
         for index, kind in enumerate(kinds):
             module, matrices = _SUBLAYERS[kind]
+            if kind == "feed" and model.is_gated:
+                matrices = matrices | {"in": ["wi_0", "wi_1"]}
             pattern = f"{stack}.block.{{layer}}.layer.{index}.{module}.{{part}}.weight"
             weights |= {
                 f"{stack}.{kind}_{key}": stacked(tensors, pattern, layers, parts) for key, parts in matrices.items()
@@ -75,11 +77,17 @@ def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, l
         subwords,
         pieces,
         special,
-        subwords.encode(_prefix(config, name, languages), out_type=str),
+        subwords.encode(_prefix(config, pieces, name, languages), out_type=str),
     )
 
 
-def _prefix(config: dict[str, Any], name: str, languages: tuple[str, str]) -> str:
+def _prefix(config: dict[str, Any], pieces: list[str], name: str, languages: tuple[str, str]) -> str:
+    if config["model_type"] == "mt5":  # it has learnt no task yet
+        return ""
+    if targets := [found[1] for piece in pieces if (found := re.fullmatch(r"<2(\w+)>", piece))]:  # MADLAD-400
+        if not (tags := closest(targets, languages[1])):
+            raise NmtError(f"{name} does not translate into {languages[1]}. Choose a model for your languages.")
+        return f"<2{tags[0]}>"
     tasks = {
         (base(found[1]), base(found[2])): settings.get("prefix", "")
         for task, settings in (config.get("task_specific_params") or {}).items()

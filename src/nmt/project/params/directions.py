@@ -125,7 +125,7 @@ def _merged(shared: Sections, own: Sections) -> Sections:
 def overrides(sections: Sections, shared: Sections) -> Sections:
     """The least that `_merged` needs to make `sections` of `shared`."""
     return {
-        key: overrides(value, shared[key]) if isinstance(value, dict) else value
+        key: overrides(value, shared.get(key, {})) if isinstance(value, dict) else value
         for key, value in sections.items()
-        if value != shared[key]
+        if key not in shared or value != shared[key]
     }

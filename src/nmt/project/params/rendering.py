@@ -28,9 +28,8 @@ def _section(section: Section) -> str:
             )
         elif isinstance(section, Data) and name in SPLITS:
             blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
-        else:
-            line = _line(section.model_dump(mode="json", include={name}))
-            blocks.append(f"{line:<26} # {field.description}\n")
+        elif entry := section.model_dump(mode="json", include={name}):
+            blocks.append(f"{_line(entry):<26} # {field.description}\n")
     return "".join(blocks)
 
 

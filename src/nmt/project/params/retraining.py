@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nmt.system.settings import Section, invalid
+from nmt.project.params.data import Corpus
+from nmt.system.settings import Section, invalid, rare
 
 AUTO = "auto"
 
@@ -20,6 +21,10 @@ class WarmStart(Section):
     """The checksum of its weights. A model that differs is refused."""
     new_pieces: int = Field(0, ge=0, le=100_000)
     """The vocabulary gets the corpus's missing characters, and up to this many of its frequent pieces."""
+    adapter_rank: Annotated[int, Field(ge=1)] | None = rare(None)
+    """Keep the model's weights frozen, and train a change of this rank to each matrix. null trains all weights."""
+    general: Corpus | None = rare(None)
+    """General text with its translations. Training replays most of it, and the rest shows what was forgotten."""
     old_share: float = Field(0.5, ge=0, lt=1)
     """Pairs that this model has not seen are repeated until the others are at most this share of an epoch."""
 

@@ -11,7 +11,7 @@ from nmt.project.params.cluster import Cluster
 from nmt.project.params.data import Data, Seed
 from nmt.project.params.directions import Directions
 from nmt.project.params.retraining import Retrain, WarmStart
-from nmt.system.settings import Section, invalid
+from nmt.system.settings import Section, invalid, rare
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -80,6 +80,8 @@ class Train(Section):
 class Select(Section):
     average: list[Annotated[int, Field(ge=2)]] = [2, 5]
     """For each of these numbers, the average of that many best and of that many last checkpoints is tried."""
+    max_forgetting: Annotated[float, Field(ge=0)] | None = rare(1.0)
+    """The most BLEU that a fine-tuned model may lose on general text. With null, only dev counts."""
 
 
 class Params(Section):

@@ -28,6 +28,8 @@ FINE_TUNING: dict[str, Any] = {
     "dev_pairs": 500,
     "keep_checkpoints": 2,
 }
+GENERAL_WIDTH, ADAPTER_RANK = 512, 32
+ADAPTING: dict[str, Any] = {"optimizer": "muon", "label_smoothing": 0.0}
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def sized_sections(survey: Survey) -> dict[str, Any]:
     size = next((size for size in SIZES if survey.pairs < size.below_pairs), None)
     sections = load_preset("sample" if size else "wmt14-base")[0].model_dump(exclude={"data"})
     sections["clean"]["held_out"] |= held_out_shares(survey.pairs)
+    sections["decode"]["beam_size"] = "auto"
     if size:
         steps = max(200, int(round(size.epochs * survey.target_tokens / size.batch_tokens, -2)))
         sections["subwords"] = {"vocab_size": survey.vocab_size(size.vocab_size)}
@@ -133,6 +136,11 @@ def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
     }
 
 
+def is_general(card: ModelCard) -> bool:
+    """Whether a model is large enough to know text beyond one domain, which fine-tuning should keep."""
+    return card.model.width >= GENERAL_WIDTH and card.engine.translates
+
+
 def fine_tuning_sections(survey: Survey, card: ModelCard) -> dict[str, Any]:
     """The same, for training that starts from the model of this card."""
     sections = sized_sections(survey)
@@ -140,7 +148,8 @@ def fine_tuning_sections(survey: Survey, card: ModelCard) -> dict[str, Any]:
     return sections | {
         "subwords": {},
         "model": card.model.model_dump() | {"dropout": 0.0},
-        "train": FINE_TUNING | schedule_for(steps, is_fine_tuning=True),
+        "train": FINE_TUNING | (ADAPTING if is_general(card) else {}) | schedule_for(steps, is_fine_tuning=True),
+        "warm_start": {"adapter_rank": ADAPTER_RANK} if is_general(card) else {},
         "select": {"average": []},
-        "decode": card.decode.model_dump(),
+        "decode": card.decode.model_dump() | {"beam_size": "auto"},
     }

@@ -77,7 +77,11 @@ def add_and_norm(rate: float, norm: str | None = "layer", epsilon: float = 1e-5,
 
 @cache
 def activate(name: str) -> Kernel:
-    function = {"relu": tf.nn.relu, "swish": lambda x: x * tf.sigmoid(x), "gelu": tf.nn.gelu}[name]
+    def gated(x: tf.Tensor) -> tf.Tensor:
+        gate, value = tf.split(x, 2, -1)
+        return tf.nn.gelu(gate, approximate=True) * value
+
+    function = {"relu": tf.nn.relu, "swish": lambda x: x * tf.sigmoid(x), "gelu": tf.nn.gelu, "gated-gelu": gated}[name]
     return _fuse(lambda x, bias: tf.cast(function(_wide(x) + bias), x.dtype))
 
 

@@ -1,4 +1,4 @@
-"""The Transformer, over packed rows. One embedding serves source, target and output; `Model` says the rest."""
+"""The Transformer, over packed rows. One embedding serves source and target; `Model` says the rest."""
 
 from collections.abc import Iterator
 from itertools import repeat
@@ -6,7 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from nmt.model.architecture import MAX_POSITIONS, Weights, position_encodings, relative_buckets
+from nmt.model.adapters import DOWN, UP, column_sizes
+from nmt.model.architecture import BY_PIECE, MAX_POSITIONS, Weights, position_encodings, relative_buckets
 from nmt.model.settings import Model
 from nmt.project.params.schema import Precision, Train
 from nmt.training.batches import Rows
@@ -16,12 +17,24 @@ Tensors = dict[str, tf.Tensor]
 
 
 class Transformer(tf.Module):
-    def __init__(self, model: Model, weights: Weights, precision: Precision = "float32") -> None:
+    def __init__(
+        self, model: Model, weights: Weights, precision: Precision = "float32", frozen: Weights | None = None
+    ) -> None:
+        """With `frozen`, `weights` has adapters for its matrices, and the last rows of its tables."""
         super().__init__()
         self.model = model
         self.dtype = tf.as_dtype(precision)
         self.names = tuple(sorted(weights))
         self.weights = {name: tf.Variable(weights[name]) for name in self.names}
+        frozen = frozen or {}
+        self.frozen_rows = {name: tf.cast(frozen[name], self.dtype) for name in BY_PIECE if name in frozen}
+        self.frozen = {
+            name: ([tf.cast(matrix, self.dtype) for matrix in each], column_sizes(each))
+            for name, each in frozen.items()
+            if name not in BY_PIECE
+        }
+        self.vocab_size = len(weights["embedding"]) + len(frozen.get("embedding", ()))
+        self._output = "embedding" if model.tied_output else "output"
         self.positions = tf.constant(position_encodings(model.width))
         self.dropout_sites = 2 * model.encoder_layers + 3 * model.decoder_layers + 2
 
@@ -32,7 +45,7 @@ class Transformer(tf.Module):
         """The negative log-probability of each target token, without dropout. 0 at padding."""
         weights = self.read()
         states = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
-        logits, real = self._logits(states, tf.cast(weights["embedding"], self.dtype), weights), _real(rows)
+        logits, real = self._logits(states, self._table(weights, self._output), weights), _real(rows)
         return kernels.cross_entropy(logits, _flat(rows.labels), real, 0.0)[0] * real
 
     def gradients(
@@ -47,14 +60,16 @@ class Transformer(tf.Module):
             tape.watch(weights)
             states = self._states(weights, rows, self.model.dropout, keys)
         # The output layer is differentiated by hand, so that the logits are passed over only once.
-        embedding = tf.cast(weights["embedding"], self.dtype)
-        logits, real = self._logits(states, embedding, weights), _real(rows)
+        table = self._table(weights, self._output)
+        logits, real = self._logits(states, table, weights), _real(rows)
         losses, by_logits = kernels.cross_entropy(logits, _flat(rows.labels), real * scale, train.label_smoothing)
-        outputs = {"embedding": tf.cast(tf.matmul(by_logits, states, transpose_a=True), tf.float32)}
+        by_trained = by_logits[:, -weights["embedding"].shape[0] :] if self.frozen else by_logits
+        outputs = {"embedding": tf.zeros_like(weights["embedding"])}
+        outputs[self._output] = tf.cast(tf.matmul(by_trained, states, transpose_a=True), tf.float32)
         if "output_bias" in weights:
-            outputs["output_bias"] = tf.reduce_sum(tf.cast(by_logits, tf.float32), 0)
+            outputs["output_bias"] = tf.reduce_sum(tf.cast(by_trained, tf.float32), 0)
         with tf.control_dependencies(list(outputs.values())):  # so that the logits are freed before the rest starts
-            by_states = tf.matmul(by_logits, embedding)
+            by_states = tf.matmul(by_logits, table)
         gradients = tape.gradient(states, weights, output_gradients=by_states)
         dense = tf.nest.map_structure(tf.convert_to_tensor, gradients | outputs)
         return tf.reduce_sum(losses * real), dense, gradients["embedding"]
@@ -62,9 +77,13 @@ class Transformer(tf.Module):
     def read(self) -> Tensors:
         return {name: self.weights[name].read_value() for name in self.names}
 
-    def _logits(self, states: tf.Tensor, embedding: tf.Tensor, weights: Tensors) -> tf.Tensor:
-        logits = tf.matmul(states, embedding, transpose_b=True)  # [tokens, vocabulary]
-        return logits + tf.cast(weights["output_bias"], self.dtype) if "output_bias" in weights else logits
+    def _table(self, weights: Tensors, name: str) -> tf.Tensor:
+        trained = tf.cast(weights[name], self.dtype)
+        return tf.concat([self.frozen_rows[name], trained], 0) if self.frozen else trained
+
+    def _logits(self, states: tf.Tensor, table: tf.Tensor, weights: Tensors) -> tf.Tensor:
+        logits = tf.matmul(states, table, transpose_b=True)  # [tokens, vocabulary]
+        return logits + self._table(weights, "output_bias") if "output_bias" in weights else logits
 
     def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tf.Tensor:
         """The decoder's output, [rows * time, width]."""
@@ -91,7 +110,11 @@ class Transformer(tf.Module):
         return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
 
     def _embed(self, weights: Tensors, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        tokens = tf.gather(weights["embedding"], _flat(ids))
+        ids, old = _flat(ids), self.vocab_size - weights["embedding"].shape[0]
+        tokens = tf.gather(weights["embedding"], tf.maximum(ids - old, 0))
+        if self.frozen:
+            frozen = tf.gather(self.frozen_rows["embedding"], tf.minimum(ids, old - 1))
+            tokens = tf.where(ids[:, None] < old, tf.cast(frozen, tf.float32), tokens)
         if "embeddings" in self.model.scaled:
             tokens *= self.model.width**0.5
         if self.model.positions == "sinusoidal":
@@ -113,7 +136,7 @@ class _Stack:
         keys: Iterator[tf.Tensor],
     ) -> None:
         self.model = model = transformer.model
-        self.heads, self.width = model.heads, model.width
+        self.heads, self.depth, self.width = model.heads, model.attention_width // model.heads, model.width
         own = {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name)}
         self.position_bias = None
         if model.positions == "relative":
@@ -123,6 +146,12 @@ class _Stack:
             bias = tf.transpose(tf.gather(own.pop("position_bias"), buckets), [2, 0, 1])  # [heads, keys, queries]
             self.position_bias = tf.cast(bias, transformer.dtype)
         self.weights = {key: _by_layer(value, transformer.dtype) for key, value in own.items()}
+        for key, (matrices, sizes) in transformer.frozen.items():
+            if key.startswith(name):
+                key = key.split(".")[1]
+                ups = _by_layer(own[key + UP], tf.float32)
+                scaled = [up * (size / up.shape[0] ** 0.5) for up, size in zip(ups, sizes, strict=True)]
+                self.weights |= {key: matrices, key + UP: _by_layer(scaled, transformer.dtype)}
         self.norms = zip(
             self.weights["norm_gain"], self.weights.get("norm_shift") or repeat(tf.zeros(self.width)), strict=False
         )
@@ -140,46 +169,54 @@ class _Stack:
     def attend_to_self(self, layer: int, visible: tf.Tensor) -> None:
         query, key, value = self._split(self._linear(self.normed, "self_in", layer), 3, visible)
         context = self._attend(query, key, value, visible, self.position_bias)
-        self._add(context @ self.weights["self_out"][layer], self._bias("self_out", layer))
+        self._add(self._product(context, "self_out", layer), self._bias("self_out", layer))
 
     def attend_to(self, memory: tf.Tensor, layer: int, visible: tf.Tensor) -> None:
         (query,) = self._split(self._linear(self.normed, "cross_query", layer), 1, visible)
         key, value = self._split(self._linear(memory, "cross_memory", layer), 2, visible)
-        self._add(
-            self._attend(query, key, value, visible) @ self.weights["cross_out"][layer], self._bias("cross_out", layer)
-        )
+        context = self._attend(query, key, value, visible)
+        self._add(self._product(context, "cross_out", layer), self._bias("cross_out", layer))
 
     def feed_forward(self, layer: int) -> None:
-        inner = self.normed @ self.weights["feed_in"][layer]
-        inner = kernels.activate(self.model.activation)(inner, self._bias("feed_in", layer))
-        self._add(inner @ self.weights["feed_out"][layer], self._bias("feed_out", layer))
+        inner = self._product(self.normed, "feed_in", layer)
+        if self.model.activation == "relu" and self.model.biases == "none":  # there is nothing to fuse
+            inner = tf.nn.relu(inner)
+        else:
+            inner = kernels.activate(self.model.activation)(inner, self._bias("feed_in", layer))
+        self._add(self._product(inner, "feed_out", layer), self._bias("feed_out", layer))
+
+    def _product(self, x: tf.Tensor, name: str, layer: int) -> tf.Tensor:
+        product = x @ self.weights[name][layer]
+        if name + UP in self.weights:
+            product += x @ self.weights[name + DOWN][layer] @ self.weights[name + UP][layer]
+        return product
 
     def _bias(self, name: str, layer: int) -> tf.Tensor:
         biases = self.weights.get(f"{name}_bias")
         return biases[layer] if biases else tf.zeros(self.weights[name][layer].shape[1])
 
     def _linear(self, x: tf.Tensor, name: str, layer: int) -> tf.Tensor:
-        product = x @ self.weights[name][layer]
+        product = self._product(x, name, layer)
         return product + tf.cast(self._bias(name, layer), x.dtype) if f"{name}_bias" in self.weights else product
 
     def _add(self, branch: tf.Tensor, bias: tf.Tensor) -> None:
         self.stream, self.normed = self.add_and_norm(self.stream, branch, bias, *next(self.norms), next(self.keys))
 
     def _split(self, x: tf.Tensor, parts: int, visible: tf.Tensor) -> list[tf.Tensor]:
-        """[rows * time, parts * width] to `parts` times [rows, heads, time, depth]."""
-        x = tf.reshape(x, [tf.shape(visible)[0], -1, parts, self.heads, self.width // self.heads])
+        """[rows * time, parts * heads * depth] to `parts` times [rows, heads, time, depth]."""
+        x = tf.reshape(x, [tf.shape(visible)[0], -1, parts, self.heads, self.depth])
         return tf.unstack(tf.transpose(x, [2, 0, 3, 1, 4]), parts)
 
     def _attend(
         self, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor, visible: tf.Tensor, bias: tf.Tensor | None = None
     ) -> tf.Tensor:
-        scale = (self.width // self.heads) ** -0.5 if "queries" in self.model.scaled else 1.0
+        scale = self.depth**-0.5 if "queries" in self.model.scaled else 1.0
         scores = tf.matmul(key, query, transpose_b=True)  # [rows, heads, keys, queries]
         attention = kernels.attention_weights(
             scores if bias is None else scores + bias / scale, visible, tf.constant(scale)
         )
         context = tf.matmul(attention, value, transpose_a=True)  # [rows, heads, time, depth]
-        return tf.reshape(tf.transpose(context, [0, 2, 1, 3]), [-1, self.width])
+        return tf.reshape(tf.transpose(context, [0, 2, 1, 3]), [-1, self.heads * self.depth])
 
 
 def _flat(x: tf.Tensor) -> tf.Tensor:

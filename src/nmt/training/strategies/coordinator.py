@@ -21,7 +21,7 @@ from nmt.system.errors import NmtError
 from nmt.telemetry.records import StepRecord
 from nmt.training import batches, devices
 from nmt.training.batches import Rows
-from nmt.training.job import Job
+from nmt.training.job import Job, frozen_weights
 from nmt.training.network.transformer import Transformer
 from nmt.training.schedule import learning_rate
 from nmt.training.steps import Steps
@@ -68,8 +68,9 @@ class Coordinator(Updater):
         self.tokens = self.feed.tokens
         if len(self.tokens.source.ids) + len(self.tokens.target.ids) >= 2**31 - self.vocab_size:
             raise NmtError("The parameter server takes at most 2 billion tokens. Set train.strategy to horovod.")
+        weights = self.steps.transformer.arrays()
         with self._strategy.scope():
-            self._served = Steps(Transformer(job.model, self.steps.transformer.arrays(), self.precision), job.train)
+            self._served = Steps(Transformer(job.model, weights, self.precision, frozen_weights(job)), job.train)
             self._updates = tf.Variable(0, dtype=tf.int64)
         if job.resume_step:
             for name, variable in self.steps.optimizer.state.items():

@@ -1,0 +1,31 @@
+"""Muon against Adam at equal time, from scratch: python benchmarks/optimizers.py
+
+Each trains the `multi30k` preset on one core, and is scored on val. Adam gets a tenth more steps, since its own are
+quicker, and is tried at two rates.
+"""
+
+from harness import change, each_on_one_core, hardware, make_project, measure
+
+from nmt.project.layout import Project
+from nmt.training.checkpoints import checkpoints_in
+
+RUNS = {"muon": ("muon", 0.008, 300), "adam": ("adam", 0.004, 330), "adam-faster": ("adam", 0.008, 330)}
+
+
+def run(name: str) -> str:
+    optimizer, rate, steps = RUNS[name]
+    root = make_project(name, "multi30k")
+    schedule = {"max_steps": steps, "checkpoint_every": steps, "warmup_steps": steps // 4}
+    change(
+        root,
+        {f"train.{key}": value for key, value in (schedule | {"optimizer": optimizer, "learning_rate": rate}).items()},
+    )
+    measure("dvc", "repro", "train", cwd=root)
+    last = checkpoints_in(Project(root).checkpoints)[-1]
+    seconds, result = sum(each.seconds for each in last.history()), last.state().evaluations[-1]
+    return f"{optimizer} at {rate}: {seconds:.0f} s, dev loss {result.dev_loss:.2f}, BLEU {result.dev_bleu:.1f}"
+
+
+if __name__ == "__main__":
+    print(hardware())
+    print(*each_on_one_core(run, list(RUNS)), sep="\n")
