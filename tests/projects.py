@@ -92,7 +92,7 @@ class Project:
         (root / "corpus").mkdir(parents=True)
         project.write_pairs("corpus/toy.tsv", toy_pairs(2000))
         project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "corpus")
-        project.set(TOY_SETTINGS)
+        project.set(TOY_SETTINGS | {"decode.beam_size": 5})
         return project
 
     @classmethod
