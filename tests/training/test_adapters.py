@@ -140,6 +140,7 @@ def test_adapters_train_on_two_workers_and_the_report_and_the_gate_show_general_
     start = {"model": "base", "adapter_rank": 8, "general": "general.tsv"}
     project.set({"data.train": ["own.tsv"], "warm_start": start, "clean.held_out.gate": 0.05})
     project.set({"train.strategy": strategy, "train.max_steps": 200, "decode.beam_size": "auto"})
+    project.set({"train.learning_rate": 0.002})
     output = project.run("dvc", "repro")
     assert "On general text it has" in output
     scores = project.json("reports/evaluation/scores.json")

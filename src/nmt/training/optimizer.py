@@ -11,7 +11,7 @@ from nmt.training.network.transformer import Tensors, Transformer
 MUON_MOMENTUM = 0.95
 # The root mean square of a typical Adam update. Muon's are scaled to it, so that one rate serves both.
 ADAM_UPDATE_SIZE = 0.2
-ADAPTER_SPEEDS = {DOWN: 12, UP: 4}  # times the rate, since only their product moves the model
+ADAPTER_SPEEDS = {DOWN: 36, UP: 12}  # times the rate, since only their product moves the model
 MIN_WEIGHT_SIZE = 1e-3  # so that a weight that starts at zero still moves
 
 

@@ -29,7 +29,7 @@ FINE_TUNING: dict[str, Any] = {
     "keep_checkpoints": 2,
 }
 GENERAL_WIDTH, ADAPTER_RANK = 512, 32
-ADAPTING: dict[str, Any] = {"optimizer": "muon", "label_smoothing": 0.0}
+ADAPTING: dict[str, Any] = {"optimizer": "muon", "learning_rate": 0.001, "label_smoothing": 0.0}
 
 
 @dataclass(frozen=True)
