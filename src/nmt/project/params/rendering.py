@@ -20,7 +20,9 @@ def _section(section: Section) -> str:
     blocks = []
     for name, field in type(section).model_fields.items():
         value = getattr(section, name)
-        if isinstance(value, Section):
+        if isinstance(value, Corpus):
+            blocks.append(f"# {field.description}\n{_dump({name: _short(value)}, False)}")
+        elif isinstance(value, Section):
             blocks.append("\n" * isinstance(section, Params) + f"{name}:\n{textwrap.indent(_section(value), '  ')}")
         elif name == "directions" and value:
             blocks.append(
