@@ -53,7 +53,7 @@ def profile(name: str) -> None:
                 for _ in range(STEPS):
                     work()
             planes = XSpace.FromString(next(Path(folder).rglob("*.xplane.pb")).read_bytes()).planes
-        for plane, event in ((plane, event) for plane in planes for line in plane.lines for event in line.events):
+        for plane, event in ((own, each) for own in planes for line in own.lines for each in line.events):
             operation = plane.event_metadata[event.metadata_id].name.rpartition(":")[2].strip()
             kind = next((kind for kind, names in KINDS.items() if operation in names and part == "pass"), None)
             times[kind or (part if operation == "EagerExecute" else "")] += event.duration_ps / 1e9 / STEPS

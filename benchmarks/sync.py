@@ -42,9 +42,11 @@ def idle(suffix: str) -> None:
     for language in LANGUAGES:
         (root / f"{language}.{suffix}").write_text(WRITERS[suffix](pairs))
     measure("nmt", "sync", cwd=root)
+    fresh = measure("nmt", "sync", cwd=root, env={"XDG_CACHE_HOME": str(root / "cache")}).seconds
     print(
         f"{len(pairs):,} strings: {spread((measure('nmt', 'sync', cwd=root).seconds for _ in range(ROUNDS)), '.1f')} s"
     )
+    print(f"in a fresh clone: {fresh:.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """An app's repository, synced in this process by an engine that marks what it has written."""
 
 import json
+import os
 import re
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 from engines import engine
 
@@ -50,8 +53,10 @@ class App:
         return result
 
     def settles(self):
+        """Also in a fresh clone, which has no note that its files are settled."""
         before = self.snapshot()
-        self.sync()
+        with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+            self.sync()
         return (self.snapshot(), self.asked, self.check()) == (before, [], [])
 
     def check(self):

@@ -11,7 +11,7 @@ from nmt.probing.pace import Pace
 from nmt.project.params.data import Data
 from nmt.project.presets import load_preset
 
-PACE = Pace(start=10, token=1e-4, export=0.1, sentence=0.001, sentence_tokens=20, candidates=2)
+PACE = Pace(start=10, token=1e-4, export=0.1, sentence=0.001, greedy=0.0004, sentence_tokens=20, candidates=2)
 
 
 @pytest.fixture

@@ -94,3 +94,13 @@ def test_a_change_for_one_direction_leaves_the_others():
     changes = for_direction("en-fr", text, {"train.seed": 2, "data.train.0.weight": 3})
     found = parse_directions(edited(text, changes), "params.yaml")
     assert [(each.train.seed, each.data.train[0].weight) for each in found.values()] == [(7, 1), (2, 3)]
+
+
+def test_general_text_goes_only_to_the_directions_of_its_languages():
+    text = """
+    data: {source_lang: en, target_lang: de, seed: 1, train: [all.tmx]}
+    warm_start: {model: base, general: [news-src.eng.txt, news-ref.deu.txt]}
+    directions: {en-fr: {}, de-en: {}}
+    """
+    found = [each.warm_start.general for each in parse_directions(text, "params.yaml").values()]
+    assert [each and each.swap for each in found] == [False, None, True]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from samples import APPS, docx, members_of, paragraph, run, sides
 
 import nmt
+from nmt.formats.repository.files import Repository
 
 WRITERS = {
     ".md": lambda texts: "# Help\n\n" + "".join(f"{each}\n\n" for each in texts) + "```\nthe code\n```\n",
@@ -169,3 +170,16 @@ def test_a_persons_order_cut_and_code_comments_are_not_taken_for_other_text(tmp_
     app.edit("en.md", "Go.", "Stop.\n\nGo.")
     app.sync()
     assert app.text("de.md").endswith("# Notiz\n```\n\nStopx.\n\nLos.\n")
+
+
+def test_only_a_language_whose_files_or_records_have_changed_is_read_again(tmp_path, monkeypatch):
+    app, read, original = App(tmp_path, ["{lang}.txt"], ["de", "fr"]), [], Repository.open
+    app.write("en.txt", "One\n\nTwo\n")
+    app.sync()
+    monkeypatch.setattr(Repository, "open", lambda own, job: read.append(job.language) or original(own, job))
+    app.sync()
+    app.edit("fr.txt", "Twox", "Deux")
+    app.sync()
+    app.edit("translate.lock", '"One", "Onex"', '"Old", "Onex"')
+    app.sync()
+    assert read == ["fr", "de", "fr"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from nmt.formats.document import Translations
 from nmt.formats.repository.files import Job, Opened, Repository
 from nmt.formats.repository.lock import MEMORY, PERSON, Record
+from nmt.formats.repository.settled import Settled
 from nmt.formats.repository.strings import Status, String
 from nmt.system.errors import NmtError, blaming
 from nmt.system.progress import Progress
@@ -45,7 +46,10 @@ def sync(repository: Repository, engines_for: Callable[[str], Sequence[Engine]],
     """`engines_for` is asked only for a language that has something to translate."""
     result = Result()
     for language in repository.settings.target_langs:
-        opened = list(_opened(repository, [*repository.orphans(language), *repository.jobs(language)], result))
+        jobs, settled = [*repository.orphans(language), *repository.jobs(language)], Settled(repository, language)
+        if not redo and settled.holds(jobs):
+            continue
+        opened = list(_opened(repository, jobs, result))
         todo = {each: [string for string in each.bundle.strings if _is_open(string, redo)] for each in opened}
         try:
             machine = _Machine(engines_for(language), opened) if any(todo.values()) else None
@@ -61,6 +65,10 @@ def sync(repository: Repository, engines_for: Callable[[str], Sequence[Engine]],
                 except NmtError as error:
                     result.failures.append(str(error))
         _write(repository, changes, result)
+        if not result.failures and not any(each.kind == "kept" for each in result.findings):
+            settled.note(
+                (each.opened.job, each.opened.bundle.source.content, each.content, each.records) for each in changes
+            )
     repository.lock.save()
     return result
 

@@ -67,6 +67,10 @@ class Lock:
             language, source, *fields = row
             self.records[language, source].append(Record(*fields))
 
+    @property
+    def is_interrupted(self) -> bool:
+        return bool(self._pending)
+
     def of(self, slot: Slot, target: bytes | None) -> list[Record]:
         """After a kill, the pending records count if the file was written."""
         if pending := self._pending.pop(slot, None):

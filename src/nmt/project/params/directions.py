@@ -84,6 +84,9 @@ def sections_of(name: str, listed: dict[str, Sections], document: Sections) -> S
         shared = _merged(shared, {"warm_start": {"revision": None, "sha256": None}})
     everyones = {language for each in listed for language in languages_of(each)}
     inherited = {split: _inherited(data[split], name, everyones, is_reverse) for split in SPLITS if split in data}
+    if general := _section(shared, "warm_start").get("general"):
+        fitting = _inherited([general], name, everyones, is_reverse) or [None]
+        shared = shared | {"warm_start": shared["warm_start"] | {"general": fitting[0]}}
     data = data | inherited | own.get("data", {}) | {"source_lang": source, "target_lang": target}
     return _merged(shared, own) | {"data": data}
 

@@ -2,9 +2,9 @@
 
 import re
 import zoneinfo
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from nmt.project.params.data import Corpus
 from nmt.system.settings import Section, invalid, rare
@@ -27,6 +27,10 @@ class WarmStart(Section):
     """General text with its translations. Training replays most of it, and the rest shows what was forgotten."""
     old_share: float = Field(0.5, ge=0, lt=1)
     """Pairs that this model has not seen are repeated until the others are at most this share of an epoch."""
+
+    @field_serializer("general")
+    def _short(self, corpus: Corpus | None) -> dict[str, Any] | None:
+        return corpus.model_dump(mode="json", exclude_defaults=True) if corpus else None
 
 
 class Retrain(Section):
