@@ -19,7 +19,7 @@ from nmt.cluster.shares import Share, shares
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
-from nmt.system.processes import DVC, child_environment
+from nmt.system.processes import DVC, child_environment, heed_ctrl_c
 from nmt.versions.workspace import Workspace
 
 SECONDS_TO_SAVE = 25  # Prefect kills a cancelled flow after 30
@@ -114,6 +114,7 @@ def side_by_side(
             raise NmtError(f"It needs the model of {translator}, which has failed.")
         return work(project, share)
 
+    heed_ctrl_c()
     with ThreadPoolExecutor(len(free)) as pool:
         try:
             while waiting or running:

@@ -1,10 +1,11 @@
 import shutil
+import signal
 import subprocess
 import sys
 
 import psutil
 import pytest
-from projects import ENVIRONMENT, toy_pairs
+from projects import ENVIRONMENT, toy_pairs, wait_for
 
 import nmt
 
@@ -65,6 +66,17 @@ def test_input_is_streamed_in_constant_memory(command):
             assert all(process.stdout.readline().strip() for _ in range(20))
             sizes.append(psutil.Process(process.pid).memory_info().rss)
     assert sizes[-1] - sizes[200] < 800 * len(block) / 3
+
+
+def test_ctrl_c_ends_the_wait_for_input(command):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    as_in_a_terminal = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, env=ENVIRONMENT, bufsize=0, **pipes, **as_in_a_terminal) as process:
+        process.stdin.write(b"red dog\n")
+        process.stdout.readline()
+        wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

@@ -35,6 +35,11 @@ def dvc_arguments() -> list[str]:
     return [word for line in lines if any(Path(each).name == "dvc" for each in line[:4]) for word in line]
 
 
+def heed_ctrl_c() -> None:
+    """Call it before a long wait. Importing Polars makes the system go on with one that Ctrl-C has broken."""
+    signal.siginterrupt(signal.SIGINT, True)
+
+
 def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

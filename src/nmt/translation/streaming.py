@@ -8,6 +8,7 @@ from itertools import chain
 
 from nmt.formats.decoding import HINT, ODD_BYTE, encoding_of
 from nmt.system.errors import NmtError
+from nmt.system.processes import heed_ctrl_c
 from nmt.system.progress import say
 
 BLOCK_BYTES = 2**16
@@ -39,6 +40,7 @@ def _texts(descriptor: int, language: str, encoding: str | None) -> Iterator[str
 
 def arriving_lines(descriptor: int, language: str, encoding: str | None) -> Iterator[list[str]]:
     """Never waits for more than one line, so a person or a program can converse with the reader."""
+    heed_ctrl_c()
     rest, count = "", 0
     has_line_feeds = has_returns = False
     for block in _texts(descriptor, language, encoding):
