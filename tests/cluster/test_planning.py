@@ -65,4 +65,4 @@ def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(
     data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
     plan = planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], minutes=4))
     assert (plan.params.train.max_steps, plan.params.train.batch_tokens) == (50, 1024)
-    assert "about 6 minutes on this machine. That is more than --minutes" in plan.notes[1]
+    assert "about 7 minutes on this machine, up to its report. That is more than --minutes" in plan.notes[1]

@@ -57,5 +57,7 @@ def pass_tokens(job: Job, vocab_size: int) -> int:
     model = job.model
     layers = model.encoder_layers + model.decoder_layers
     bytes_per_token = 4 * (3 * vocab_size + layers * (20 * model.width + 2 * model.feed_forward))
-    budget = gpu_memory_bytes() / 2 - 20 * parameter_count(model, vocab_size) if gpu_capability() else CPU_PASS_BYTES
+    whole = parameter_count(model, vocab_size)
+    spared = 16 * max(0, whole - job.trained_parameters())  # frozen weights have no gradients and no optimizer state
+    budget = spared + (gpu_memory_bytes() / 2 - 20 * whole if gpu_capability() else CPU_PASS_BYTES)
     return max(256, min(MAX_PASS_TOKENS, int(budget / bytes_per_token) // 256 * 256))
