@@ -21,7 +21,7 @@ install: .venv/installed
 test: lint
 	$(PYTEST) -m "not slow"
 
-test-all: lint .tools/reference/installed $(if $(shell command -v npm),.tools/node_modules/i18next)
+test-all: lint .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/i18next)
 	$(PYTEST)
 
 test-installs: install
@@ -45,6 +45,12 @@ lint: install
 .tools/reference/installed: | $(UV)
 	$(PYTHON) -m venv .tools/reference
 	.tools/reference/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 transformers sentencepiece protobuf
+	@touch $@
+
+# For the slow test with the real Weblate, which makes no backups there.
+.tools/weblate/installed: | $(UV)
+	$(UV) venv --quiet --clear --python '>=3.12' .tools/weblate
+	echo borgbackup | $(UV) pip install --quiet --python .tools/weblate --excludes /dev/stdin 'weblate[postgres]==2026.10.1' psycopg-binary
 	@touch $@
 
 # An outside reader for the slow tests. They also use java, aapt2 and soffice, where those are installed.

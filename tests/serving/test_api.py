@@ -132,14 +132,14 @@ def test_the_docs_load_nothing_from_elsewhere(server):
     assert "target_lang" in str(requests.get(f"{server.url}/openapi.json").json()["paths"]["/v2/translate"])
 
 
-def test_a_key_guards_all_but_health_and_the_page_and_a_full_queue_refuses(project):
+def test_a_key_guards_all_but_health_the_page_and_the_docs_and_a_full_queue_refuses(project):
     assert "NMT_API_KEY" in project.run("nmt", "api", "--host", "0.0.0.0", fails=True)
     with api(project, env={"NMT_API_KEY": "sesame"}) as server, ThreadPoolExecutor(12) as pool:
         statuses = {
             path: requests.get(f"{server.url}/{path}").status_code
             for path in ("", "health", "metrics", "docs", "languages", "v2/usage")
         }
-        assert list(statuses.values()) == [200, 200, 403, 403, 403, 403]
+        assert list(statuses.values()) == [200, 200, 403, 200, 403, 403]
         with pytest.raises(deepl.AuthorizationException):
             deepl.DeepLClient("wrong", server_url=server.url).get_usage()
         assert LibreTranslateAPI(server.url, "sesame").translate(SOURCE, "en", "de") == TARGET

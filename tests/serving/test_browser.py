@@ -1,49 +1,132 @@
-"""The page of `nmt api`, in a real browser."""
+"""The page of `nmt api`, in real browsers."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import api
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")]
+SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
+DOUBTFUL = "red dog sees 4711 blue " + "fish" * 20
+pytestmark = pytest.mark.slow
 
 
-def test_the_page_works_by_keyboard_on_a_phone_and_shows_markup_as_text(project):
-    with api(project, env={"NMT_API_KEY": "sesame"}) as server, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_page(
-            viewport={"width": 340, "height": 700}
-        )
-        addresses, keys = [], page.keyboard
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    if not {"chromium": CHROMIUM, "firefox": FIREFOX}[request.param]:
+        pytest.skip(f"needs {request.param}")
+    with sync_playwright() as playwright:
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        else:
+            yield playwright.firefox.launch(executable_path=FIREFOX, channel="moz-firefox")
+
+
+@contextmanager
+def opened(browser, project, *arguments, key=""):
+    with api(project, *arguments, env={"NMT_API_KEY": key}) as server:
+        page, errors, addresses = browser.new_page(viewport={"width": 500, "height": 700}), [], []
+        page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda request: addresses.append(request.url))
         page.goto(server.url)
-        expect(page.locator("#key")).to_be_focused()
-        keys.type("sesame\n")
+        if key:
+            expect(page.locator("#key")).to_be_focused()
+            page.fill("#key", key)
+            page.keyboard.press("Enter")
         expect(page.locator("#source")).to_be_focused()
-        keys.type("<b>red dog sees two blue fish</b>")
-        expect(page.locator(".text")).to_have_text("<b>rot Hund zwei blau Fisch sieht</b>")
-        expect(page.locator("#result b")).to_have_count(0)
-        expect(page.locator("#version")).to_have_text("Model selected")
+        yield page, server
+        assert not errors
+        assert all(each.removeprefix("blob:").startswith((server.url, "data:")) for each in addresses)
+        page.close()
 
-        for key in ("Tab", "Enter", "Control+a"):
-            keys.press(key)
-        keys.type("كلب أحمر\n")
-        expect(page.locator(".origin")).to_have_text("from the memory")
-        assert "كلب أحمر" in project.text("corrections.tsv")
-        page.fill("#source", "red dog sees two blue fish")
-        expect(page.locator(".text")).to_have_css("direction", "rtl")
-        page.fill("#source", "red dog sees 4711 blue " + "fish" * 40)
-        expect(page.locator(".warning")).not_to_be_empty()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 340
 
-        with page.expect_download() as download:
-            files = page.evaluate_handle(
-                "() => "
-                "{ const own = new DataTransfer(); own.items.add(new File(['# "
-                "red cat sees two blue fish'], 'a.md')); return own; }"
-            )
-            page.dispatch_event("body", "drop", {"dataTransfer": files})
-        assert download.value.path().read_text() == "# rot Katze zwei blau Fisch sieht"
-        assert all(address.removeprefix("blob:").startswith(server.url) for address in addresses)
+def drop(page, files):
+    page.evaluate(
+        """(files) => {
+            const dataTransfer = new DataTransfer();
+            for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+            document.dispatchEvent(Object.defineProperty(new Event("drop"), "dataTransfer", { value: dataTransfer }));
+        }""",
+        files,
+    )
+
+
+def downloaded(page, review):
+    """The name and the text that the browser is handed."""
+    page.evaluate(
+        """() => {
+            URL.createObjectURL = (blob) => { window.blob = blob; return "#"; };
+            HTMLAnchorElement.prototype.click = function () { window.named = this.download; };
+        }"""
+    )
+    review.locator(".download").click()
+    expect(review.locator(".bar .status")).to_contain_text("Downloaded")
+    return page.evaluate("async () => [window.named, await window.blob.text()]")
+
+
+@pytest.mark.parametrize("key", ["", "open sésame 鍵"])
+def test_text_is_translated_corrected_and_kept_over_a_reload(browser, project, key):
+    with opened(browser, project, key=key) as (page, server):
+        other = "red cat sees two blue fish"
+        page.fill("#source", f"<b>{SOURCE}</b>\n\n{other}")
+        translation = f"<b>{TARGET}</b>\n\n{TARGET.replace('Hund', 'Katze')}"
+        expect(page.locator("#result")).to_have_js_property("textContent", translation)
+        first, second = page.locator("#sentences .target").all()
+        second.press("Enter")
+        second.fill("not saved yet")
+        first.fill("<b>كلب أحمر</b>")
+        page.locator("#sentences .save").first.dblclick()
+        expect(page.locator("#result")).to_contain_text("<b>كلب أحمر</b>")
+        expect(first).to_have_css("direction", "rtl")
+        assert project.text("corrections.tsv").count("\n") == 1
+
+        page.reload()
+        expect(page.locator("#sentences .origin").first).to_contain_text("from the memory")
+        expect(second).to_have_value("not saved yet")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 500
+        page.click("#corrections summary")
+        page.locator("#saved .target").fill("<b>anders</b>")
+        page.keyboard.press("Enter")
+        expect(page.locator("#result")).to_contain_text("anders")
+        page.click("#saved .withdraw")
+        expect(page.locator("#result")).to_contain_text(TARGET)
+
+        server.kill()
+        page.fill("#source", other)
+        expect(page.locator("#text-status")).to_contain_text("The server does not answer")
+        expect(page.locator("#result")).to_have_class("stale")
+
+
+def test_files_are_reviewed_by_keyboard_and_downloaded_with_their_corrections(browser, polyglot):
+    with opened(browser, polyglot) as (page, _):
+        page.select_option("#pair", "English → French")
+        drop(
+            page,
+            {
+                "a.md": f"# {SOURCE}\n\n**{DOUBTFUL}**\n\nred *cat* sees two blue fish\n",
+                "empty.txt": "",
+                "b.txt": SOURCE,
+            },
+        )
+        review, empty, last = (page.locator(".review").nth(place) for place in range(3))
+        expect(empty.locator(".status")).to_contain_text("empty.txt has nothing to translate")
+        expect(last.locator(".target")).to_have_value("roté Hundé zweié blaué Fisché siehté")
+        rows = review.locator(".segment")
+        expect(rows.first.locator(".source")).to_have_text(f"⟦1⟧{DOUBTFUL}⟦2⟧")
+        expect(rows.first.locator(".doubts")).not_to_be_empty()
+        rows.first.locator(".target").fill("4711 poissons")
+        page.keyboard.press("Enter")
+        expect(rows.first.locator(".status")).to_contain_text("needs each of the source's marks")
+        rows.first.locator(".target").fill("4711 ⟦1⟧poissons⟦2⟧")
+        page.keyboard.press("Enter")
+        expect(rows.nth(1).locator(".target")).to_be_focused()
+        rows.filter(has_text=SOURCE).locator(".target").fill("Un chien")
+
+        page.reload()
+        name, text = downloaded(page, page.locator(".review", has_text="a.md"))
+        assert (name, text.startswith("# Un chien\n\n4711 **poissons**\n\nroté ")) == ("a.fr.md", True)
+        assert "4711 poissons" in polyglot.text("en-fr/corrections.tsv")

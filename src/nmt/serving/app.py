@@ -7,16 +7,18 @@ import socket
 import traceback
 
 import uvicorn
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from nmt import __version__
-from nmt.serving import deepl, libretranslate, routes
+from nmt.serving import deepl, deepl_glossaries, libretranslate, reviews, routes
 from nmt.serving.connections import Server, Uploads
 from nmt.serving.errors import RequestError, error_response
+from nmt.serving.files import Files
 from nmt.serving.glossaries import GlossaryStore
 from nmt.serving.models import ServedModel
 from nmt.serving.origins import OwnOriginOnly, is_loopback
@@ -47,9 +49,10 @@ def _without_messages(record: logging.LogRecord) -> bool:
 
 def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -> ASGIApp:
     app = FastAPIOffline(title="nmt", version=__version__, redoc_url=None, swagger_ui_parameters={"validatorUrl": None})
-    app.state.service = service
-    for module in (deepl, libretranslate, routes):
-        app.include_router(module.router)
+    app.state.service, app.state.files = service, Files()
+    for module in (deepl, deepl_glossaries, libretranslate, routes, reviews):
+        # `Reception` checks the key. This only gives the docs a field for it.
+        app.include_router(module.router, dependencies=[Depends(HTTPBearer(auto_error=False))] if key else None)
     for kind in (RequestError, NmtError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     # With a key, any name may lead here, as a reverse proxy's does: a foreign page lacks the key.

@@ -1,84 +1,126 @@
-"""DeepL's protocol: version 2, and the languages and glossaries of version 3, which Weblate uses."""
+"""DeepL's protocol: text and documents of version 2, and the languages of version 3 too."""
 
-import csv
-import io
+import asyncio
+from functools import reduce
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from starlette.responses import JSONResponse
 
+from nmt.serving.batching import size_of
 from nmt.serving.errors import RequestError
-from nmt.serving.glossaries import Dictionary, StoredGlossary
+from nmt.serving.files import files_of
 from nmt.serving.reception import documented, fields_of
-from nmt.serving.service import service_of
+from nmt.serving.service import Service, service_of, source_of
+from nmt.system.errors import NmtError
 from nmt.system.settings import as_list
 from nmt.text.languages import base, english_name
 from nmt.text.markup import Format, Syntax
-from nmt.translation.routes import ends
+from nmt.text.outline import Outline
+from nmt.translation.glossary import Glossary
+from nmt.translation.routes import Route, ends
 
 router = APIRouter(tags=["DeepL"])
 NO_LIMIT = 10**12
+MAX_GLOSSARIES = 5
 Strings = Annotated[list[str], BeforeValidator(as_list)]
+Names = Annotated[
+    Strings, AfterValidator(lambda given: [each.strip() for one in given for each in one.split(",") if each.strip()])
+]
 
 
-class TranslateFields(BaseModel):
-    text: Strings = Field(min_length=1)
+class DocumentFields(BaseModel):
     target_lang: str
     source_lang: str | None = None
-    tag_handling: Literal["xml", "html", ""] | None = None
-    ignore_tags: Strings = []
+    formality: Literal["default", "more", "less", "prefer_more", "prefer_less", ""] | None = None
     glossary_id: str | None = None
+    glossary_ids: Names = []
+
+    def settled(self, service: Service, text: str = "") -> tuple[Route, Glossary | None]:
+        route = service.find(self.source_lang, self.target_lang, text)
+        if self.formality in ("more", "less"):
+            raise RequestError(400, f"'formality' is not supported. Leave it out, or send prefer_{self.formality}.")
+        if len(ids := [*filter(None, [self.glossary_id]), *self.glossary_ids]) > MAX_GLOSSARIES:
+            raise RequestError(400, f"A request may name {MAX_GLOSSARIES} glossaries.")
+        # Of two that have the same term, the earlier one counts.
+        found = [service.glossaries.get(each).dictionary(*ends(route)).glossary for each in reversed(ids)]
+        return route, reduce(Glossary.joined, found) if found else None
 
 
-class DictionaryFields(BaseModel):
-    source_lang: str
-    target_lang: str
-    entries: str
-    entries_format: Literal["tsv", "csv"] = "tsv"
+class TranslateFields(DocumentFields):
+    text: Strings = Field(min_length=1)
+    tag_handling: Literal["xml", "html", ""] | None = None
+    ignore_tags: Names = []
+    splitting_tags: Names = []
+    non_splitting_tags: Names = []
+    outline_detection: bool = True
 
-    def parsed(self) -> Dictionary:
-        text = io.StringIO(self.entries, newline="")
-        try:
-            rows = list(
-                csv.reader(text)
-                if self.entries_format == "csv"
-                else csv.reader(text, "excel-tab", quoting=csv.QUOTE_NONE)
-            )
-        except csv.Error:
-            rows = [[""]]
-        if not any(rows) or any(len(row) == 1 for row in rows):
-            raise RequestError(400, "Invalid glossary entries: give a source and a target on each line.")
-        entries = [(row[0].strip(), row[1].strip()) for row in rows if row]
-        return Dictionary(source_lang=self.source_lang.lower(), target_lang=self.target_lang.lower(), entries=entries)
+    def syntax(self) -> Syntax:
+        ignored, splitting, non_splitting = (
+            frozenset(map(str.lower, each)) for each in (self.ignore_tags, self.splitting_tags, self.non_splitting_tags)
+        )
+        outline = Outline(splitting, non_splitting, self.outline_detection) if self.tag_handling == "xml" else None
+        return Syntax(Format(self.tag_handling or "text"), ignored_tags=ignored, outline=outline)
 
 
-class GlossaryFields(DictionaryFields):
-    name: str
-
-
-class MultilingualFields(BaseModel):
-    name: str | None = None
-    dictionaries: list[DictionaryFields] = []
+class HandleFields(BaseModel):
+    document_key: str
 
 
 @router.post("/v2/translate", openapi_extra=documented(TranslateFields))
 @router.get("/v2/translate", include_in_schema=False)
 async def translate(request: Request) -> Response:
     fields, service = fields_of(request, TranslateFields), service_of(request)
-    route = service.find(fields.source_lang, fields.target_lang, " ".join(fields.text))
-    ignored = frozenset(tag.strip().lower() for tags in fields.ignore_tags for tag in tags.split(","))
-    syntax = Syntax(Format(fields.tag_handling or "text"), ignored_tags=ignored)
-    glossary = (
-        service.glossaries.get(fields.glossary_id).dictionary(*ends(route)).glossary if fields.glossary_id else None
-    )
-    results = await service.translate(request, route, fields.text, syntax, glossary)
-    source = _code(route[0][0]).upper()
+    if service.is_probe(fields.source_lang, fields.target_lang, fields.text):
+        return JSONResponse({"translations": [_translation("test", "Test", "en")]})
+    route, glossary = fields.settled(service, " ".join(fields.text))
+    results = await service.translate(request, route, fields.text, fields.syntax(), glossary)
     translations = [
-        {"detected_source_language": source, "text": result.text, "billed_characters": len(text)}
+        _translation(text, result.text, source_of(text, route, bool(fields.source_lang)))
         for text, result in zip(fields.text, results, strict=True)
     ]
     return JSONResponse({"translations": translations})
+
+
+def _translation(source: str, text: str, language: str) -> dict[str, Any]:
+    return {"detected_source_language": _code(language).upper(), "text": text, "billed_characters": len(source)}
+
+
+@router.post("/v2/document")
+async def upload_document(request: Request) -> dict[str, str]:
+    """A form with `file`, and with the languages and glossaries of /v2/translate."""
+    fields, files = fields_of(request, DocumentFields), files_of(request)
+    name, content = request.state.upload or ("", b"")
+    if not name.lower().endswith(str(request.state.fields.get("output_format") or "").lower()):
+        raise RequestError(400, "'output_format' is not supported. A document keeps its format.")
+    work = files.start(request, *fields.settled(service_of(request), content[:10_000].decode(errors="ignore")))
+    token = files.keep(request, work)
+    return {"document_id": token[:16], "document_key": token[16:]}
+
+
+@router.post("/v2/document/{document_id}", openapi_extra=documented(HandleFields))
+async def document_status(request: Request, document_id: str) -> dict[str, Any]:
+    work = files_of(request).find(document_id + fields_of(request, HandleFields).document_key)
+    await asyncio.wait([work], timeout=2)  # clients that hear "translating" wait five seconds
+    status: dict[str, Any] = {"status": "translating"}
+    if work.done() and (error := work.exception()):
+        known = isinstance(error, NmtError | RequestError)
+        status = {"status": "error", "error_message": str(error) if known else "The document could not be translated."}
+    elif work.done():
+        status = {"status": "done", "billed_characters": size_of(list(work.result().translations))}
+    return {"document_id": document_id} | status
+
+
+@router.post("/v2/document/{document_id}/result", openapi_extra=documented(HandleFields))
+async def document_result(request: Request, document_id: str) -> Response:
+    """It can be fetched once."""
+    files, token = files_of(request), document_id + fields_of(request, HandleFields).document_key
+    if not (work := files.find(token)).done():
+        raise RequestError(503, "The document is not translated yet.")
+    response = await work.result().response()
+    files.drop(token)
+    return response
 
 
 def _code(tag: str) -> str:
@@ -109,7 +151,7 @@ async def languages(request: Request) -> list[dict[str, Any]]:
 @router.get("/v3/languages")
 async def languages_with_their_uses(request: Request) -> list[dict[str, Any]]:
     service = service_of(request)
-    if request.state.fields.get("resource") not in (None, "translate_text", "glossary"):
+    if request.state.fields.get("resource") not in (None, "translate_text", "translate_document", "glossary"):
         return []
     sources, targets = (
         list(map(_code, service.languages(0))),
@@ -121,6 +163,7 @@ async def languages_with_their_uses(request: Request) -> list[dict[str, Any]]:
             "name": english_name(code),
             "usable_as_source": code in sources,
             "usable_as_target": code in targets,
+            "status": "stable",
             "features": {},
         }
         for code in dict.fromkeys(sources + targets)
@@ -142,93 +185,3 @@ async def glossary_language_pairs(request: Request) -> dict[str, Any]:
             {"source_lang": _code(source), "target_lang": _code(target)} for source, target in pairs
         ]
     }
-
-
-def _dictionary_info(dictionary: Dictionary) -> dict[str, Any]:
-    return dictionary.model_dump(exclude={"entries"}) | {"entry_count": len(dictionary.entries)}
-
-
-def _info(glossary: StoredGlossary, request: Request) -> dict[str, Any]:
-    shared, dictionaries = (
-        glossary.model_dump(include={"glossary_id", "name", "creation_time"}),
-        list(map(_dictionary_info, glossary.dictionaries)),
-    )
-    return shared | (
-        {"dictionaries": dictionaries} if request.url.path.startswith("/v3") else {"ready": True, **dictionaries[0]}
-    )
-
-
-def _as_tsv(dictionary: Dictionary) -> str:
-    return "\n".join(map("\t".join, dictionary.entries))
-
-
-@router.post("/v2/glossaries", status_code=201, openapi_extra=documented(GlossaryFields))
-async def create_glossary(request: Request) -> dict[str, Any]:
-    fields = fields_of(request, GlossaryFields)
-    return _info(
-        service_of(request).glossaries.put(StoredGlossary(name=fields.name, dictionaries=[fields.parsed()])), request
-    )
-
-
-@router.post("/v3/glossaries", status_code=201, openapi_extra=documented(MultilingualFields))
-async def create_multilingual_glossary(request: Request) -> dict[str, Any]:
-    fields = fields_of(request, MultilingualFields)
-    if not fields.name or not fields.dictionaries:
-        raise RequestError(400, "Give a name and at least one dictionary.")
-    glossary = StoredGlossary(name=fields.name, dictionaries=[each.parsed() for each in fields.dictionaries])
-    return _info(service_of(request).glossaries.put(glossary), request)
-
-
-@router.get("/v2/glossaries")
-@router.get("/v3/glossaries")
-async def list_glossaries(request: Request) -> dict[str, Any]:
-    return {"glossaries": [_info(each, request) for each in service_of(request).glossaries.all().values()]}
-
-
-@router.get("/v2/glossaries/{glossary_id}")
-@router.get("/v3/glossaries/{glossary_id}")
-async def show_glossary(request: Request, glossary_id: str) -> dict[str, Any]:
-    return _info(service_of(request).glossaries.get(glossary_id), request)
-
-
-@router.delete("/v2/glossaries/{glossary_id}", status_code=204)
-@router.delete("/v3/glossaries/{glossary_id}", status_code=204)
-async def delete_glossary(request: Request, glossary_id: str) -> None:
-    service_of(request).glossaries.delete(glossary_id)
-
-
-@router.get("/v2/glossaries/{glossary_id}/entries")
-async def glossary_entries(request: Request, glossary_id: str) -> Response:
-    return Response(
-        _as_tsv(service_of(request).glossaries.get(glossary_id).dictionaries[0]), media_type="text/tab-separated-values"
-    )
-
-
-@router.get("/v3/glossaries/{glossary_id}/entries")
-async def dictionary_entries(request: Request, glossary_id: str, source_lang: str, target_lang: str) -> dict[str, Any]:
-    dictionary = service_of(request).glossaries.get(glossary_id).dictionary(source_lang, target_lang)
-    return {"dictionaries": [dictionary.model_dump() | {"entries": _as_tsv(dictionary), "entries_format": "tsv"}]}
-
-
-def _with_dictionary(glossary: StoredGlossary, new: Dictionary, keep_entries: bool) -> StoredGlossary:
-    same = [each for each in glossary.dictionaries if each.is_for(new.source_lang, new.target_lang)]
-    entries = dict([*(entry for each in same for entry in each.entries if keep_entries), *new.entries])
-    others = [each for each in glossary.dictionaries if each not in same]
-    return glossary.model_copy(
-        update={"dictionaries": [*others, new.model_copy(update={"entries": list(entries.items())})]}
-    )
-
-
-@router.put("/v3/glossaries/{glossary_id}/dictionaries", openapi_extra=documented(DictionaryFields))
-async def replace_dictionary(request: Request, glossary_id: str) -> dict[str, Any]:
-    store, dictionary = service_of(request).glossaries, fields_of(request, DictionaryFields).parsed()
-    return _dictionary_info(store.put(_with_dictionary(store.get(glossary_id), dictionary, False)).dictionaries[-1])
-
-
-@router.patch("/v3/glossaries/{glossary_id}", openapi_extra=documented(MultilingualFields))
-async def edit_glossary(request: Request, glossary_id: str) -> dict[str, Any]:
-    store, fields = service_of(request).glossaries, fields_of(request, MultilingualFields)
-    glossary = store.get(glossary_id)
-    for each in fields.dictionaries:
-        glossary = _with_dictionary(glossary, each.parsed(), True)
-    return _info(store.put(glossary.model_copy(update={"name": fields.name or glossary.name})), request)

@@ -36,6 +36,11 @@ class StoredGlossary(Record):
     creation_time: str = Field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
     dictionaries: list[Dictionary]
 
+    def first(self) -> Dictionary:
+        if not self.dictionaries:
+            raise RequestError(404, "This glossary has no dictionary left.")
+        return self.dictionaries[0]
+
     def dictionary(self, source: str, target: str) -> Dictionary:
         for each in self.dictionaries:
             if each.is_for(source, target):

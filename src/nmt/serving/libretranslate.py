@@ -1,26 +1,36 @@
 """LibreTranslate's protocol."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse
 
+from nmt.serving.files import files_of
 from nmt.serving.reception import documented, fields_of
-from nmt.serving.service import detect, service_of
+from nmt.serving.service import detect, service_of, source_of
 from nmt.system.settings import as_list
 from nmt.text.languages import english_name
 from nmt.text.markup import Format, Syntax
 from nmt.translation.routes import serves
 
 router = APIRouter(tags=["LibreTranslate"])
+MAX_ALTERNATIVES = 3
 
 
-class TranslateFields(BaseModel):
-    q: str | list[str]
+class FileFields(BaseModel):
     source: str = "auto"
     target: str
-    format: Literal["text", "html"] = "text"
+
+    @property
+    def given_source(self) -> str | None:
+        return None if self.source == "auto" else self.source
+
+
+class TranslateFields(FileFields):
+    q: str | list[str]
+    format: Literal["text", "html", ""] | None = None
+    alternatives: Annotated[int, Field(ge=0)] | None = None
 
 
 class DetectFields(BaseModel):
@@ -31,19 +41,39 @@ class DetectFields(BaseModel):
 @router.get("/translate", include_in_schema=False)
 async def translate(request: Request) -> Response:
     fields, service = fields_of(request, TranslateFields), service_of(request)
-    texts, is_auto = as_list(fields.q), fields.source == "auto"
-    route = service.find(None if is_auto else fields.source, fields.target, " ".join(texts))
-    answer: dict[str, list[Any]] = {
-        "translatedText": [
-            each.text for each in await service.translate(request, route, texts, Syntax(Format(fields.format)))
-        ]
-    }
-    if is_auto:
-        found = map(detect, texts)
-        answer["detectedLanguage"] = [
-            {"language": route[0][0], "confidence": percent * serves(route[0][0], code)} for code, percent in found
-        ]
+    texts, syntax = as_list(fields.q), Syntax(Format(fields.format or "text"))
+    answer: dict[str, list[Any]] = {"translatedText": ["Test"]}
+    if not service.is_probe(fields.source, fields.target, texts):
+        route = service.find(fields.given_source, fields.target, " ".join(texts))
+        ranks = range(1 + min(fields.alternatives or 0, MAX_ALTERNATIVES))
+        found = [await service.translate(request, route, texts, syntax, rank=rank) for rank in ranks]
+        answer["translatedText"] = [each.text for each in found[0]]
+        if fields.alternatives:
+            answer["alternatives"] = [
+                [*dict.fromkeys(each.text for each in own)][1:] for own in zip(*found, strict=True)
+            ]
+        if not fields.given_source:
+            answer["detectedLanguage"] = [_detected(text, source_of(text, route, False)) for text in texts]
     return JSONResponse({key: values[0] for key, values in answer.items()} if isinstance(fields.q, str) else answer)
+
+
+def _detected(text: str, language: str) -> dict[str, Any]:
+    code, percent = detect(text)
+    return {"language": language, "confidence": percent * serves(language, code)}
+
+
+@router.post("/translate_file")
+async def translate_file(request: Request) -> dict[str, str]:
+    """A form with `file`, `source` and `target`."""
+    fields, files = fields_of(request, FileFields), files_of(request)
+    head = (request.state.upload or ("", b""))[1][:10_000].decode(errors="ignore")
+    await (work := files.start(request, service_of(request).find(fields.given_source, fields.target, head)))
+    return {"translatedFileUrl": str(request.url_for("download_file", token=files.keep(request, work)))}
+
+
+@router.get("/download_file/{token}")
+async def download_file(request: Request, token: str) -> Response:
+    return await (await files_of(request).find(token)).response()
 
 
 @router.get("/languages")

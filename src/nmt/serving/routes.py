@@ -1,19 +1,14 @@
 """nmt's own routes: the page and what it needs, corrections, health and metrics."""
 
 import asyncio
-import base64
-import hashlib
-import re
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
-from starlette.responses import HTMLResponse
+from starlette.responses import FileResponse
 
 from nmt.formats.ledger import identity
 from nmt.model.card import ModelCard
@@ -21,33 +16,19 @@ from nmt.serving.errors import RequestError
 from nmt.serving.models import ServedModel
 from nmt.serving.reception import documented, fields_of
 from nmt.serving.service import MAX_CHARACTERS, service_of
-from nmt.system.progress import collected_notes
 from nmt.text import sentences
-from nmt.text.languages import english_name
+from nmt.text.languages import english_name, joiner
 from nmt.text.markup import Syntax
 from nmt.text.segment import codes_of, pairs_of
-from nmt.text.units import Outcome, Unit
 from nmt.translation.checks import string_fault
-from nmt.translation.documents import Summary, translate_file
+from nmt.translation.documents import doubts_about
+from nmt.translation.engine import Translation
 from nmt.translation.ledgers import Ledger
 from nmt.translation.routes import ends
 
 router = APIRouter(tags=["nmt"])
-PAGE = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
 MAX_CORRECTION = 10_000  # characters on each side
-MAX_DOCUMENTS = 4  # at one time
-_documents = asyncio.Semaphore(MAX_DOCUMENTS)
-
-
-def _content_policy() -> str:
-    script, style = (
-        base64.b64encode(
-            hashlib.sha256(re.findall(rf"<{tag}>(.*?)</{tag}>", PAGE, re.DOTALL)[0].encode()).digest()
-        ).decode()
-        for tag in ("script", "style")
-    )
-    own = f"script-src 'sha256-{script}'; style-src 'sha256-{style}'"
-    return f"default-src 'none'; {own}; img-src data:; connect-src 'self'; frame-ancestors 'none'"
+POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'"
 
 
 class Pair(BaseModel):
@@ -68,8 +49,11 @@ class Text(Pair):
 
 
 @router.get("/", include_in_schema=False)
-async def page() -> Response:
-    return HTMLResponse(PAGE, headers={"Content-Security-Policy": _content_policy()})
+@router.get("/page.js", include_in_schema=False)
+@router.get("/page.css", include_in_schema=False)
+async def page(request: Request) -> Response:
+    headers = {"Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'", "Cache-Control": "no-cache"}
+    return FileResponse(Path(__file__).with_name(request.scope["route"].path[1:] or "page.html"), headers=headers)
 
 
 @router.get("/health")
@@ -93,6 +77,7 @@ async def models(request: Request) -> list[dict[str, Any]]:
             "target_lang": target,
             "name": " → ".join(map(english_name, (source, *(pair[1] for pair in route)))),
             "version": ",".join(model.version for model in used),
+            "joiner": joiner(target),
             "takes_corrections": len(route) == 1 and bool(used[0].corrections),
         }
         listed.append(entry | ({"via": route[0][1]} if route[1:] else {}))
@@ -166,38 +151,8 @@ async def translate_sentences(request: Request) -> list[list[dict[str, Any]]]:
         for line in fields.text.splitlines()
     ]
     results = iter(await service.translate(request, route, [source for line in lines for source in line], syntax))
-    return [[{"source": source, **asdict(next(results))} for source in line] for line in lines]
+    return [[_described(source, next(results)) for source in line] for line in lines]
 
 
-@router.post("/documents")
-async def translate_document(request: Request, name: str, source_lang: str, target_lang: str) -> Response:
-    """The body is a file, whose `name` tells its format. The answer is its translation."""
-    service, loop, summary = service_of(request), asyncio.get_running_loop(), Summary()
-    route = service.find(source_lang, target_lang)
-    if _documents.locked():
-        raise RequestError(429, "Other documents are being translated. Try again shortly.")
-    is_over = asyncio.Event()
-
-    async def while_wanted(units: list[Unit]) -> list[Outcome]:
-        """A thread cannot be cancelled from outside when its client leaves."""
-        work = asyncio.ensure_future(service.translate_units(request, route, units, is_document=True))
-        watch = asyncio.ensure_future(is_over.wait())
-        watch.add_done_callback(lambda _: work.cancel())
-        return await work
-
-    def translate(units: list[Unit]) -> list[Outcome]:
-        return asyncio.run_coroutine_threadsafe(while_wanted(units), loop).result()
-
-    async with _documents:
-        # A note may quote the document, so it goes to the client and not to the log.
-        with tempfile.NamedTemporaryFile() as file, collected_notes() as notes:
-            file.write(request.state.body)
-            file.flush()
-            try:
-                content = await asyncio.to_thread(
-                    translate_file, Path(file.name), name, ends(route), translate, summary
-                )
-            finally:
-                is_over.set()
-    headers = {"X-NMT-Summary": str(summary), "X-NMT-Notes": quote(" ".join(notes)[:1000])}
-    return Response(content, headers=headers, media_type="application/octet-stream")
+def _described(source: str, result: Translation) -> dict[str, Any]:
+    return {"source": source, **asdict(result), "doubts": doubts_about(result)}

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 import pycld2
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -18,7 +19,7 @@ from nmt.text.markup import Syntax
 from nmt.text.units import Outcome, Unit
 from nmt.translation.engine import Translation
 from nmt.translation.glossary import Glossary
-from nmt.translation.routes import Pair, Route, all_routes, combined, ends, fitting, onward, outward
+from nmt.translation.routes import Pair, Route, all_routes, combined, ends, fitting, onward, outward, serves
 
 MAX_TEXTS, MAX_CHARACTERS = 1000, 100_000  # in one request
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -78,14 +79,26 @@ class Service:
         detected = detect(text)[0] if not source and len(found) > 1 else ""
         return ((detected and fitting(found, detected, target)) or found)[0]
 
+    def is_probe(self, source: str | None, target: str, texts: list[str]) -> bool:
+        """Weblate checks a service by translating "test" into German, whatever languages that service has."""
+        asked = base(source or ""), base(target), texts
+        return asked == ("en", "de", ["test"]) and not fitting(self.routes, "en", "de")
+
     async def translate(
-        self, request: Request, route: Route, texts: list[str], syntax: Syntax, glossary: Glossary | None = None
+        self,
+        request: Request,
+        route: Route,
+        texts: list[str],
+        syntax: Syntax,
+        glossary: Glossary | None = None,
+        rank: int = 0,
     ) -> list[Translation]:
         if len(texts) > MAX_TEXTS or sum(map(len, texts)) > MAX_CHARACTERS:
             raise RequestError(
                 413, f"A request may have {MAX_TEXTS:,} texts and {MAX_CHARACTERS:,} characters. Send it in parts."
             )
-        outcomes = await self.translate_units(request, route, [Unit.of(text, syntax) for text in texts], glossary)
+        units = [replace(Unit.of(text, syntax), rank=rank) for text in texts]
+        outcomes = await self.translate_units(request, route, units, glossary)
         return [Translation.of(outcome, text, syntax) for outcome, text in zip(outcomes, texts, strict=True)]
 
     async def translate_units(
@@ -118,10 +131,16 @@ def service_of(request: Request) -> Service:
     return request.app.state.service
 
 
-def detect(text: str) -> tuple[str, int]:
+def source_of(text: str, route: Route, is_given: bool) -> str:
+    """The language that the text is surely in, or else the one that it was translated from."""
+    code = "" if is_given else detect(text, is_sure=True)[0]
+    return code if code and not serves(route[0][0], code) else route[0][0]
+
+
+def detect(text: str, is_sure: bool = False) -> tuple[str, int]:
     """A language code, and how many percent of the text are in it. The code is empty if it cannot be told."""
     try:
-        _, code, percent, _ = pycld2.detect(text, bestEffort=True)[2][0]
+        _, code, percent, _ = pycld2.detect(text, bestEffort=not is_sure)[2][0]
     except (pycld2.error, UnicodeError):
         return "", 0
     return ("", 0) if code == "un" else (base(code), percent)

@@ -9,6 +9,7 @@ import regex
 
 from nmt.text import icu
 from nmt.text.grammars import GRAMMARS, Grammar
+from nmt.text.outline import Outline
 from nmt.text.placeholders import TAG, find_codes
 from nmt.text.segment import Code, Kind, Parts, joined, spelt, text_of
 
@@ -54,6 +55,8 @@ class Syntax:
     """The user's own placeholders."""
     ignored_tags: frozenset[str] = frozenset()
     """Further elements whose content stays as it is."""
+    outline: Outline | None = None
+    """For XML of any vocabulary, in which no element's name has a meaning of its own."""
     flag: str = ""
     """gettext's name for the kind of format string, such as `c` or `java`."""
 
@@ -68,7 +71,7 @@ class Syntax:
         """Into the line's own markup and its unescaped text."""
         if self.format is Format.TEXT:
             return [line]
-        parts = self._tags(line)
+        parts = self.outline.applied(list(self._tags(line))) if self.outline else list(self._tags(line))
         return joined(
             [html.unescape(part) if isinstance(part, str) else replace(part, native=part.text) for part in parts]
         )
@@ -115,7 +118,8 @@ class Syntax:
             elif found[0].endswith("/>") or (name in (*VOID_ELEMENTS, "br") and is_html):
                 kind = Kind.BREAK if name == "br" else Kind.PLACEHOLDER
             elif kind is Kind.OPEN and name not in unclosed:
-                is_opaque = name in OPAQUE_ELEMENTS or name in self.ignored_tags or _NOT_TRANSLATED.search(found[0])
+                is_opaque = name in self.ignored_tags or _NOT_TRANSLATED.search(found[0])
+                is_opaque = is_opaque or (name in OPAQUE_ELEMENTS and not self.outline)
                 if is_opaque or line.startswith(f"</{named[2]}>", position):
                     end = _end_of_element(line, name, position)
                     kind, position = (Kind.PLACEHOLDER, end) if end else (kind, position)

@@ -39,6 +39,8 @@ class Unit:
     plural: str = ""
     """The source of its message's plural, whose arguments every form gets."""
     max_length: int | None = None
+    rank: int = 0
+    """Which of the model's hypotheses is wanted, from 0 for the best."""
     markup: tuple[str, str] = ("", "")
     """The source and the target as the file spells them, where that differs from their text."""
     is_xml: bool = False

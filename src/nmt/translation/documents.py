@@ -7,15 +7,20 @@ from pathlib import Path
 
 from nmt.formats.belonging import names_language
 from nmt.formats.detect import document_kind, known_documents
-from nmt.formats.document import Document, edited
+from nmt.formats.document import Document, Translations, edited
 from nmt.formats.kinds.po import is_po
 from nmt.formats.unpack import CorpusFile, is_hidden
 from nmt.system.errors import blaming
 from nmt.system.units import counted
 from nmt.text.segment import plain
 from nmt.text.units import Outcome, Translate, Unit
+from nmt.translation.engine import Translation
 
 LOW_CONFIDENCE = 0.5
+
+
+def doubts_about(outcome: Outcome | Translation) -> list[str]:
+    return outcome.warnings or ["low confidence"] * (outcome.confidence < LOW_CONFIDENCE)
 
 
 @dataclass
@@ -39,8 +44,7 @@ class Summary:
         self.segments += not outcome.is_source
         self.from_memory += outcome.origin == "memory"
         self.with_match += outcome.origin == "match"
-        if outcome.warnings or outcome.confidence < LOW_CONFIDENCE:
-            reasons = "; ".join(outcome.warnings) or "low confidence"
+        if reasons := "; ".join(doubts_about(outcome)):
             self.doubts.append(f"{name}: {' '.join(plain(unit.source).split())[:70]!r}: {reasons}")
 
     def __str__(self) -> str:
@@ -66,12 +70,27 @@ def translate_file(
     summary: Summary,
     encoding: str | None = None,
 ) -> bytes:
+    return file_of(*translate_document(path, name, languages, translate, summary, encoding))
+
+
+def translate_document(
+    path: Path,
+    name: str,
+    languages: tuple[str, str],
+    translate: Translate,
+    summary: Summary,
+    encoding: str | None = None,
+) -> tuple[Document, Translations]:
     document = document_kind(name).load(CorpusFile(name, path), languages, encoding)
     units = [unit for unit in document.units if unit.is_open]
     with blaming(name):
         translations = dict(zip(units, translate(units), strict=True))
     for unit, outcome in translations.items():
         summary.add(document, unit, outcome)
+    return document, translations
+
+
+def file_of(document: Document, translations: Translations) -> bytes:
     translated = edited(document.text, document.edits(translations))
     return document.content if translated == document.text else document.encoded(translated)
 

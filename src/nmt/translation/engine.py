@@ -151,7 +151,13 @@ class Engine:
     def _decode(self, stretches: list[Stretch]) -> None:
         is_same_language = len(set(map(languages.base, self.languages))) == 1
         found = [
-            Sentence(each.masked, each.unit.syntax, self.glossary.find_with_names(each.masked.text), each.match)
+            Sentence(
+                each.masked,
+                each.unit.syntax,
+                self.glossary.find_with_names(each.masked.text),
+                each.match,
+                each.unit.rank,
+            )
             for each in stretches
         ]
         translate_sentences(self.decoder, found, self.retries)

@@ -25,6 +25,7 @@ class Sentence:
     syntax: Syntax
     terms: list[Term]
     match: Match | None = None
+    rank: int = 0
     drafts: list[Draft] = field(default_factory=list)
     shows_match: bool = False
     disagreement: float = 0.0
@@ -58,7 +59,7 @@ def translate_sentences(decoder: Decoder, sentences: list[Sentence], retries: bo
     for sentence, prompt, found in _search(decoder, sentences, _first_try):
         best, *others = _ranked(sentence, found)
         sentence.disagreement = sum(1 - likeness(best.text, other.text) for other in others) / max(1, len(others))
-        _add_drafts(sentence, prompt, [best, *others])
+        _add_drafts(sentence, prompt, [best, *others][min(sentence.rank, len(others)) :])
     if retries and decoder.wide_beam > decoder.beam_size:
         failed = [sentence for sentence in sentences if sentence.best.cost and not sentence.is_close_to_match]
         for sentence, _, found in _search(decoder, failed, _wider_try):
@@ -130,7 +131,7 @@ def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
         with_match = replace(query, context=match_context(sentence.match))
         sentence.shows_match = decoder.fits(with_match)
         query = with_match if sentence.shows_match else query
-    return prompt, replace(query, is_wide=sentence.is_close_to_match)
+    return prompt, replace(query, is_wide=sentence.is_close_to_match or sentence.rank > 0)
 
 
 def _wider_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:

@@ -1,0 +1,299 @@
+"use strict";
+const ROWS_AT_ONCE = 100;
+
+// All that a reload has to keep. `drafts` has the corrections that are typed but not saved, by their rows' keys.
+const state = { key: "", pair: "", text: "", reviews: [], drafts: {}, ...JSON.parse(sessionStorage.getItem("nmt") ?? "{}") };
+let models = [];
+
+function remember() {
+  try { sessionStorage.setItem("nmt", JSON.stringify(state)); }
+  catch { sessionStorage.setItem("nmt", JSON.stringify({ ...state, reviews: [] })); }  // the files are too large for it
+}
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
+const percent = (share) => `${Math.round(100 * share)}%`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// A browser goes by the first letter, which may belong to a tag or a name.
+const directionOf = (text) => text.split(/[\p{sc=Arabic}\p{sc=Hebrew}]/u).length > text.split(/\p{sc=Latin}/u).length ? "rtl" : "auto";
+const chosenModel = () => models[$("#pair").selectedIndex];
+const languagesOf = ({ source_lang, target_lang }) => ({ source_lang, target_lang });
+
+async function ask(method, path, body) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(state.key)}` };
+  if (body && !(body instanceof File)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
+  const answer = await fetch(path, { method, headers, body }).catch(() => {
+    throw new Error("The server does not answer. Check that nmt api is running.");
+  });
+  $("#key-form").hidden = answer.status !== 403;
+  if (answer.status === 403) $("#key").focus();
+  if (!answer.ok) throw new Error((await answer.json().catch(() => ({}))).error ?? `The server answered ${answer.status}.`);
+  if (method === "POST") $("#version").textContent = `Model ${decodeURIComponent(answer.headers.get("X-NMT-Version"))}`;
+  return answer;
+}
+
+// Each message stands beside the thing that it is about. `work` may return one. Resolves to whether it succeeded.
+async function attempt(status, label, work, canRepeat = true) {
+  const own = status.latest = {};
+  status.classList.remove("failed");
+  status.replaceChildren();
+  const timer = setTimeout(() => status.latest === own && status.replaceChildren(label, make("progress")), 300);
+  try {
+    const message = await work();
+    if (status.latest === own) status.textContent = message ?? "";
+    return true;
+  } catch (error) {
+    if (status.latest !== own) return false;
+    status.classList.add("failed");
+    status.textContent = error.message;
+    if (canRepeat) status.append(make("button", { textContent: "Try again", onclick: () => attempt(status, label, work) }));
+    return false;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function originOf({ origin, match, confidence }) {
+  const names = { memory: "from the memory", match: `helped by a ${percent(match)} match`, model: "from the model", pivot: "through a third language" };
+  return origin ? `${names[origin]}, confidence ${percent(confidence)}` : "";
+}
+
+// A source beside its translation. `save` stores a changed text, and `seen` hears that the reader has passed it.
+function segmentView(key, segment, model, { save, withdraw, seen }) {
+  const view = fromTemplate("#segment"), field = $(".target", view);
+  const isEdited = () => field.value.trim() !== segment.text.replaceAll("\r\n", "\n").trim();
+  let isSaving = false;
+
+  function refresh() {
+    const doubts = segment.isDone ? [] : segment.doubts ?? [];
+    field.dir = directionOf(field.value);
+    view.classList.toggle("doubtful", doubts.length > 0);
+    view.classList.toggle("done", Boolean(segment.isDone));
+    view.classList.toggle("edited", isEdited());
+    $(".doubts", view).textContent = doubts.join("; ");
+    $(".origin", view).textContent = isEdited() ? "not saved yet" : segment.isDone ? "reviewed" : originOf(segment);
+    $(".save", view).hidden = !isEdited();
+    if (isEdited()) state.drafts[key] = field.value; else delete state.drafts[key];
+  }
+
+  async function store() {
+    if (!isEdited()) return true;
+    if (isSaving) return false;
+    isSaving = true;
+    const text = field.value, isSaved = await attempt($(".status", view), "Saving", () => save(text), false);
+    isSaving = false;
+    if (isSaved) Object.assign(segment, { text, isDone: true });
+    refresh();
+    seen?.();
+    remember();
+    return isSaved;
+  }
+
+  Object.assign($(".source", view), { textContent: segment.source, dir: directionOf(segment.source), lang: model.source_lang });
+  Object.assign(field, { value: state.drafts[key] ?? segment.text, lang: model.target_lang, readOnly: !save });
+  field.oninput = () => { refresh(); fit([field]); remember(); };
+  field.onkeydown = async (event) => {
+    if (event.key === "Escape") { field.value = segment.text; field.oninput(); }
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (!await store()) return;
+    if (seen) { segment.isDone = true; refresh(); seen(view); remember(); }
+    if (document.activeElement === field) view.nextElementSibling?.querySelector(".target").focus();
+  };
+  $(".save", view).onclick = view.store = store;
+  $(".withdraw", view).hidden = !withdraw;
+  $(".withdraw", view).onclick = () => attempt($(".status", view), "Withdrawing", withdraw);
+  view.dataset.key = key;
+  refresh();
+  return view;
+}
+
+function fit(fields) {
+  for (const field of fields) field.style.height = "auto";
+  const heights = fields.map((field) => field.scrollHeight + 2);
+  fields.forEach((field, place) => { field.style.height = `${heights[place]}px`; });
+}
+
+function fill(list, views) {
+  const focused = list.contains(document.activeElement) && document.activeElement.closest(".segment")?.dataset.key;
+  list.replaceChildren(...views);
+  fit([...list.querySelectorAll(".target")]);
+  views.find((view) => view.dataset.key === focused)?.querySelector(".target").focus();
+}
+
+async function saveCorrection(model, source, target) {
+  await ask("POST", "corrections", { ...languagesOf(model), source, target });
+  if ($("#corrections").open) listCorrections();
+}
+
+// Text
+
+let latestText = 0;
+
+function translateText() {
+  const model = chosenModel(), own = ++latestText, parts = [$("#result"), $("#sentences")];
+  if (!model) return;
+  parts.forEach((part) => part.classList.add("stale"));
+  $("#copy").disabled = true;
+  attempt($("#text-status"), "Translating", async () => {
+    const lines = await (await ask("POST", "sentences", { ...languagesOf(model), text: state.text })).json();
+    if (own !== latestText) return;
+    const show = () => { $("#result").textContent = lines.map((line) => line.map((each) => each.text).join(model.joiner)).join("\n"); };
+    fill($("#sentences"), lines.flat().filter((each) => each.source).map((sentence) => {
+      async function save(text) {
+        await saveCorrection(model, sentence.source, text);
+        for (const each of lines.flat()) if (each.source === sentence.source) each.text = text;
+        show();
+        return "Saved, and used from now on.";
+      }
+      return segmentView(`${model.name} ${sentence.source}`, sentence, model, { save: model.takes_corrections && save });
+    }));
+    show();
+    Object.assign($("#result"), { lang: model.target_lang, dir: directionOf($("#result").textContent) });
+    $("#copy").disabled = false;
+    parts.forEach((part) => part.classList.remove("stale"));
+  });
+}
+
+$("#source").oninput = () => {
+  state.text = $("#source").value;
+  remember();
+  clearTimeout(translateText.timer);
+  translateText.timer = setTimeout(translateText, 300);
+};
+
+$("#copy").onclick = () => {  // navigator.clipboard is missing on plain HTTP
+  getSelection().selectAllChildren($("#result"));
+  $("#text-status").textContent = document.execCommand("copy") ? "Copied." : "Press Ctrl+C to copy it.";
+};
+
+// Files
+
+function reviewView(name, model) {
+  const view = fromTemplate("#review");
+  $("h3", view).textContent = name;
+  $(".counts", view).textContent = model.name;
+  for (const part of view.querySelectorAll(".download, .hint, .more")) part.hidden = true;
+  $(".close", view).onclick = () => view.remove();
+  $("#files").prepend(view);
+  return view;
+}
+
+function showReview(review, view) {
+  const { model, segments } = review, list = $(".segments", view), status = $(".bar .status", view);
+
+  function count() {
+    const left = segments.filter((each) => each.doubts.length && !each.isDone).length;
+    $(".counts", view).textContent = `${model.name}: ${counted(segments.length, "segment")}, ${left || "none"} to look at`;
+  }
+
+  function row(segment) {
+    async function save(text) {
+      const { plain_text } = await (await ask("PUT", `reviews/${review.id}/${segment.number}`, { text })).json();
+      if (!model.takes_corrections) return "Saved in this file.";
+      return saveCorrection(model, segment.plain_source, plain_text).then(
+        () => "Saved in this file, and used from now on.", (error) => `Saved in this file only. ${error.message}`);
+    }
+    const seen = (passed) => { count(); if (passed === list.lastElementChild) showMore(); };
+    return segmentView(`${review.id} ${segment.number}`, segment, model, { save, seen });
+  }
+
+  function showMore(size = ROWS_AT_ONCE) {
+    const rows = segments.slice(list.children.length, list.children.length + size).map(row);
+    list.append(...rows);
+    fit(rows.map((each) => $(".target", each)));
+    review.shown = list.children.length;
+    $(".more", view).hidden = review.shown === segments.length;
+  }
+
+  $(".more", view).onclick = () => showMore();
+  $(".download", view).onclick = () => attempt(status, "Writing the file", async () => {
+    for (const edited of list.querySelectorAll(".edited")) {
+      if (await edited.store()) continue;
+      $(".target", edited).focus();
+      throw new Error("A correction could not be saved. Fix it, or undo it with Escape.");
+    }
+    const link = make("a", { href: URL.createObjectURL(await (await ask("GET", `reviews/${review.id}`)).blob()), download: review.name });
+    link.click();
+    return `Downloaded as ${review.name}.`;
+  }, false);
+  $(".close", view).onclick = () => {
+    if ($(".edited", list) && !confirm("Close it, and lose the corrections that are not saved?")) return;
+    view.remove();
+    state.reviews = state.reviews.filter((each) => each !== review);
+    remember();
+    ask("DELETE", `reviews/${review.id}`).catch(() => {});  // it expires by itself
+  };
+  for (const part of view.querySelectorAll(".download, .hint")) part.hidden = false;
+  count();
+  showMore(review.shown);
+}
+
+async function addFiles(files) {
+  const model = chosenModel();
+  if (!model) return;
+  const views = files.toReversed().map((file) => reviewView(file.name, model)).reverse();
+  for (const view of views) $(".status", view).textContent = "Waiting for the file before it.";
+  for (const [place, file] of files.entries()) {
+    const view = views[place];
+    await attempt($(".status", view), "Translating", async () => {
+      const query = new URLSearchParams({ ...languagesOf(model), name: file.name });
+      const review = { ...await (await ask("POST", `reviews?${query}`, file)).json(), model, title: file.name };
+      if (!view.isConnected) return;
+      const urgency = (each) => each.doubts.length ? each.confidence : 2;
+      review.segments.sort((one, other) => urgency(one) - urgency(other));
+      state.reviews.push(review);
+      showReview(review, view);
+      remember();
+      if (!document.activeElement.matches("textarea")) $(".target", view).focus();
+      return review.notes.join(" ");
+    });
+  }
+}
+
+$("#file").onchange = () => { addFiles([...$("#file").files]); $("#file").value = ""; };
+document.ondragover = (event) => { event.preventDefault(); document.body.classList.add("dragging"); };
+document.ondragleave = () => document.body.classList.remove("dragging");
+document.ondrop = (event) => {
+  document.body.classList.remove("dragging");
+  if (event.dataTransfer.files.length) { event.preventDefault(); addFiles([...event.dataTransfer.files]); }
+};
+
+// Saved corrections
+
+function listCorrections() {
+  const model = chosenModel();
+  if (!model || !$("#corrections").open) return;
+  attempt($("#corrections-status"), "Loading", async () => {
+    const listed = await (await ask("GET", `corrections?${new URLSearchParams(languagesOf(model))}`)).json();
+    fill($("#saved"), listed.reverse().map(({ source, target }) => segmentView(`saved ${model.name} ${source}`, { source, text: target }, model, {
+      save: (text) => saveCorrection(model, source, text).then(translateText),
+      withdraw: () => ask("DELETE", "corrections", { ...languagesOf(model), source }).then(listCorrections).then(translateText),
+    })));
+    return listed.length ? "" : `There are none for ${model.name}.`;
+  });
+}
+
+$("#corrections").ontoggle = listCorrections;
+
+// Starting
+
+const start = () => attempt($("#start-status"), "Connecting", async () => {
+  models = await (await ask("GET", "models")).json();
+  $("#pair").replaceChildren(...models.map(({ name }) => new Option(name, name, false, name === state.pair)));
+  $("#pair").onchange();
+  $("#source").focus({ preventScroll: true });
+});
+
+$("#pair").onchange = () => {
+  [state.pair, $("#source").lang] = [chosenModel().name, chosenModel().source_lang];
+  remember();
+  translateText();
+  listCorrections();
+};
+$("#key-form").onsubmit = (event) => { event.preventDefault(); state.key = $("#key").value.trim(); remember(); start(); };
+window.onresize = () => fit([...document.querySelectorAll(".target")]);
+$("#source").value = state.text;
+for (const review of state.reviews) showReview(review, reviewView(review.title, review.model));
+start();
