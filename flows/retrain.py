@@ -94,7 +94,8 @@ def _retrain(project: Project, share: Share, force: bool, refreshed: set[str]) -
         run_stages(stages, workspace, share, pauses=pauses)
         version = gate(workspace, params, inputs, start)
         workspace.clear()
-    verdict = markdown([[f"{version.name} was {version.verdict}"], *([reason] for reason in version.reasons)])
+    lines = [f"{version.name} was {version.verdict}", *version.reasons, *version.links(project)]
+    verdict = markdown([[line] for line in lines])
     create_markdown_artifact(f"{verdict}\n\n{markdown(gate_rows(version))}", key=artifact_key("gate", project))
     return version
 

@@ -11,6 +11,7 @@ from nmt import __version__
 from nmt.cli import (
     analyse,
     api,
+    compare,
     doctor,
     init,
     install_horovod,
@@ -36,6 +37,7 @@ COMMANDS = (
     analyse,
     api,
     score,
+    compare,
     pairs,
     report,
     sweep,

@@ -103,7 +103,7 @@ def _change(project: Project, arguments: argparse.Namespace) -> None:
         from nmt.versions.candidates import add_selected
 
         version = add_selected(project, fingerprint(project, project.params()))
-        print(f"{version.name} was {version.verdict}.", *version.reasons, sep="\n")
+        print(f"{version.name} was {version.verdict}.", *version.reasons, *version.links(project), sep="\n")
         if version.verdict == "refused":
             option = f" --direction {project.direction}" if project.direction else ""
             print(f"`nmt models promote {version.name}{option}` puts it into production all the same.")
@@ -164,7 +164,7 @@ def _show(project: Project, name: str | None) -> None:
 
     registry, losses = _read(project)
     if name:
-        print(details(one := registry.named(name)))
+        print(details(one := registry.named(name)), *one.links(project), sep="\n\n")
         if loss := losses.get(one.name):
             print(f"\nIts files: {loss.value}.")
     elif registry.versions:

@@ -7,20 +7,22 @@ from nmt.text.markup import Syntax
 from nmt.text.segment import Code, Kind, codes_of, pairs_of
 
 
-def _codes(line: str, syntax: Syntax) -> list[Code]:
+def _codes(line: str, syntax: Syntax, tags: bool | None = None) -> list[Code]:
+    """`tags` chooses only the tags, or only the placeholders."""
     spaced = line.replace("></", "> </")  # or an empty pair would read as one code
-    return [code for code in codes_of(syntax.parse(spaced)) if code.is_tag or code.kind is not Kind.BREAK]
+    codes = (code for code in codes_of(syntax.parse(spaced)) if code.is_tag or code.kind is not Kind.BREAK)
+    return [code for code in codes if tags in (None, code.is_tag)]
 
 
-def has_codes(line: str, syntax: Syntax) -> bool:
-    return bool(_codes(line, syntax))
+def has_codes(line: str, syntax: Syntax, tags: bool | None = None) -> bool:
+    return bool(_codes(line, syntax, tags))
 
 
-def codes_intact(source: str, translation: str, syntax: Syntax) -> bool:
+def codes_intact(source: str, translation: str, syntax: Syntax, tags: bool | None = None) -> bool:
     """Each code once and unchanged, and each pair still a pair. The text inside an ICU message may differ."""
 
     def summary(line: str) -> tuple[Counter[str], Counter[tuple[str, str]]]:
-        codes = _codes(line, syntax)
+        codes = _codes(line, syntax, tags)
         texts = Counter(code.text.partition(",")[0] if code.name == "icu" else code.text for code in codes)
         return texts, Counter((opening.text, closing.text) for opening, closing in pairs_of(codes).items())
 

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from nmt.system.settings import rare
+
 
 class MatchBand(BaseModel):
     """The segments whose closest match in the memory has at least this similarity, and less than the band above."""
@@ -12,6 +14,15 @@ class MatchBand(BaseModel):
     model_bleu: float
 
 
+class Tally(BaseModel):
+    """Of the segments that have one kind of thing to carry over."""
+
+    segments: int = 0
+    kept: int = 0
+    guessed: int = 0
+    """Of those kept: where the model had lost one, and the engine chose a place for it."""
+
+
 class EngineFigures(BaseModel):
     model_bleu: float
     """Of the model alone, without the memory."""
@@ -20,6 +31,8 @@ class EngineFigures(BaseModel):
     terms: int
     terms_used: int
     bands: list[MatchBand]
+    carried: dict[str, Tally] = rare({})
+    """For tags, placeholders, numbers and terms."""
 
     def __str__(self) -> str:
         parts = [f"BLEU {self.model_bleu:.2f} without the memory"] * bool(self.bands)

@@ -9,6 +9,7 @@ from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import SIDES, TokenManifest, Tokens
 from nmt.project.params.data import SPLITS
 from nmt.report import learning, resources
+from nmt.report.opening import Production
 from nmt.report.quality import Quality
 from nmt.report.resources import StepFigures
 from nmt.report.run import Run, Status
@@ -35,6 +36,7 @@ class Facts(Record):
     overfitting_since: int | None
     test: dict[str, Quality]
     results: Results | None = None
+    production: Production | None = None
     timing: dict[str, Timing]
     usage: Usage
     step_figures: StepFigures | None
@@ -71,6 +73,7 @@ class Facts(Record):
             overfitting_since=learning.overfitting_since(run.state),
             test={name: Quality.of(scored, name, tokenize) for name in scored.results.test} if scored else {},
             results=scored.results if scored else None,
+            production=Production.of(run.project),
             timing=run.timings(),
             usage=run.usage,
             step_figures=figures,

@@ -2,16 +2,28 @@
 
 import base64
 import json
+from itertools import accumulate
 from typing import Any
 
-from nmt.corpus.cleaning.counts import Amount
-from nmt.report import charts, templates
+from nmt.corpus.cleaning.counts import HELD_OUT, LEAK
+from nmt.project.params.cleaning import EMPTY, FILTERS, Clean
+from nmt.report import charts, opening, templates
 from nmt.report.charts import Line
 from nmt.report.facts import Facts
 from nmt.report.summary import SAMPLE_NOTE
 from nmt.system.units import duration, size, speed
 from nmt.telemetry.timing import Timing
 from nmt.training.strategies import STRATEGIES
+
+SHOWN_EXAMPLES = 4
+MEANINGS = {
+    EMPTY: "A side has no text.",
+    "duplicate": "The same pair was read before.",
+    LEAK: "Its text is in a set that scores the model, so training on it would flatter the score.",
+    "dev": "Set apart to steer training, and to choose the model.",
+    "test": "Set apart for the scores in this report.",
+    "gate": "Set apart to compare a retrained model with production.",
+}
 
 
 def render_page(facts: Facts) -> str:
@@ -20,6 +32,8 @@ def render_page(facts: Facts) -> str:
         "duration": duration,
         "size": size,
         "speed": speed,
+        "meaning": opening.meaning,
+        "band_name": opening.band_name,
         "number": _number,
         "percent": lambda value: "–" if value is None else f"{value:.0%}",
         "plain": lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
@@ -31,6 +45,7 @@ def render_page(facts: Facts) -> str:
         total=Timing.total(list(facts.timing.values())),
         funnel=_funnel(facts),
         charts={name: base64.b64encode(content).decode() for name, content in _charts(facts).items()},
+        weaknesses=opening.weaknesses,
         sample_note=SAMPLE_NOTE,
     )
 
@@ -40,19 +55,40 @@ def _number(value: float, digits: int = 0) -> str:
 
 
 def _funnel(facts: Facts) -> list[dict[str, Any]]:
-    """Over all corpora: what each rule dropped, and what was left after it."""
-
-    def total(amounts: list[Amount]) -> Amount:
-        return Amount(**{name: sum(getattr(amount, name) for amount in amounts) for name in Amount.model_fields})
-
-    corpora = facts.clean.corpora
-    left = total([corpus.read for corpus in corpora])
-    rows = [{"rule": "read", "dropped": None, "left": left}]
+    """Over all corpora: what each step dropped or added, and how many pairs were left after it."""
+    corpora, tokens = facts.clean.corpora, facts.tokens
+    steps: list[dict[str, Any]] = [
+        {
+            "rule": "read",
+            "meaning": "All pairs of the training corpora.",
+            "change": sum(each.read.pairs for each in corpora),
+        }
+    ]
     for rule in facts.clean.rules():
-        dropped = total([corpus.dropped[rule] for corpus in corpora if rule in corpus.dropped])
-        left = Amount(**{name: getattr(left, name) - getattr(dropped, name) for name in Amount.model_fields})
-        rows.append({"rule": rule, "dropped": dropped, "left": left})
-    return rows
+        dropped = [corpus.dropped[rule] for corpus in corpora if rule in corpus.dropped]
+        examples = [each for own in dropped for each in own.examples[: -(-SHOWN_EXAMPLES // len(dropped))]]
+        change = -sum(each.pairs for each in dropped)
+        steps.append({"rule": rule, "change": change, "examples": examples} | _explained(rule, facts.params["clean"]))
+    if added := tokens.pairs + tokens.too_long - sum(each.kept.pairs for each in corpora):
+        meaning = "Pairs are repeated or sampled by their corpus's weight, and a warm start adds what it must keep."
+        steps.append({"rule": "weighting", "meaning": meaning, "change": added})
+    if tokens.too_long:
+        limit = f"subwords.max_length: {facts.params['subwords']['max_length']}"
+        meaning = "A side has more subwords than the limit, with any near match that it is shown."
+        steps.append({"rule": "too many subwords", "meaning": meaning, "limit": limit, "change": -tokens.too_long})
+    lefts = accumulate(each["change"] for each in steps)
+    return [{"limit": "", "examples": [], "left": left} | each for each, left in zip(steps, lefts, strict=True)]
+
+
+def _explained(rule: str, settings: dict[str, Any]) -> dict[str, str]:
+    for key in (key for key, each in FILTERS.items() if each.name == rule):
+        return {
+            "meaning": str(Clean.model_fields[key].description),
+            "limit": f"clean.{key}: {json.dumps(settings[key])}",
+        }
+    for split in (split for split, name in HELD_OUT.items() if name == rule):
+        return {"meaning": MEANINGS[split], "limit": f"clean.held_out.{split}: {settings['held_out'][split]}"}
+    return {"meaning": MEANINGS.get(rule, "A filter of your own, under clean.filters, has dropped it.")}
 
 
 def _charts(facts: Facts) -> dict[str, bytes]:

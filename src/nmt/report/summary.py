@@ -40,7 +40,7 @@ def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
         },
         "engine": {
             key.replace("/", "-"): {
-                name: round(value, 2) for name, value in figures.model_dump(exclude={"bands"}).items()
+                name: round(value, 2) for name, value in figures.model_dump(exclude={"bands", "carried"}).items()
             }
             for key, figures in scored.results.engine.items()
         },
@@ -66,7 +66,7 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
     """`train` is that section of the metrics."""
     source, target = run.clean.languages
     lines = [
-        f"{source} → {target}: {run.parameters:,} parameters, trained on {train['pairs']:,} pairs for "
+        f"{source} → {target}: {run.parameters:,} parameters, trained on {run.tokens.pairs:,} pairs for "
         f"{train['steps']:,} steps, at {train['target_tokens_per_second']:,.0f} target tokens/s.",
         scored.selection.reason,
         "",

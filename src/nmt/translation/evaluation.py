@@ -7,12 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from nmt.metrics.codes import codes_intact, has_codes, without_tags
-from nmt.metrics.figures import EngineFigures, MatchBand
+from nmt.metrics.figures import EngineFigures, MatchBand, Tally
 from nmt.metrics.scoring import BLEU, Scores, bleu_metric, score
 from nmt.model.card import CARD
 from nmt.system.progress import Progress, say
 from nmt.system.storage import Record, sha256, write_lines
 from nmt.text.markup import Format, Syntax
+from nmt.translation.checks import changed_numbers
 from nmt.translation.engine import Engine, Translation
 from nmt.translation.memory import MIN_MATCH, Memory
 
@@ -102,8 +103,32 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
         terms=len(terms),
         terms_used=sum(terms),
         bands=bands,
+        carried=_carried(engine, lines, results),
     )
     return TranslatedSet(hypotheses, figures)
+
+
+def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Translation]) -> dict[str, Tally]:
+    tallies = {kind: Tally() for kind in ("tags", "placeholders", "numbers", "terms")}
+
+    def count(kind: str, is_kept: bool, is_guessed: bool = False) -> None:
+        tallies[kind].segments += 1
+        tallies[kind].kept += is_kept
+        tallies[kind].guessed += is_kept and is_guessed
+
+    for (line, syntax), result in zip(lines, results, strict=True):
+        guesses = [each.partition(": ")[2] for each in result.warnings if each.startswith("placed by guess")]
+        for kind, tags in (("tags", True), ("placeholders", False)):
+            if has_codes(line, syntax, tags):
+                is_guessed = any(has_codes(each, Syntax(patterns=syntax.patterns), tags) for each in guesses)
+                count(kind, codes_intact(line, result.text, syntax, tags), is_guessed)
+        source, text = (without_tags(side, syntax) for side in (line, result.text))
+        if changed_numbers(source, ""):
+            count("numbers", not changed_numbers(source, text))
+        if terms := engine.glossary.find(source):
+            is_guessed = any(each.startswith("missed term, placed") for each in result.warnings)
+            count("terms", all(term.is_used(text) for term in terms), is_guessed)
+    return {kind: tally for kind, tally in tallies.items() if tally.segments}
 
 
 def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str, beam_size: int | None = None) -> Engine:

@@ -2,16 +2,18 @@
 
 import json
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import dev_texts
+from nmt.metrics.differences import page_of
 from nmt.model.card import CARD
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.project.relatives import GATE_SHARE
 from nmt.system.errors import NmtError
-from nmt.system.storage import MANIFEST, sha256
+from nmt.system.storage import MANIFEST, sha256, write_text
 from nmt.versions import pins, production, store
 from nmt.versions.expiry import free_expired
 from nmt.versions.gate import Judgement, judge
@@ -75,6 +77,9 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
                 continue
             version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
             version.against, version.started_from = (each.name if each else None for each in (rival, start))
+            if rival and judgement.differences:
+                named = [replace(each, names=(rival.name, version.name)) for each in judgement.differences]
+                write_text(version.comparison(project), page_of(named))
             registry.versions.append(version)
             production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
             if judgement.promoted:

@@ -1,7 +1,7 @@
 """Deciding whether a candidate may replace the production model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.general import GENERAL, held_out_general
 from nmt.corpus.seen import Seen
 from nmt.corpus.tokens import SIDES
-from nmt.metrics.scoring import bleu_metric, compare
+from nmt.metrics.differences import Difference
+from nmt.metrics.scoring import bleu_metric
 from nmt.project.layout import Project
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
@@ -57,6 +58,7 @@ class Judgement:
     promoted: bool
     reasons: list[str]
     sets: list[GateSet]
+    differences: tuple[Difference, ...] = ()
 
 
 def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) -> dict[SetName, pl.DataFrame]:
@@ -107,6 +109,7 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
     engines = [engine_hiding(model, list(sets.values()), params.cluster.device) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
     results: Results = {}
+    differences = []
     metric, alignments = bleu_metric(params.data.target_lang, params.score.tokenize), {}
     metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
     for name, pairs in sets.items():
@@ -116,14 +119,15 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
         result = GateSet(name=str(name), pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
         result.engine = [each.figures for each in (translated, *theirs)]
         if theirs:
-            comparison = compare(metric, theirs[0].hypotheses, ours, references)
-            result.production, result.p_value = comparison.baseline, comparison.p_value
+            texts = pairs["source"].to_list(), references, theirs[0].hypotheses, ours
+            differences.append(Difference.of(str(name), ("production", "the candidate"), texts, metric))
+            result.production, result.p_value = differences[-1].bleu[0], differences[-1].p_value
         if len(pairs) >= MIN_PAIRS:
             alignments[name] = alignment_of(ours, references)
         results[name] = result
     if not production:
         return decide_first(results, params.retrain)
-    return decide(results, alignments, unusable, params.retrain)
+    return replace(decide(results, alignments, unusable, params.retrain), differences=tuple(differences))
 
 
 def alignment_of(hypotheses: list[str], references: list[str]) -> float:

@@ -28,7 +28,7 @@ def places_at(path: Path, wanted: Sequence[Pair] = ()) -> list[Place]:
         and (project := Project.at(path.parent)).params_file.exists()
     ):
         path = _version_folder(project, path.name)
-    elif _is_published(path):
+    elif is_published(path):
         return _imported(path, wanted)
     if (project := Project.at(path)).params_file.exists():
         directions = [project] if project.direction else project.directions()
@@ -55,7 +55,7 @@ def _version_folder(project: Project, name: str) -> Path:
     return folder
 
 
-def _is_published(path: Path) -> bool:
+def is_published(path: Path) -> bool:
     if path.exists():
         return (path / "config.json").exists() and not (path / CARD).exists() and not (path / "model.bin").exists()
     return len(path.parts) == 2 and not path.is_absolute() and not path.parent.exists() and path != Project().selected

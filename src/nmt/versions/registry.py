@@ -70,6 +70,14 @@ class Version(BaseModel):
     def folder(self, project: Project) -> Path:
         return project.versions / self.name
 
+    def comparison(self, project: Project) -> Path:
+        """The page on which the gate has set it against production."""
+        return project.reports / "gate" / f"{self.name}.html"
+
+    def links(self, project: Project) -> list[str]:
+        page = self.comparison(project)
+        return [f"Where it differs from {self.against}: {page.resolve()}"] if page.exists() else []
+
 
 class Loss(Enum):
     """What has become of a kept version whose files are not all in DVC's cache or on its remote."""
