@@ -54,8 +54,8 @@ def main():
     component("terms", {"dog": "dog"}, new_lang="add", is_glossary=True)
     term = json.dumps({"target": ["Katzeé"], "state": 20})
     assert client.patch(f"/api/units/{units('terms')[0]['id']}/", term, "application/json").status_code == 200
-    post("/machinery/app/libretranslate/", 302, url=url, key="", source_language=0)
-    post("/machinery/app/deepl/", 302, url=url, key="any", formality="default", source_language=0)
+    post("/machinery/app/libretranslate/", 302, url=url, key="", source_language="auto")
+    post("/machinery/app/deepl/", 302, url=url, key="any", formality="default", source_language="auto")
     how = {"mode": "translate", "q": "state:empty", "auto_source": "mt", "engines": ["deepl"], "threshold": 80}
     post("/api/translations/app/web/fr/autotranslate/", 200, **how)
     print(json.dumps({each["context"]: each["target"][0] for each in units("web")}))

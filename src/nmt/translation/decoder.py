@@ -191,6 +191,7 @@ class Decoder:
 
     def _hypotheses(self, query: Query, source: Pieces, pending: Any, limit: int) -> list[Hypothesis]:
         result, vocabulary, found = pending.result(), self.vocabulary, []
+        attentions = result.attention if query.wants_attention else []  # each access copies all of it
         for rank, (pieces, score) in enumerate(zip(result.hypotheses, result.scores, strict=True)):
             # CTranslate2 has divided the sum by the length, end mark included, to the power of the penalty.
             mean = score * max(1, len(pieces)) ** (self.card.decode.length_penalty - 1)
@@ -200,7 +201,7 @@ class Decoder:
             texts = _texts(pieces)
             text = "".join(texts).replace("▁", " ")
             if query.wants_attention and pieces:
-                first, rows = len(vocabulary.prefix), result.attention[rank]
+                first, rows = len(vocabulary.prefix), attentions[rank]
                 rows = [*rows[1:], rows[-1]] if self.card.aligns_late else rows
                 attention = np.array([row[first : first + len(source)] for row in rows[: len(pieces)]], np.float32)
                 found.append(
