@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from nmt.translation.routes import Place
 
 LANG = "{lang}"
-SEGMENTS_AT_ONCE = 200
+SEGMENTS_AT_ONCE = 500
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from nmt.model.card import ModelCard
 from nmt.model.memories import find_memory
+from nmt.system.parallel import in_parallel
 from nmt.system.progress import say
 from nmt.text import icu, languages, sentences
 from nmt.text.access_keys import put_access_key
@@ -26,6 +28,7 @@ from nmt.translation.placement import REORDERED
 from nmt.translation.sentences import Sentence, translate_sentences
 from nmt.translation.stretches import Stretch
 
+FEWEST_IN_A_PART, USUAL_PART = 100, 250
 MEMORY_HINT = "`dvc pull` fetches it in a clone, and `nmt models export --with-memory` hands it on."
 
 
@@ -106,6 +109,14 @@ class Engine:
         return translate_lines(self.translate_units, lines, syntax or Syntax())
 
     def translate_units(self, units: Sequence[Unit]) -> list[Outcome]:
+        """Many are cut into parts, so that Python works on one while the model searches for another."""
+        if len(units) < 2 * FEWEST_IN_A_PART:
+            return self._translate_part(units)
+        size = -(-len(units) // max(2, round(len(units) / USUAL_PART)))
+        parts = (units[start : start + size] for start in range(0, len(units), size))
+        return list(chain.from_iterable(in_parallel(self._translate_part, parts)))
+
+    def _translate_part(self, units: Sequence[Unit]) -> list[Outcome]:
         own = self.memory.preparation.patterns
         units = [replace(unit, syntax=replace(unit.syntax, patterns=(*unit.syntax.patterns, *own))) for unit in units]
         done = recall.approved(self.memory, self.glossary, units)
