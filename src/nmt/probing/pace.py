@@ -33,6 +33,7 @@ FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all t
 DECODED_SENTENCES = 48  # for each core
 STAGE_SECONDS = 3  # for DVC and Python to start one
 BEAM_COST = 2.5  # against a greedy search
+REPLAY_COST = 1.1  # the sample lacks the general text, whose pieces widen the output layer
 MIXTURES = 2  # that `select` usually tries
 NEWS_TOKENS, USUAL_REPLAYED = 38, 1400  # in a sentence of the general text, and how many are translated
 
@@ -101,7 +102,7 @@ def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs:
     news = NEWS_TOKENS / length * bool(start and params.warm_start.general)
     return Pace(
         first,
-        token,
+        token * (REPLAY_COST if news else 1),
         export,
         sentence,
         greedy=sentence if is_auto else sentence / BEAM_COST,
