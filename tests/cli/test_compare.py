@@ -28,7 +28,7 @@ def test_a_version_is_compared_with_a_folder_on_the_projects_test_set_or_on_anot
     shutil.copytree(project.root / "models/selected", project.root / "copy")
     bleu = project.json("reports/metrics.json")["test"]["held-out"]["bleu"]
     output = project.run("nmt", "compare", "v1", "copy")
-    assert f"v1 has BLEU {bleu:.2f} and copy has BLEU {bleu:.2f}. The difference may be chance" in output
+    assert f"v1 has BLEU {bleu:.2f} and copy has BLEU {bleu:.2f}. They translate it alike" in output
     assert "v1 against copy" in project.text("reports/comparison.html")
     project.write_pairs("seen.tsv", toy_pairs(50))
     assert "copy was trained on" in project.run("nmt", "compare", ".", "copy", "--test", "seen.tsv")

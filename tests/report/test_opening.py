@@ -8,6 +8,7 @@ from engines import engine
 from nmt.metrics.figures import MatchBand
 from nmt.metrics.scoring import bleu_metric, score
 from nmt.report.opening import weaknesses
+from nmt.report.quality import Band
 from nmt.translation.evaluation import Results, translate_set
 
 
@@ -27,8 +28,9 @@ def test_each_kind_of_code_is_counted_apart_and_a_weak_band_is_named():
     ]
     scores = score(lines := ["ein langer Satz ist das"] * 40, [lines], "de")
     results = Results(model="", beam_size=1, test={"a": scores}, engine={"test/a": figures})
-    assert weaknesses(results, "a") == [
+    assert weaknesses(results, "a", [Band(shortest=4, longest=9, sentences=12, bleu=9)]) == [
         "20 of the 40 segments have no match in the translation memory, and score only 6.4. Not usable yet.",
+        "The 12 segments of 4 to 9 words score only 9.0.",
         "Numbers were changed or lost in 1 of 1 segments.",
     ]
 

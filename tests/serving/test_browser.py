@@ -129,4 +129,4 @@ def test_files_are_reviewed_by_keyboard_and_downloaded_with_their_corrections(br
         page.reload()
         name, text = downloaded(page, page.locator(".review", has_text="a.md"))
         assert (name, text.startswith("# Un chien\n\n4711 **poissons**\n\nroté ")) == ("a.fr.md", True)
-        assert "4711 poissons" in polyglot.text("en-fr/corrections.tsv")
+        assert '4711 <g id="1">poissons</g>' in polyglot.text("en-fr/corrections.tsv")

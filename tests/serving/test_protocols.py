@@ -92,3 +92,16 @@ def test_weblates_check_passes_without_german_and_no_other_text_does(trained_pol
     with api(trained_polyglot, "en-fr") as server:
         assert libre(server, q=["test"], source="en") == {"translatedText": ["Test"]}
         assert "not supported" in libre(server, q=["a test"], source="en")["error"]
+
+
+def test_a_reviewed_segment_comes_back_with_its_formatting_where_it_was_put(project):
+    with api(project) as server:
+        pair, file = {"source_lang": "en", "target_lang": "de"}, "red [dog sees](a.md) `two` 25 **blue** fish\n"
+        review = requests.post(f"{server.url}/reviews", file, params=pair | {"name": "a.md"}).json()
+        assert review["segments"][0]["about"] == "⟦3⟧ is `two`"
+        edit = {"text": "⟦4⟧Ein⟦5⟧ ⟦3⟧ Hund ⟦1⟧sieht 52⟦2⟧ Fische"}
+        saved = requests.put(f"{server.url}/reviews/{review['id']}/0", json=edit).json()
+        assert saved.pop("warnings") == ["changed number: 25"]
+        requests.post(f"{server.url}/corrections", json=pair | saved).raise_for_status()
+        again = requests.post(f"{server.url}/documents", file, params=pair | {"name": "b.md"})
+        assert again.text == "**Ein** `two` Hund [sieht 52](a.md) Fische\n"

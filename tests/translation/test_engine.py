@@ -38,6 +38,15 @@ def test_a_segment_of_the_memory_gets_its_translation_with_the_new_codes():
     assert not own.decoder.inputs
 
 
+def test_an_untranslated_copy_in_the_memory_casts_no_doubt():
+    assert one(engine(str.upper, [("Save", "Save"), ("Save", "Speichern")]), "Save").warnings == []
+
+
+def test_many_lines_keep_their_order_though_they_are_translated_in_parts():
+    lines = [f"line {number}" for number in range(777)]
+    assert [each.text for each in engine(str.upper).translate(lines)] == [line.upper() for line in lines]
+
+
 def test_a_sentence_of_a_paragraph_is_looked_up_too_and_the_newest_entry_wins():
     own = engine(str.upper, [*MEMORY, (MEMORY[1][0], "Mach die rote Tür auf.")])
     result = one(own, "Hello there. Open the red door now.")

@@ -47,7 +47,9 @@ class Difference:
         scores = " and ".join(f"{name} has BLEU {bleu:.2f}" for name, bleu in zip(self.names, self.bleu, strict=True))
         better = self.names[self.bleu[1] > self.bleu[0]]
         verdict = f"{better} is better" if self.p_value < SIGNIFICANCE else "The difference may be chance"
-        return f"On {self.title}, {len(self.sources):,} segments, {scores}. {verdict} (p = {self.p_value:.3f})."
+        is_same = self.hypotheses[0] == self.hypotheses[1]
+        verdict = "They translate it alike" if is_same else f"{verdict} (p = {self.p_value:.3f})"
+        return f"On {self.title}, {len(self.sources):,} segments, {scores}. {verdict}."
 
     def section(self) -> str:
         chrf, parts = CHRF(), [f"<h2>{escape(self.title)}</h2><p>{escape(str(self))}</p>"]

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from nmt.metrics.figures import MatchBand
 from nmt.project.layout import Project
+from nmt.report.quality import Band
 from nmt.system.errors import NmtError
 from nmt.translation.evaluation import Results
 from nmt.versions.registry import Registry
@@ -46,7 +47,7 @@ class Production(BaseModel):
         return None
 
 
-def weaknesses(results: Results, name: str) -> list[str]:
+def weaknesses(results: Results, name: str, by_length: list[Band]) -> list[str]:
     """Of a test set."""
     scores, figures, found = results.test[name], results.engine.get(f"test/{name}"), []
     for band in figures.bands if figures else ():
@@ -54,6 +55,12 @@ def weaknesses(results: Results, name: str) -> list[str]:
             found.append(
                 f"{band.segments:,} of the {scores.sentences:,} segments have {band_name(band)} in the translation "
                 f"memory, and score only {band.bleu:.1f}. {meaning(band.bleu)}"
+            )
+    for own in by_length:
+        if own.sentences >= MIN_SEGMENTS and own.bleu < scores.bleu - WEAK_BELOW:
+            found.append(
+                f"The {own.sentences:,} segments of {own.shortest} to {own.longest} words score only {own.bleu:.1f}."
+                + " BLEU is harsh on so few words, so read some." * (own.longest < 4)
             )
     for kind, tally in figures.carried.items() if figures else ():
         if lost := tally.segments - tally.kept:

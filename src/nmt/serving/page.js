@@ -29,7 +29,7 @@ async function ask(method, path, body) {
   $("#key-form").hidden = answer.status !== 403;
   if (answer.status === 403) $("#key").focus();
   if (!answer.ok) throw new Error((await answer.json().catch(() => ({}))).error ?? `The server answered ${answer.status}.`);
-  if (method === "POST") $("#version").textContent = `Model ${decodeURIComponent(answer.headers.get("X-NMT-Version"))}`;
+  if (method === "POST") $("#version").textContent = `Model: ${decodeURIComponent(answer.headers.get("X-NMT-Version"))}`;
   return answer;
 }
 
@@ -66,10 +66,10 @@ function segmentView(key, segment, model, { save, withdraw, seen }) {
   let isSaving = false;
 
   function refresh() {
-    const doubts = segment.isDone ? [] : segment.doubts ?? [];
+    const doubts = segment.doubts ?? [];
     field.dir = directionOf(field.value);
     view.classList.toggle("doubtful", doubts.length > 0);
-    view.classList.toggle("done", Boolean(segment.isDone));
+    view.classList.toggle("done", Boolean(segment.isDone) && !doubts.length);
     view.classList.toggle("edited", isEdited());
     $(".doubts", view).textContent = doubts.join("; ");
     $(".origin", view).textContent = isEdited() ? "not saved yet" : segment.isDone ? "reviewed" : originOf(segment);
@@ -83,7 +83,7 @@ function segmentView(key, segment, model, { save, withdraw, seen }) {
     isSaving = true;
     const text = field.value, isSaved = await attempt($(".status", view), "Saving", () => save(text), false);
     isSaving = false;
-    if (isSaved) Object.assign(segment, { text, isDone: true });
+    if (isSaved) Object.assign(segment, { text, isDone: true, doubts: seen ? segment.doubts : [] });
     refresh();
     seen?.();
     remember();
@@ -91,15 +91,18 @@ function segmentView(key, segment, model, { save, withdraw, seen }) {
   }
 
   Object.assign($(".source", view), { textContent: segment.source, dir: directionOf(segment.source), lang: model.source_lang });
+  $(".about", view).textContent = segment.about ?? "";
   Object.assign(field, { value: state.drafts[key] ?? segment.text, lang: model.target_lang, readOnly: !save });
   field.oninput = () => { refresh(); fit([field]); remember(); };
   field.onkeydown = async (event) => {
     if (event.key === "Escape") { field.value = segment.text; field.oninput(); }
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
+    if (!isEdited()) segment.doubts = [];
     if (!await store()) return;
     if (seen) { segment.isDone = true; refresh(); seen(view); remember(); }
-    if (document.activeElement === field) view.nextElementSibling?.querySelector(".target").focus();
+    const fields = [...view.closest("section, details").querySelectorAll(".target")];
+    if (document.activeElement === field && !segment.doubts.length) fields[fields.indexOf(field) + 1]?.focus();
   };
   $(".save", view).onclick = view.store = store;
   $(".withdraw", view).hidden = !withdraw;
@@ -124,7 +127,7 @@ function fill(list, views) {
 
 async function saveCorrection(model, source, target) {
   await ask("POST", "corrections", { ...languagesOf(model), source, target });
-  if ($("#corrections").open) listCorrections();
+  if (!$("#saved").contains(document.activeElement)) listCorrections();
 }
 
 // Text
@@ -176,7 +179,7 @@ function reviewView(name, model) {
   $(".counts", view).textContent = model.name;
   for (const part of view.querySelectorAll(".download, .hint, .more")) part.hidden = true;
   $(".close", view).onclick = () => view.remove();
-  $("#files").prepend(view);
+  $("#files").append(view);
   return view;
 }
 
@@ -184,16 +187,17 @@ function showReview(review, view) {
   const { model, segments } = review, list = $(".segments", view), status = $(".bar .status", view);
 
   function count() {
-    const left = segments.filter((each) => each.doubts.length && !each.isDone).length;
+    const left = segments.filter((each) => each.doubts.length).length;
     $(".counts", view).textContent = `${model.name}: ${counted(segments.length, "segment")}, ${left || "none"} to look at`;
   }
 
   function row(segment) {
     async function save(text) {
-      const { plain_text } = await (await ask("PUT", `reviews/${review.id}/${segment.number}`, { text })).json();
-      if (!model.takes_corrections) return "Saved in this file.";
-      return saveCorrection(model, segment.plain_source, plain_text).then(
+      const { source, target, warnings } = await (await ask("PUT", `reviews/${review.id}/${segment.number}`, { text })).json();
+      const saved = !model.takes_corrections ? "Saved in this file." : await saveCorrection(model, source, target).then(
         () => "Saved in this file, and used from now on.", (error) => `Saved in this file only. ${error.message}`);
+      segment.doubts = warnings;
+      return saved;
     }
     const seen = (passed) => { count(); if (passed === list.lastElementChild) showMore(); };
     return segmentView(`${review.id} ${segment.number}`, segment, model, { save, seen });
@@ -233,7 +237,8 @@ function showReview(review, view) {
 async function addFiles(files) {
   const model = chosenModel();
   if (!model) return;
-  const views = files.toReversed().map((file) => reviewView(file.name, model)).reverse();
+  const views = files.map((file) => reviewView(file.name, model));
+  views[0]?.scrollIntoView({ block: "nearest" });
   for (const view of views) $(".status", view).textContent = "Waiting for the file before it.";
   for (const [place, file] of files.entries()) {
     const view = views[place];
@@ -268,7 +273,7 @@ function listCorrections() {
   attempt($("#corrections-status"), "Loading", async () => {
     const listed = await (await ask("GET", `corrections?${new URLSearchParams(languagesOf(model))}`)).json();
     fill($("#saved"), listed.reverse().map(({ source, target }) => segmentView(`saved ${model.name} ${source}`, { source, text: target }, model, {
-      save: (text) => saveCorrection(model, source, text).then(translateText),
+      save: (text) => saveCorrection(model, source, text).then(translateText).then(() => "Saved."),
       withdraw: () => ask("DELETE", "corrections", { ...languagesOf(model), source }).then(listCorrections).then(translateText),
     })));
     return listed.length ? "" : `There are none for ${model.name}.`;

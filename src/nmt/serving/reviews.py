@@ -9,9 +9,8 @@ from nmt.serving.errors import RequestError
 from nmt.serving.files import files_of
 from nmt.serving.reception import documented, fields_of
 from nmt.serving.service import service_of
-from nmt.text.segment import plain
 from nmt.translation.documents import doubts_about
-from nmt.translation.review import corrected, shown
+from nmt.translation.review import about, corrected, portable, shown
 
 router = APIRouter(tags=["nmt"])
 
@@ -36,7 +35,7 @@ async def start_review(request: Request, name: str, source_lang: str, target_lan
         {
             "number": number,
             "source": shown(unit.source, unit),
-            "plain_source": plain(unit.source).strip(),
+            "about": about(unit),
             "text": shown(outcome.parts, unit),
             "doubts": doubts_about(outcome),
             **{key: getattr(outcome, key) for key in ("origin", "match", "confidence")},
@@ -50,14 +49,15 @@ async def start_review(request: Request, name: str, source_lang: str, target_lan
 
 
 @router.put("/reviews/{id}/{number}", openapi_extra=documented(Edit))
-async def edit_segment(request: Request, id: str, number: int) -> dict[str, str]:
-    """Changes the file alone. The answer has the text without the file's codes, as `POST /corrections` takes it."""
+async def edit_segment(request: Request, id: str, number: int) -> dict[str, Any]:
+    """Changes the file alone. The answer has any `warnings`, and the pair as `POST /corrections` takes it."""
     translations = (await files_of(request).find(id)).translations
     if not 0 <= number < len(translations):
         raise RequestError(404, "The file has no such segment.")
     unit = list(translations)[number]
-    translations[unit] = corrected(fields_of(request, Edit).text, unit)
-    return {"plain_text": plain(translations[unit].parts).strip()}
+    translations[unit], warnings = corrected(fields_of(request, Edit).text, unit)
+    source, target = (portable(parts, unit) for parts in (unit.source, translations[unit].parts))
+    return {"source": source, "target": target, "warnings": warnings}
 
 
 @router.get("/reviews/{id}")

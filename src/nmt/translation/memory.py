@@ -247,7 +247,8 @@ def _best(candidates: list[tuple[int, Approved]], unit: Unit, codes: list[str]) 
     top = max(merit(*each) for each in candidates)
     *others, best = (entry for table, entry in candidates if merit(table, entry) == top)
     rivals = [each.target for each in others if (each.source, each.form) == (best.source, best.form)]
-    doubts = [f"the memory also has: {text[:60]}" for text in rivals if text.split() != best.target.split()][-1:]
+    known = best.target.split(), best.source.split()  # a copy of the source was only left untranslated
+    doubts = [f"the memory also has: {text[:60]}" for text in rivals if text.split() not in known][-1:]
     if not fits_form(best):
         doubts.append("taken from another plural form")
     if unit.context and best.context not in ("", unit.context):

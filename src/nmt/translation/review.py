@@ -3,9 +3,9 @@
 import re
 
 from nmt.system.errors import NmtError
-from nmt.text.segment import Code, Parts, codes_of, joined, pairs_of, plain, stripped
+from nmt.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of, plain, stripped
 from nmt.text.units import Outcome, Unit
-from nmt.translation.checks import string_fault
+from nmt.translation.checks import changed_numbers, string_fault
 
 
 def shown(parts: Parts, unit: Unit) -> str:
@@ -22,7 +22,34 @@ def shown(parts: Parts, unit: Unit) -> str:
     return "".join(map(text, parts)).strip()
 
 
-def corrected(text: str, unit: Unit) -> Outcome:
+def about(unit: Unit) -> str:
+    """What else a reviewer should know: its key, context and note, and the words that its marks stand for."""
+    words = [
+        f"⟦{number}⟧ is {(code.native or code.text)[:40]}"
+        for number, code in enumerate(codes_of(unit.source), 1)
+        if code.kind is Kind.PLACEHOLDER
+    ]
+    return " · ".join(dict.fromkeys(filter(None, (unit.key, unit.context, unit.note[:200], *words))))
+
+
+def portable(parts: Parts, unit: Unit) -> str:
+    """As a correction keeps it. The file's own codes get a spelling that the memory reads as codes of their kind."""
+    spellings = {
+        Kind.OPEN: '<g id="{}">',
+        Kind.CLOSE: "</g>",
+        Kind.PLACEHOLDER: '<x id="{}"/>',
+        Kind.MARK: '<a id="{}"/>',
+    }
+    own = {
+        code: spellings[code.kind].format(number)
+        for number, code in enumerate(codes_of(unit.source), 1)
+        if code.kind in spellings
+    }
+    return plain([own.get(part, part) if isinstance(part, Code) else part for part in parts]).strip()
+
+
+def corrected(text: str, unit: Unit) -> tuple[Outcome, list[str]]:
+    """The outcome, and what its writer may want to check."""
     codes = dict(enumerate(codes_of(unit.source), 1))
     pieces = re.split(r"⟦(\d{1,6})⟧", text.strip()) if codes else [text.strip()]
     if sorted(map(int, pieces[1::2])) != list(codes):
@@ -35,4 +62,5 @@ def corrected(text: str, unit: Unit) -> Outcome:
     if fault := string_fault(plain(unit.source), plain(parts), unit.syntax, may_omit=unit.form is not None):
         raise NmtError(f"It would break its string: {fault}.")
     leading, _, trailing = stripped(unit.source)
-    return Outcome(unit.syntax.refine(joined([leading, *parts, trailing])), "memory", 1.0, is_approved=True)
+    warnings = [f"changed number: {number}" for number in changed_numbers(plain(unit.source), plain(parts))]
+    return Outcome(unit.syntax.refine(joined([leading, *parts, trailing])), "memory", 1.0, is_approved=True), warnings
