@@ -1,6 +1,6 @@
 """Codes, matches, terms, confidence and speed of the fine-tuned t5-small: python benchmarks/engine.py [PART...]
 
-It needs the runs `published` and `no-matches` of fine_tuning.py. A paragraph is new if its source is not in the memory.
+It needs the run `published` of fine_tuning.py. A paragraph is new if its source is not in the memory.
 """
 
 import csv
@@ -32,7 +32,7 @@ from nmt.translation.glossary import Glossary
 
 TEXT, HTML, XML = map(Syntax, (Format.TEXT, Format.HTML, Format.XML))
 BANDS = (1.01, 0.85, 0.7, 0.5, 0)
-MARKUP_EVERY, INTERFACE_STRINGS, TERM_PARAGRAPHS, SPEED_EVERY = 5, 1000, 300, 10
+MARKUP_EVERY, INTERFACE_STRINGS, TERM_PARAGRAPHS, SPEED_EVERY = 5, 1000, 300, 3
 # A second opinion on the codes, which shares nothing with the engine's parser.
 CODE = re.compile(r"</?[a-z][^<>]*>|%PRODUCT[A-Z]+|\$\(\w+\)|%\d")
 Pairs = list[tuple[str, str]]
@@ -47,21 +47,23 @@ def enclosed(line: str, syntax: Syntax) -> list[tuple[str, str]]:
     return [(opening.text, masked.text[offsets[opening] : offsets[closing]].strip()) for opening, closing in pairs]
 
 
-def engine(name: str = "published") -> Engine:
-    return Engine.load(trained_model(name))
+def engine(with_memory: bool = True) -> Engine:
+    return Engine.load(trained_model("published"), with_memory=with_memory)
 
 
-_done: dict[tuple[str, Syntax, str], Translation] = {}
+_done: dict[tuple[bool, Syntax, str], Translation] = {}
 
 
-def translated(lines: list[str], syntax: Syntax = TEXT, name: str = "published") -> list[Translation]:
-    new = [line for line in lines if (name, syntax, line) not in _done]
-    _done.update(zip(((name, syntax, line) for line in new), engine(name).translate(new, syntax), strict=True))
-    return [_done[name, syntax, line] for line in lines]
+def translated(lines: list[str], syntax: Syntax = TEXT, with_memory: bool = True) -> list[Translation]:
+    new = [line for line in lines if (with_memory, syntax, line) not in _done]
+    _done.update(
+        zip(((with_memory, syntax, line) for line in new), engine(with_memory).translate(new, syntax), strict=True)
+    )
+    return [_done[with_memory, syntax, line] for line in lines]
 
 
-def texts(pairs: Pairs, syntax: Syntax = TEXT, name: str = "published") -> list[str]:
-    return [each.text for each in translated([source for source, _ in pairs], syntax, name)]
+def texts(pairs: Pairs, syntax: Syntax = TEXT, with_memory: bool = True) -> list[str]:
+    return [each.text for each in translated([source for source, _ in pairs], syntax, with_memory)]
 
 
 def targets(pairs: Pairs) -> list[str]:
@@ -131,7 +133,7 @@ def matches() -> None:
     table = process.cdist(*words, scorer=Levenshtein.normalized_similarity, workers=-1)
     systems = {
         "with matches": texts(pairs),
-        "without": texts(pairs, name="no-matches"),
+        "without": texts(pairs, with_memory=False),
         "the copy": [known[row] for row in table.argmax(1)],
     }
     for high, low in (*pairwise(BANDS), (BANDS[0], 0.5)):

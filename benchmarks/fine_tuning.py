@@ -58,7 +58,6 @@ class Run:
 
 RUNS = {
     "published": Run(),
-    "no-matches": Run(changes={"engine.matches": False}),
     "all-weights": Run(("--from", MODEL, *(f"-S{key}={value}" for key, value in ALL_WEIGHTS.items()))),
     "larger": Run(("--from", LARGER)),
     "scratch": Run((), {"model.feed_forward": 256}),
@@ -101,8 +100,12 @@ def train(name: str, minutes: int) -> tuple[str, Translate]:
     ), Translator(project.selected, memory=False).translate
 
 
+def transformers_python() -> Path:
+    return peer_environment("transformers", ["torch==2.13.0", "transformers", "sentencepiece", "protobuf"]) / "python"
+
+
 def peer(minutes: float) -> tuple[str, Translate]:
-    python = peer_environment("transformers", ["torch==2.13.0", "transformers", "sentencepiece", "protobuf"]) / "python"
+    python = transformers_python()
     (folder := WORK / "peer").mkdir(exist_ok=True)
     (folder / "train.json").write_text(json.dumps(list(dict.fromkeys(pairs_in(LIBREOFFICE / "train.tmx.xz")))))
     (folder / "sources.json").write_text(json.dumps([pair[0] for pairs in scored_sets().values() for pair in pairs]))

@@ -62,7 +62,7 @@ def _check_folder(project: Project, params: Params) -> None:
 
 def _write_stamps(project: Project, params: Params, running: dict[str, Any], folder: Path) -> None:
     resolved = params.model_dump(mode="json")
-    for name, stage in stages().items():
+    for name, stage in stages(params.has_students).items():
         stamp, watched = {"version": stage.version}, running.get(name, {}).get("params", [])
         stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched}
         if any(key in watched and holds_secret(resolved, key) for key in stage.params):
@@ -87,7 +87,7 @@ def _follow_graph(project: Project, directions: dict[Project, Params], before: l
     for change in changes:
         say(change)
     if running.stages.keys() - graph.stages.keys():
-        raise NmtError("dvc.yaml was changed, for the directions of params.yaml. Run the command again.")
+        raise NmtError("dvc.yaml was changed, to follow params.yaml. Run the command again.")
     for path, maker in named_outputs(directions, graph).items():
         if not graph.stages[maker].cmd:
             if not path.exists():  # as in `dvc exp run --temp STAGE`

@@ -1,13 +1,17 @@
 """Write the report, reports/metrics.json and the closing summary."""
 
+from nmt.cluster.shares import Share
+from nmt.model.students import find_student
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.report.facts import Facts
 from nmt.report.run import Run
 from nmt.report.summary import metrics, summary
 from nmt.system.errors import NmtError
+from nmt.system.progress import say
 from nmt.system.storage import write_json, write_text
 from nmt.tasks import HERE, Stage
+from nmt.tasks.repro import repro
 
 
 def write_report(project: Project, facts: Facts) -> None:
@@ -18,6 +22,9 @@ def write_report(project: Project, facts: Facts) -> None:
 
 
 def run(project: Project, params: Params) -> None:
+    if params.student.minutes and not find_student(project.selected):
+        # The run that finds a new `student` section has read dvc.yaml before `check` gave it that stage.
+        repro([project.stage("student")], say, Share())
     finished = Run.published(project, params)
     if not finished.scored:
         raise NmtError(f"The scores in {project.evaluation} are missing, or of another model. Run `dvc repro`.")
@@ -46,5 +53,6 @@ STAGE = Stage(
     ],
     outs=[HERE.page, HERE.facts, HERE.summary],
     metrics=[HERE.metrics],
+    content=lambda _, params: {"student": params.student.minutes} if params.student.minutes else {},
     is_timed=False,
 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from projects import Project, toy_pairs
 
+from nmt.corpus.sources import published
 from nmt.probing import planning
 from nmt.probing.pace import Pace
 from nmt.project.params.data import Data
@@ -36,7 +37,6 @@ def distinct_pairs(count):
         (3000, {}, 256, (0.2, 0.1)),
         (3000, {"minutes": 1}, 256, (0.1, 0.0)),
         (3000, {"minutes": 30}, 256, (0.2, 0.1)),
-        (3000, {"is_student": True}, 256, (0.1, 0.0)),
         (20_000, {}, 512, (0.2, 0.1)),
         (100_000, {"minutes": 600}, 1024, (0.1, 0.0)),
     ],
@@ -66,3 +66,19 @@ def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(
     plan = planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], minutes=4))
     assert (plan.params.train.max_steps, plan.params.train.batch_tokens) == (50, 1024)
     assert "about 7 minutes on this machine, up to its report. That is more than --minutes" in plan.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("minutes", "cores", "larger"), [(None, 64, False), (30, 2, False), (30, 4, True), (120, 1, True)]
+)
+def test_auto_asks_for_the_larger_t5_only_where_the_time_allows_it(planned, monkeypatch, minutes, cores, larger):
+    def refuse(project, name, languages):
+        asked.append(name)
+        raise published.NoSuchModelError(name)
+
+    asked = []
+    monkeypatch.setattr(published, "find_model", refuse)
+    monkeypatch.setattr(published, "licence_of", lambda *_: "")
+    monkeypatch.setattr(planning.machine, "core_count", lambda: cores)
+    planned(distinct_pairs(3000), start="auto", minutes=minutes)
+    assert asked[2:] == ["google-t5/t5-base"] * larger + ["google-t5/t5-small"]

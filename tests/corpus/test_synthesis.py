@@ -101,23 +101,6 @@ def test_the_reverse_project_holds_out_the_same_pairs_and_back_translates(projec
     assert sum(source == BACK_TRANSLATED + wanted[target] for target, source in marked.items()) > 35
 
 
-@pytest.mark.slow
-def test_a_student_has_a_deep_encoder_and_learns_from_its_teacher(project, tmp_path):
-    project.run("nmt", "init", tmp_path / "fast", "--student-of", ".")
-    student = Project(tmp_path / "fast")
-    student.set({"train.max_steps": 4, "cluster.workers": 1})
-    student.run("dvc", "repro")
-    card = student.json("models/selected/nmt.json")
-    assert (card["model"]["encoder_layers"], card["model"]["decoder_layers"], card["decode"]["quantization"]) == (
-        6,
-        2,
-        "int8",
-    )
-    assert held_out(student) == held_out(project)
-    assert not set(lines(student, "train.en")) & set(lines(project, "dev.en"))
-    assert "distilled" in student.text("reports/report.html")
-
-
 @pytest.mark.parametrize(
     ("corpus", "message"),
     [

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument("--fast", action="store_true", help="use the models' students, which are faster and less good")
     parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
     parser.add_argument(
         "--max-memory",
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nmt.serving.app import serve
     from nmt.serving.glossaries import GlossaryStore, migrate_glossaries
+    from nmt.serving.models import ServedModel
     from nmt.translation.ledgers import Ledger
     from nmt.versions.places import places_at
 
@@ -43,4 +45,5 @@ def run(arguments: argparse.Namespace) -> None:
     if owner and ledger:
         migrate_glossaries(owner.glossary_files, ledger)
     limit = arguments.max_memory and arguments.max_memory * 1e9
-    serve(places, GlossaryStore(ledger), arguments.host, arguments.port, arguments.device, arguments.int8, limit)
+    models = [ServedModel(place, arguments.device, arguments.int8) for place in places]
+    serve(models, GlossaryStore(ledger), arguments.host, arguments.port, arguments.fast, limit)

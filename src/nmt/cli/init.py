@@ -8,7 +8,6 @@ examples:
   nmt init mt --source-lang en --target-lang de,fr,es --train memories/ --from auto --minutes 30
   nmt init quick -S train.max_steps=200 -S cluster.workers=1
   nmt init back --reverse mine
-  nmt init fast --student-of mine
 """
 
 import argparse
@@ -51,11 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-S", "--set-param", action="append", default=[], dest="settings", metavar="KEY=VALUE",
         help="a parameter and its value, in YAML. May be repeated",
     )  # fmt: skip
-    related = parser.add_mutually_exclusive_group()
-    related.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
-    related.add_argument(
-        "--student-of", type=Path, metavar="PROJECT", help="a small, fast model that learns from that project's"
-    )
+    parser.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
     for split in SPLITS:
         parser.add_argument(
             f"--{split}", nargs="+", action="append", metavar="FILE",
@@ -74,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder, settings = arguments.folder, dict(map(setting, arguments.settings))
     check_is_free(folder)
     wishes = Wishes(folder, [], start=arguments.start, minutes=arguments.minutes, settings=settings)
-    plan, heading = (_plan_related if arguments.reverse or arguments.student_of else _plan)(arguments, wishes)
+    plan, heading = (_plan_reverse if arguments.reverse else _plan)(arguments, wishes)
     text = render(plan.params, heading := plan.heading or heading)
     if plan.params.directions and settings:
         text = edited(text, settings)
@@ -106,22 +101,19 @@ def _plan(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]
     return (plan_directions(data, names, wishes) if names[1:] else plan_project(data, wishes)), heading
 
 
-def _plan_related(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
+def _plan_reverse(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
     from nmt.probing.planning import plan_project
-    from nmt.project.relatives import reversed_params, student_params
+    from nmt.project.relatives import reversed_params
 
-    is_student, path = bool(arguments.student_of), arguments.reverse or arguments.student_of
-    flags = (*SPLITS, "preset", "source_lang", "target_lang", "both_directions")
-    if any(getattr(arguments, name) for name in flags) or (is_student and arguments.start):
+    if any(getattr(arguments, name) for name in (*SPLITS, "preset", "source_lang", "target_lang", "both_directions")):
         raise NmtError(
             "The corpora and the languages come from that project. Leave out the other flags, and edit "
             "params.yaml afterwards."
         )
-    other = Project.at(path)
-    resize = is_student or bool(other.params().warm_start.model)
-    related = (student_params if is_student else reversed_params)(other, Project(wishes.folder))
-    plan = plan_project(related.data, replace(wishes, preset=related, resize=resize, is_student=is_student))
-    return plan, f"The {'student' if is_student else 'opposite direction'} of {path}."
+    other = Project.at(arguments.reverse)
+    related = reversed_params(other, Project(wishes.folder))
+    plan = plan_project(related.data, replace(wishes, preset=related, resize=bool(other.params().warm_start.model)))
+    return plan, f"The opposite direction of {arguments.reverse}."
 
 
 def _data(arguments: argparse.Namespace, preset: "Data") -> dict[str, Any]:

@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--source-lang", type=language, metavar="XX", help="where there are several directions")
     parser.add_argument("--target-lang", type=languages, metavar="YY[,ZZ]")
+    parser.add_argument("--fast", action="store_true", help="use the model's student, which is faster and less good")
     parser.add_argument("--int8", action="store_true", help="quantise the weights as they are loaded, for speed")
     parser.add_argument("--beam", type=int, metavar="N", help="beam size; 1 is greedy (default: the model's)")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
@@ -112,8 +113,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _engine(place: "Place", arguments: argparse.Namespace, is_shared: bool) -> "Engine":
+    from nmt.model.students import find_student
+    from nmt.system.progress import say
+
     options = {"beam_size": arguments.beam, "int8": arguments.int8, "patterns": arguments.pattern}
-    engine = load_engine(place, arguments.device, not arguments.no_memory, **options)
+    if arguments.fast and not find_student(place.link()):
+        say(f"Note: {place.link()} has no student, and translates itself. student.minutes in params.yaml makes one.")
+    engine = load_engine(place, arguments.device, not arguments.no_memory, fast=arguments.fast, **options)
     return engine.with_files(arguments.memory, arguments.glossary, is_shared)
 
 

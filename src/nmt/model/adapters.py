@@ -12,9 +12,10 @@ import safetensors.numpy
 from nmt.model.architecture import BY_PIECE, Weights
 
 START = "start.safetensors"  # what training changes, as it is at first
-FROZEN = "frozen.safetensors"  # with adapters: the matrices, and the rows of the old pieces
+FROZEN = "frozen.safetensors"  # the rows of the old pieces, and the matrices under adapters or a student's encoder
 UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
 DOWN, UP = "_down", "_up"
+TEACHER = "teacher"  # among a student's frozen weights: the decoder that it learns from
 
 
 def column_sizes(matrices: np.ndarray) -> np.ndarray:
@@ -41,8 +42,12 @@ def save_parts(folder: Path, weights: Weights, used: int, new: int, rank: int | 
         (UNTRAINED, {name: weights[name][used:] for name in tables}),
     ):
         if part:
-            (folder / file).write_bytes(safetensors.numpy.save(part))
+            write_part(folder, file, part)
     return sum(each.size for each in trained.values())
+
+
+def write_part(folder: Path, file: str, part: Weights) -> None:
+    (folder / file).write_bytes(safetensors.numpy.save(part))
 
 
 def read_part(folder: Path, file: str) -> Weights:
@@ -55,6 +60,8 @@ def whole_weights(trained: Weights, folder: Path) -> Weights:
     for name, frozen in read_part(folder, FROZEN).items():
         if name in BY_PIECE:
             weights[name] = np.concatenate([frozen, weights[name]])
+        elif name + UP not in weights:
+            weights[name] = frozen
         else:
             down, up = weights.pop(name + DOWN), weights.pop(name + UP)
             frozen += down @ (up * column_sizes(frozen) / np.float32(up.shape[1] ** 0.5))

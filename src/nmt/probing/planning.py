@@ -12,7 +12,7 @@ import polars as pl
 
 from nmt.corpus.general import published_corpus
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
-from nmt.corpus.sources.published import choose_start
+from nmt.corpus.sources.published import affords_larger, choose_start
 from nmt.corpus.sources.reading import temporary_project
 from nmt.corpus.sources.shared import own_parts
 from nmt.corpus.tokens import evenly_spaced
@@ -25,6 +25,7 @@ from nmt.project.params.loading import no_corpus
 from nmt.project.params.retraining import AUTO
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import (
+    FINE_TUNING_EPOCHS,
     MAX_MEMORY_PAIRS,
     NEW_PIECES,
     Survey,
@@ -33,8 +34,8 @@ from nmt.project.presets.sizing import (
     is_general,
     schedule_for,
     sized_sections,
-    student_sections,
 )
+from nmt.system import machine
 from nmt.system.errors import NmtError
 from nmt.system.units import counted
 from nmt.translation.translator import Translator
@@ -63,7 +64,8 @@ class Wishes:
     settings: dict[str, Any] = field(default_factory=dict)
     resize: bool = False
     """Size the model and its training anew, and take only the other sections from the preset."""
-    is_student: bool = False
+    directions: int = 1
+    """How many share the time."""
     asked_at: float = field(default_factory=time.monotonic)
 
     def spent(self) -> float:
@@ -134,7 +136,7 @@ class Draft:
     def finished(self) -> Params:
         """The dropout depends on the number of steps. The user's settings outrank all that was chosen."""
         model = self.params.model
-        if self.survey and self.is_sized and not (self.found or self.wishes.is_student):
+        if self.survey and self.is_sized and not self.found:
             model = model.model_copy(update=dropout_for(self.survey, self.params.train))
         return with_changes(self.params.model_copy(update={"model": model}), self.wishes.settings)
 
@@ -177,7 +179,9 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     if "train" in surveys and not survey:
         raise no_corpus("--train", data.direction)
     if (sample := dev or survey) and start == AUTO:
-        choice = choose_start(project, data.languages, partial(_check_import, survey=sample))
+        core_minutes = (wishes.minutes or 0) * machine.core_count() / wishes.directions
+        is_larger = affords_larger(core_minutes, FINE_TUNING_EPOCHS * (survey or sample).target_tokens)
+        choice = choose_start(project, data.languages, partial(_check_import, survey=sample), is_larger)
         start, found, notes = choice.name, choice.found, [choice.reason]
     elif sample and found and found.folder.is_relative_to(project.downloads):
         _check_import(found, str(start), sample)
@@ -203,7 +207,7 @@ def _sized(planned: Draft, start: str | None, general: Corpus | None = None) -> 
         sections = fine_tuning_sections(survey, found.card)
         sections["warm_start"] |= _warm_start(found, start, wishes.folder) | {"general": general}
     elif survey and planned.is_sized:
-        sections = student_sections(survey) if wishes.is_student else sized_sections(survey)
+        sections = sized_sections(survey)
     if preset:
         sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
     if survey and "train" in wishes.given:

@@ -57,6 +57,7 @@ class Project:
     stamps = _OfDirection(".nmt/stamps/{}")
     runs = _OfDirection(".nmt/{}/runs")
     scratch = _OfDirection(".nmt/{}/scratch")
+    student_run = _OfDirection(".nmt/{}/student")
     registry = _OfDirection(".nmt/{}/registry")
     downloads = _InRoot(".nmt/downloads")
     workspaces = _InRoot(".nmt/workspaces")
@@ -71,6 +72,7 @@ class Project:
 
     checkpoints = _OfDirection("{}/models/checkpoints")
     selected = _OfDirection("{}/models/selected")
+    student = _OfDirection("{}/models/student")
     versions = _OfDirection("{}/models/versions")
     production = _OfDirection("{}/models/production")
 

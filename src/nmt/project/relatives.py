@@ -37,15 +37,3 @@ def reversed_params(project: Project, new: Project) -> Params:
     held_out["side"] = "target" if held_out["side"] == "source" else "source"
     sections["engine"]["glossary"] = None
     return Params.model_validate(sections)
-
-
-def student_params(project: Project, new: Project) -> Params:
-    """It learns from the real pairs, and from the teacher's translations of their sources."""
-    sections = _inherited(project, new)
-    taught = {
-        "language": sections["data"]["source_lang"],
-        "translate_with": new.named(project.root / project.folder),
-        "name": "",
-    }
-    sections["data"]["train"] += [corpus | taught for corpus in sections["data"]["train"]]
-    return Params.model_validate(sections)

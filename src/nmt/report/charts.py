@@ -34,7 +34,7 @@ def draw(axes: Axes, lines: list[Line], x_label: str) -> None:
             linestyle=("-", "--", ":")[place // len(COLOURS) % 3],
             linewidth=1 if line.colour else 1.8,
             marker="o" if len(line.x) < 30 else "",
-            markersize=3.5,
+            markersize=3.5 if len(line.x) > 1 else 7,
         )
     axes.set_xlabel(x_label, color=INK)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

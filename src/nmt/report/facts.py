@@ -7,6 +7,7 @@ import numpy as np
 
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import SIDES, TokenManifest, Tokens
+from nmt.model.students import StudentFigures, student_figures
 from nmt.project.params.data import SPLITS
 from nmt.report import learning, resources
 from nmt.report.opening import Production
@@ -37,6 +38,7 @@ class Facts(Record):
     test: dict[str, Quality]
     results: Results | None = None
     production: Production | None = None
+    student: StudentFigures | None = None
     timing: dict[str, Timing]
     usage: Usage
     step_figures: StepFigures | None
@@ -74,6 +76,7 @@ class Facts(Record):
             test={name: Quality.of(scored, name, tokenize) for name in scored.results.test} if scored else {},
             results=scored.results if scored else None,
             production=Production.of(run.project),
+            student=student_figures(run.project.selected) if scored and run.params.student.minutes else None,
             timing=run.timings(),
             usage=run.usage,
             step_figures=figures,

@@ -111,6 +111,9 @@ def _charts(facts: Facts) -> dict[str, bytes]:
     if alike := facts.clean.similarities:
         line = Line("pairs", [5 * step + 2.5 for step in range(len(alike.counts))], alike.counts)
         charted["similarity"] = charts.svg([line], "similarity", mark=round(100 * alike.threshold))
+    if facts.student:
+        points = [Line(each.name, [each.words_per_second], [each.bleu]) for each in facts.student.trials]
+        charted["student"] = charts.svg(points, "words a second")
     return charted | {
         "loss": charts.svg(losses, top=top, mark=facts.overfitting_since),
         "bleu": charts.svg([of_evaluations("dev", "dev_bleu")]),

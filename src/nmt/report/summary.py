@@ -83,6 +83,7 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
     lines += [
         f"Before training, on {key.replace('/', ' set ')}: {scores}" for key, scores in scored.results.before.items()
     ]
+    lines += [str(facts.student)] * bool(facts.student)
     lines += [SAMPLE_NOTE] * facts.sample
     lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in _places(run.project).items())]
     return "\n".join([*lines, "", f"Translate with: nmt translate --model {run.project.selected} < text.{source}", ""])

@@ -27,7 +27,6 @@ from nmt.serving.service import Service
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.units import size
-from nmt.translation.routes import Place
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -60,18 +59,17 @@ def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -
 
 
 def serve(
-    places: list[Place],
+    models: list[ServedModel],
     glossaries: GlossaryStore,
     host: str,
     port: int,
-    device: str,
-    int8: bool,
+    fast: bool,
     max_memory: float | None,
 ) -> None:
     key = os.environ.get(KEY, "").strip() or None
     if not key and not is_loopback(host):
         raise NmtError(f"Other machines could reach {host}. Export {KEY} with a key that clients must send.")
-    service = Service([ServedModel(place, device, int8) for place in places], glossaries, max_memory)
+    service = Service(models, glossaries, max_memory, fast)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from starlette.responses import JSONResponse
 
+from nmt.model.students import STUDENT
 from nmt.serving.batching import size_of
 from nmt.serving.errors import RequestError
 from nmt.serving.files import files_of
@@ -55,6 +56,7 @@ class TranslateFields(DocumentFields):
     splitting_tags: Names = []
     non_splitting_tags: Names = []
     outline_detection: bool = True
+    model_type: Literal["quality_optimized", "prefer_quality_optimized", "latency_optimized", ""] | None = None
 
     def syntax(self) -> Syntax:
         ignored, splitting, non_splitting = (
@@ -75,11 +77,16 @@ async def translate(request: Request) -> Response:
     if service.is_probe(fields.source_lang, fields.target_lang, fields.text):
         return JSONResponse({"translations": [_translation("test", "Test", "en")]})
     route, glossary = fields.settled(service, " ".join(fields.text))
+    if fields.model_type:
+        request.state.fast = fields.model_type == "latency_optimized"
     results = await service.translate(request, route, fields.text, fields.syntax(), glossary)
     translations = [
         _translation(text, result.text, source_of(text, route, bool(fields.source_lang)))
         for text, result in zip(fields.text, results, strict=True)
     ]
+    if fields.model_type:
+        used = "latency_optimized" if f"-{STUDENT}" in request.state.version else "quality_optimized"
+        translations = [each | {"model_type_used": used} for each in translations]
     return JSONResponse({"translations": translations})
 
 

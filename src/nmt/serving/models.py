@@ -3,12 +3,15 @@
 import logging
 import threading
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from nmt.model.card import CARD
 from nmt.model.memories import find_memory
+from nmt.model.students import STUDENT, find_student
 from nmt.system.errors import NmtError
 from nmt.system.storage import file_state
+from nmt.translation.decoder import Decoder
 from nmt.translation.engine import Engine
 from nmt.translation.ledgers import Ledger
 from nmt.translation.routes import Place, serves
@@ -22,6 +25,14 @@ BYTES_TO_SEARCH, WEIGHTS_FACTOR, MEMORY_FACTOR = 100e6, 1.5, 25
 class Loaded:
     engine: Engine
     version: str
+    student: Decoder | None = None
+
+    @cached_property
+    def fast(self) -> "Loaded":
+        """The same object each time, so that its requests share batches."""
+        if not self.student:
+            return self
+        return Loaded(replace(self.engine, decoder=self.student), f"{self.version}-{STUDENT}")
 
 
 class ServedModel:
@@ -47,9 +58,12 @@ class ServedModel:
 
     def bytes_needed(self) -> float:
         folder = self._model_state()[0]
-        weights, memory = (
-            path.stat().st_size if path and path.exists() else 0 for path in (folder / "model.bin", find_memory(folder))
+        weights = sum(
+            (each / "model.bin").stat().st_size
+            for each in (folder, find_student(folder))
+            if each and (each / "model.bin").exists()
         )
+        memory = path.stat().st_size if (path := find_memory(folder)) else 0
         return BYTES_TO_SEARCH + WEIGHTS_FACTOR * weights + MEMORY_FACTOR * memory
 
     def load(self, only_if_loaded: bool = False) -> None:
@@ -58,9 +72,10 @@ class ServedModel:
         if not all(self.serves(*each) for each in enumerate(engine.languages)):
             raise NmtError(f"The new model translates {' → '.join(engine.languages)}.")
         engine.memory.near(["warm"])  # builds the index now, and not during a request
+        student = Decoder(folder, self.device, None) if (folder := find_student(state[0])) else None
         with self._lock:
             if self.current or not only_if_loaded:
-                plain = Loaded(engine, state[0].name)
+                plain = Loaded(engine, state[0].name, student)
                 self._plain, self.current = plain, self._corrected(plain)
 
     def unload(self) -> None:
@@ -89,7 +104,7 @@ class ServedModel:
 
     def _model_state(self) -> tuple[Path, tuple[int, ...]]:
         folder = self.place.link().resolve()
-        return folder, file_state(folder / CARD)
+        return folder, (*file_state(folder / CARD), *file_state(folder.with_name(STUDENT) / CARD))
 
     def _corrected(self, plain: Loaded, earlier: Loaded | None = None) -> Loaded:
         if not self.corrections:

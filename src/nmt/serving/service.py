@@ -26,7 +26,10 @@ SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Service:
-    def __init__(self, models: list[ServedModel], glossaries: GlossaryStore, max_memory: float | None = None) -> None:
+    def __init__(
+        self, models: list[ServedModel], glossaries: GlossaryStore, max_memory: float | None = None, fast: bool = False
+    ) -> None:
+        self.fast = fast
         self.models = {model.languages: model for model in models}
         if len(self.models) < len(models):
             raise NmtError("Two of these models have the same languages. Serve them on different ports.")
@@ -113,6 +116,7 @@ class Service:
 
         async def through(pair: Pair, units: list[Unit], glossary: Glossary | None) -> list[Outcome]:
             async with self.shelf.using(self.models[pair]) as loaded:
+                loaded = loaded.fast if getattr(request.state, "fast", self.fast) else loaded
                 versions.append(loaded.version)
                 request.state.version = ",".join(versions)
                 return await self._batchers[pair].translate(units, loaded, glossary, is_document)

@@ -11,6 +11,7 @@ import polars as pl
 
 from nmt.model.card import ModelCard
 from nmt.model.memories import find_memory
+from nmt.model.students import find_student
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import say
 from nmt.text import icu, languages, sentences
@@ -74,18 +75,19 @@ class Engine:
         *,
         beam_size: int | None = None,
         int8: bool = False,
+        fast: bool = False,
         with_memory: bool = True,
         patterns: Sequence[str] = (),
     ) -> Self:
-        """A model with its own memory and glossary."""
+        """A model with its own memory and glossary. With `fast`, its student searches in its place, if it has one."""
         # Resolved once, so that all files are of one version even if the production link moves meanwhile.
         resolved = folder.resolve()
-        ModelCard.of(folder)
-        decoder = Decoder(resolved, device, beam_size, int8)
+        card = ModelCard.of(folder)
+        decoder = Decoder((fast and find_student(resolved)) or resolved, device, beam_size, int8)
         memory = Memory(Preparation(decoder.card.text.normalize, (*patterns, *decoder.card.engine.patterns)))
         if with_memory and (path := find_memory(resolved)):
             memory = memory.with_entries(pl.read_parquet(path, glob=False), is_shipped=True)
-        elif with_memory and decoder.card.memory is not None:
+        elif with_memory and card.memory is not None:
             say(f"Note: {folder} translates without its memory, which is not beside it. {MEMORY_HINT}")
         engine = cls(decoder, memory, Glossary())
         return engine.with_files(glossaries=[resolved / GLOSSARY]) if (resolved / GLOSSARY).exists() else engine

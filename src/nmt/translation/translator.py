@@ -19,7 +19,7 @@ class Translator:
 
     `beam_size` defaults to the one that the model was selected with. `memory` adds files of pairs, of which the
     last outranks the others, and False turns all memories off. `patterns` are regular expressions for further codes.
-    `int8` quantises the weights as they are loaded.
+    `int8` quantises the weights as they are loaded, and `fast` uses the model's student if it has one.
     """
 
     def __init__(
@@ -29,6 +29,7 @@ class Translator:
         device: str = "auto",
         beam_size: int | None = None,
         int8: bool = False,
+        fast: bool = False,
         memory: bool | File | Sequence[File] = True,
         glossary: File | Sequence[File] | None = None,
         patterns: Sequence[str] = (),
@@ -38,7 +39,13 @@ class Translator:
         checked(Decode, {"beam_size": beam_size})
         own = checked(EngineSettings, {"patterns": patterns}).patterns
         engine = Engine.load(
-            Path(folder), device, beam_size=beam_size, int8=int8, with_memory=memory is not False, patterns=own
+            Path(folder),
+            device,
+            beam_size=beam_size,
+            int8=int8,
+            fast=fast,
+            with_memory=memory is not False,
+            patterns=own,
         )
         self._engine = engine.with_files(_paths(memory), _paths(glossary))
 

@@ -9,6 +9,7 @@ from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.tokens import dev_texts
 from nmt.metrics.differences import page_of
 from nmt.model.card import CARD
+from nmt.model.students import student_figures
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.project.relatives import GATE_SHARE
@@ -77,6 +78,12 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
                 continue
             version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
             version.against, version.started_from = (each.name if each else None for each in (rival, start))
+            if params.student.minutes and (student := student_figures(run.selected)):
+                version.has_student = student.distance <= params.student.margin
+                verdict = (
+                    "" if version.has_student else " That is past student.margin, so this version goes without it."
+                )
+                version.reasons = [*version.reasons, f"{student}{verdict}"]
             if rival and judgement.differences:
                 named = [replace(each, names=(rival.name, version.name)) for each in judgement.differences]
                 write_text(version.comparison(project), page_of(named))
@@ -84,7 +91,7 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
             production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
             if judgement.promoted:
                 version.speeds = speeds
-                production.install(run.selected, version.folder(project))
+                production.install(run.selected, version.folder(project), version.has_student)
                 store.switch(project, registry, version, "gate")
             if registry.expire(params.retrain.keep_versions) or not judgement.promoted:
                 registry.write(project, f"Register {version.name}, and expire old versions")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nmt.model.card import CARD
 from nmt.model.memories import MEMORY, find_memory
+from nmt.model.students import copy_student
 from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.translation.engine import Engine
@@ -20,6 +21,7 @@ def export(project: Project, model: Path, folder: Path, with_memory: bool) -> in
     entries = engine.memory.corrected(corrections).entries()
     ignored = shutil.ignore_patterns(MEMORY)
     shutil.copytree(engine.decoder.folder, folder, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    copy_student(engine.decoder.folder, folder)
     engine.decoder.card.model_copy(update={"memory": None}).save(folder / CARD)
     if len(entries):
         entries.write_parquet(folder / MEMORY)

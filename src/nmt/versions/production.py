@@ -7,6 +7,7 @@ from pathlib import Path
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.card import CARD, ModelCard
 from nmt.model.memories import beside, carry_memory
+from nmt.model.students import copy_student
 from nmt.project.layout import Project
 from nmt.system.storage import PARTIAL, atomic_path, remove
 from nmt.translation.translator import Translator
@@ -15,10 +16,12 @@ from nmt.versions.registry import Speed, Version
 TIMED_SENTENCES = 1000
 
 
-def install(model: Path, folder: Path) -> None:
+def install(model: Path, folder: Path, with_student: bool = False) -> None:
     carry_memory(model, folder)
     with atomic_path(folder) as scratch:
         shutil.copytree(model, scratch, copy_function=shutil.copyfile)
+        if with_student:
+            copy_student(model, scratch)
 
 
 def uninstall(folder: Path) -> None:

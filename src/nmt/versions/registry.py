@@ -20,6 +20,7 @@ from nmt.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
 from nmt.system.secrets import redact_all
+from nmt.system.settings import rare
 from nmt.system.storage import Record
 from nmt.versions.tags import Tags
 
@@ -64,6 +65,8 @@ class Version(BaseModel):
     """Of its data and parameters."""
     commit: str
     speeds: dict[str, Speed] = {}
+    has_student: bool = rare(False)
+    """Whether it has one that the gate has let through."""
     kept: bool = True
     """Whether its data and weights are still stored."""
 

@@ -125,7 +125,9 @@ def ensure_folder(project: Project, version: Version) -> None:
             model = replace(project, root=Path(scratch)).selected
             if ModelCard.load(model / CARD).memory is not None:
                 _get(project, version, [project.relative.clean / MEMORY], Path(scratch))
-            production.install(model, version.folder(project))
+            if version.has_student:
+                _get(project, version, [project.relative.student], Path(scratch))
+            production.install(model, version.folder(project), version.has_student)
 
 
 @contextmanager

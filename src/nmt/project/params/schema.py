@@ -84,6 +84,13 @@ class Select(Section):
     """The most BLEU that a fine-tuned model may lose on general text. With null, only dev counts."""
 
 
+class Student(Section):
+    minutes: Annotated[float, Field(gt=0)] | None = None
+    """The time for making a faster model from the selected one, for `--fast`. null makes none."""
+    margin: float = Field(5.0, ge=0)
+    """The most dev BLEU by which it may be behind its teacher. If it is further, a version goes without it."""
+
+
 class Params(Section):
     version: Literal[2] = 2
     """The version of this file's format. A file without it is of version 1, and has that version's defaults."""
@@ -99,6 +106,7 @@ class Params(Section):
     score: Score = Score()
     warm_start: WarmStart = WarmStart()
     engine: EngineSettings = EngineSettings()
+    student: Student = rare(Student())
     retrain: Retrain = Retrain()
     cluster: Cluster = Cluster()
     custom: Annotated[dict[str, Any], BeforeValidator(Section.expand)] = {}
@@ -125,6 +133,11 @@ class Params(Section):
     def translator(self) -> str | None:
         """The direction whose model writes training text for this one."""
         return next((each.writing_direction for each in self.data.train if each.writing_direction in self.family), None)
+
+    @property
+    def has_students(self) -> bool:
+        """Whether any direction has one. Then the pipeline has that stage."""
+        return any(each.student.minutes for each in self.family.values() or [self])
 
     @property
     def shares_glossary(self) -> bool:

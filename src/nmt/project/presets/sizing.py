@@ -119,13 +119,6 @@ def dropout_for(survey: Survey, train: Train) -> dict[str, float]:
     return {"dropout": 0.1, "word_dropout": 0.0}
 
 
-def student_sections(survey: Survey) -> dict[str, Any]:
-    """A deep encoder and a shallow decoder, since the decoder runs once for every subword (Kasai et al. 2021)."""
-    sections = sized_sections(survey)
-    sections["model"] |= {"encoder_layers": 6, "decoder_layers": 2}
-    return sections | {"decode": {"beam_size": 2, "quantization": "int8"}}
-
-
 def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
     if is_fine_tuning:  # a large model's checkpoints are slow to score and to store
         return {"max_steps": steps, "warmup_steps": steps // 20, "checkpoint_every": min(2000, -(-steps // 4))}
