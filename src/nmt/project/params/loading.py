@@ -1,5 +1,6 @@
 """Reading params.yaml, with messages that name the line."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from nmt.project.names import opposite
@@ -46,8 +47,13 @@ def parse_directions(text: str, name: str) -> dict[str, Params]:
 
 def direction_names(path: Path) -> tuple[str, list[str]]:
     """The pair that `data` names, and all directions if there is a list. Faults in other settings do not matter."""
-    given = parse_yaml(text := read_params(path), str(path))
-    with explained(text, str(path)):
+    return _direction_names(read_params(path), str(path))
+
+
+@lru_cache(maxsize=4)  # finding a model asks several times, and parsing takes a twentieth of a second
+def _direction_names(text: str, name: str) -> tuple[str, list[str]]:
+    given = parse_yaml(text, name)
+    with explained(text, name):
         return (isinstance(given, dict) and first_pair(given)) or "", list(listed_directions(given))
 
 
