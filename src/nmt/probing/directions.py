@@ -28,7 +28,11 @@ def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
     with temporary_project() as scratch:
         for name, params in parse_directions(document, "--train").items():
             with blaming(name):
-                drafts[name] = draft(scratch, params, replace(wishes, settings=_settings_of(name, wishes.settings)))
+                drafts[name] = draft(
+                    scratch,
+                    params,
+                    replace(wishes, directions=len(names), settings=_settings_of(name, wishes.settings)),
+                )
         lanes = shares(Project(), [each.params for each in drafts.values()])
         rounds, paces = math.ceil(len(names) / len(lanes)), Paces()
         with lanes[0].taken():

@@ -9,7 +9,8 @@ from nmt.project.layout import Project
 from nmt.system.errors import NmtError, TransientError
 from nmt.text.languages import base
 
-T5 = "google-t5/t5-small"
+T5, LARGER_T5 = "google-t5/t5-small", "google-t5/t5-base"
+LARGER_TOKENS_PER_MINUTE, LARGER_OVERHEAD_MINUTES, LARGER_LEAST_MINUTES = 11_000, 25, 120  # of one core
 T5_TARGETS = ("de", "fr", "ro")  # taught another one, it is far behind a model from scratch: docs/performance.md
 
 
@@ -20,18 +21,25 @@ class Start:
     reason: str
 
 
-def candidates(languages: tuple[str, str]) -> list[str]:
+def affords_larger(core_minutes: float, tokens: float) -> bool:
+    """Whether t5-base can train on so many target tokens in that time."""
+    return core_minutes >= max(LARGER_LEAST_MINUTES, LARGER_OVERHEAD_MINUTES + tokens / LARGER_TOKENS_PER_MINUTE)
+
+
+def candidates(languages: tuple[str, str], is_larger: bool) -> list[str]:
     """The best first. OPUS-MT's big models are better still, but three times as slow to tune and to run."""
     source, target = map(base, languages)
     names = [f"Helsinki-NLP/opus-mt-{source}-{target}", f"Helsinki-NLP/opus-mt-tc-big-{source}-{target}"]
-    return [*names, T5] if source == "en" and target in T5_TARGETS else names
+    return [*names, *[LARGER_T5] * is_larger, T5] if source == "en" and target in T5_TARGETS else names
 
 
-def choose_start(project: Project, languages: tuple[str, str], check: Callable[[FoundModel, str], None]) -> Start:
+def choose_start(
+    project: Project, languages: tuple[str, str], check: Callable[[FoundModel, str], None], is_larger: bool
+) -> Start:
     """`check` raises for a model that does not translate the user's text."""
     unusable, missing = [], []
     try:
-        for name in candidates(languages):
+        for name in candidates(languages, is_larger):
             try:
                 check(found := find_model(project, name, languages), name)
             except TransientError:
