@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmt.cluster import launcher
 from nmt.cluster.workers import rank_layout
-from nmt.corpus.tokens import dev_texts
+from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, ModelCard
@@ -15,11 +15,12 @@ from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.project.presets.sizing import schedule_for
 from nmt.system.progress import say
-from nmt.system.storage import atomic_folder, remove, sha256
+from nmt.system.storage import MANIFEST, atomic_folder, remove, sha256
 from nmt.tasks import HERE, Stage
-from nmt.training import distillation, runs
+from nmt.training import runs
 from nmt.training.checkpoints import checkpoints_in
 from nmt.training.job import Job
+from nmt.training.student import TRAIN, prepare, student_of
 from nmt.translation.engine import Engine
 from nmt.translation.tuning import WIDE_BEAM, tune
 
@@ -38,7 +39,7 @@ def run(project: Project, params: Params) -> None:
     if not own.tokenized.exists():
         remove(project.student_run)
         with atomic_folder(own.tokenized) as folder:
-            distillation.prepare(project, params, folder)
+            prepare(project, params, folder)
     job = _planned(own, params, ModelCard.of(project.selected), deadline)
     launcher.train(own, job)
     with atomic_folder(project.student) as folder:
@@ -59,13 +60,16 @@ def run(project: Project, params: Params) -> None:
 def _planned(own: Project, params: Params, teacher: ModelCard, deadline: float) -> Job:
     """As many steps as fit, by the time that a few of them take."""
     job = Job.of(own, params)
-    job.model, job.cluster = distillation.student_of(teacher.model), job.cluster.model_copy(update={"overlap": False})
+    job.model, job.cluster = student_of(teacher.model), job.cluster.model_copy(update={"overlap": False})
     if (earlier := job.checkpoints / runs.JOB).exists():
-        return job.model_copy(update={"train": Job.model_validate_json(earlier.read_bytes()).train})
-    job.train = distillation.TRAIN.model_copy(update=params.train.model_dump(include={"seed", "precision"}))
+        planned = Job.model_validate_json(earlier.read_bytes())
+        return job.model_copy(update={"train": planned.train, "model": planned.model})
+    job.train = TRAIN.model_copy(update=params.train.model_dump(include={"seed", "precision"}))
     with launcher.trial(own, job, rank_layout(own, job.cluster, job.train)) as group:
         seconds = sorted(record.seconds for record in islice(group.steps(), TRIAL_STEPS))[1]  # most still compile
     steps = max(FEWEST_STEPS, int(TRAINING_SHARE * (deadline - time.monotonic()) / seconds))
+    epochs = steps * job.train.batch_tokens / TokenManifest.load(own.tokenized / MANIFEST).target_tokens
+    job.model = student_of(teacher.model, epochs)
     return job.model_copy(update={"train": job.train.model_copy(update=schedule_for(steps, is_fine_tuning=True))})
 
 

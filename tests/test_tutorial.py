@@ -17,7 +17,7 @@ def test_the_tutorial_goes_from_a_memory_to_a_translated_app(tmp_path):
     commands = "".join(
         re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[1] / "docs/tutorial.md").read_text(), re.S)
     )
-    output = Project(tmp_path).run("sh", "-ec", commands.replace("--minutes 30", "--minutes 3"))
+    output = Project(tmp_path).run("sh", "-ec", commands.replace("--minutes 30", "-S train.max_steps=200"))
     project = Project(tmp_path / "mine")
     assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] > 50
     assert "Mit Speichern bleiben %d Dateien." in re.sub("</?b>", "", output)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import pytest
 from projects import Project, toy_pairs
@@ -32,8 +33,10 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
     monkeypatch.setattr(planning, "MIN_ALIGNMENT", -100)  # its weights are random, so `nmt init` would refuse it
     monkeypatch.chdir(project.root)
-    assert main([*INIT[1:], str(write_marian(tmp_path / "marian")), "--minutes", "5"]) == 0
-    assert "should take about 5 minutes" in capsys.readouterr().out
+    marian, started = write_marian(tmp_path / "marian"), time.monotonic()
+    assert main([*INIT[1:], str(marian), "--minutes", "5"]) == 0
+    left = int(re.search(r"should take about (\d+) minutes", capsys.readouterr().out)[1])
+    assert left == pytest.approx(5 - (time.monotonic() - started) / 60, abs=0.6)  # `nmt init` counts too
     assert re.search("sha256: [0-9a-f]{64}", project.text("params.yaml"))
     (project.root / "terms.csv").write_text("en,de\nhorse,Pferd\n")
     project.set(

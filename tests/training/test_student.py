@@ -11,7 +11,7 @@ from nmt.corpus.growth import restricted, used_first
 from nmt.model.architecture import initial_weights
 from nmt.model.settings import Model
 from nmt.model.vocabulary import Vocabulary
-from nmt.training.distillation import split, student_of
+from nmt.training.student import split, student_of
 
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 

@@ -15,7 +15,6 @@ START = "start.safetensors"  # what training changes, as it is at first
 FROZEN = "frozen.safetensors"  # the rows of the old pieces, and the matrices under adapters or a student's encoder
 UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
 DOWN, UP = "_down", "_up"
-TEACHER = "teacher"  # among a student's frozen weights: the decoder that it learns from
 
 
 def column_sizes(matrices: np.ndarray) -> np.ndarray:

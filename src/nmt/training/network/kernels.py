@@ -11,7 +11,6 @@ from typing import Any
 
 import tensorflow as tf
 
-TEACHERS_SHARE = 0.5
 Kernel = Callable[..., Any]
 compiled = tf.function(jit_compile=True, autograph=False)
 
@@ -108,18 +107,13 @@ def attention_weights(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -
 
 @compiled
 def cross_entropy(
-    logits: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, smoothing: float, taught: tf.Tensor | None = None
+    logits: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor, smoothing: float
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each label's plain loss, and the gradient of the weighted, smoothed loss by the logits.
-
-    `taught` are a teacher's logits, whose distribution is then a part of what is wanted (Hinton et al. 2015).
-    """
+    """Each label's plain loss, and the gradient of the weighted, smoothed loss by the logits."""
     x, size = _wide(logits), logits.shape[-1]
     top = tf.reduce_max(x, -1, keepdims=True)
     raised = tf.exp(x - top)
     total = tf.reduce_sum(raised, -1, keepdims=True)
     losses = (top + tf.math.log(total))[:, 0] - _wide(tf.gather(logits, labels, batch_dims=1))
     wanted = tf.where(tf.range(size) == labels[:, None], 1 - smoothing, 0.0) + smoothing / size
-    if taught is not None:
-        wanted += TEACHERS_SHARE * (tf.nn.softmax(_wide(taught)) - wanted)
     return losses, tf.cast((raised * (1 / total) - wanted) * weights[:, None], logits.dtype)

@@ -1,12 +1,12 @@
 """The Transformer, over packed rows. One embedding serves source and target; `Model` says the rest."""
 
 from collections.abc import Iterator
-from itertools import cycle, repeat
+from itertools import repeat
 from typing import Any
 
 import tensorflow as tf
 
-from nmt.model.adapters import DOWN, TEACHER, UP, column_sizes
+from nmt.model.adapters import DOWN, UP, column_sizes
 from nmt.model.architecture import BY_PIECE, MAX_POSITIONS, Weights, position_encodings, relative_buckets
 from nmt.model.settings import Model
 from nmt.project.params.schema import Precision, Train
@@ -49,7 +49,7 @@ class Transformer(tf.Module):
     def losses(self, rows: Rows) -> tf.Tensor:
         """The negative log-probability of each target token, without dropout. 0 at padding."""
         weights = self.read()
-        states, _ = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
+        states = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
         logits, real = self._logits(states, self._table(weights, self._output), weights), _real(rows)
         return kernels.cross_entropy(logits, _flat(rows.labels), real, 0.0)[0] * real
 
@@ -63,13 +63,11 @@ class Transformer(tf.Module):
         """
         with tf.GradientTape() as tape:
             tape.watch(weights)
-            states, teachers = self._states(weights, rows, self.model.dropout, keys)
+            states = self._states(weights, rows, self.model.dropout, keys)
         # The output layer is differentiated by hand, so that the logits are passed over only once.
         table = self._table(weights, self._output)
         logits, real = self._logits(states, table, weights), _real(rows)
-        taught = None if teachers is None else self._logits(teachers, table, weights)
-        labels = _flat(rows.labels)
-        losses, by_logits = kernels.cross_entropy(logits, labels, real * scale, train.label_smoothing, taught)
+        losses, by_logits = kernels.cross_entropy(logits, _flat(rows.labels), real * scale, train.label_smoothing)
         by_trained = by_logits[:, -weights["embedding"].shape[0] :] if self.frozen_rows else by_logits
         outputs = {"embedding": tf.zeros_like(weights["embedding"])}
         outputs[self._output] = tf.cast(tf.matmul(by_trained, states, transpose_a=True), tf.float32)
@@ -92,9 +90,9 @@ class Transformer(tf.Module):
         logits = tf.matmul(states, table, transpose_b=True)  # [tokens, vocabulary]
         return logits + self._table(weights, "output_bias") if "output_bias" in weights else logits
 
-    def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        """The decoder's output, [rows * time, width], and that of a student's teacher."""
-        weights, unused_keys = weights | self.constants, cycle(tf.unstack(keys, self.dropout_sites))
+    def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tf.Tensor:
+        """The decoder's output, [rows * time, width]."""
+        weights, unused_keys = weights | self.constants, iter(tf.unstack(keys, self.dropout_sites))
         # Masks are [rows, keys, queries]. A token sees only its own pair.
         source, target = rows.source_pair, rows.target_pair
         causal = rows.target_position[:, :, None] <= rows.target_position[:, None, :]
@@ -110,16 +108,12 @@ class Transformer(tf.Module):
 
         memory = tf.stop_gradient(encoder.normed) if self.constants else encoder.normed
         embedded = self._embed(weights, rows.target, rows.target_position)
-
-        def decoded(name: str) -> tf.Tensor:
-            decoder = _Stack(self, name, weights, embedded, tf.shape(target)[1], dropout, unused_keys)
-            for layer in range(len(decoder.weights["self_in"])):
-                decoder.attend_to_self(layer, target_sees_target)
-                decoder.attend_to(memory, layer, target_sees_source)
-                decoder.feed_forward(layer)
-            return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
-
-        return decoded("decoder"), decoded(TEACHER) if self.constants else None
+        decoder = _Stack(self, "decoder", weights, embedded, tf.shape(target)[1], dropout, unused_keys)
+        for layer in range(self.model.decoder_layers):
+            decoder.attend_to_self(layer, target_sees_target)
+            decoder.attend_to(memory, layer, target_sees_source)
+            decoder.feed_forward(layer)
+        return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
 
     def _embed(self, weights: Tensors, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         ids, old = _flat(ids), self.vocab_size - weights["embedding"].shape[0]
@@ -154,7 +148,7 @@ class _Stack:
         if model.positions == "relative":
             # A pair's tokens stand side by side in their row, so their distance is that of their slots.
             offsets = tf.range(time)[:, None] - tf.range(time)[None, :] + MAX_POSITIONS  # [keys, queries]
-            buckets = tf.gather(relative_buckets(is_causal=name != "encoder"), offsets)
+            buckets = tf.gather(relative_buckets(is_causal=name == "decoder"), offsets)
             bias = tf.transpose(tf.gather(own.pop("position_bias"), buckets), [2, 0, 1])  # [heads, keys, queries]
             self.position_bias = tf.cast(bias, transformer.dtype)
         self.weights = {key: _by_layer(value, transformer.dtype) for key, value in own.items()}

@@ -1,6 +1,7 @@
 """What a student trains on: its teacher's encoder, a third of its decoder, and only the pieces that the corpus uses.
 
 The decoder and the output layer run once for every subword, so they take most of a search's time (Kasai et al. 2021).
+It learns from the real pairs, which beat the teacher's probabilities and its translations: docs/performance.md.
 """
 
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from nmt.corpus.growth import restricted
 from nmt.corpus.tokenizing import tokenize
-from nmt.model.adapters import FROZEN, START, TEACHER, UNTRAINED, read_part, write_part
+from nmt.model.adapters import FROZEN, START, UNTRAINED, read_part, write_part
 from nmt.model.architecture import BY_PIECE, Weights
 from nmt.model.card import ModelCard
 from nmt.model.settings import Model
@@ -31,10 +32,12 @@ TRAIN = Train(
     keep_checkpoints=2,
     patience=None,
 )
+DROPOUT, DROPOUT_FROM_EPOCHS = 0.1, 4
 
 
-def student_of(teacher: Model) -> Model:
-    return teacher.model_copy(update={"decoder_layers": max(1, teacher.decoder_layers // 3), "dropout": 0.0})
+def student_of(teacher: Model, epochs: float = 0) -> Model:
+    dropout = DROPOUT if epochs >= DROPOUT_FROM_EPOCHS else 0.0
+    return teacher.model_copy(update={"decoder_layers": max(1, teacher.decoder_layers // 3), "dropout": dropout})
 
 
 def prepare(project: Project, params: Params, folder: Path) -> None:
@@ -66,6 +69,5 @@ def split(weights: Weights, teacher: Model) -> tuple[Weights, Weights]:
         elif stack == "encoder":
             frozen[name] = array
         else:
-            frozen[f"{TEACHER}.{part}"] = array
             trained[name] = array if part == "position_bias" else array[norms if part.startswith("norm") else layers]
     return trained, frozen
