@@ -1,11 +1,10 @@
 """Train a faster model from the selected one, into models/student."""
 
 import time
-from itertools import islice
 from pathlib import Path
 
 from nmt.cluster import launcher
-from nmt.cluster.workers import rank_layout
+from nmt.cluster.timing import time_steps
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.metrics.scoring import bleu_metric
 from nmt.model.architecture import WEIGHTS
@@ -24,7 +23,7 @@ from nmt.training.student import TRAIN, prepare, student_of
 from nmt.translation.engine import Engine
 from nmt.translation.tuning import WIDE_BEAM, tune
 
-TRIAL_STEPS, FEWEST_STEPS, MEASURED_PAIRS = 8, 20, 500
+FEWEST_STEPS, MEASURED_PAIRS = 20, 500
 TRAINING_SHARE = 0.88  # of the time that is left. The rest is for checkpoints and measuring
 
 
@@ -65,9 +64,9 @@ def _planned(own: Project, params: Params, teacher: ModelCard, deadline: float) 
         planned = Job.model_validate_json(earlier.read_bytes())
         return job.model_copy(update={"train": planned.train, "model": planned.model})
     job.train = TRAIN.model_copy(update=params.train.model_dump(include={"seed", "precision"}))
-    with launcher.trial(own, job, rank_layout(own, job.cluster, job.train)) as group:
-        seconds = sorted(record.seconds for record in islice(group.steps(), TRIAL_STEPS))[1]  # most still compile
-    steps = max(FEWEST_STEPS, int(TRAINING_SHARE * (deadline - time.monotonic()) / seconds))
+    start, token = time_steps(own, job)
+    seconds = TRAINING_SHARE * (deadline - time.monotonic()) - start
+    steps = max(FEWEST_STEPS, int(seconds / token / job.train.batch_tokens))
     epochs = steps * job.train.batch_tokens / TokenManifest.load(own.tokenized / MANIFEST).target_tokens
     job.model = student_of(teacher.model, epochs)
     return job.model_copy(update={"train": job.train.model_copy(update=schedule_for(steps, is_fine_tuning=True))})

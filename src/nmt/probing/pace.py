@@ -1,15 +1,13 @@
 """How long a run will take on this machine, from a short real run on a sample of the corpus."""
 
 import io
-import statistics
 import tempfile
 import time
 from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt.cluster.launcher import trial
-from nmt.cluster.workers import rank_layout
+from nmt.cluster.timing import MAX_BATCH_TOKENS, time_steps
 from nmt.corpus.general import HELD_OUT_PAIRS, REPLAY_SHARE
 from nmt.corpus.tokens import TokenManifest, dev_texts
 from nmt.project.layout import Project
@@ -20,14 +18,10 @@ from nmt.system import machine
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST
 from nmt.tasks import NAMES, stage_named
-from nmt.training import batches
-from nmt.training.feed import Feed
 from nmt.training.job import Job, first_weights
 from nmt.translation.engine import Engine
 
 SAMPLE_PAIRS = 20_000
-MAX_BATCH_TOKENS = 4096
-MIN_STEADY_STEPS, MIN_STEADY_SECONDS, MAX_STEPS = 6, 6, 60
 MIN_STEPS, MIN_BATCH_TOKENS = 800, 1024  # a short run learns more from many small steps
 FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all the time
 DECODED_SENTENCES = 48  # for each core
@@ -91,10 +85,8 @@ def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs:
         manifest = tokenize_sample(project, params, survey, start)
         data = (time.monotonic() - started) * max(1, survey.pairs / SAMPLE_PAIRS) ** 0.7  # a part of it is fixed
         short = {"train.batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS)}
-        job = Job.of(
-            project, with_changes(params, short | {"train.max_steps": MAX_STEPS, "train.checkpoint_every": MAX_STEPS})
-        )
-        first, token = _time_steps(project, job)
+        job = Job.of(project, with_changes(params, short))
+        first, token = time_steps(project, job)
         export, sentence = _time_decoding(project, job, params)
     # A model with random weights goes on to the length limit, which is over twice a real translation.
     sentence, is_auto = sentence if start else sentence / 3, params.decode.beam_size == "auto"
@@ -135,40 +127,6 @@ def tokenize_sample(project: Project, params: Params, survey: Survey, start: Pat
     for name in NAMES[: NAMES.index("train")]:
         stage_named(name).run(project, params)
     return TokenManifest.load(project.tokenized / MANIFEST)
-
-
-def _time_steps(project: Project, job: Job) -> tuple[float, float]:
-    layout = rank_layout(project, job.cluster, job.train)
-    shapes = _shapes(job, sum(slots.ranks for slots in layout))
-    started, first, compiling, steady, tokens = time.monotonic(), 0.0, [], [], 0.0
-    with trial(project, job, layout) as group:
-        for index, record in enumerate(group.steps()):
-            if not index:
-                first = time.monotonic() - started
-            elif shapes[index] - set().union(*shapes[:index]):
-                compiling.append(record.seconds)
-            else:
-                steady.append(record.seconds)
-                tokens += record.target_tokens
-            if len(steady) >= MIN_STEADY_STEPS and sum(steady) >= MIN_STEADY_SECONDS:
-                break
-    later = sum(bool(each - set().union(*shapes[:index])) for index, each in enumerate(shapes))
-    # Evaluation compiles a few shapes of its own.
-    compile_seconds = max(0.0, statistics.fmean(compiling) - statistics.fmean(steady)) if compiling else first / 10
-    return 1.3 * first + (later + 2) * compile_seconds, sum(steady) / tokens
-
-
-def _shapes(job: Job, ranks: int) -> list[set[tuple[int, ...]]]:
-    """For each of the first steps, the ranks with the shapes of their passes. A new one has to be compiled."""
-    size = job.train.pass_tokens if isinstance(job.train.pass_tokens, int) else MAX_BATCH_TOKENS
-    return [
-        {
-            (rank, *rows.target.shape)
-            for rank in range(ranks)
-            for rows in batches.pack(tokens, batches.share(tokens, pairs, rank, ranks), size)
-        }
-        for tokens, pairs, *_ in map(Feed(job).batch, range(1, 5 * MAX_STEPS))
-    ]
 
 
 def _time_decoding(project: Project, job: Job, params: Params) -> tuple[float, float]:
