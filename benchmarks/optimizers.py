@@ -1,7 +1,7 @@
 """Muon against Adam at equal time, from scratch: python benchmarks/optimizers.py
 
 Each trains the `multi30k` preset on one core, and is scored on val. Adam gets a tenth more steps, since its own are
-quicker, and is tried at two rates.
+quicker. Both are tried at two rates.
 """
 
 from harness import change, each_on_one_core, hardware, make_project, measure
@@ -9,7 +9,9 @@ from harness import change, each_on_one_core, hardware, make_project, measure
 from nmt.project.layout import Project
 from nmt.training.checkpoints import checkpoints_in
 
-RUNS = {"muon": ("muon", 0.008, 300), "adam": ("adam", 0.004, 330), "adam-faster": ("adam", 0.008, 330)}
+RUNS = {
+    f"{name}-{rate}": (name, rate, steps) for rate in (0.004, 0.008) for name, steps in (("muon", 300), ("adam", 330))
+}
 
 
 def run(name: str) -> str:
