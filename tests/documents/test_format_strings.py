@@ -1,10 +1,10 @@
 """Whatever the model does, gettext accepts the format strings that nmt writes."""
 
 import gettext
-import itertools
 import re
 import shutil
 import subprocess
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +31,7 @@ AWKWARD = {
     "qt": ["Copy %L1 to %2 at 100%", "Step %1 of %10"],
     "php": ["Pad %'*10s and %-05d", "Got %2$s of %1$04d"],
     "javascript": ["Dump %j and %5.2f"],
-    "ruby": ["Hi %<name>s and %{other}", "Got %-5<count>d files"],
+    "ruby": ["Hi %<name>s and %{other}", "Got %-5<count>d files", "Name: %1\n"],
 }
 SIGNS = {"python-brace": r"\{", "java": r"\{\d|'", "qt": r"%\d"}
 
@@ -70,8 +70,7 @@ def faults(path):
 def test_a_bad_models_output_passes_msgfmt(tmp_path, flag, language):
     messages = [each for each in real_messages() if re.search(SIGNS.get(flag, "%"), each[0] + each[1])]
     messages += [*real_messages()[::100], *((text, "") for text in AWKWARD[flag])]
-    seeds = itertools.count()
-    own = engine(lambda text: bad_model(next(seeds))(text), target_lang=language)
+    own = engine(lambda text: bad_model(zlib.crc32(text.encode()))(text), target_lang=language)  # in any thread's order
     result = refilled(catalog_of(dict(messages).items(), flag, language), own, tmp_path / "a.po")
     assert faults(tmp_path / "a.po") == []
     assert sum("left untranslated, since" in entry.tcomment for entry in result) < len(result) / 100 > 1

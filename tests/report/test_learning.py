@@ -23,6 +23,11 @@ def test_three_points_are_too_few():
     assert (converged(state).answer, overfitting(state).answer) == (None, None)
 
 
+def test_a_flat_curve_within_the_first_epoch_is_not_converged():
+    verdict = converged(run_with([2] * 4), epochs=0.12)
+    assert (verdict.answer, verdict.evidence) == (False, "It has seen only 12% of the training text.")
+
+
 def test_a_curve_that_only_a_vanishing_rate_has_flattened_is_not_converged():
     dev = [4, 3.5, 3.1, 2.8, 2.6, 2.45, 2.4, 2.39, 2.39, 2.39]
     assert converged(run_with(dev, schedule="inverse-sqrt")).answer is True

@@ -61,13 +61,14 @@ class Facts(Record):
         attempt, scored, checkpoint = run.usage.longest(), run.scored, run.checkpoint
         figures = StepFigures.of(run, attempt) if attempt else None
         tokens, tokenize = Tokens.open(run.project.tokenized, "train"), run.params.score.tokenize
+        epochs = sum(step.target_tokens for step in run.history) / int(tokens.target.lengths.sum() + len(tokens))
         return cls(
             status=run.status,
             sample=run.params.data.is_sample,
             steps=len(run.history),
             parameters=run.parameters,
             verdicts={
-                "converged": learning.converged(run.state),
+                "converged": learning.converged(run.state, epochs),
                 "overfitting": learning.overfitting(run.state),
                 "devices_busy": resources.devices_busy(attempt, figures),
                 "network_bottleneck": resources.network_bottleneck(attempt, figures),

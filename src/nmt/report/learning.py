@@ -40,7 +40,7 @@ def _gain(steps: list[int], values: list[float], horizon: float) -> tuple[float,
     return float(slope * horizon), float(np.sqrt(misfit / (np.var(steps) * len(steps))) * horizon)
 
 
-def converged(state: State) -> Verdict:
+def converged(state: State, epochs: float = 1) -> Verdict:
     question = "Is the model fully trained?"
     verdict, last = partial(Verdict, question=question), state.evaluations[-1:]
     if len(state.evaluations) < MIN_POINTS:
@@ -68,7 +68,9 @@ def converged(state: State) -> Verdict:
         evidence = f"Dev loss was lowest at step {since:,}, and has risen since."
     elif state.stopped_early():
         evidence = f"{state.train.patience} checkpoints in a row improved neither dev loss nor dev BLEU."
-    elif loss_falls or (bleu_rises and loss < LOSS_GAIN):
+    elif epochs < 1 or loss_falls or (bleu_rises and loss < LOSS_GAIN):
+        if epochs < 1:  # so short a run has few and noisy points
+            evidence = f"It has seen only {epochs:.0%} of the training text."
         advice = "Raise train.max_steps." if state.finished() else "Let the run go on."
         return verdict(
             answer=False, tone="warning", headline="No, it was still learning.", evidence=evidence, advice=advice

@@ -57,11 +57,10 @@ def weaknesses(results: Results, name: str, by_length: list[Band]) -> list[str]:
                 f"memory, and score only {band.bleu:.1f}. {meaning(band.bleu)}"
             )
     for own in by_length:
-        if own.sentences >= MIN_SEGMENTS and own.bleu < scores.bleu - WEAK_BELOW:
-            found.append(
-                f"The {own.sentences:,} segments of {own.shortest} to {own.longest} words score only {own.bleu:.1f}."
-                + " BLEU is harsh on so few words, so read some." * (own.longest < 4)
-            )
+        # BLEU counts runs of four words, so it says nothing of shorter segments.
+        if own.longest >= 4 and own.sentences >= MIN_SEGMENTS and own.bleu < scores.bleu - WEAK_BELOW:
+            words = f"{own.shortest} to {own.longest}" if own.shortest < own.longest else own.longest
+            found.append(f"The {own.sentences:,} segments of {words} words score only {own.bleu:.1f}.")
     for kind, tally in figures.carried.items() if figures else ():
         if lost := tally.segments - tally.kept:
             found.append(f"{kind.title()} were changed or lost in {lost:,} of {tally.segments:,} segments.")

@@ -41,7 +41,7 @@ GRAMMARS = {
     "python": Grammar(rf"%(?P<name>\((?:[^()]|(?&name))*+\))?[-+ #0]*{_WIDTH}[hlL]?[A-Za-z%]", _PERCENT),
     "php": Grammar(r"%(?:\d+\$)?(?:[-+ 0]|'.)*\d*(?:\.\d+)?l?[A-Za-z%]", _PERCENT),
     "javascript": Grammar(r"%(?:\d+\$)?[-+ 0I]*\d*(?:\.\d*)?[A-Za-z%]", _PERCENT),
-    "ruby": Grammar(r"%(?:[-+ #*.\d$]|<\w+>)*(?:\{\w+\}|[A-Za-z%])", _PERCENT),
+    "ruby": Grammar(rf"%(?:[-+ #0]|\d+\$|<\w+>)*{_WIDTH}(?:<\w+>(?:\.\d+)?)?(?:\{{\w+\}}|[A-Za-z%\n])", _PERCENT),
     "java-printf": Grammar(r"%(?:\d+\$|<)?[-+ #0,(]*\d*(?:\.\d+)?[tT]?[A-Za-z%]", _PERCENT),
     # In MessageFormat an apostrophe starts a quotation, inside which braces are text.
     "java": Grammar(rf"'[^'{{}}]*'(*SKIP)(*FAIL)|'[^'{{}}]*[{{}}][^']*'?|{_BRACES}", {"'": "''", "{": "", "}": ""}),
