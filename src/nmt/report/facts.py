@@ -61,7 +61,7 @@ class Facts(Record):
         attempt, scored, checkpoint = run.usage.longest(), run.scored, run.checkpoint
         figures = StepFigures.of(run, attempt) if attempt else None
         tokens, tokenize = Tokens.open(run.project.tokenized, "train"), run.params.score.tokenize
-        epochs = sum(step.target_tokens for step in run.history) / int(tokens.target.lengths.sum() + len(tokens))
+        epochs = sum(step.target_tokens for step in run.history) / (run.tokens.target_tokens + run.tokens.pairs)
         return cls(
             status=run.status,
             sample=run.params.data.is_sample,
