@@ -136,7 +136,9 @@ def _take_core(free: Any) -> None:
 
 
 def pairs_in(path: Path) -> list[tuple[str, str]]:
-    return [pair for chunk in read_file(path, ("en", "de")) for pair in chunk.select("source", "target").iter_rows()]
+    return [
+        pair for chunk in read_file(path, ("en", "de")) for pair in zip(chunk["source"], chunk["target"], strict=True)
+    ]
 
 
 def aligned(stem: str, ending: str = "") -> list[str]:

@@ -9,13 +9,12 @@ import re
 import time
 
 import numpy as np
-import polars as pl
 from fine_tuning import LIBREOFFICE
 from harness import CORPORA, aligned_pairs, hardware, pairs_in
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.translation.index import ALMOST_EQUAL, Index
+from nmt.translation.index import ALMOST_EQUAL, Index, hashed_words
 from nmt.translation.memory import MIN_MATCH
 
 SEGMENTS = 1_000_000
@@ -34,7 +33,7 @@ if __name__ == "__main__":
     queries = sentences[:QUERIES] + choose.sample(new, QUERIES)
 
     started = time.perf_counter()
-    index, milliseconds, found = Index(pl.Series(segments)), [], []
+    index, milliseconds, found = Index(hashed_words(segments), segments.__getitem__), [], []
     print(f"{hardware()}\nIndexed {len(segments):,} segments in {time.perf_counter() - started:.1f} s")
     for query in queries:
         started = time.perf_counter()

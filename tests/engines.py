@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from nmt.formats.pairs import chunk_of
 from nmt.model.card import ModelCard, Skills, TextLimits
 from nmt.model.settings import Decode, Model
 from nmt.text.units import Outcome
@@ -12,7 +13,7 @@ from nmt.translation.decoder import Hypothesis
 from nmt.translation.documents import Summary, translate_file
 from nmt.translation.engine import Engine
 from nmt.translation.glossary import Glossary
-from nmt.translation.memory import Memory, Preparation, _chunk, entries_of
+from nmt.translation.memory import Memory, Preparation, entries_of
 
 
 class ScriptedDecoder:
@@ -47,7 +48,7 @@ class ScriptedDecoder:
 
 def engine(answer, memory=(), glossary=(), target_lang="de", unknown="", **skills):
     decoder = ScriptedDecoder(answer, target_lang, {"stand_ins": True} | skills, unknown)
-    entries = entries_of([_chunk(list(memory))], Preparation())
+    entries = entries_of([chunk_of(list(memory))], Preparation())
     return Engine(decoder, Memory(Preparation()).with_entries(entries), Glossary(glossary))
 
 

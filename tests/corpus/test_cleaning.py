@@ -14,8 +14,10 @@ from nmt.project.layout import Project
 from nmt.project.params.data import Data
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.text.folding import fold
+from nmt.text.columns import normalize_texts, tidy_texts
+from nmt.text.folding import checksums, fold, keys
 from nmt.text.normalize import prepare_lines
+from nmt.translation.memory_table import pair_hash
 
 HELD = [("The cat sleeps.", "Die Katze schläft."), ("Fish &amp;  chips", "Fisch &amp;  Pommes")]
 
@@ -71,6 +73,15 @@ def test_prepared_text_is_one_composed_line(lines):
         prepared = prepare_lines(lines, normalize)
         assert len(prepared) == len(lines)
         assert all(len(line.splitlines()) <= 1 and unicodedata.is_normalized("NFC", line) for line in prepared)
+
+
+@given(st.lists(st.text() | st.text(" \t\xa0\x1f\u200b&#;amp10eßΣ\u0301"), min_size=1))
+def test_a_corpus_is_prepared_and_folded_as_the_engine_does_it_line_by_line(lines):
+    lines = ["".join(each for each in line if unicodedata.category(each) != "Cn") for line in lines]
+    tidied = tidy_texts(pl.Series(lines))
+    assert tidied.to_list() == prepare_lines(lines, normalize=False)
+    assert normalize_texts(tidied).to_list() == prepare_lines(lines, normalize=True)
+    assert checksums(keys(tidied, fold(tidied))).tolist() == [pair_hash(line, "") >> 32 for line in lines]
 
 
 def test_folding_forgets_case_and_punctuation_in_any_script():

@@ -3,7 +3,6 @@
 import json
 import random
 
-import polars as pl
 import pytest
 from engines import engine, word_for_word
 from rapidfuzz.distance import Levenshtein
@@ -15,7 +14,7 @@ from nmt.translation.checks import changed_numbers
 from nmt.translation.confidence import calibrate, confidence
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.glossary import Glossary
-from nmt.translation.index import Index
+from nmt.translation.index import Index, hashed_words
 
 TEXT = Syntax()
 MEMORY = [
@@ -77,7 +76,7 @@ def test_the_hypothesis_nearest_to_a_close_match_wins(line, wanted):
 
 def test_hidden_pairs_are_neither_exact_nor_near_matches():
     memory = engine(str.upper, MEMORY).memory
-    hidden = memory.hiding(pl.DataFrame({"source": ["open the red door now"], "target": [MEMORY[1][1]]}))
+    hidden = memory.hiding([("open the red door now", MEMORY[1][1])])
     source = memory.preparation.pair(*MEMORY[1])[0]
     units = [Unit([MEMORY[1][0]])]
     assert memory.exact([source], units)[0].entry.target == MEMORY[1][1]
@@ -97,7 +96,8 @@ def test_the_index_finds_what_a_full_search_finds():
         chance.choices(words, [1 / (rank + 1) for rank in range(300)], k=chance.randint(1, 20)) for _ in range(3000)
     ]
     queries = [[chance.choice(words) if chance.random() < 0.2 else word for word in text] for text in texts[:100]]
-    found = Index(pl.Series(list(map(" ".join, texts)))).best(list(map(" ".join, queries)), 0.7)
+    lines = list(map(" ".join, texts))
+    found = Index(hashed_words(lines), lines.__getitem__).best(list(map(" ".join, queries)), 0.7)
     best = [max(Levenshtein.normalized_similarity(query, text) for text in texts) for query in queries]
     assert [each and round(each[1], 6) for each in found] == [round(each, 6) if each >= 0.7 else None for each in best]
 

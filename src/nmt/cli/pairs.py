@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.project.params.data import Corpus
     from nmt.system.progress import say
     from nmt.system.settings import checked
-    from nmt.text.normalize import normalize_pairs
+    from nmt.text.columns import normalize_pairs
 
     given = {name: getattr(arguments, name) for name in ("files", "sacrebleu", *ReadOptions.model_fields)}
     if arguments.columns:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from nmt.formats.aligned import read_aligned
-from nmt.formats.decoding import TextFile
-from nmt.formats.unpack import CorpusFile
+from nmt.formats.decoding import BLOCK_BYTES
+from nmt.system.errors import NmtError
 from nmt.system.storage import read_lines
 
 CODES = ".codes.parquet"
@@ -20,8 +20,19 @@ def side_paths(stem: Path, languages: tuple[str, str]) -> list[Path]:
 
 def read_pairs(stem: Path, languages: tuple[str, str]) -> Iterator[pl.DataFrame]:
     """Read what `pair_writer` wrote."""
-    source, target = (TextFile(CorpusFile(str(path), path), "utf-8") for path in side_paths(stem, languages))
-    return read_aligned(source, target)
+    paths = side_paths(stem, languages)
+    with paths[0].open("rb") as sources, paths[1].open("rb") as targets:
+        while block := sources.read(BLOCK_BYTES) + sources.readline():
+            source = _lines(block)
+            if len(target := _lines(b"".join(islice(targets, len(source))))) < len(source):
+                break
+            yield pl.DataFrame({"source": source, "target": target})
+        if block or targets.read(1):
+            raise NmtError(f"{paths[0]} and {paths[1]} differ in length. Restore them with `dvc checkout --force`.")
+
+
+def _lines(block: bytes) -> pl.Series:
+    return pl.Series([block]).cast(pl.String).str.split("\n").explode(empty_as_null=False)[:-1]
 
 
 @contextmanager

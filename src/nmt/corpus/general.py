@@ -14,8 +14,8 @@ from nmt.project.layout import Project
 from nmt.project.params.data import Corpus, Location
 from nmt.system.errors import NmtError, TransientError
 from nmt.system.storage import sha256
+from nmt.text.columns import normalize_pairs
 from nmt.text.languages import base, script
-from nmt.text.normalize import normalize_pairs
 from nmt.translation.engine import Engine
 
 # News in 128 languages, under CC BY-SA 4.0 (Federmann, Kocmi and Xin 2022).

@@ -14,8 +14,8 @@ from nmt.project.params.data import Corpus, Split
 from nmt.project.params.schema import Params
 from nmt.system.progress import collected_notes
 from nmt.text import folding
+from nmt.text.columns import normalize_texts
 from nmt.text.languages import match
-from nmt.text.normalize import normalize_texts
 
 OTHERS = "others.parquet"  # in data/raw
 SETS = ("dev", "test", "gate")

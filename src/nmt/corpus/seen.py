@@ -19,7 +19,7 @@ from nmt.model.card import SEEN
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.text import folding
-from nmt.text.normalize import normalize_pairs
+from nmt.text.columns import normalize_pairs
 
 Hashes = npt.NDArray[np.uint32]
 Mask = npt.NDArray[np.bool_]

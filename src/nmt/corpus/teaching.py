@@ -31,7 +31,9 @@ class Teacher:
         if settings.matches or settings.terms:
             pairs = pl.concat(train)
             if settings.matches:
-                self._memory = self._memory.with_entries(entries_of([pairs], self._preparation))
+                self._memory = self._memory.with_entries(
+                    entries_of([pairs.to_dict(as_series=False)], self._preparation)
+                )
             if settings.terms:
                 self._lexicon = Lexicon(pairs.gather_every(-(-len(pairs) // LEXICON_PAIRS)))
 

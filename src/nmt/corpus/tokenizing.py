@@ -1,7 +1,7 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -30,7 +30,7 @@ from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, remove, write_lines
-from nmt.text.normalize import normalize_pairs
+from nmt.text.columns import normalize_pairs
 
 MIN_LENGTH_RATIO = 2.0
 
@@ -42,8 +42,9 @@ def tokenize(
     params: Params,
     start: Path | None = None,
     general: GeneralText | None = None,
+    added: Sequence[pl.DataFrame] = (),
 ) -> TokenManifest:
-    """`start` is the model folder of a warm start."""
+    """`start` is the model folder of a warm start. `added` has further pairs, which get no matches or terms."""
     cleaned, subwords = CleanManifest.load(clean / MANIFEST), params.subwords
     dev = pl.concat(read_pairs(clean / "dev", cleaned.languages))
     for side in SIDES:
@@ -64,16 +65,15 @@ def tokenize(
                     write(teacher.taught(part))
                     progress.advance(len(part))
 
-    replay = []
     if start and general:
         general.save(folder)
         own = sum(
             int(chunk["source"].str.len_bytes().sum()) for chunk in read_pairs(shuffled / "train", cleaned.languages)
         )
-        replay = [general.replay(start, params.cluster.device, own)]
+        added = [*added, general.replay(start, params.cluster.device, own)]
 
     def train() -> Iterator[pl.DataFrame]:
-        return chain(read_pairs(stem, cleaned.languages), replay)
+        return chain(read_pairs(stem, cleaned.languages), added)
 
     def record_seen() -> None:
         trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))

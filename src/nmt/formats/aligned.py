@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from itertools import chain
 
-import polars as pl
-
 from nmt.formats.decoding import TextFile
+from nmt.formats.pairs import Chunk
 from nmt.system.errors import NmtError
 
 
-def read_aligned(source: TextFile, target: TextFile) -> Iterator[pl.DataFrame]:
+def read_aligned(source: TextFile, target: TextFile) -> Iterator[Chunk]:
     streams = source.line_chunks(), target.line_chunks()
-    empty = pl.Series(dtype=pl.String)
-    held, paired = [empty, empty], 0
+    held: list[list[str]] = [[], []]
+    paired = 0
     while True:
-        held = [lines if len(lines) else next(stream, empty) for lines, stream in zip(held, streams, strict=True)]
+        held = [lines or next(stream, []) for lines, stream in zip(held, streams, strict=True)]
         count = min(map(len, held))
         if not count:
             break
-        yield pl.DataFrame({"source": held[0][:count], "target": held[1][:count]})
+        yield {"source": held[0][:count], "target": held[1][:count]}
         held, paired = [lines[count:] for lines in held], paired + count
 
     # Blank lines at the end of one file shift nothing. Any other surplus does.
@@ -27,7 +26,7 @@ def read_aligned(source: TextFile, target: TextFile) -> Iterator[pl.DataFrame]:
         totals.append(paired)
         for chunk in chain([lines], stream):
             totals[-1] += len(chunk)
-            surplus |= bool((chunk.str.strip_chars() != "").any())
+            surplus |= any(map(str.strip, chunk))
     if surplus:
         raise NmtError(
             f"{source.file.name} has {totals[0]:,} lines, but {target.file.name} has {totals[1]:,}, so line "

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import polars as pl
-
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -76,28 +74,15 @@ class TextFile:
             first = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
         return cls(file, encoding_of(first, file.name, spoken, declared))
 
-    def utf8_blocks(self) -> Iterator[bytes]:
-        """The text as UTF-8, in blocks of whole characters, without a byte-order mark."""
-        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        with self.file.path.open("rb") as file:
-            mark = codecs.BOM_UTF8
-            try:
-                while block := file.read(BLOCK_BYTES):
-                    if is_utf8:
-                        while b"\x80" <= file.peek(1)[:1] < b"\xc0" and len(block) < BLOCK_BYTES + 3:
-                            block += file.read(1)
-                        _as_series(block)  # checks it, many times faster than decoding
-                    else:
-                        block = decoder.decode(block).encode()
-                    yield block.removeprefix(mark)
-                    mark = b""
-                decoder.decode(b"", final=True)
-            except (UnicodeError, pl.exceptions.PolarsError):
-                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {HINT}") from None
-
     def blocks(self) -> Iterator[str]:
-        return map(bytes.decode, self.utf8_blocks())
+        """The text, without a byte-order mark."""
+        with self.file.path.open("rb") as file:
+            blocks = codecs.iterdecode(iter(lambda: file.read(BLOCK_BYTES), b""), self.encoding)
+            try:
+                for number, block in enumerate(blocks):
+                    yield block if number else block.removeprefix("\ufeff")
+            except UnicodeError:
+                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {HINT}") from None
 
     def _bad_line(self) -> int:
         try:
@@ -107,35 +92,30 @@ class TextFile:
         except UnicodeError:
             return 1
 
-    def line_chunks(self) -> Iterator[pl.Series]:
+    def line_chunks(self) -> Iterator[list[str]]:
         """Lines without their line feeds. A carriage return may remain."""
-        rest, count, ending = b"", 0, ""
-        for block in self.utf8_blocks():
-            ending = ending or ("\r" if b"\n" not in block and b"\r" in block else "\n")
-            split = _as_series(rest + block).str.split(ending).explode(empty_as_null=False)
-            check_lengths(split, self.file.name, count)
-            rest = split[-1].encode()
-            if len(split) > 1:
-                count += len(split) - 1
-                yield split[:-1]
-        if rest.strip(b"\x1a"):  # DOS's end-of-file mark
-            yield _as_series(rest)
+        rest, count, ending = "", 0, ""
+        for block in self.blocks():
+            ending = ending or ("\r" if "\n" not in block and "\r" in block else "\n")
+            lines = block.split(ending)
+            lines[0] = rest + lines[0]
+            check_lengths(lines, self.file.name, count)
+            rest = lines.pop()
+            if lines:
+                count += len(lines)
+                yield lines
+        if rest.strip("\x1a"):  # DOS's end-of-file mark
+            yield [rest]
 
     def lines(self) -> Iterator[str]:
-        for chunk in self.line_chunks():
-            yield from chunk.str.strip_chars_end("\r").str.replace_all("\r", " ", literal=True).to_list()
+        return (line.rstrip("\r").replace("\r", " ") for chunk in self.line_chunks() for line in chunk)
 
 
-def _as_series(utf8: bytes) -> pl.Series:
-    return pl.Series([utf8], dtype=pl.Binary).cast(pl.String)
-
-
-def check_lengths(texts: pl.Series, name: str, before: int) -> None:
-    if (texts.str.len_bytes() > MAX_LINE_LENGTH).any() and len(
-        found := (texts.str.len_chars() > MAX_LINE_LENGTH).arg_true()
-    ):
+def check_lengths(texts: list[str], name: str, before: int) -> None:
+    if max(map(len, texts)) > MAX_LINE_LENGTH:
+        number = next(number for number, text in enumerate(texts, before + 1) if len(text) > MAX_LINE_LENGTH)
         raise NmtError(
-            f"{name}:{before + found[0] + 1}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+            f"{name}:{number}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
             "Split the text into one sentence a line."
         )
 

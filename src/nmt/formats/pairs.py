@@ -8,19 +8,19 @@ import html
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
-
-import polars as pl
+from typing import Any, NamedTuple
 
 from nmt.formats.decoding import check_lengths
-from nmt.text.normalize import BREAKS
+from nmt.text.normalize import BREAKS, SPACES
 from nmt.text.segment import Code, Parts, plain, text_of
 from nmt.text.units import Unit
 
 CHUNK_CHARACTERS = 2**23
 APPROVED = "approved"
+Chunk = dict[str, list[Any]]  # by column
+_BREAK = re.compile(BREAKS)
 
 
 class Pair(NamedTuple):
@@ -82,14 +82,20 @@ def as_xml(parts: Parts) -> str:
     )
 
 
-def chunks_of(pairs: Pairs, name: str) -> Iterator[pl.DataFrame]:
+def chunk_of(pairs: Sequence[tuple[str, str]]) -> Chunk:
+    return {"source": [source for source, _ in pairs], "target": [target for _, target in pairs]}
+
+
+def chunks_of(pairs: Pairs, name: str) -> Iterator[Chunk]:
     before = 0
     while True:
         sources: list[str] = []
         targets, entries, size = [], {}, 0
         for pair in pairs:
-            if isinstance(pair, Pair):
-                entries[len(sources)] = list(map(Approved.of, pair.units))
+            if isinstance(pair, Pair) and not _says_all(*pair[:2], own := list(map(Approved.of, pair.units))):
+                entries[len(sources)] = own
+            elif _BREAK.search(pair[0].strip(SPACES) + pair[1].strip(SPACES)):  # which reading takes out
+                entries[len(sources)] = [Approved(*pair[:2])]
             sources.append(pair[0])
             targets.append(pair[1])
             size += len(pair[0]) + len(pair[1]) + 32
@@ -97,13 +103,10 @@ def chunks_of(pairs: Pairs, name: str) -> Iterator[pl.DataFrame]:
                 break
         if not sources:
             return
-        chunk = pl.DataFrame({"source": sources, "target": targets})
-        for side in chunk:
+        for side in (sources, targets):
             check_lengths(side, f"{name}, pair", before)
-        before += len(chunk)
-        yield _with_entries(
-            chunk, {row: own for row, own in entries.items() if not _says_all(sources[row], targets[row], own)}
-        )
+        before += len(sources)
+        yield {"source": sources, "target": targets} | _entry_columns(entries, len(sources))
 
 
 def _says_all(source: str, target: str, entries: list[Approved]) -> bool:
@@ -111,9 +114,7 @@ def _says_all(source: str, target: str, entries: list[Approved]) -> bool:
     return is_tidy and entries == [Approved(source, target)]
 
 
-def _with_entries(chunk: pl.DataFrame, entries: dict[int, list[Approved]]) -> pl.DataFrame:
-    has_breaks = pl.any_horizontal(pl.all().str.strip_chars().str.contains(BREAKS))  # which reading takes out
-    entries = {row: [Approved(*chunk.row(row))] for row in chunk.select(has_breaks).to_series().arg_true()} | entries
+def _entry_columns(entries: dict[int, list[Approved]], rows: int) -> Chunk:
     in_xml = {row: own[0] for row, own in entries.items() if own and own[0].is_xml}
     columns = {
         "source_xml": {row: entry.source for row, entry in in_xml.items() if "<" in entry.source},
@@ -122,9 +123,7 @@ def _with_entries(chunk: pl.DataFrame, entries: dict[int, list[Approved]]) -> pl
     }
     if not (columns["source_xml"] or columns["target_xml"]):
         columns = {APPROVED: columns[APPROVED]} if columns[APPROVED] else {}
-    return chunk.with_columns(
-        pl.Series(name, list(map(own.get, range(len(chunk)))), pl.String) for name, own in columns.items()
-    )
+    return {name: list(map(own.get, range(rows))) for name, own in columns.items()}
 
 
 def entries_in(row: dict[str, str | None]) -> list[Approved]:
@@ -137,10 +136,10 @@ def entries_in(row: dict[str, str | None]) -> list[Approved]:
     return [Approved(source, target)] if source and target else []
 
 
-def swapped(chunk: pl.DataFrame) -> pl.DataFrame:
+def swapped(chunk: Chunk) -> Chunk:
     names = {"source": "target", "target": "source", "source_xml": "target_xml", "target_xml": "source_xml"}
-    chunk = chunk.rename(names, strict=False).select(chunk.columns)
+    chunk = {name: chunk[names.get(name, name)] for name in chunk}
     if APPROVED not in chunk:
         return chunk
     stored = [text and json.dumps([Approved(*each).swapped() for each in json.loads(text)]) for text in chunk[APPROVED]]
-    return chunk.with_columns(pl.Series(APPROVED, stored, pl.String))
+    return chunk | {APPROVED: stored}

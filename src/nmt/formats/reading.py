@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from nmt.formats.aligned import read_aligned
 from nmt.formats.belonging import may_have_pairs
 from nmt.formats.decoding import TextFile
@@ -15,23 +13,22 @@ from nmt.formats.detect import known_documents
 from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairing import format_of, has_columns, sort_out
-from nmt.formats.pairs import APPROVED, Pair, chunks_of
+from nmt.formats.pairs import APPROVED, Chunk, Pair, chunks_of
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, is_hidden, unpack
 from nmt.system.errors import NmtError
-from nmt.system.parallel import in_parallel
 from nmt.system.progress import say
 from nmt.text.languages import Match, closest, match
 from nmt.text.normalize import tidy
 
 
-def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[pl.DataFrame]:
-    """Chunks with the columns `source` and `target`. A part is a file with both sides, or a file for each."""
+def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[Chunk]:
+    """Chunks that have yet to be tidied. A part is a file with both sides, or a file for each."""
     count, skipped = 0, request.skipped
     for min_match in (Match.CLOSE, Match.LOOSE):
         attempt = replace(request, skipped=Counter(), min_match=min_match)
-        for chunk in in_parallel(_tidied, (chunk for files in parts for chunk in _read(files, attempt))):
-            count += len(chunk)
+        for chunk in (chunk for files in parts for chunk in _read(files, attempt)):
+            count += len(chunk["source"])
             yield chunk
         if count or min_match is Match.LOOSE or not _has_other_script(request):
             break
@@ -46,7 +43,7 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
 
 def read_file(
     path: Path, languages: tuple[str, str], needs_targets: bool = True, is_shared: bool = False
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[Chunk]:
     """A memory or a glossary: one file, which may be packed, or the files of a folder.
 
     One that directions share has to state its languages, and may lack these.
@@ -65,7 +62,7 @@ def read_file(
             say(f"Note: {path} has nothing for {' → '.join(languages)}.")
             return
         try:
-            yield from read_parts(sort_out(files, request), request, str(path))
+            yield from map(_tidied, read_parts(sort_out(files, request), request, str(path)))
         except NmtError as error:
             if "(--" not in str(error):
                 raise
@@ -93,11 +90,11 @@ def _has_other_script(request: Request) -> bool:
     return found
 
 
-def _tidied(chunk: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({side.name: side if side.name == APPROVED else tidy(side) for side in chunk})
+def _tidied(chunk: Chunk) -> Chunk:
+    return {name: own if name == APPROVED else [text and tidy(text) for text in own] for name, own in chunk.items()}
 
 
-def _read(files: list[CorpusFile], request: Request) -> Iterator[pl.DataFrame]:
+def _read(files: list[CorpusFile], request: Request) -> Iterator[Chunk]:
     kinds = [_known_format(file, request) for file in files]
     if len(files) == 1:
         if not kinds[0].read:

@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import polars as pl
-
 from nmt.formats.decoding import TextFile
 from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
-from nmt.formats.pairs import Pair, Pairs
+from nmt.formats.pairs import Chunk, Pair, Pairs
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import Match, match
@@ -72,7 +70,7 @@ class Format:
     name: str
     read: Callable[[CorpusFile, Request], Pairs] | None = None
     """Reads a file that holds both sides."""
-    read_sides: Callable[[TextFile, TextFile, Request], Iterator[pl.DataFrame]] | None = None
+    read_sides: Callable[[TextFile, TextFile, Request], Iterator[Chunk]] | None = None
     """Reads a source file and its target file."""
     document: type[Document] | None = None
     """Or else this pairs them."""

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from nmt.text.normalize import change_where
+from nmt.text.columns import change_where
 
 _ASCII_NOISE = bytes(byte for byte in range(128) if not chr(byte).isalnum() and byte != ord("\n"))
 _ASCII_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())

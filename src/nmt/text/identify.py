@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 import pycld2
 
+from nmt.text.columns import change_where
 from nmt.text.languages import base, script
-from nmt.text.normalize import change_where
 
 MIN_BYTES = 30
 # By how much py3langid's best log-probability must exceed that of the expected language.

@@ -1,9 +1,13 @@
-"""Counting words in any script."""
+"""What the cleaning filters measure of pairs, such as their words in any script."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from nmt.text.folding import fold, joined_bytes
+from nmt.text.identify import is_other_language
 
 # Scripts written without spaces, and how many of their characters make a word.
 _IDEOGRAPHS, _IDEOGRAPHS_PER_WORD = r"\p{Han}\p{Hiragana}\p{Katakana}ー、。", 2
@@ -38,7 +42,38 @@ def _spaced(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all(f"{_UNSPACED}+", " ")
 
 
-def has_long_word(side: pl.DataFrame, limit: int) -> pl.Series:
-    suspects = side["longest"] > limit
-    places = suspects.arg_true()
-    return suspects.scatter(places, _spaced(side["text"].gather(places)).str.contains(f"[^ ]{{{limit + 1}}}"))
+@dataclass(frozen=True)
+class MeasuredPairs:
+    """A chunk of pairs. Each side has the columns of `measure`."""
+
+    source: pl.DataFrame
+    target: pl.DataFrame
+    languages: tuple[str, str]
+    similarity: pl.Series | None = None
+
+    def either(self, condition: Callable[[pl.DataFrame], pl.Series]) -> pl.Series:
+        return condition(self.source) | condition(self.target)
+
+    def have_unequal_lengths(self, ratio: float) -> pl.Series:
+        source, target = self.source["words"], self.target["words"]
+        return (source > target * ratio) | (target > source * ratio)
+
+    def have_long_word(self, limit: int) -> pl.Series:
+        def has_one(side: pl.DataFrame) -> pl.Series:
+            places = (suspects := side["longest"] > limit).arg_true()
+            return suspects.scatter(places, _spaced(side["text"].gather(places)).str.contains(f"[^ ]{{{limit + 1}}}"))
+
+        return self.either(has_one)
+
+    def have_few_letters(self, share: float) -> pl.Series:
+        folded, text = pl.col("folded").str, pl.col("text").str
+        letters = folded.len_chars() - folded.count_matches(r"\d")
+        characters = text.len_chars() - text.count_matches(" ", literal=True)
+        return self.either(lambda side: side.select(letters < characters * share).to_series())
+
+    def have_other_language(self) -> pl.Series:
+        source, target = map(is_other_language, (self.source["text"], self.target["text"]), self.languages)
+        return source | target
+
+    def are_unlike(self, limit: float) -> pl.Series:
+        return pl.repeat(False, len(self.source), eager=True) if self.similarity is None else self.similarity < limit

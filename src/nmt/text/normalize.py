@@ -2,47 +2,34 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Iterable
 from html.entities import html5
-
-import polars as pl
 
 from nmt.system.errors import NmtError
 
+# These patterns mean the same to Python and to Polars.
 # Everything that some tool takes for the end of a line or of a cell.
 BREAKS = r"[\t\n\x0b\x0c\r\x1c-\x1e\x85\u2028\u2029]"
-# Every character that NFC can change, and some more: all but the commonest precomposed ranges.
-_MAYBE_DECOMPOSED = r"[^\x00-\u02ff\u0400-\u0482\u2002-\u206f]"
-_ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
+ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 # Controls, the soft hyphen, the zero-width space and byte-order marks. Joiners and direction marks stay:
 # Persian, Indic scripts and emoji need them.
-_INVISIBLE = r"[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]"
-_ODD_SPACE = r"[\s&&[^ ]]"
+INVISIBLE = r"[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]"
+# Unicode's white space. Python's own also has four control characters.
+SPACES = " \t\n\x0b\x0c\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_BREAKS, _INVISIBLE, _SPACES = re.compile(f"{BREAKS}+"), re.compile(INVISIBLE), re.compile(f"[{SPACES}]+")
 
 
-def change_where(texts: pl.Series, sign: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Apply `change` only where the pattern `sign` is found. Most text needs nothing, and looking is cheap."""
-    places = texts.str.contains(sign).arg_true()
-    return texts.clone().scatter(places, change(texts.gather(places))) if len(places) else texts
-
-
-def tidy(texts: pl.Series) -> pl.Series:
+def tidy(text: str) -> str:
     """What reading does to every segment: one line, no space around it, and composed accents (NFC)."""
-    return change_where(
-        texts,
-        f"{BREAKS}|{_MAYBE_DECOMPOSED}",
-        lambda found: found.str.replace_all(f"{BREAKS}+", " ").str.normalize("NFC"),
-    ).str.strip_chars()
+    return unicodedata.normalize("NFC", _BREAKS.sub(" ", text)).strip(SPACES)
 
 
-def normalize_texts(texts: pl.Series) -> pl.Series:
+def normalized(text: str) -> str:
     """What `clean.normalize` adds: entities decoded, invisible characters removed, white space collapsed."""
-
-    def change(found: pl.Series) -> pl.Series:
-        found = change_where(found, _ENTITY, lambda escaped: pl.Series([_unescape(text) for text in escaped]))
-        return tidy(found.str.replace_all(_INVISIBLE, "").str.replace_all(rf"\s\s+|{_ODD_SPACE}", " "))
-
-    return change_where(texts, f"{_ENTITY}|{_INVISIBLE}|{_ODD_SPACE}|  ", change)
+    while (decoded := unescape(text)) != text:  # web text is often escaped twice
+        text = decoded
+    return tidy(_SPACES.sub(" ", _INVISIBLE.sub("", text)))
 
 
 def unescape(text: str) -> str:
@@ -51,22 +38,11 @@ def unescape(text: str) -> str:
     def decode(match: re.Match[str]) -> str:
         return html.unescape(match[0]) if match[0][1] == "#" else html5.get(match[0][1:], match[0])
 
-    return re.sub(_ENTITY, decode, text)
+    return re.sub(ENTITY, decode, text)
 
 
-def _unescape(text: str) -> str:
-    while (decoded := unescape(text)) != text:  # web text is often escaped twice
-        text = decoded
-    return text
-
-
-def prepare_lines(lines: list[str], normalize: bool) -> list[str]:
-    texts = tidy(pl.Series(lines, dtype=pl.String))
-    return (normalize_texts(texts) if normalize else texts).to_list()
-
-
-def normalize_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({side.name: normalize_texts(side) for side in pairs.select("source", "target")})
+def prepare_lines(lines: Iterable[str], normalize: bool) -> list[str]:
+    return [normalized(tidy(line)) if normalize else tidy(line) for line in lines]
 
 
 def check_texts(texts: Iterable[object]) -> None:

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Self
 
-import polars as pl
 import regex
 
 from nmt.text.segment import Code, Parts
@@ -15,21 +14,21 @@ NO_BREAK = ("\u00a0", "\u202f")
 _CODE = "\ufffc"  # stands for a code while a segment is searched as one string
 _SPACE = "[ \u00a0\u202f]?"
 _QUOTATION = regex.compile(rf"(?<![^\s(\[{_CODE}'’])[\"“„«]{_SPACE}([^\"“”„«»]+?){_SPACE}[\"“”»](?!\w)")
-_HABITS = {
-    "'": r"\p{L}(['’])\p{L}",
-    '"': r'(?:^|[\s(’])(["“„«»])[^"“”„«»]+(["“”«»])',
-    "«": f"«({_SPACE})",
-    **{sign: rf"[\w)]({_SPACE})[{sign}](?:[\s.,]|$)" for sign in SIGNS},
+_HABITS = {  # each with the signs of which a text needs one
+    "'": ("'’", r"\p{L}(['’])\p{L}"),
+    '"': ('"“”«»', r'(?:^|[\s(’])(["“„«»])[^"“”„«»]+(["“”«»])'),
+    "«": ("«", f"«({_SPACE})"),
+    **{sign: (sign, rf"(?<=[\w)])({_SPACE})[{sign}](?:[\s.,]|$)") for sign in SIGNS},
 }
 Counts = Counter[tuple[str, str]]  # by habit and spelling
 
 
-def count_habits(texts: pl.Series) -> Counts:
+def count_habits(texts: list[str]) -> Counts:
     counts: Counts = Counter()
-    for habit, pattern in _HABITS.items():
-        counts.update(
-            (habit, "".join(row)) for row in texts.str.extract_groups(pattern).struct.unnest().drop_nulls().rows()
-        )
+    for habit, (signs, pattern) in _HABITS.items():
+        rows = {row for sign in signs for row, text in enumerate(texts) if sign in text}  # far quicker than a search
+        found = map(regex.compile(pattern).search, (texts[row] for row in rows))
+        counts.update((habit, "".join(each.groups())) for each in found if each)
     return counts
 
 

@@ -7,8 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-import polars as pl
-
 from nmt.model.card import ModelCard
 from nmt.model.memories import find_memory
 from nmt.model.students import find_student
@@ -25,6 +23,7 @@ from nmt.translation.decoder import Decoder, Query
 from nmt.translation.drafts import readable
 from nmt.translation.glossary import GLOSSARY, Glossary
 from nmt.translation.memory import Memory, Preparation
+from nmt.translation.memory_table import MemoryTable
 from nmt.translation.placement import REORDERED
 from nmt.translation.sentences import Sentence, translate_sentences
 from nmt.translation.stretches import Stretch
@@ -86,7 +85,7 @@ class Engine:
         decoder = Decoder((fast and find_student(resolved)) or resolved, device, beam_size, int8)
         memory = Memory(Preparation(decoder.card.text.normalize, (*patterns, *decoder.card.engine.patterns)))
         if with_memory and (path := find_memory(resolved)):
-            memory = memory.with_entries(pl.read_parquet(path, glob=False), is_shipped=True)
+            memory = memory.with_entries(MemoryTable.read(path))
         elif with_memory and card.memory is not None:
             say(f"Note: {folder} translates without its memory, which is not beside it. {MEMORY_HINT}")
         engine = cls(decoder, memory, Glossary())

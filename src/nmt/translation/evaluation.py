@@ -133,7 +133,8 @@ def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Tran
 
 def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str, beam_size: int | None = None) -> Engine:
     engine = Engine.load(folder, device, beam_size=beam_size)
-    return replace(engine, memory=engine.memory.hiding(pl.concat([each.select("source", "target") for each in sets])))
+    pairs = (pair for each in sets for pair in each.select("source", "target").iter_rows())
+    return replace(engine, memory=engine.memory.hiding(pairs))
 
 
 def evaluate(

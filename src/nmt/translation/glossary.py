@@ -68,7 +68,7 @@ class Glossary:
         return cls(
             pair
             for chunk in read_file(path, languages, needs_targets=False, is_shared=is_shared)
-            for pair in chunk.select("source", "target").iter_rows()
+            for pair in zip(chunk["source"], chunk["target"], strict=True)
         )
 
     def joined(self, later: "Glossary") -> "Glossary":

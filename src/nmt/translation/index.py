@@ -4,12 +4,17 @@ Similarity is 1 minus the edit distance in words, over the longer length. A sign
 does not count.
 """
 
+import zlib
+from collections.abc import Callable, Iterable
+from functools import cache
+
 import numpy as np
-import polars as pl
+import regex
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
-_WORD = r"\[\d+\]|[\w--\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+|\S"  # a stand-in is one word
+# A stand-in is one word. Memories store what `hashed_words` gives, so a change here needs a new name for that column.
+_WORD = regex.compile(r"\[\d+\]|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S", regex.V1)
 ALMOST_EQUAL = 0.99  # the similarity of segments that differ only in case or spacing
 MAX_POSTINGS = 150_000  # read for one query, from its rarest words and word pairs on
 CANDIDATES = 300
@@ -19,9 +24,10 @@ _FIRST_CHARACTER, _CHARACTERS = 0xE000, 0x110000 - 0xE000
 class Index:
     """An inverted index of words and word pairs narrows the segments down, and the edit distance decides."""
 
-    def __init__(self, texts: pl.Series) -> None:
-        self._texts = texts
-        self._words, self._lengths = _hashed_words(texts)
+    def __init__(self, words: list[bytes], text: Callable[[int], str]) -> None:
+        """For each row, its `hashed_words` and its text."""
+        self._text, self._words = text, np.frombuffer(b"".join(words), "<u4")
+        self._lengths = np.fromiter(map(len, words), np.int32, len(words)) // 4
         self._starts = np.cumsum(self._lengths) - self._lengths
         features, rows = _features(self._words, self._lengths)
         postings = np.sort(features.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64))
@@ -32,8 +38,7 @@ class Index:
         self, queries: list[str], at_least: float, hidden: np.ndarray | None = None, not_equal: bool = False
     ) -> list[tuple[int, float] | None]:
         """For each query, a row and its similarity. `hidden` marks rows that must not be found."""
-        words, lengths = _hashed_words(pl.Series(queries, dtype=pl.String))
-        each = np.split(words, np.cumsum(lengths)[:-1]) if queries else []
+        each = (np.frombuffer(words, "<u4") for words in hashed_words(queries))
         return [self._best(query, own, at_least, hidden, not_equal) for query, own in zip(queries, each, strict=True)]
 
     def _best(
@@ -58,13 +63,13 @@ class Index:
             [_as_string(words)], self._strings(rows), scorer=Levenshtein.normalized_similarity, dtype=np.float64
         )[0]
         for place in np.flatnonzero(scores == 1):
-            is_equal = self._texts[int(rows[place])] == query
+            is_equal = self._text(int(rows[place])) == query
             scores[place] = 0 if not_equal else 1 if is_equal else ALMOST_EQUAL
         if scores.max() < at_least:
             return None
         # Of equally similar segments, the one that is spelt most alike, and then the newest.
         ties = np.sort(rows[scores == scores.max()])[-20:].tolist()
-        return max(ties, key=lambda row: (fuzz.ratio(query, self._texts[row]), row)), float(scores.max())
+        return max(ties, key=lambda row: (fuzz.ratio(query, self._text(row)), row)), float(scores.max())
 
     def _strings(self, rows: np.ndarray) -> list[str]:
         lengths = self._lengths[rows]
@@ -75,10 +80,10 @@ class Index:
         return [joined[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True)]
 
 
-def _hashed_words(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    lists = texts.str.to_lowercase().str.extract_all(_WORD)
-    words = lists.explode(empty_as_null=False).drop_nulls().hash().to_numpy().astype(np.uint32)
-    return words, lists.list.len().to_numpy().astype(np.int32)
+def hashed_words(texts: Iterable[str]) -> list[bytes]:
+    """Four bytes for each word."""
+    hashed = cache(lambda word: zlib.crc32(word.encode()).to_bytes(4, "little"))
+    return [b"".join(map(hashed, _WORD.findall(text.lower()))) for text in texts]
 
 
 def _features(words: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

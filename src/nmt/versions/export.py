@@ -24,5 +24,5 @@ def export(project: Project, model: Path, folder: Path, with_memory: bool) -> in
     copy_student(engine.decoder.folder, folder)
     engine.decoder.card.model_copy(update={"memory": None}).save(folder / CARD)
     if len(entries):
-        entries.write_parquet(folder / MEMORY)
+        entries.write(folder / MEMORY, corrections=sum(bool(each.value) for each in corrections.values()))
     return len(entries)

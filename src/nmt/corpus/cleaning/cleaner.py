@@ -36,7 +36,7 @@ from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.corpus.tokens import SIDES
 from nmt.model.memories import MEMORY
 from nmt.project.layout import Project
-from nmt.project.params.cleaning import LOW_SIMILARITY, MeasuredPairs, Rules
+from nmt.project.params.cleaning import LOW_SIMILARITY, Rules
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -44,9 +44,10 @@ from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, atomic_folder, write_text
 from nmt.system.units import counted
 from nmt.text import folding, identify
-from nmt.text.measures import measure
-from nmt.text.normalize import normalize_pairs
-from nmt.translation.memory import IS_CORRECTION, Preparation, entries_of
+from nmt.text.columns import normalize_pairs
+from nmt.text.measures import MeasuredPairs, measure
+from nmt.translation.memory import Preparation, entries_of
+from nmt.translation.memory_table import MemoryTable
 
 HELD_OUT_TEST = "held-out"
 DROP_REASON = pl.col("drop_reason")  # null for a pair that is trained on
@@ -238,10 +239,10 @@ class _Cleaning:
                 fit = chunk.filter(~verdicts["is_unfit"].slice(start, len(chunk)))
                 chunks[corpus.name in self.corrections].append(fit)
                 start += len(chunk)
-        pl.concat(
-            entries_of(own, preparation).with_columns(pl.lit(is_correction).alias(IS_CORRECTION))
-            for is_correction, own in chunks.items()
-        ).write_parquet(path)
+        usual, corrections = (
+            entries_of((chunk.to_dict(as_series=False) for chunk in own), preparation) for own in chunks.values()
+        )
+        MemoryTable.joined([usual, corrections]).write(path, len(corrections))
 
     def _write_corpus(
         self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress

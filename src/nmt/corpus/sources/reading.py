@@ -11,14 +11,15 @@ import polars as pl
 from nmt.corpus.sources.locate import Sieve, plain_files
 from nmt.formats.decoding import TextFile
 from nmt.formats.pairing import format_of, has_columns, match_sides, sort_out
-from nmt.formats.pairs import swapped
+from nmt.formats.pairs import APPROVED, Chunk, swapped
 from nmt.formats.reading import read_parts
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile, matches
 from nmt.project.layout import Project
 from nmt.project.params.data import Corpus
 from nmt.system.errors import NmtError
-from nmt.text.normalize import tidy
+from nmt.system.parallel import in_parallel
+from nmt.text.columns import tidy_texts
 
 
 @contextmanager
@@ -51,8 +52,13 @@ def read_corpus(
             return
         if len(found) == 1 and len(corpus.members) > 1 and not corpus.files[0].package:
             _check_members(corpus, [*sieved, *found[0]])
-        for chunk in read_parts(_parts(corpus, found, request, project), request, name):
-            yield swapped(chunk) if corpus.swap else chunk
+        chunks = read_parts(_parts(corpus, found, request, project), request, name)
+        yield from in_parallel(_table, map(swapped, chunks) if corpus.swap else chunks)
+
+
+def _table(chunk: Chunk) -> pl.DataFrame:
+    columns = (pl.Series(name, own, pl.String) for name, own in chunk.items())
+    return pl.DataFrame([each if each.name == APPROVED else tidy_texts(each) for each in columns])
 
 
 def _is_plain_lines(file: CorpusFile, request: Request) -> bool:
@@ -66,7 +72,7 @@ def _read_lines(files: list[CorpusFile], corpus: Corpus, language: str, name: st
     for file in files:
         for lines in TextFile.open(file, (language,), corpus.encoding).line_chunks():
             is_empty = False
-            yield pl.DataFrame(dict.fromkeys(("source", "target"), tidy(lines)))
+            yield _table({"source": lines, "target": lines})
     if is_empty:
         raise NmtError(f"{name} holds no text. Check its content.")
 

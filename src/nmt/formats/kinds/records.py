@@ -4,8 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import polars as pl
-
 from nmt.formats.columns import HINT, find_columns
 from nmt.formats.decoding import TextFile, head_text
 from nmt.formats.pairs import Pairs
@@ -47,6 +45,8 @@ def _json_records(text: TextFile) -> Iterator[tuple[int, Any]]:
 
 
 def _parquet_records(file: CorpusFile) -> Iterator[dict[str, Any]]:
+    import polars as pl  # the light distribution lacks it. Its own reader, arro3, crashes on a damaged file
+
     try:
         table = pl.scan_parquet(file.path, glob=False)
         for start in range(0, table.select(pl.len()).collect().item(), PARQUET_ROWS):

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from xml.sax.saxutils import unescape
 
-import polars as pl
-
 from nmt.formats.decoding import TextFile
 from nmt.formats.markup import elements
-from nmt.formats.pairs import Pairs, chunks_of
+from nmt.formats.pairs import Chunk, Pairs, chunks_of
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
@@ -28,7 +26,7 @@ def choose_translator(found: Collection[str], request: Request, name: str) -> st
     return wanted
 
 
-def read_sgml(source: TextFile, target: TextFile, request: Request) -> Iterator[pl.DataFrame]:
+def read_sgml(source: TextFile, target: TextFile, request: Request) -> Iterator[Chunk]:
     sources, targets = (_sgml_segments(text, request) for text in (source, target))
     for text, own, other in ((target, targets, sources), (source, sources, targets)):
         if missing := [key for key in other if key not in own]:

@@ -1,16 +1,19 @@
-"""The section `clean`. Each filter is defined here, with its parameter, its name and its condition."""
+"""The section `clean`. Each filter is defined here, with its parameter and its name."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import polars as pl
 from pydantic import BeforeValidator, Field
 
 from nmt.system.secrets import redact_all
 from nmt.system.settings import Section, as_list
-from nmt.text import identify, measures
+
+if TYPE_CHECKING:  # translating reads params.yaml too, and has no Polars
+    import polars as pl
+
+    from nmt.text.measures import MeasuredPairs
 
 SIMILARITY_MODEL = "sentence-transformers/LaBSE"
 OWN_RULE = "filter "
@@ -18,52 +21,21 @@ LOW_SIMILARITY = "low similarity"
 
 
 @dataclass(frozen=True)
-class MeasuredPairs:
-    """A chunk of pairs. Each side has the columns of `measures.measure`."""
-
-    source: pl.DataFrame
-    target: pl.DataFrame
-    languages: tuple[str, str]
-    similarity: pl.Series | None = None
-
-    def either(self, condition: pl.Expr) -> pl.Series:
-        return self.source.select(condition).to_series() | self.target.select(condition).to_series()
-
-
-@dataclass(frozen=True)
 class Filter:
     """Annotates a parameter. Unless that is null, 0 or false, `drops` gets its value and marks the pairs to drop."""
 
     name: str
-    drops: Callable[[MeasuredPairs, Any], pl.Series]
+    drops: Callable[["MeasuredPairs", Any], "pl.Series"]
 
 
-def _unequal_lengths(pairs: MeasuredPairs, ratio: float) -> pl.Series:
-    source, target = pairs.source["words"], pairs.target["words"]
-    return (source > target * ratio) | (target > source * ratio)
-
-
-def _long_word(pairs: MeasuredPairs, limit: int) -> pl.Series:
-    return measures.has_long_word(pairs.source, limit) | measures.has_long_word(pairs.target, limit)
-
-
-def _few_letters(pairs: MeasuredPairs, share: float) -> pl.Series:
-    folded, text = pl.col("folded").str, pl.col("text").str
-    characters = text.len_chars() - text.count_matches(" ", literal=True)
-    return pairs.either(folded.len_chars() - folded.count_matches(r"\d") < characters * share)
-
-
-def _copy(pairs: MeasuredPairs, _: bool) -> pl.Series:
-    return pairs.source["folded"] == pairs.target["folded"]
-
-
-def _wrong_language(pairs: MeasuredPairs, _: bool) -> pl.Series:
-    source, target = map(identify.is_other_language, (pairs.source["text"], pairs.target["text"]), pairs.languages)
-    return source | target
-
-
-def _unlike(pairs: MeasuredPairs, limit: float) -> pl.Series:
-    return pl.repeat(False, len(pairs.source), eager=True) if pairs.similarity is None else pairs.similarity < limit
+_TOO_SHORT = Filter("too short", lambda pairs, least: pairs.either(lambda side: side["words"] < least))
+_TOO_LONG = Filter("too long", lambda pairs, most: pairs.either(lambda side: side["words"] > most))
+_LENGTH_RATIO = Filter("length ratio", lambda pairs, ratio: pairs.have_unequal_lengths(ratio))
+_LONG_WORD = Filter("long word", lambda pairs, limit: pairs.have_long_word(limit))
+_FEW_LETTERS = Filter("few letters", lambda pairs, share: pairs.have_few_letters(share))
+_COPY = Filter("copy", lambda pairs, _: pairs.source["folded"] == pairs.target["folded"])
+_WRONG_LANGUAGE = Filter("wrong language", lambda pairs, _: pairs.have_other_language())
+_UNLIKE = Filter(LOW_SIMILARITY, lambda pairs, limit: pairs.are_unlike(limit))
 
 
 class HeldOut(Section):
@@ -102,29 +74,29 @@ class Command(Section):
 class Rules(Section):
     """The part of `clean` that a corpus can override."""
 
-    min_words: Annotated[int, Filter("too short", lambda pairs, n: pairs.either(pl.col("words") < n))] = Field(1, ge=1)
+    min_words: Annotated[int, _TOO_SHORT] = Field(1, ge=1)
     """Drop a pair with fewer words on either side."""
-    max_words: Annotated[int, Filter("too long", lambda pairs, n: pairs.either(pl.col("words") > n))] = Field(80, ge=1)
+    max_words: Annotated[int, _TOO_LONG] = Field(80, ge=1)
     """Drop a pair with more words on either side."""
-    max_ratio: Annotated[Annotated[float, Field(ge=1)] | None, Filter("length ratio", _unequal_lengths)] = 9.0
+    max_ratio: Annotated[Annotated[float, Field(ge=1)] | None, _LENGTH_RATIO] = 9.0
     """Drop a pair if one side has more than this many times the words of the other."""
-    max_word_length: Annotated[Annotated[int, Field(ge=1, le=1000)] | None, Filter("long word", _long_word)] = 60
+    max_word_length: Annotated[Annotated[int, Field(ge=1, le=1000)] | None, _LONG_WORD] = 60
     """Drop a pair with a word of more characters."""
-    min_letter_share: Annotated[float, Filter("few letters", _few_letters)] = Field(0.3, ge=0, le=1)
+    min_letter_share: Annotated[float, _FEW_LETTERS] = Field(0.3, ge=0, le=1)
     """Drop a pair if letters are a smaller share of either side's characters, spaces aside."""
-    drop_copies: Annotated[bool, Filter("copy", _copy)] = True
+    drop_copies: Annotated[bool, _COPY] = True
     """Drop a pair whose sides are the same, case and punctuation aside."""
-    drop_wrong_language: Annotated[bool, Filter("wrong language", _wrong_language)] = True
+    drop_wrong_language: Annotated[bool, _WRONG_LANGUAGE] = True
     """Drop a pair if a side is reliably identified as another language."""
-    min_similarity: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Filter(LOW_SIMILARITY, _unlike)] = None
+    min_similarity: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, _UNLIKE] = None
     """Drop a pair whose sides a sentence encoder finds less alike in meaning. It needs the extra `similarity`."""
     filters: Annotated[list[Command], BeforeValidator(as_list)] = []
     """Commands that keep or drop each pair."""
 
-    def failures(self, pairs: MeasuredPairs) -> dict[str, pl.Series]:
+    def failures(self, pairs: "MeasuredPairs") -> dict[str, "pl.Series"]:
         """Which pairs fail each built-in filter that is on, in the order in which the filters apply."""
         failed = {each.name: each.drops(pairs, value) for key, each in FILTERS.items() if (value := getattr(self, key))}
-        return {EMPTY: pairs.either(pl.col("text") == "")} | failed
+        return {EMPTY: pairs.either(lambda side: side["text"] == "")} | failed
 
 
 class Clean(Rules):

@@ -9,7 +9,7 @@ import polars as pl
 from nmt.model.card import ModelCard
 from nmt.project.params.schema import Train
 from nmt.project.presets import load_preset
-from nmt.text.normalize import normalize_pairs
+from nmt.text.columns import normalize_pairs
 
 SAMPLE_PAIRS = 200_000
 RESERVED_PIECES = 259
