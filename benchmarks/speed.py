@@ -24,7 +24,7 @@ TEACHER, EVERY = "published", 3
 
 def student() -> None:
     change(WORK / TEACHER, {"student.minutes": float(os.environ.get("STUDENT_MINUTES", 60))})
-    print(measure("dvc", "repro", cwd=WORK / TEACHER).output)
+    print(measure("dvc", "repro", "student", cwd=WORK / TEACHER).output)
 
 
 def compare() -> None:

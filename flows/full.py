@@ -14,7 +14,7 @@ from nmt.metrics.scoring import METRICS
 from nmt.probing.starts import pin_starts
 from nmt.project.layout import Project
 from nmt.project.params.editing import edited
-from nmt.project.params.loading import read_params
+from nmt.project.params.listing import read_params
 from nmt.report.facts import Facts
 from nmt.report.overview import write_overview
 from nmt.report.summary import SAMPLE_NOTE

@@ -16,7 +16,7 @@ from nmt.flows.pipeline import artifact_key, make_inputs, run_directions, run_st
 from nmt.model.card import CARD, ModelCard
 from nmt.project.layout import Project
 from nmt.project.params.editing import edited, for_direction
-from nmt.project.params.loading import read_params
+from nmt.project.params.listing import read_params
 from nmt.project.params.schema import Params
 from nmt.report.overview import write_overview
 from nmt.report.versions import gate_rows

@@ -16,7 +16,7 @@ from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import make_inputs, run_stages, settle
 from nmt.project.layout import Project
 from nmt.project.params.editing import edited, for_direction
-from nmt.project.params.loading import read_params
+from nmt.project.params.listing import read_params
 from nmt.report.facts import Facts
 from nmt.report.sweep import Outcome, Sweep, Trial
 from nmt.system.errors import NmtError

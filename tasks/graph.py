@@ -17,7 +17,7 @@ from ruamel.yaml.comments import CommentedMap
 from nmt.project.creation import lay_out
 from nmt.project.layout import Project
 from nmt.project.params.editing import dumped, edited, load_yaml, round_trip_yaml, value_at
-from nmt.project.params.loading import read_params
+from nmt.project.params.listing import read_params
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.secrets import has_secret

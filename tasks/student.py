@@ -1,6 +1,7 @@
 """Train a faster model from the selected one, into models/student."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from nmt.cluster import launcher
@@ -12,19 +13,21 @@ from nmt.model.card import CARD, ModelCard
 from nmt.model.students import FIGURES, StudentFigures, Trial, identity
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
-from nmt.project.presets.sizing import schedule_for
+from nmt.project.presets.sizing import Survey, dropout_for, schedule_for
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, atomic_folder, remove, sha256
 from nmt.tasks import HERE, Stage
 from nmt.training import runs
 from nmt.training.checkpoints import checkpoints_in
 from nmt.training.job import Job
-from nmt.training.student import TRAIN, prepare, student_of
+from nmt.training.student import corpus, prepare, student_params
 from nmt.translation.engine import Engine
 from nmt.translation.tuning import WIDE_BEAM, tune
 
 FEWEST_STEPS, MEASURED_PAIRS = 20, 500
-TRAINING_SHARE = 0.88  # of the time that is left. The rest is for checkpoints and measuring
+MIN_STEPS, MIN_BATCH_TOKENS = 3000, 1024  # a short run learns more from many small steps
+TEACHING_SHARE = 0.2  # of the time, at most, for the teacher's translating
+TRAINING_SHARE = 0.92  # of the time that is left. The rest is for checkpoints and measuring
 
 
 def run(project: Project, params: Params) -> None:
@@ -32,22 +35,22 @@ def run(project: Project, params: Params) -> None:
         with atomic_folder(project.student) as folder:
             StudentFigures().save(folder / FIGURES)
         return
-    deadline, teacher = time.monotonic() + 60 * minutes, sha256(project.selected / CARD)
+    deadline, teacher = time.monotonic() + 60 * minutes, ModelCard.of(project.selected)
     # It trains in a project of its own, which stays for a run that resumes.
-    own = Project(project.student_run / f"{teacher[:16]}-{minutes:g}", home=project.root)
+    own = Project(project.student_run / f"{sha256(project.selected / CARD)[:16]}-{minutes:g}", home=project.root)
+    survey = Survey.of(corpus(project, params))
+    params = student_params(params, survey, teacher)
     if not own.tokenized.exists():
         remove(project.student_run)
         with atomic_folder(own.tokenized) as folder:
-            prepare(project, params, folder)
-    job = _planned(own, params, ModelCard.of(project.selected), deadline)
+            prepare(project, params, folder, TEACHING_SHARE * 60 * minutes)
+    job = _planned(own, params, survey, deadline)
     launcher.train(own, job)
     with atomic_folder(project.student) as folder:
-        decode = params.decode.model_copy(update={"beam_size": "auto", "quantization": "int8"})
-        job.export(folder, checkpoints_in(job.checkpoints)[-1].arrays(WEIGHTS), decode)
-        memory = ModelCard.of(project.selected).memory
-        ModelCard.of(folder).model_copy(update={"memory": memory}).save(folder / CARD)
+        job.export(folder, checkpoints_in(job.checkpoints)[-1].arrays(WEIGHTS), params.decode)
+        ModelCard.of(folder).model_copy(update={"memory": teacher.memory}).save(folder / CARD)
         sources, references = dev_texts(own.tokenized, MEASURED_PAIRS)
-        tune(folder, sources, references, params.score.tokenize, params.cluster.device, beams=[1])
+        tune(folder, sources, references, params.score.tokenize, params.cluster.device)
         figures = StudentFigures(
             teacher=identity(project.selected), trials=_trials(project, params, folder, sources, references)
         )
@@ -56,20 +59,21 @@ def run(project: Project, params: Params) -> None:
     say(f"{figures} `nmt translate --fast` uses it.")
 
 
-def _planned(own: Project, params: Params, teacher: ModelCard, deadline: float) -> Job:
+def _planned(own: Project, params: Params, survey: Survey, deadline: float) -> Job:
     """As many steps as fit, by the time that a few of them take."""
     job = Job.of(own, params)
-    job.model, job.cluster = student_of(teacher.model), job.cluster.model_copy(update={"overlap": False})
+    job.cluster = job.cluster.model_copy(update={"overlap": False})
     if (earlier := job.checkpoints / runs.JOB).exists():
         planned = Job.model_validate_json(earlier.read_bytes())
         return job.model_copy(update={"train": planned.train, "model": planned.model})
-    job.train = TRAIN.model_copy(update=params.train.model_dump(include={"seed", "precision"}))
     start, token = time_steps(own, job)
-    seconds = TRAINING_SHARE * (deadline - time.monotonic()) - start
-    steps = max(FEWEST_STEPS, int(seconds / token / job.train.batch_tokens))
-    epochs = steps * job.train.batch_tokens / TokenManifest.load(own.tokenized / MANIFEST).target_tokens
-    job.model = student_of(teacher.model, epochs)
-    return job.model_copy(update={"train": job.train.model_copy(update=schedule_for(steps, is_fine_tuning=True))})
+    tokens = (TRAINING_SHARE * (deadline - time.monotonic()) - start) / token
+    batch = int(min(job.train.batch_tokens, max(MIN_BATCH_TOKENS, tokens / MIN_STEPS)))
+    rate = job.train.learning_rate * (batch / job.train.batch_tokens) ** 0.5
+    schedule = schedule_for(max(FEWEST_STEPS, int(tokens / batch)))
+    train = job.train.model_copy(update={"batch_tokens": batch, "learning_rate": rate, **schedule})
+    dropout = dropout_for(replace(survey, pairs=TokenManifest.load(own.tokenized / MANIFEST).pairs), train)
+    return job.model_copy(update={"train": train, "model": job.model.model_copy(update=dropout)})
 
 
 def _trials(project: Project, params: Params, student: Path, sources: list[str], references: list[str]) -> list[Trial]:
@@ -92,7 +96,7 @@ def _trials(project: Project, params: Params, student: Path, sources: list[str],
 
 STAGE = Stage(
     run,
-    version=1,
+    version=2,
     params=[],  # dvc.yaml can name only what params.yaml has
     deps=[HERE.clean, HERE.shuffled, HERE.selected],
     outs=[HERE.student],

@@ -2,40 +2,40 @@
 
 import deepl
 import numpy as np
+import polars as pl
 import pytest
 import requests
+from engines import engine
 from projects import stages_run
 from servers import api
 
-from nmt.corpus.growth import restricted, used_first
-from nmt.model.architecture import initial_weights
-from nmt.model.settings import Model
+from nmt.corpus.cleaning.counts import BACK_TRANSLATED
+from nmt.corpus.distilling import distilled
 from nmt.model.vocabulary import Vocabulary
-from nmt.training.student import split, student_of
+from nmt.project.presets.sizing import RESERVED_PIECES
+from nmt.training.student import inherit
 
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 
 
-@pytest.mark.parametrize(("position", "norms"), [("pre", [0, 1, 2, 15, 16, 17, 18]), ("post", [0, 1, 2, 15, 16, 17])])
-def test_it_starts_from_the_first_and_the_last_layer_of_its_teachers_decoder(position, norms):
-    teacher = Model(decoder_layers=6, width=8, feed_forward=8, norm_position=position)
-    weights = initial_weights(teacher, 10, seed=1)
-    weights["decoder.norm_gain"] *= np.arange(len(weights["decoder.norm_gain"]))[:, None]
-    trained, frozen = split(weights, teacher)
-    assert trained["decoder.norm_gain"][:, 0].tolist() == norms
-    assert np.array_equal(trained["decoder.feed_in"], weights["decoder.feed_in"][[0, 5]])
-    shapes = {name: each.shape for name, each in initial_weights(student_of(teacher), 10, seed=1).items()}
-    assert {name: (frozen | trained)[name].shape for name in shapes} == shapes | {"embedding": (1, 8)}
-    assert not any(name.startswith("encoder") for name in trained)
+def test_pieces_that_are_alike_for_its_teacher_start_alike(trained):
+    teacher, random = Vocabulary.load(trained.root / "models/selected"), np.random.default_rng(0)
+    table = random.standard_normal((len(teacher.pieces), 32), np.float32)
+    table[teacher.ids["▁Hund"]] = 5 * table[teacher.ids["▁dog"]]
+    pieces = [*teacher.pieces[:RESERVED_PIECES], "▁dog", "▁Hund", "▁red", "▁blue", "▁fish", "▁redfish", "edf"]
+    first = random.standard_normal((len(pieces), 4), np.float32)
+    inherit(embedding := first.copy(), pieces, table, teacher)
+    dog, hund, red, *_ = own = embedding[RESERVED_PIECES:]
+    assert (np.allclose(dog, hund, atol=1e-3), np.allclose(dog, red, atol=0.1)) == (True, False)
+    assert np.allclose(np.square(own).mean(1), first.var(), atol=1e-3)
+    assert np.array_equal(embedding[:RESERVED_PIECES], first[:RESERVED_PIECES])
 
 
-def test_its_few_pieces_still_spell_every_word(trained):
-    whole = Vocabulary.load(trained.root / "models/selected")
-    ordered, _, used = used_first(whole, {}, ({"red": 1}, {"rot": 1}))
-    few, _ = restricted(ordered, used)
-    assert "▁Hund" in set(whole.pieces) - set(few.pieces)
-    pieces = few.source.encode("red Hund", out_type=str)
-    assert (pieces[0], "".join(pieces), set(pieces) <= set(few.pieces)) == ("▁red", "▁red▁Hund", True)
+def test_it_learns_the_teachers_sound_translations_of_real_sources():
+    sources = ["Save %s", "Save %s", "Page 12", f"{BACK_TRANSLATED}Open it"]
+    chunks, teacher = [pl.DataFrame({"source": sources})], engine(lambda text: text.upper().replace("12", "13"))
+    assert distilled(teacher, chunks, seconds=60).rows() == [("Save [1]", "SAVE [1]")]
+    assert distilled(teacher, chunks, seconds=-1).rows() == []
 
 
 def translated(project, *options):

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import json
 import os
 import sys
@@ -30,6 +31,7 @@ from nmt.cli import (
 from nmt.cli.options import StoreOnce
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 
+GARBAGE_EVERY = 50_000  # new objects. Python's 700 would spend a tenth of the start on searching what was imported
 COMMANDS = (
     init,
     translate,
@@ -75,6 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(GARBAGE_EVERY)
     arguments = build_parser().parse_args(argv)
     status = 1
     try:

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.project.params.loading import read_params
+    from nmt.project.params.listing import read_params
 
     read_params(Project().params_file)
     action, name = arguments.action or "list", arguments.direction

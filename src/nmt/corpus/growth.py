@@ -54,24 +54,6 @@ def used_first(vocabulary: Vocabulary, weights: Weights, words: tuple[Words, Wor
     )
 
 
-def restricted(vocabulary: Vocabulary, used: int) -> tuple[Vocabulary, list[int]]:
-    """Only the first pieces, and single characters. Returns where those stood among the others.
-
-    The subword models spell every word with these pieces, so a model can still copy any name.
-    """
-    others = vocabulary.pieces[used:]
-    spare = [row for row, piece in enumerate(others) if len(piece) == 1]
-    listed = PieceList(pieces=[*vocabulary.pieces[:used], *(others[row] for row in spare)], prefix=vocabulary.prefix)
-    kept, sides = set(listed.pieces), {}
-    for side in (vocabulary.source, vocabulary.target):
-        proto = ModelProto.FromString(side.serialized_model_proto())
-        for each in proto.pieces:
-            if each.type == ModelProto.SentencePiece.NORMAL and each.piece not in kept:
-                each.type = ModelProto.SentencePiece.UNUSED
-        sides[id(side)] = SentencePieceProcessor(model_proto=proto.SerializeToString())
-    return Vocabulary(sides[id(vocabulary.source)], sides[id(vocabulary.target)], listed), spare
-
-
 def _with_rows(table: np.ndarray, spellings: list[list[int]]) -> np.ndarray:
     """A piece that had no spelling gets the mean of all rows, with noise that tells it from the others."""
     random, mean, spread = np.random.RandomState(0), table.mean(0), table.std(0)

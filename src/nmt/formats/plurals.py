@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from babel import localedata
-from babel.messages.plurals import get_plural
 
 from nmt.text import languages
 
@@ -24,6 +23,8 @@ _OWN_RULES = {
 
 
 def rule_of(tag: str) -> str:
+    from babel.messages.plurals import get_plural  # slow to import
+
     language = "pt-BR" if languages.match(tag, "pt-BR") is languages.Match.EXACT else languages.base(tag)
     return _OWN_RULES.get(language) or (
         get_plural(language).plural_forms if localedata.exists(language) else _TWO_FORMS

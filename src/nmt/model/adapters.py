@@ -12,7 +12,7 @@ import safetensors.numpy
 from nmt.model.architecture import BY_PIECE, Weights
 
 START = "start.safetensors"  # what training changes, as it is at first
-FROZEN = "frozen.safetensors"  # the rows of the old pieces, and the matrices under adapters or a student's encoder
+FROZEN = "frozen.safetensors"  # the rows of the old pieces, and the matrices under adapters
 UNTRAINED = "untrained.safetensors"  # the rows of the pieces that the training data lacks
 DOWN, UP = "_down", "_up"
 
@@ -59,8 +59,6 @@ def whole_weights(trained: Weights, folder: Path) -> Weights:
     for name, frozen in read_part(folder, FROZEN).items():
         if name in BY_PIECE:
             weights[name] = np.concatenate([frozen, weights[name]])
-        elif name + UP not in weights:
-            weights[name] = frozen
         else:
             down, up = weights.pop(name + DOWN), weights.pop(name + UP)
             frozen += down @ (up * column_sizes(frozen) / np.float32(up.shape[1] ** 0.5))

@@ -5,7 +5,7 @@ from typing import Any
 from nmt.project.layout import Project
 from nmt.project.params.directions import overrides
 from nmt.project.params.editing import edited, flattened, for_direction, round_trip_yaml
-from nmt.project.params.loading import read_params
+from nmt.project.params.listing import read_params
 from nmt.project.params.retraining import AUTO
 from nmt.system.errors import blaming
 from nmt.system.progress import say

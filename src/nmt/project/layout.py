@@ -141,7 +141,8 @@ class Project:
 
     def all_params(self, text: str | None = None) -> dict["Project", "Params"]:
         """Every direction with its parameters, from params.yaml or from `text` in its place."""
-        from nmt.project.params.loading import parse_directions, read_params
+        from nmt.project.params.listing import read_params
+        from nmt.project.params.loading import parse_directions
 
         found = parse_directions(text or read_params(self.params_file), str(self.params_file))
         return {
@@ -151,7 +152,7 @@ class Project:
 
     def directions(self, name: str | None = None) -> list["Project"]:
         """All, or the one of that name. A project with one pair needs no valid params.yaml for that."""
-        from nmt.project.params.loading import direction_names
+        from nmt.project.params.listing import direction_names
 
         try:
             first, listed = direction_names(self.params_file)

@@ -1,73 +1,79 @@
-"""What a student trains on: its teacher's encoder, a third of its decoder, and only the pieces that the corpus uses.
+"""What a student is: a small model with a shallow decoder, and of its teacher only the embeddings and translations.
 
-The decoder and the output layer run once for every subword, so they take most of a search's time (Kasai et al. 2021).
-It learns from the real pairs, which beat the teacher's probabilities and its translations: docs/performance.md.
+The decoder runs once for every subword, so it takes most of a search's time (Kasai et al. 2021).
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from nmt.corpus.growth import restricted
+from nmt.corpus.chunks import read_pairs
+from nmt.corpus.distilling import distilled
+from nmt.corpus.growth import WORD_START
 from nmt.corpus.tokenizing import tokenize
-from nmt.model.adapters import FROZEN, START, UNTRAINED, read_part, write_part
-from nmt.model.architecture import BY_PIECE, Weights
+from nmt.model.adapters import START, read_part, write_part
+from nmt.model.architecture import WEIGHTS, initial_weights
 from nmt.model.card import ModelCard
-from nmt.model.settings import Model
 from nmt.model.vocabulary import Vocabulary
 from nmt.project.layout import Project
-from nmt.project.params.retraining import WarmStart
-from nmt.project.params.schema import Params, Train
-from nmt.system.storage import MANIFEST
+from nmt.project.params.schema import Params
+from nmt.project.presets.sizing import RESERVED_PIECES, SIZES, Survey, sized_sections
+from nmt.translation.engine import Engine
 
-TRAIN = Train(
-    batch_tokens=2048,
-    optimizer="muon",
-    learning_rate=0.02,
-    relative_updates=True,
-    schedule="linear",
-    clip_norm=1.0,
-    label_smoothing=0.0,
-    dev_pairs=200,
-    keep_checkpoints=2,
-    patience=None,
-)
-DROPOUT, DROPOUT_FROM_EPOCHS = 0.1, 4
+DECODER_LAYERS = 2
+_SIGN = "☃"
 
 
-def student_of(teacher: Model, epochs: float = 0) -> Model:
-    dropout = DROPOUT if epochs >= DROPOUT_FROM_EPOCHS else 0.0
-    return teacher.model_copy(update={"decoder_layers": max(1, teacher.decoder_layers // 3), "dropout": dropout})
+def corpus(project: Project, params: Params) -> Iterator[pl.DataFrame]:
+    return read_pairs(project.shuffled / "train", params.data.languages)
 
 
-def prepare(project: Project, params: Params, folder: Path) -> None:
-    """Fill `folder` as data/tokenized is filled for a warm start."""
-    plain = params.model_copy(update={"warm_start": WarmStart()})
-    manifest = tokenize(project.clean, project.shuffled, folder, plain, project.selected)
-    vocabulary, spare = restricted(Vocabulary.load(folder), manifest.vocab_size)
-    vocabulary.save(folder)
-    write_part(folder, UNTRAINED, {name: rows[spare] for name, rows in read_part(folder, UNTRAINED).items()})
-
-    trained, frozen = split(read_part(folder, START), ModelCard.of(project.selected).model)
-    write_part(folder, START, trained)
-    write_part(folder, FROZEN, frozen)
-    manifest.trained_parameters = sum(each.size for each in trained.values())
-    manifest.save(folder / MANIFEST)
-
-
-def split(weights: Weights, teacher: Model) -> tuple[Weights, Weights]:
-    """What the student trains, and what it only computes with."""
-    layers = np.linspace(0, teacher.decoder_layers - 1, student_of(teacher).decoder_layers).round().astype(int)
-    norms = [3 * layer + sublayer for layer in layers for sublayer in range(3)] + [-1] * (
-        teacher.norm_position == "pre"
+def student_params(params: Params, survey: Survey, teacher: ModelCard) -> Params:
+    """The size that `nmt init` gives such a corpus, but never that of the base model, and with fewer decoder layers."""
+    sections = sized_sections(Survey(min(survey.pairs, int(SIZES[-1].below_pairs) - 1), survey.sample))
+    model, own = sections["model"], teacher.model
+    model["encoder_layers"] = min(model["encoder_layers"], own.encoder_layers)
+    model["decoder_layers"] = max(1, min(DECODER_LAYERS, model["decoder_layers"] // 2, own.decoder_layers // 2))
+    sections["subwords"]["max_length"] = params.subwords.max_length
+    sections["train"] |= params.train.model_dump(include={"seed", "precision"})
+    sections["train"] |= {"dev_pairs": 200, "keep_checkpoints": 2, "patience": None}
+    sections["decode"]["quantization"] = "int8"
+    sized = Params(data=params.data, **sections)
+    return params.model_copy(
+        update={name: getattr(sized, name) for name in ("subwords", "model", "train", "decode", "warm_start")}
     )
-    trained, frozen = {}, {}
-    for name, array in weights.items():
-        stack, _, part = name.partition(".")
-        if name in BY_PIECE:  # TensorFlow cannot look up in an empty table
-            frozen[name], trained[name] = array[:-1], array[-1:]
-        elif stack == "encoder":
-            frozen[name] = array
-        else:
-            trained[name] = array if part == "position_bias" else array[norms if part.startswith("norm") else layers]
-    return trained, frozen
+
+
+def prepare(project: Project, params: Params, folder: Path, seconds: float) -> None:
+    """Fill `folder` as data/tokenized is filled. The teacher translates for that long."""
+    teacher = Engine.load(project.selected, params.cluster.device, beam_size=1, with_memory=False)
+    added = [distilled(teacher, corpus(project, params), seconds)]
+    manifest = tokenize(project.clean, project.shuffled, folder, params, added=added)
+    weights = initial_weights(params.model, manifest.vocab_size, params.train.seed)
+    table = read_part(project.selected, WEIGHTS)["embedding"]
+    inherit(weights["embedding"], Vocabulary.load(folder).pieces, table, teacher.decoder.vocabulary)
+    write_part(folder, START, weights)
+
+
+def inherit(embedding: np.ndarray, pieces: list[str], table: np.ndarray, teacher: Vocabulary) -> None:
+    """Give each piece the mean of the teacher's rows that spell it, in their principal components."""
+    table = table / (np.linalg.norm(table, axis=1, keepdims=True) + 1e-9)
+    spellings = {
+        row: ids for row, piece in enumerate(pieces) if row >= RESERVED_PIECES and (ids := _ids(piece, teacher))
+    }
+    if len(spellings) < 2:
+        return
+    means = np.array([table[ids].mean(0) for ids in spellings.values()])
+    places, sizes, _ = np.linalg.svd(means - means.mean(0), full_matrices=False)
+    places = (places * np.sqrt(sizes))[:, : embedding.shape[1]]
+    places *= embedding.std() / (np.sqrt(np.square(places).mean(1, keepdims=True)) + 1e-9)
+    embedding[list(spellings), : places.shape[1]] = places
+
+
+def _ids(piece: str, teacher: Vocabulary) -> list[int]:
+    """A piece from inside a word is spelt behind a sign that the teacher does not join to it."""
+    text = piece.removeprefix(WORD_START) if piece.startswith(WORD_START) else _SIGN + piece
+    parts = [piece] if piece in teacher.ids else teacher.target.encode(text, out_type=str)
+    return [teacher.ids[part] for part in parts if part in teacher.ids and part not in (WORD_START, _SIGN)]

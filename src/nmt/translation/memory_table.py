@@ -1,6 +1,8 @@
 """One table of a memory's entries, and its Parquet file. It is kept as Arrow, so that loading touches few of them."""
 
+import json
 import zlib
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,8 +26,9 @@ MAX_CANDIDATES = 50  # of one source, from each index
 TYPOGRAPHY_SAMPLE = 20_000
 _TYPES = {"is_xml": DataType.bool(), "form": DataType.int8(), "pair": DataType.uint64()}
 _COLUMNS = {name: _TYPES.get(name, DataType.large_string()) for name in ("key", *Approved._fields, "pair")}
-# Further columns of a model's memory. The second has what its index is made from.
-IS_CORRECTION, WORDS = "is_correction", "words"
+IS_CORRECTION = "is_correction"  # a further column of a model's memory
+# A file has the column of its index and the counts of its habits. Where they are missing, they are worked out.
+WORDS, HABITS = "words", "habits"
 _NO_LETTER = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 
 
@@ -50,12 +53,18 @@ class MemoryTable:
     @classmethod
     def of(cls, rows: Sequence[Sequence[Any]]) -> Self:
         """Each row has an entry's key, its fields and the hash of its pair."""
-        arrays = [Array([row[place] for row in rows], kind) for place, kind in enumerate(_COLUMNS.values())]
-        return cls(RecordBatch.from_arrays(arrays, names=list(_COLUMNS)))
+        kinds = enumerate(_COLUMNS.items())
+        return cls(
+            RecordBatch.from_pydict({name: Array([row[place] for row in rows], kind) for place, (name, kind) in kinds})
+        )
 
     @classmethod
     def joined(cls, tables: Iterable["MemoryTable"]) -> Self:
-        if not (batches := [each.columns.select(list(_COLUMNS)) for each in tables if len(each)]):
+        if not (
+            batches := [
+                RecordBatch.from_pydict({name: each.columns[name] for name in _COLUMNS}) for each in tables if len(each)
+            ]
+        ):
             return cls.of([])
         return cls(Table.from_batches(batches).combine_chunks().to_batches()[0])
 
@@ -68,15 +77,15 @@ class MemoryTable:
         for name, kind in _COLUMNS.items():  # a memory of format 2 has only the first few
             own = arrays[name] if name in arrays else Array([Approved._field_defaults[name]] * len(stored), kind)
             arrays[name] = own.cast(kind)
-        return cls(RecordBatch.from_arrays(list(arrays.values()), names=list(arrays)), is_shipped=True)
+        return cls(RecordBatch.from_pydict(arrays, metadata=stored.schema.metadata_str), is_shipped=True)
 
     def write(self, path: Path, corrections: int = 0) -> None:
         """That many of the last entries are the project's corrections."""
         marks = Array([row >= len(self) - corrections for row in range(len(self))], DataType.bool())
         columns = self.columns.append_column(WORDS, Array(self._words(), DataType.large_binary()))
-        write_parquet(
-            columns.append_column(IS_CORRECTION, marks), path, compression="zstd(3)", dictionary_enabled=False
-        )
+        columns = columns.append_column(IS_CORRECTION, marks)
+        schema = columns.schema.with_metadata({HABITS: json.dumps(sorted(self.habits.items()))})
+        write_parquet(columns.with_schema(schema), path, compression="zstd(3)", dictionary_enabled=False)
 
     def __len__(self) -> int:
         return self.columns.num_rows
@@ -98,6 +107,8 @@ class MemoryTable:
 
     @cached_property
     def habits(self) -> Counts:
+        if stored := self.columns.schema.metadata_str.get(HABITS):
+            return Counter({(habit, spelling): count for (habit, spelling), count in json.loads(stored)})
         return count_habits(self.values("target")[:: len(self) // TYPOGRAPHY_SAMPLE + 1])
 
     @cached_property

@@ -1,10 +1,7 @@
 """What dev settles for a chosen model: how wide to search, whether to cut paragraphs, and how confident to be."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import polars as pl
 
 from nmt.metrics.scoring import BLEU, CHRF, bleu_metric, compare
 from nmt.model.card import CARD
@@ -21,25 +18,15 @@ WIDE_BEAM = 4
 TOLERANCE, SIGNIFICANCE = 0.3, 0.1
 
 
-def tune(
-    folder: Path,
-    sources: list[str],
-    references: list[str],
-    tokenize: str,
-    device: str,
-    beams: Sequence[int] = (1, 2, WIDE_BEAM),
-) -> None:
-    """`beams` are those that `auto` chooses from."""
+def tune(folder: Path, sources: list[str], references: list[str], tokenize: str, device: str) -> None:
     engine, step = Engine.load(folder, device), -(-len(sources) // MAX_PAIRS)
     card = engine.decoder.card
     metric = bleu_metric(card.text.target_lang, tokenize)
-    engine = replace(
-        engine, memory=engine.memory.hiding(pl.DataFrame({"source": sources, "target": references})), splits=True
-    )
+    engine = replace(engine, memory=engine.memory.hiding(zip(sources, references, strict=True)), splits=True)
     sources, references = sources[::step], references[::step]
     units = [Unit([source]) for source in sources]
     if card.decode.beam_size == "auto":
-        results = _narrowest_search(engine, units, references, metric, beams)
+        results = _narrowest_search(engine, units, references, metric)
         decode = card.decode.model_copy(update={"beam_size": engine.decoder.beam_size})
         card = card.model_copy(update={"decode": decode, "wide_beam": WIDE_BEAM})
     else:
@@ -68,20 +55,18 @@ def tune(
     card.model_copy(update={"engine": skills}).save(folder / CARD)
 
 
-def _narrowest_search(
-    engine: Engine, units: list[Unit], references: list[str], metric: BLEU, beams: Sequence[int]
-) -> list[Outcome]:
+def _narrowest_search(engine: Engine, units: list[Unit], references: list[str], metric: BLEU) -> list[Outcome]:
     """Leaves the engine with that beam, and returns its translations."""
-    engine.decoder.beam_size, engine.decoder.wide_beam = beams[-1], WIDE_BEAM
+    engine.decoder.beam_size = engine.decoder.wide_beam = WIDE_BEAM
     wide = engine.translate_units(units)
     wanted = metric.corpus_score(_texts(wide), [references]).score
-    for beam in beams[:-1]:
+    for beam in (1, 2):
         engine.decoder.beam_size = beam
         narrow = engine.translate_units(units)
         found = compare(metric, _texts(narrow), _texts(wide), references)
         if wanted - found.baseline <= TOLERANCE or found.p_value >= SIGNIFICANCE:
             return narrow
-    engine.decoder.beam_size = beams[-1]
+    engine.decoder.beam_size = WIDE_BEAM
     return wide
 
 

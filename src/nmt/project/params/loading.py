@@ -1,25 +1,18 @@
 """Reading params.yaml, with messages that name the line."""
 
-from functools import lru_cache
 from pathlib import Path
 
 from nmt.project.names import opposite
-from nmt.project.params.directions import first_pair, listed_directions, sections_of, usual_source
+from nmt.project.params.directions import sections_of, usual_source
+from nmt.project.params.listing import first_pair, listed_directions, read_params
 from nmt.project.params.migrations import migrated
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.system.yaml_files import explained, parse_yaml, read_yaml
+from nmt.system.yaml_files import explained, parse_yaml
 
 
 def load_params(path: Path) -> Params:
     return parse_params(read_params(path), str(path))
-
-
-def read_params(path: Path) -> str:
-    try:
-        return read_yaml(path)
-    except FileNotFoundError:
-        raise NmtError(f"There is no {path} here. Go to a project's folder, or make one: nmt init DIR") from None
 
 
 def parse_params(text: str, name: str) -> Params:
@@ -43,18 +36,6 @@ def parse_directions(text: str, name: str) -> dict[str, Params]:
     _check_translators(family, name)
     first, source = first_pair(given), usual_source(listed, given)
     return {"" if name == first else name: params.among(family, source) for name, params in family.items()}
-
-
-def direction_names(path: Path) -> tuple[str, list[str]]:
-    """The pair that `data` names, and all directions if there is a list. Faults in other settings do not matter."""
-    return _direction_names(read_params(path), str(path))
-
-
-@lru_cache(maxsize=4)  # finding a model asks several times, and parsing takes a twentieth of a second
-def _direction_names(text: str, name: str) -> tuple[str, list[str]]:
-    given = parse_yaml(text, name)
-    with explained(text, name):
-        return (isinstance(given, dict) and first_pair(given)) or "", list(listed_directions(given))
 
 
 def no_corpus(name: str, direction: str) -> NmtError:

@@ -9,7 +9,7 @@ from nmt.model.settings import Decode, EngineSettings, Fraction, Model
 from nmt.project.params.cleaning import Clean
 from nmt.project.params.cluster import Cluster
 from nmt.project.params.data import Data, Seed
-from nmt.project.params.directions import Directions
+from nmt.project.params.listing import Directions
 from nmt.project.params.retraining import Retrain, WarmStart
 from nmt.system.settings import Section, invalid, rare
 

@@ -20,7 +20,7 @@ class Transformer(tf.Module):
     def __init__(
         self, model: Model, weights: Weights, precision: Precision = "float32", frozen: Weights | None = None
     ) -> None:
-        """With `frozen`, `weights` has the last rows of its tables, and adapters or else a student's decoder."""
+        """With `frozen`, `weights` has adapters for its matrices, and the last rows of its tables."""
         super().__init__()
         self.model = model
         self.dtype = tf.as_dtype(precision)
@@ -31,12 +31,7 @@ class Transformer(tf.Module):
         self.frozen = {
             name: ([tf.cast(matrix, self.dtype) for matrix in each], column_sizes(each))
             for name, each in frozen.items()
-            if name + UP in weights
-        }
-        self.constants = {
-            name: [tf.cast(matrix, self.dtype) for matrix in each] if each.ndim == 3 else tf.constant(each)
-            for name, each in frozen.items()
-            if name not in BY_PIECE and name not in self.frozen
+            if name not in BY_PIECE
         }
         self.vocab_size = len(weights["embedding"]) + len(frozen.get("embedding", ()))
         self._output = "embedding" if model.tied_output else "output"
@@ -68,7 +63,7 @@ class Transformer(tf.Module):
         table = self._table(weights, self._output)
         logits, real = self._logits(states, table, weights), _real(rows)
         losses, by_logits = kernels.cross_entropy(logits, _flat(rows.labels), real * scale, train.label_smoothing)
-        by_trained = by_logits[:, -weights["embedding"].shape[0] :] if self.frozen_rows else by_logits
+        by_trained = by_logits[:, -weights["embedding"].shape[0] :] if self.frozen else by_logits
         outputs = {"embedding": tf.zeros_like(weights["embedding"])}
         outputs[self._output] = tf.cast(tf.matmul(by_trained, states, transpose_a=True), tf.float32)
         if "output_bias" in weights:
@@ -84,7 +79,7 @@ class Transformer(tf.Module):
 
     def _table(self, weights: Tensors, name: str) -> tf.Tensor:
         trained = tf.cast(weights[name], self.dtype)
-        return tf.concat([self.frozen_rows[name], trained], 0) if self.frozen_rows else trained
+        return tf.concat([self.frozen_rows[name], trained], 0) if self.frozen else trained
 
     def _logits(self, states: tf.Tensor, table: tf.Tensor, weights: Tensors) -> tf.Tensor:
         logits = tf.matmul(states, table, transpose_b=True)  # [tokens, vocabulary]
@@ -92,7 +87,7 @@ class Transformer(tf.Module):
 
     def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tf.Tensor:
         """The decoder's output, [rows * time, width]."""
-        weights, unused_keys = weights | self.constants, iter(tf.unstack(keys, self.dropout_sites))
+        unused_keys = iter(tf.unstack(keys, self.dropout_sites))
         # Masks are [rows, keys, queries]. A token sees only its own pair.
         source, target = rows.source_pair, rows.target_pair
         causal = rows.target_position[:, :, None] <= rows.target_position[:, None, :]
@@ -106,19 +101,18 @@ class Transformer(tf.Module):
             encoder.attend_to_self(layer, source_sees_source)
             encoder.feed_forward(layer)
 
-        memory = tf.stop_gradient(encoder.normed) if self.constants else encoder.normed
         embedded = self._embed(weights, rows.target, rows.target_position)
         decoder = _Stack(self, "decoder", weights, embedded, tf.shape(target)[1], dropout, unused_keys)
         for layer in range(self.model.decoder_layers):
             decoder.attend_to_self(layer, target_sees_target)
-            decoder.attend_to(memory, layer, target_sees_source)
+            decoder.attend_to(encoder.normed, layer, target_sees_source)
             decoder.feed_forward(layer)
         return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
 
     def _embed(self, weights: Tensors, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         ids, old = _flat(ids), self.vocab_size - weights["embedding"].shape[0]
         tokens = tf.gather(weights["embedding"], tf.maximum(ids - old, 0))
-        if self.frozen_rows:
+        if self.frozen:
             frozen = tf.gather(self.frozen_rows["embedding"], tf.minimum(ids, old - 1))
             tokens = tf.where(ids[:, None] < old, tf.cast(frozen, tf.float32), tokens)
         if "embeddings" in self.model.scaled:

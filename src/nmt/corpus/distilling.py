@@ -1,0 +1,43 @@
+"""Text for a student: what its teacher makes of the corpus's sources (Kim and Rush 2016)."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from nmt.corpus.cleaning.counts import BACK_TRANSLATED
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress
+from nmt.translation.checks import faults_of
+from nmt.translation.decoder import Query
+from nmt.translation.engine import Engine
+
+LINES_AT_ONCE = 500
+MAX_PAIRS = 5_000_000  # they are held in memory
+
+
+def distilled(teacher: Engine, chunks: Iterable[pl.DataFrame], seconds: float) -> pl.DataFrame:
+    """Pairs as the model sees them, for as many sources as it translates in this time. Faulty ones are left out."""
+    deadline, preparation = time.monotonic() + seconds, teacher.memory.preparation
+    schema = {"source": pl.String, "target": pl.String}
+
+    def parts() -> Iterator[pl.DataFrame]:
+        for chunk in chunks:
+            real = chunk.filter(~pl.col("source").str.starts_with(BACK_TRANSLATED))
+            for part in real.unique("source", keep="first", maintain_order=True).iter_slices(LINES_AT_ONCE):
+                if time.monotonic() > deadline or progress.done >= MAX_PAIRS:
+                    return
+                yield part
+
+    def translated(part: pl.DataFrame) -> pl.DataFrame:
+        sources = [preparation.key(source) for source in part["source"]]
+        found = zip(sources, teacher.decoder.search([Query(source) for source in sources]), strict=True)
+        pairs = [(own, best.text.strip()) for own, (best, *_) in found if not faults_of(own, best.text, best.is_cut)]
+        return pl.DataFrame(pairs, schema, orient="row")
+
+    done = [pl.DataFrame(schema=schema)]
+    with Progress("the teacher translates") as progress:
+        for pairs in in_parallel(translated, parts()):
+            done.append(pairs)
+            progress.advance(len(pairs))
+    return pl.concat(done)
