@@ -32,8 +32,9 @@ def test_pieces_that_are_alike_for_its_teacher_start_alike(trained):
 
 
 def test_it_learns_the_teachers_sound_translations_of_real_sources():
-    sources = ["Save %s", "Save %s", "Page 12", f"{BACK_TRANSLATED}Open it"]
-    chunks, teacher = [pl.DataFrame({"source": sources})], engine(lambda text: text.upper().replace("12", "13"))
+    pairs = [("Save %s", "SAVES %s"), ("Save %s", "SAVED %s"), ("Page 12", "PAGE 12"), ("Open it", "Öffnen")]
+    chunks = [pl.DataFrame([*pairs, (f"{BACK_TRANSLATED}Go there", "GO THERE")], ["source", "target"], orient="row")]
+    teacher = engine(lambda text: text.upper().replace("12", "13"))
     assert distilled(teacher, chunks, seconds=60).rows() == [("Save [1]", "SAVE [1]")]
     assert distilled(teacher, chunks, seconds=-1).rows() == []
 

@@ -11,8 +11,10 @@ from nmt.system.progress import Progress
 from nmt.translation.checks import faults_of
 from nmt.translation.decoder import Query
 from nmt.translation.engine import Engine
+from nmt.translation.sentences import likeness
 
 LINES_AT_ONCE = 500
+MIN_LIKENESS = 0.6  # to the real translation, in characters. The teacher's worst work would only mislead
 MAX_PAIRS = 5_000_000  # they are held in memory
 
 
@@ -30,9 +32,13 @@ def distilled(teacher: Engine, chunks: Iterable[pl.DataFrame], seconds: float) -
                 yield part
 
     def translated(part: pl.DataFrame) -> pl.DataFrame:
-        sources = [preparation.key(source) for source in part["source"]]
-        found = zip(sources, teacher.decoder.search([Query(source) for source in sources]), strict=True)
-        pairs = [(own, best.text.strip()) for own, (best, *_) in found if not faults_of(own, best.text, best.is_cut)]
+        real = [preparation.pair(*pair) for pair in part.iter_rows()]
+        found = teacher.decoder.search([Query(source.text) for source, _ in real])
+        pairs = [
+            (source.text, best.text.strip())
+            for (source, target), (best, *_) in zip(real, found, strict=True)
+            if likeness(best.text, target.text) >= MIN_LIKENESS and not faults_of(source.text, best.text, best.is_cut)
+        ]
         return pl.DataFrame(pairs, schema, orient="row")
 
     done = [pl.DataFrame(schema=schema)]
