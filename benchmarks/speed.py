@@ -24,6 +24,7 @@ TEACHER, EVERY = "published", 3
 
 def student() -> None:
     change(WORK / TEACHER, {"student.minutes": float(os.environ.get("STUDENT_MINUTES", 60))})
+    measure("nmt", "upgrade", cwd=WORK / TEACHER)  # adds the stage
     print(measure("dvc", "repro", "student", cwd=WORK / TEACHER).output)
 
 
