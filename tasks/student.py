@@ -27,7 +27,7 @@ from nmt.translation.tuning import WIDE_BEAM, tune
 FEWEST_STEPS, MEASURED_PAIRS = 20, 500
 MIN_STEPS, MIN_BATCH_TOKENS = 3000, 1024  # a short run learns more from many small steps
 TEACHING_SHARE = 0.2  # of the time, at most, for the teacher's translating
-TRAINING_SHARE = 0.92  # of the time that is left. The rest is for checkpoints and measuring
+TRAINING_SHARE = 0.85  # of the time that is left. The rest is for checkpoints and measuring
 
 
 def run(project: Project, params: Params) -> None:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from nmt.corpus.sources.reading import read_corpus, temporary_project
+from nmt.corpus.sources.locate import temporary_project
+from nmt.corpus.sources.reading import read_corpus
 from nmt.project.params.data import Corpus
 
 

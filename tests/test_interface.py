@@ -7,7 +7,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import requests
 from projects import Project
+from servers import api
 
 import nmt
 from nmt.cli import COMMANDS, main
@@ -104,5 +106,23 @@ def test_the_light_distribution_is_small_and_translates_and_says_what_else_to_in
         "import nmt; print(nmt.Translator('models/selected').translate(['red dog sees two blue fish']))",
         env=light,
     )
+    (project.root / "own.tsv").write_text("Good day\tGuten Tag\nGood night\tGute Nacht\n")
+    (project.root / "en.json").write_text('{"a": "Good day", "b": "red dog"}')
+    (project.root / "translate.yaml").write_text(
+        "{source_lang: en, target_langs: [de], model: ., files: ['{lang}.json']}"
+    )
+    for command, wanted in {
+        "echo Good day | nmt translate --memory own.tsv --glossary own.tsv": "Guten Tag",
+        "nmt translate en.json --output out --memory own.tsv && cat out/*": "Guten Tag",
+        "nmt analyse": "words",
+        "nmt sync && cat de.json": "Hund",
+        "nmt score own.tsv own.tsv --target-lang de": "100.0",
+    }.items():
+        assert wanted in project.run("sh", "-c", command, env=light)
+    with api(project, env=light) as server:
+        assert (
+            "Hund"
+            in requests.post(f"{server.url}/translate", json={"q": "red dog", "source": "en", "target": "de"}).text
+        )
     for command in (["serve"], ["stage", "train"], ["init", tmp_path / "new"]):
         assert 'pip install "nmt @' in project.run("nmt", *command, env=light, fails=True)

@@ -8,6 +8,7 @@ from engines import engine, word_for_word
 from rapidfuzz.distance import Levenshtein
 
 import nmt
+from nmt.formats.ledger import identity
 from nmt.text.markup import Format, Syntax
 from nmt.text.units import Unit
 from nmt.translation.checks import changed_numbers
@@ -15,6 +16,8 @@ from nmt.translation.confidence import calibrate, confidence
 from nmt.translation.decoder import Hypothesis
 from nmt.translation.glossary import Glossary
 from nmt.translation.index import Index, hashed_words
+from nmt.translation.memory import Memory
+from nmt.translation.memory_table import MemoryTable
 
 TEXT = Syntax()
 MEMORY = [
@@ -87,6 +90,19 @@ def test_hidden_pairs_are_neither_exact_nor_near_matches():
         == memory.near([source.text], not_equal=True)
         == [None]
     )
+
+
+def test_a_stored_memory_brings_its_index_and_its_typography(tmp_path, monkeypatch):
+    pairs = [*MEMORY, ("Say „yes“", "Sag „ja“"), ("Say „no“", "Sag „nein“")]
+    made = engine(str.upper, pairs).memory
+    made.entries().write(tmp_path / "a[1].parquet", corrections=1)
+    wanted = made.near(["Open the red door"]), made.typography
+    for name in ("hashed_words", "count_habits"):
+        monkeypatch.delattr(f"nmt.translation.memory_table.{name}")
+    stored = Memory(made.preparation).with_entries(table := MemoryTable.read(tmp_path / "a[1].parquet"))
+    assert (stored.near(["Open the red door"]), stored.typography) == wanted
+    assert (wanted[0][0].target.text, wanted[1].spellings['"']) == (MEMORY[1][1], "„“")
+    assert table.corrections_of({identity(source) for source, _ in pairs}).nonzero()[0].tolist() == [len(table) - 1]
 
 
 def test_the_index_finds_what_a_full_search_finds():

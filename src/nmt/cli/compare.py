@@ -83,7 +83,8 @@ def _sets(files: list[str] | None, near: list[Path], languages: tuple[str, str])
     import polars as pl
 
     from nmt.corpus.chunks import held_out_stems, read_held_out
-    from nmt.corpus.sources.reading import read_corpus, temporary_project
+    from nmt.corpus.sources.locate import temporary_project
+    from nmt.corpus.sources.reading import read_corpus
     from nmt.project.names import direction_name
     from nmt.project.params.data import Corpus
     from nmt.system.settings import checked

@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.corpus.sources.reading import read_corpus, temporary_project
+    from nmt.corpus.sources.locate import temporary_project
+    from nmt.corpus.sources.reading import read_corpus
     from nmt.formats.options import ReadOptions
     from nmt.formats.reading import describe_skipped
     from nmt.project.params.data import Corpus

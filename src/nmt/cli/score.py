@@ -50,8 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _read(name: str, target_lang: str, encoding: str | None) -> list[str]:
     """The lines unchanged, not even by NFC, so that scores equal those of sacreBLEU's own command."""
-    from nmt.corpus.sources.locate import plain_files
-    from nmt.corpus.sources.reading import temporary_project
+    from nmt.corpus.sources.locate import plain_files, temporary_project
     from nmt.formats.decoding import TextFile
     from nmt.project.params.data import Corpus
     from nmt.system.settings import checked

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nmt.cluster.shares import shares
-from nmt.corpus.sources.reading import temporary_project
+from nmt.corpus.sources.locate import temporary_project
 from nmt.probing.planning import Draft, Paces, Plan, Wishes, draft, duration_note, outside_note, relocated
 from nmt.project.layout import Project
 from nmt.project.params.data import Data

@@ -11,9 +11,9 @@ from typing import Any, Self
 import polars as pl
 
 from nmt.corpus.general import published_corpus
+from nmt.corpus.sources.locate import temporary_project
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.published import affords_larger, choose_start
-from nmt.corpus.sources.reading import temporary_project
 from nmt.corpus.sources.shared import own_parts
 from nmt.corpus.tokens import evenly_spaced
 from nmt.model.architecture import parameter_count

@@ -73,7 +73,7 @@ class MemoryTable:
         stored = read_parquet(path, batch_size=2**31).read_all()
         if not len(stored):
             return cls.of([])
-        arrays = {name: stored[name].combine_chunks() for name in stored.column_names}
+        arrays: dict[str, Any] = {name: stored[name].combine_chunks() for name in stored.column_names}
         for name, kind in _COLUMNS.items():  # a memory of format 2 has only the first few
             own = arrays[name] if name in arrays else Array([Approved._field_defaults[name]] * len(stored), kind)
             arrays[name] = own.cast(kind)

@@ -5,7 +5,8 @@ import importlib.metadata
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nmt.formats.unpack import CorpusFile, is_chosen, is_hidden, unpack
@@ -15,6 +16,13 @@ from nmt.system.errors import MissingError, NmtError
 from nmt.system.storage import sha256
 
 Sieve = Callable[[list[CorpusFile]], list[CorpusFile]]
+
+
+@contextmanager
+def temporary_project() -> Iterator[Project]:
+    """For reading outside a project: paths are relative to the current folder, and no download is kept."""
+    with tempfile.TemporaryDirectory() as root:
+        yield Project(Path(root), home=Path())
 
 
 def local_files(location: Location, members: list[str], project: Project) -> list[CorpusFile]:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.corpus.seen import Seen
+import numpy as np
+import safetensors.numpy
+
 from nmt.corpus.sources.hub import download_model, is_hub_name
 from nmt.model.architecture import WEIGHTS
 from nmt.model.card import CARD, SEEN, ModelCard
@@ -113,5 +115,6 @@ def _import(project: Project, path: Path, name: str, languages: tuple[str, str],
             say(f"Importing {name}.")
             with atomic_folder(folder) as scratch:
                 import_model(path, name, languages, scratch)
-                Seen.of([]).save(scratch)
+                nothing = {kind: np.zeros(0, np.uint32) for kind in ("texts", "pairs")}
+                (scratch / SEEN).write_bytes(safetensors.numpy.save(nothing))
     return FoundModel(folder, checksum, revision)

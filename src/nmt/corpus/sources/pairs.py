@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nmt.corpus.sources import reading
-from nmt.corpus.sources.reading import temporary_project
+from nmt.corpus.sources.locate import temporary_project
 from nmt.formats.reading import describe_skipped
 from nmt.project.params.data import Corpus, Data
 from nmt.system.settings import checked

@@ -3,7 +3,6 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -20,13 +19,6 @@ from nmt.project.params.data import Corpus
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
 from nmt.text.columns import tidy_texts
-
-
-@contextmanager
-def temporary_project() -> Iterator[Project]:
-    """For reading outside a project: paths are relative to the current folder, and no download is kept."""
-    with tempfile.TemporaryDirectory() as root:
-        yield Project(Path(root), home=Path())
 
 
 def read_corpus(
