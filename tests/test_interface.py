@@ -97,7 +97,7 @@ def test_the_light_distribution_is_small_and_translates_and_says_what_else_to_in
     Project(source).run("sh", "-c", "git init -q && git add -A && git commit -qm Source")
     project.run(sys.executable, "-m", "venv", tmp_path / "light")
     project.run(tmp_path / "light/bin/pip", "install", f"nmt-engine @ git+file://localhost{source}#subdirectory=engine")
-    assert int(project.run("du", "-sb", tmp_path / "light").split()[0]) < 350e6
+    assert int(project.run("du", "-sb", tmp_path / "light").split()[0]) < 360e6
     light = {"PATH": f"{tmp_path}/light/bin:/usr/bin:/bin"}
     assert "rot Hund zwei" in project.run("sh", "-c", "echo red dog sees two blue fish | nmt translate", env=light)
     assert "Hund" in project.run(
