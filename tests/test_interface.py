@@ -114,7 +114,7 @@ def test_the_light_distribution_is_small_and_translates_and_says_what_else_to_in
     for command, wanted in {
         "echo Good day | nmt translate --memory own.tsv --glossary own.tsv": "Guten Tag",
         "nmt translate en.json --output out --memory own.tsv && cat out/*": "Guten Tag",
-        "nmt analyse": "words",
+        "nmt analyse": "edit rate",
         "nmt sync && cat de.json": "Hund",
         "nmt score own.tsv own.tsv --target-lang de": "100.0",
     }.items():
