@@ -37,7 +37,8 @@ def run(project: Project, params: Params) -> None:
         return
     deadline, teacher = time.monotonic() + 60 * minutes, ModelCard.of(project.selected)
     # It trains in a project of its own, which stays for a run that resumes.
-    own = Project(project.student_run / f"{sha256(project.selected / CARD)[:16]}-{minutes:g}", home=project.root)
+    name = f"{sha256(project.selected / CARD)[:16]}-{minutes:g}-{STAGE.version}"
+    own = Project(project.student_run / name, home=project.root)
     survey = Survey.of(corpus(project, params))
     params = student_params(params, survey, teacher)
     if not own.tokenized.exists():
