@@ -31,7 +31,7 @@ from nmt.cli import (
 from nmt.cli.options import StoreOnce
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 
-GARBAGE_EVERY = 50_000  # new objects. Python's 700 would spend a tenth of the start on searching what was imported
+GARBAGE_EVERY = 50_000  # new objects. At Python's 700, a start searches what was imported again and again
 COMMANDS = (
     init,
     translate,

@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from nmt.formats.aligned import read_aligned
@@ -27,7 +28,7 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
     count, skipped = 0, request.skipped
     for min_match in (Match.CLOSE, Match.LOOSE):
         attempt = replace(request, skipped=Counter(), min_match=min_match)
-        for chunk in (chunk for files in parts for chunk in _read(files, attempt)):
+        for chunk in chain.from_iterable(_read(files, attempt) for files in parts):
             count += len(chunk["source"])
             yield chunk
         if count or min_match is Match.LOOSE or not _has_other_script(request):

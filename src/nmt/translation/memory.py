@@ -64,10 +64,9 @@ def entries_of(chunks: Iterable[Chunk], preparation: Preparation) -> MemoryTable
     for chunk in chunks:
         rows = []
         for row in (dict(zip(chunk, cells, strict=True)) for cells in zip(*chunk.values(), strict=True)):
+            pair = pair_hash(row["source"], row["target"])
             for entry in entries_in(row):
-                rows.append(
-                    (preparation.key(entry.source, entry.is_xml), *entry, pair_hash(row["source"], row["target"]))
-                )
+                rows.append((preparation.key(entry.source, entry.is_xml), *entry, pair))
                 hashes.append(hash(entry))
         tables.append(MemoryTable.of(rows))
     return MemoryTable.joined(tables).taken(sorted({each: row for row, each in enumerate(hashes)}.values()))

@@ -60,12 +60,9 @@ class MemoryTable:
 
     @classmethod
     def joined(cls, tables: Iterable["MemoryTable"]) -> Self:
-        if not (
-            batches := [
-                RecordBatch.from_pydict({name: each.columns[name] for name in _COLUMNS}) for each in tables if len(each)
-            ]
-        ):
+        if not (filled := [each.columns for each in tables if len(each)]):
             return cls.of([])
+        batches = [RecordBatch.from_pydict({name: each[name] for name in _COLUMNS}) for each in filled]
         return cls(Table.from_batches(batches).combine_chunks().to_batches()[0])
 
     @classmethod
@@ -79,7 +76,7 @@ class MemoryTable:
             arrays[name] = own.cast(kind)
         return cls(RecordBatch.from_pydict(arrays, metadata=stored.schema.metadata_str), is_shipped=True)
 
-    def write(self, path: Path, corrections: int = 0) -> None:
+    def write(self, path: Path, corrections: int) -> None:
         """That many of the last entries are the project's corrections."""
         marks = Array([row >= len(self) - corrections for row in range(len(self))], DataType.bool())
         columns = self.columns.append_column(WORDS, Array(self._words(), DataType.large_binary()))

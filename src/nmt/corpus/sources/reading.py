@@ -64,7 +64,7 @@ def _read_lines(files: list[CorpusFile], corpus: Corpus, language: str, name: st
     for file in files:
         for lines in TextFile.open(file, (language,), corpus.encoding).line_chunks():
             is_empty = False
-            yield _table({"source": lines, "target": lines})
+            yield _table({"source": lines}).with_columns(target="source")
     if is_empty:
         raise NmtError(f"{name} holds no text. Check its content.")
 
