@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 import psutil
-from prefect import serve
+from prefect import get_client, serve
 from prefect.deployments.runner import RunnerDeployment
-from prefect.exceptions import PrefectException
+from prefect.exceptions import ObjectNotFound, PrefectException
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
@@ -25,16 +25,29 @@ from nmt.system.progress import say
 from nmt.tasks.repro import SECONDS_TO_SAVE
 
 SECONDS_BETWEEN_CHECKS = 3
+FLOWS: dict[str, Any] = {"full": full, "retrain": retrain, "sweep": sweep}
+OWNER = "project: "  # starts the tag that has the project's folder
+FOLDER = "working_dir"  # the job variable that has it for a work pool
 
 
-def _register(settings: Retrain, **options: Any) -> list[RunnerDeployment]:
+def _names(prefix: str) -> dict[str, str]:
+    """Each flow's deployment."""
+    return {name: f"{prefix}-{name}" if prefix else name for name in FLOWS}
+
+
+def _register(settings: Retrain, prefix: str, pool: str | None = None) -> list[RunnerDeployment]:
     schedules = [Cron(settings.cron, timezone=settings.timezone)] if settings.cron else []
-    flows: dict[str, Any] = {"full": full, "retrain": retrain, "sweep": sweep}
     deployments = [
         RunnerDeployment.from_flow(
-            flow, name, schedules=schedules * (flow is retrain), entrypoint_type=EntrypointType.MODULE_PATH, **options
+            FLOWS[flow],
+            name,
+            schedules=schedules if flow == "retrain" else [],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            work_pool_name=pool,
+            job_variables={FOLDER: str(Path.cwd())} if pool else None,
+            tags=[f"{OWNER}{Path.cwd()}"],
         )
-        for name, flow in flows.items()
+        for flow, name in _names(prefix).items()
     ]
     for deployment in deployments:
         deployment.apply()
@@ -42,32 +55,50 @@ def _register(settings: Retrain, **options: Any) -> list[RunnerDeployment]:
     return deployments
 
 
-def _schedule(settings: Retrain) -> str:
+def _described(settings: Retrain, prefix: str) -> str:
+    first, scheduled, last = (f"nmt/{name}" for name in _names(prefix).values())
+    schedule = "has no schedule: retrain.cron in params.yaml gives it one"
     if settings.cron:
-        return f'nmt/retrain runs at "{settings.cron}", {settings.timezone}.'
-    return "nmt/retrain has no schedule: retrain.cron in params.yaml gives it one."
+        schedule = f'runs at "{settings.cron}", {settings.timezone}'
+    return f"{first}, {scheduled} and {last}. {scheduled} {schedule}."
 
 
-def _require(api_url: str) -> None:
+def _check_server(prefix: str) -> None:
+    """Prefect knows a deployment by its name alone, and would give another project's to this one."""
+    api_url = project_api()
     if not answers(api_url):
         raise NmtError(
             f"No Prefect server at {api_url} lets this project in. Start it, or correct api.url in prefect.toml."
         )
+    with get_client(sync_client=True) as client:
+        for name in _names(prefix).values():
+            try:
+                deployment = client.read_deployment_by_name(f"nmt/{name}")
+            except ObjectNotFound:
+                continue
+            tagged = (tag.removeprefix(OWNER) for tag in deployment.tags if tag.startswith(OWNER))
+            owner = next(tagged, None) or (deployment.job_variables or {}).get(FOLDER)
+            if owner and Path(owner) != Path.cwd():
+                raise NmtError(
+                    f"On this server, nmt/{name} belongs to the project in {owner}. Give this one names of its own, "
+                    "with --prefix NAME. If that project has moved here or is gone, remove its deployments first, as "
+                    f"with: prefect deployment delete nmt/{name}"
+                )
 
 
-def deploy_to_pool(settings: Retrain, pool: str) -> None:
-    _require(project_api())
+def deploy_to_pool(settings: Retrain, pool: str, prefix: str) -> None:
+    _check_server(prefix)
     try:
-        _register(settings, work_pool_name=pool, job_variables={"working_dir": str(Path.cwd())})
+        _register(settings, prefix, pool)
     except (PrefectException, RuntimeError) as error:
         raise NmtError(f"{error} Make the pool with: prefect work-pool create --type process {pool}") from None
-    say(f"The work pool {pool} has nmt/full, nmt/retrain and nmt/sweep. {_schedule(settings)}")
+    say(f"The work pool {pool} has {_described(settings, prefix)}")
 
 
-def serve_deployments(settings: Retrain, own_server: bool) -> None:
+def serve_deployments(settings: Retrain, own_server: bool, prefix: str) -> None:
     stopped = threading.Event()
     if not own_server:
-        _require(project_api())
+        _check_server(prefix)
 
     def watch() -> None:
         while not stopped.wait(SECONDS_BETWEEN_CHECKS):
@@ -81,12 +112,12 @@ def serve_deployments(settings: Retrain, own_server: bool) -> None:
     ):
         servers = psutil.Process().children(recursive=True)
         try:
-            deployments = _register(settings)
+            deployments = _register(settings, prefix)
             threading.Thread(target=watch, daemon=True).start()
             say(
-                f"Serving nmt/full, nmt/retrain and nmt/sweep. {_schedule(settings)}\n"
+                f"Serving {_described(settings, prefix)}\n"
                 f"The UI is at {api_url.removesuffix('/api')}, and Ctrl-C stops.\n"
-                "Start a run from this folder with: prefect deployment run nmt/full --watch"
+                f"Start a run from this folder with: prefect deployment run nmt/{_names(prefix)['full']} --watch"
             )
             # One run at a time: DVC allows no more in one project. The schedule stays on while nothing serves,
             # so that one run makes up for all that were missed.

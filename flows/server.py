@@ -8,18 +8,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+import httpx
 import psutil
-import requests
 
-from nmt.flows.login import SECRET, LoginRequired, basic_login, write_login
+from nmt.flows.login import SECRET, LoginRequired, write_login
 from nmt.project.creation import free_port
 from nmt.project.layout import Project
-from nmt.serving.origins import OwnOriginOnly, is_loopback
+from nmt.serving.origins import OwnOriginOnly
 from nmt.system.errors import NmtError
 from nmt.system.locks import is_locked, locked
 from nmt.system.processes import child_environment, end_all, end_with_parent
@@ -52,13 +52,26 @@ def project_api() -> str:
 
 def answers(api_url: str) -> bool:
     """Whether a server runs there that lets this project in."""
-    api = _settings().api
-    login = {"Authorization": f"Bearer {api.key.get_secret_value()}"} if api.key else {}
-    login |= {"Authorization": basic_login(api.auth_string.get_secret_value())} if api.auth_string else {}
-    with suppress(requests.RequestException), requests.Session() as session:
-        session.trust_env = not is_loopback(urlsplit(api_url).hostname)  # no proxy to loopback
-        return session.post(f"{api_url}/flows/count", headers=login, timeout=5).ok
-    return False
+    from prefect import get_client
+    from prefect.settings import (
+        PREFECT_API_REQUEST_TIMEOUT,
+        PREFECT_API_URL,
+        PREFECT_CLIENT_MAX_RETRIES,
+        temporary_settings,
+    )
+
+    _settings()
+    try:
+        with (
+            temporary_settings(
+                {PREFECT_API_URL: api_url, PREFECT_CLIENT_MAX_RETRIES: 0, PREFECT_API_REQUEST_TIMEOUT: 5}
+            ),
+            get_client(sync_client=True) as client,
+        ):
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, RuntimeError, ValueError):  # the last is for another program's answer
+        return False
+    return True
 
 
 def _flush_clients() -> None:

@@ -28,7 +28,9 @@ from nmt.tasks.download import OF_OTHERS
 from nmt.tasks.graph import holds_secret, named_outputs, update_graph
 from nmt.training.runs import set_aside
 from nmt.translation.ledgers import Ledger
+from nmt.versions import pins
 from nmt.versions.graph import Graph
+from nmt.versions.registry import Registry
 from nmt.versions.workspace import ONLY
 
 
@@ -47,11 +49,19 @@ def run(project: Project) -> None:
                 params = own.with_present_corpora(given)
                 check_workers(own, params.cluster, params.train)
                 _check_folder(own, params)
+                _protect_versions(own)
                 set_aside(own, params, is_renamed=not graph.has_run(own.stage("train")))
                 with suppress(NmtError):  # there is no model yet, or one that this run will replace
                     # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
                     carry_memory(own.selected, own.selected)
                 _write_stamps(own, params, running, folder / own.folder)
+
+
+def _protect_versions(project: Project) -> None:
+    """Before a run replaces outputs that `dvc gc` would then take from a version of an earlier release."""
+    if project.original == project.root.resolve() and project.versions.exists():
+        with suppress(NmtError):  # `nmt models` says what is wrong with a registry
+            pins.keep(project, Registry.read(project).versions)
 
 
 def _check_folder(project: Project, params: Params) -> None:

@@ -4,6 +4,7 @@ import os
 
 from nmt.corpus.cleaning.cleaner import clean_corpora
 from nmt.corpus.cleaning.similarity import find_encoder
+from nmt.corpus.cleaning.unserved import unserved_notes
 from nmt.project.layout import Project
 from nmt.project.params.schema import Params
 from nmt.system.progress import say
@@ -12,7 +13,10 @@ from nmt.tasks import HERE, Stage
 
 
 def run(project: Project, params: Params) -> None:
-    say(f"{clean_corpora(project, params).table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")
+    manifest = clean_corpora(project, params)
+    say(f"{manifest.table()}\nExamples of what was dropped: {project.clean / 'dropped.txt'}")
+    for note in unserved_notes(manifest, params):
+        say(note)
 
 
 def filter_words(params: Params) -> list[str]:
@@ -30,7 +34,7 @@ def content(project: Project, params: Params) -> dict[str, str]:
 
 STAGE = Stage(
     run,
-    version=2,
+    version=3,
     params=["clean", "data.train", "engine.memory", "engine.patterns"],
     deps=[HERE.raw, HERE.synthetic],
     outs=[HERE.clean],

@@ -48,7 +48,7 @@ def _hashes(part: OwnPart) -> dict[str, str]:
 
 STAGE = Stage(
     lambda project, params: gather(params, project),
-    version=3,
+    version=4,
     params=["data.source_lang", "data.target_lang", *(f"data.{split}" for split in SPLITS)],
     deps=[],
     outs=[HERE.raw],

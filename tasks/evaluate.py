@@ -30,4 +30,4 @@ def run(project: Project, params: Params) -> None:
         )
 
 
-STAGE = Stage(run, version=1, params=["score"], deps=[HERE.clean, HERE.selected], outs=[HERE.evaluation])
+STAGE = Stage(run, version=2, params=["score"], deps=[HERE.clean, HERE.selected], outs=[HERE.evaluation])

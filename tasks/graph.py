@@ -19,6 +19,7 @@ from nmt.project.layout import Project
 from nmt.project.params.editing import dumped, edited, load_yaml, round_trip_yaml, value_at
 from nmt.project.params.listing import read_params
 from nmt.project.params.schema import Params
+from nmt.project.renaming import follow_renaming
 from nmt.system.errors import NmtError
 from nmt.system.secrets import has_secret
 from nmt.system.settings import as_list
@@ -50,6 +51,7 @@ def update_graph(project: Project, known: Graph) -> tuple[Graph, list[str]]:
     made = [path for path, maker in named_outputs(directions, known).items() if known.stages[maker].cmd]
     entries, outputs = _entries(directions, made), known.makers()
     changes, changed, position = [line for each in directions.items() for line in _prepare(*each)], [], 0
+    changes += follow_renaming(project, directions)
     for name in (DIRECTIONS, "student"):
         if name not in entries and f"nmt stage {name}" in str(own.get(name)):
             del own[name]

@@ -33,7 +33,7 @@ def content(project: Project, params: Params) -> dict[str, str]:
 
 STAGE = Stage(
     run,
-    version=2,
+    version=3,
     params=["select", "decode", "score", "engine"],
     deps=[HERE.clean, HERE.tokenized, HERE.checkpoints],
     outs=[HERE.selected, HERE.selection],

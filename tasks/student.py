@@ -87,7 +87,7 @@ def _trials(project: Project, params: Params, student: Path, sources: list[str],
         engine = Engine.load(folder, params.cluster.device, beam_size=beam, with_memory=False)
         engine.translate(sources[:10])
         started = time.perf_counter()
-        hypotheses = [each.text for each in engine.translate(sources)]
+        hypotheses = engine.hypotheses(sources)
         speed = sum(len(source.split()) for source in sources) / (time.perf_counter() - started)
         trials.append(
             Trial(name=name, bleu=metric.corpus_score(hypotheses, [references]).score, words_per_second=speed)

@@ -1,6 +1,8 @@
 """Learn the joint BPE from the training set, and write token ids to data/tokenized."""
 
+from nmt.corpus.chunks import read_held_out
 from nmt.corpus.general import GeneralText
+from nmt.corpus.sources.audition import audition
 from nmt.corpus.sources.models import start_checksum, start_model
 from nmt.corpus.sources.shared import OwnPart
 from nmt.corpus.tokenizing import tokenize
@@ -13,7 +15,17 @@ from nmt.tasks import HERE, Stage
 
 
 def run(project: Project, params: Params) -> None:
+    if params.engine.matches:
+        from nmt.tasks.kept_tokens import keep_tokens  # DVC is slow to import
+
+        if keep_tokens(project, params, STAGE.params, {"version": STAGE.version} | content(project, params)):
+            say("The training text and the settings are as before, so the tokens stay.")
+            return
     start, corpus = start_model(project, params), params.warm_start.general
+    if start and start.is_imported(project):
+        with blaming("params.yaml: warm_start.model"):
+            dev = read_held_out(project.clean / "dev", params.data.languages)
+            audition(start, str(params.warm_start.model), dev, params.cluster.device)
     with blaming("params.yaml: warm_start.general"):
         general = GeneralText.read(project, corpus, params.data.languages) if start and corpus else None
     with atomic_folder(project.tokenized) as folder:

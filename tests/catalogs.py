@@ -1,6 +1,7 @@
 """Real gettext catalogs, emptied and translated again."""
 
 import importlib.metadata
+import re
 from pathlib import Path
 
 import polib
@@ -40,11 +41,19 @@ def refilled(catalog, engine, path):
 
 
 def changed_entries(path, engine, scratch):
-    """Those that differ or are fuzzy after the catalog was emptied, and translated with itself as the memory."""
+    """Those that differ after the catalog was emptied, and translated with itself as the memory.
+
+    So do those that are fuzzy, unless they fail a check.
+    """
     catalog = load(path)
     result = refilled(catalog, engine.with_files([path]), scratch)
     return [
         (old.msgid, old.msgstr or old.msgstr_plural, new.msgstr or new.msgstr_plural, new.tcomment)
         for old, new in zip(catalog.translated_entries(), result, strict=True)
-        if (old.msgstr, old.msgstr_plural, False) != (new.msgstr, new.msgstr_plural, new.fuzzy)
+        if (old.msgstr, old.msgstr_plural, False)
+        != (new.msgstr, new.msgstr_plural, new.fuzzy and not fails_a_check(new))
     ]
+
+
+def fails_a_check(entry):
+    return bool(re.search("nmt: (changed number|check its (tags|placeholders))", entry.tcomment))

@@ -9,7 +9,6 @@ from projects import Project, stages_run
 
 import nmt
 from nmt.cli import build_parser
-from nmt.system import machine
 from nmt.translation.ledgers import Ledger
 
 
@@ -57,11 +56,12 @@ def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_tra
     assert_translates_as_recorded(project, "production")
     assert json.loads(project.run("nmt", "models", "--json")) == project.json("../models.json")
     assert "dated 1 correction" in project.run("nmt", "upgrade")
-    stages = stages_run(project.run("dvc", "repro"))
-    # NumPy breaks ties among near matches by the processor's instructions, and the project was made with AVX-512.
-    if "avx512f" in machine.cpu_flags():
-        assert "train" not in stages
-        assert (project.root / "models/selected/weights.safetensors").read_bytes() == weights
+    output = project.run("dvc", "repro")
+    assert "train" not in stages_run(output)
+    assert (project.root / "models/selected/weights.safetensors").read_bytes() == weights
+    assert "  - {files: memory.tsv, trust: approved}" in output
+    project.set({"data.train.0.trust": "approved"})
+    assert "train" not in stages_run(project.run("dvc", "repro"))
     assert not (project.root / "models/selected/memory.parquet").exists()
     project.run("nmt", "models", "promote", "v2")
     for folder in ("selected", "versions/v1", "production"):
@@ -73,6 +73,34 @@ def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_tra
         assert "Zahnräder" not in project.run("sh", "-c", f"echo Polish the gears. | nmt translate {flags}")
     project.run("nmt", "models", "export", tmp_path / "export")
     assert not list((tmp_path / "export").rglob("memory.parquet"))
+
+
+@pytest.mark.slow
+def test_the_third_releases_project_trains_nothing_again_though_its_corpus_leaves_the_memory(release):
+    project = release("9f404ac")
+    weights = (project.root / "models/selected/weights.safetensors").read_bytes()
+    source, target = project.text("memory.tsv").partition("\n")[0].split("\t")[:2]
+    assert_translates_as_recorded(project, "selected", "--model", "models/selected")
+    assert json.loads(project.run("nmt", "models", "--json")) == project.json("../models.json")
+    output = project.run("dvc", "repro")
+    assert "train" not in stages_run(output)
+    assert "  - {files: memory.tsv, trust: approved}" in output
+    assert (project.root / "models/selected/weights.safetensors").read_bytes() == weights
+    for folder, is_served in (("selected", False), ("production", True)):
+        (result,) = nmt.Translator(project.root / "models" / folder).translate_detailed([source])
+        assert ((result.text, result.origin) == (target, "memory")) is is_served
+    project.set({"subwords.vocab_size": 590})
+    assert "Learning 590 subwords" in project.run("dvc", "repro", "tokenize")
+
+
+def test_the_versions_of_an_earlier_release_outlive_dvc_gc(release, tmp_path):
+    project = release("b944293")
+    project.run("git", "init", "--bare", tmp_path / "origin")
+    project.run("git", "remote", "add", "origin", tmp_path / "origin")
+    project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
+    project.run("sh", "-ec", "nmt models promote v2; dvc gc -w -f; nmt models rollback; nmt models push")
+    project.run("nmt", "models", "restore", "v1", tmp_path / "v1")
+    assert Project(tmp_path / "v1").text("models/selected/nmt.json") == project.text("models/production/nmt.json") != ""
 
 
 @pytest.mark.parametrize(

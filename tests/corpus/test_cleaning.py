@@ -32,7 +32,7 @@ def clean(save, tmp_path):
 
         given = [corpus("held", held)] if held else []
         corpora = [corpus(f"corpus{index}", pairs) for index, pairs in enumerate(train)]
-        corpora[0] = {"files": corpora[0], "clean": overrides or {}}
+        corpora[0] = {"files": corpora[0], "clean": overrides or {}, "trust": "approved"}
         data = Data(source_lang="en", target_lang=target_lang, seed=1, train=corpora, dev=given, test=given)
         gather(Params(data=data), Project(tmp_path, home=Path()))
         manifest = clean_corpora(Project(tmp_path), Params(data=data, clean={"held_out": {"gate": 0}} | rules))

@@ -144,7 +144,7 @@ def test_the_wmt_presets_read_archives_of_the_real_layout(save, tmp_path, monkey
 
     gather(Params(data=data), Project(tmp_path, home=Path()))
     corpora = RawManifest.load(tmp_path / "data/raw/manifest.json").corpora
-    found = [next(corpus.chunks(tmp_path / "data/raw")).rows() for corpus in corpora]
+    found = [next(corpus.chunks(tmp_path / "data/raw")).select("source", "target").rows() for corpus in corpora]
     assert found == [[("A & B", "A und B")]] * 3 + [[("one", "eins"), ("two", "zw ei")]] * 3
 
 

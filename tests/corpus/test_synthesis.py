@@ -33,7 +33,7 @@ def test_synthetic_pairs_are_trained_on_and_reach_nothing_else(project, trained)
     known = dict(toy_pairs(2000))
     new = {source: target for source, target in toy_pairs(100, seed=7) if source not in known}
     with_text(project, trained, [*new, lines(project, "dev.en")[0].upper(), ""])
-    project.set({"engine.memory": True})
+    project.set({"engine.memory": True, "data.train.0.trust": "approved"})
     assert stages_run(project.run("dvc", "repro", "shuffle"))[2:] == ["synthesize", "clean", "shuffle"]
     assert held_out(project) == held_out(trained)
     real, synthetic = project.json("data/clean/manifest.json")["corpora"]

@@ -165,3 +165,23 @@ def test_a_work_pool_runs_it_and_missed_runs_do_not_pile_up(project):
         with project.start("prefect", "worker", "start", "--pool", "pool", "--limit", "1"):
             wait_for(lambda: "Promoted" in [run["state_name"] for run in runs(project, "COMPLETED")], 240)
         assert "Missed" in [run["state_name"] for run in runs(project, "CANCELLED")]
+
+
+@pytest.mark.slow
+def test_a_second_project_on_one_server_needs_a_prefix_and_leaves_the_firsts_schedule(project, tmp_path):
+    project.set({"retrain.cron": "0 3 * * 0"})
+    second = project.copy(tmp_path / "second")
+    second.set({"retrain.cron": None})
+    (second.root / "prefect.toml").write_text(project.text("prefect.toml"))
+    api = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
+    csrf = {"PREFECT_SERVER_CSRF_PROTECTION_ENABLED": "true"}
+    with project.start("prefect", "server", "start", "--port", str(urlsplit(api).port), env=csrf):
+        wait_for(lambda: answers(api))
+        project.run("prefect", "work-pool", "create", "--type", "process", "pool")
+        for _ in range(2):
+            project.run("nmt", "serve", "--work-pool", "pool")
+        for options in (["--work-pool", "pool"], ["--no-server"]):
+            assert f"belongs to the project in {project.root}" in second.run("nmt", "serve", *options, fails=True)
+        assert "nmt/b-full" in second.run("nmt", "serve", "--work-pool", "pool", "--prefix", "b")
+        assert "0 3 * * 0" in project.run("prefect", "deployment", "inspect", "nmt/retrain")
+        assert "second" in project.run("prefect", "deployment", "inspect", "nmt/b-retrain")

@@ -4,7 +4,9 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+import requests
 from playwright.sync_api import expect, sync_playwright
+from projects import toy_pairs
 from servers import api
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -130,3 +132,75 @@ def test_files_are_reviewed_by_keyboard_and_downloaded_with_their_corrections(br
         name, text = downloaded(page, page.locator(".review", has_text="a.md"))
         assert (name, text.startswith("# Un chien\n\n4711 **poissons**\n\nroté ")) == ("a.fr.md", True)
         assert '4711 <g id="1">poissons</g>' in polyglot.text("en-fr/corrections.tsv")
+
+
+def test_a_double_click_withdraws_one_correction_and_that_can_be_undone(browser, project):
+    (project.root / "corrections.tsv").write_text("One\tEins\nTwo\tZwei\n")
+    with opened(browser, project) as (page, server):
+
+        def listed():
+            return sorted(each["target"] for each in requests.get(f"{server.url}/corrections").json())
+
+        page.click("#corrections summary")
+        page.locator("#saved .withdraw").first.dblclick(delay=150)
+        expect(page.locator("#saved .undo")).to_have_count(1)
+        assert listed() == ["Eins"]
+        page.click("#saved .undo")
+        expect(page.locator("#saved .withdrawn")).to_have_count(0)
+        assert listed() == ["Eins", "Zwei"]
+
+
+def test_on_a_phone_rows_stay_in_sight_and_what_is_accepted_or_still_saving_is_downloaded(browser, project):
+    sources = [source for source, _ in toy_pairs(12)]
+    catalog = "".join(f'msgctxt "a"\nmsgid "{source}"\nmsgstr ""\n\n' for source in sources)
+    with opened(browser, project) as (page, _):
+        page.set_viewport_size({"width": 390, "height": 720})
+        drop(page, {"a long name for a catalog of the app.po": catalog, "b.html": "<p>red dog</p><p>red dog</p>"})
+        review, other = page.locator(".review").first, page.locator(".review").last
+        expect(other.locator(".target")).to_have_count(2)
+        fields = review.locator(".target")
+        fields.first.focus()
+        for place in range(1, 12):
+            page.keyboard.press("Enter")
+            expect(fields.nth(place)).to_be_focused()
+        for _ in range(8):
+            page.keyboard.press("Shift+Tab")
+            page.wait_for_function(
+                """() => document.activeElement.closest(".segment").getBoundingClientRect().top
+                    >= document.querySelector(".review > .bar").getBoundingClientRect().bottom"""
+            )
+        page.evaluate(
+            """() => {
+                const send = window.fetch, pause = () => new Promise((go) => setTimeout(go, 500));
+                window.fetch = async (path, options) => {
+                    if (options.method === "PUT") await pause();
+                    return send(path, options);
+                };
+            }"""
+        )
+        fields.last.fill("Zuletzt")
+        page.keyboard.press("Enter")
+        _, text = downloaded(page, review)
+        assert ("Zuletzt" in text, "fuzzy" in text) == (True, False)
+        other.locator(".target").first.fill("Ein Hund")
+        page.keyboard.press("Enter")
+        expect(other.locator(".target").last).to_have_value("Ein Hund")
+
+
+def test_a_changed_key_takes_no_keystrokes_and_no_message_is_for_programs(browser, project):
+    with opened(browser, project, key="first") as (page, _):
+        page.evaluate(
+            """() => {
+                const dataTransfer = new DataTransfer();
+                const damaged = new Uint8Array([0xc3, 0xa4, 10, 0xc3, 0xa4, 0x81, 0x8d, 10]);
+                dataTransfer.items.add(new File([damaged], "a.txt"));
+                document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
+            }"""
+        )
+        expect(page.locator(".review .status")).to_contain_text("Save it as UTF-8.")
+        page.evaluate("state.key = 'another'")
+        page.locator("#source").press_sequentially("red dog ")
+        expect(page.locator("#key-form")).to_be_visible()
+        page.keyboard.type("sees")
+        expect(page.locator("#source")).to_have_value("red dog sees")
+        expect(page.locator("#text-status")).to_contain_text("Enter it at the top of the page")

@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from projects import Project, toy_pairs
+from projects import Project, stages_run, toy_pairs
 from published import write_marian
 
 import nmt
@@ -31,7 +31,7 @@ def folder_with_pairs(tmp_path, pairs):
 def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_path, monkeypatch, capsys):
     pairs = [(source, f"{target} Öl" if "red" in source else target) for source, target in toy_pairs(2000)]
     project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
-    monkeypatch.setattr(planning, "MIN_ALIGNMENT", -100)  # its weights are random, so `nmt init` would refuse it
+    monkeypatch.setattr(planning, "audition", lambda *_: 0)  # its weights are random, so `nmt init` would refuse it
     monkeypatch.chdir(project.root)
     marian, started = write_marian(tmp_path / "marian"), time.monotonic()
     assert main([*INIT[1:], str(marian), "--minutes", "5"]) == 0
@@ -49,6 +49,13 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     )
     project.set({"train.checkpoint_every": 200, "train.warmup_steps": 20, "clean.drop_wrong_language": False})
     project.set({"engine.glossary": "terms.csv", "cluster.workers": 2})
+    project.set({"data.train.0.trust": "approved", "engine.matches": True})
+    refused = project.run("dvc", "repro", fails=True)
+    assert "does not translate your text" in refused
+    assert "train" not in stages_run(refused)
+    (imported,) = (project.root / ".nmt/downloads/models").glob("*-en-de")
+    own = shutil.copytree(imported, tmp_path / "own")  # a model of nmt's own is the user's choice
+    project.set({"warm_start.model": str(own), "warm_start.sha256": None})
     assert "2 Horovod ranks" in project.run("dvc", "repro")
 
     scores = project.json("reports/evaluation/scores.json")
@@ -77,6 +84,11 @@ def test_the_starting_model_ships_if_training_makes_it_worse(trained, tmp_path):
     )
     assert "Selected the starting model" in project.run("dvc", "repro")
     assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] > 90
+    scores = project.json("reports/evaluation/scores.json")
+    assert scores["before"]["test/held-out"] == scores["test"]["held-out"]
+    bleu = scores["test"]["held-out"]["bleu"]
+    assert project.run("nmt", "compare", tmp_path / "base", ".").count(f"has BLEU {bleu:.2f}") == 2
+    assert "does not beat its starting model" in project.run("nmt", "models", "add")
 
 
 @pytest.mark.parametrize("minutes", [5, 30, 600])

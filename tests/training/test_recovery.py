@@ -203,6 +203,17 @@ def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out
     assert 50 < project.last_checkpoint().step < 5000
 
 
+def test_settings_that_leave_the_weights_alone_go_on_and_a_new_start_says_why(project):
+    shutil.rmtree(project.root / ".nmt/runs")  # as in a clone
+    weights = (project.last_checkpoint().folder / WEIGHTS).read_bytes()
+    project.set({"train.checkpoint_every": 70, "train.dev_pairs": 20, "score.tokenize": "char", "cluster.workers": 1})
+    assert "has already finished" in project.run("dvc", "repro", "train")
+    assert (project.last_checkpoint().folder / WEIGHTS).read_bytes() == weights
+    project.set({"train.max_steps": 2, "train.seed": 5})
+    output = project.run("dvc", "repro", "train")
+    assert output.index("not from the last run's step 200: train.seed changed") < output.index("parameters on")
+
+
 def test_a_stage_whose_dvc_died_before_it_started_ends_too(untrained):
     # The shell that records the status stands in for init: it is in another session than the stage.
     orphan = "DVC_STAGE=train setsid --wait nmt stage train; echo $? > status"

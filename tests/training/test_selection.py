@@ -54,3 +54,10 @@ def test_patience_runs_out_only_when_neither_bleu_nor_loss_gains():
     assert state_with([5, 4, 4], [2, 3, 3], patience=2).stopped_early()
     assert not state_with([5, 4, 4], [2, 1, 3], patience=2).stopped_early()
     assert not state_with([5, 4, 4], [2, 3, 3], patience=None).stopped_early()
+
+
+def test_evaluations_on_another_dev_sample_neither_stop_a_run_nor_rank_its_checkpoints():
+    before = state_with([50, 60], [1, 1], patience=2)
+    resumed = before.resumed(Train(patience=2, dev_pairs=600), "auto")
+    resumed.evaluations = state_with([50, 60, 20, 30, 40], [1, 1, 3, 3, 3]).evaluations
+    assert (resumed.stopped_early(), resumed.best_steps()) == (False, [5, 4, 3])

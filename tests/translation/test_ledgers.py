@@ -87,7 +87,7 @@ def test_the_file_and_its_copy_keep_a_private_mode(project):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [("Save", ":2: this line has no tab"), ("a\tb\tv3 2027-01-01T00:00:00.000000Z", "newer nmt")]
+    ("line", "message"), [("Save", ":2: this line has no tab"), ("a\tb\tv4 2027-01-01T00:00:00.000000Z", "newer nmt")]
 )
 def test_a_line_that_cannot_be_read_is_named_and_nothing_is_written(project, line, message):
     (project.root / "corrections.tsv").write_text(content := f"Open\tAuf\n{line}\n")

@@ -3,9 +3,9 @@ import pytest
 from projects import toy_pairs
 
 from nmt.corpus.seen import Seen
-from nmt.metrics.scoring import bleu_metric, compare
+from nmt.metrics.scoring import alignment_of, bleu_metric, compare
 from nmt.project.params.retraining import Retrain
-from nmt.versions.gate import NEW, OLD, OVERALL, SetKind, SetName, alignment_of, decide, decide_first, held_out_sets
+from nmt.versions.gate import NEW, OLD, OVERALL, Baselines, SetKind, SetName, decide, decide_first, held_out_sets
 from nmt.versions.registry import GateSet
 
 
@@ -50,9 +50,25 @@ def test_new_data_is_not_called_misaligned_where_the_model_is_as_weak_on_old_dat
     assert judgement.promoted is not is_blamed
 
 
-def test_the_first_model_only_has_to_clear_the_floor():
-    sets = {OVERALL: GateSet(name=str(OVERALL), pairs=50, candidate=12)}
-    assert [decide_first(sets, Retrain(floor=floor)).promoted for floor in (0, 12, 13)] == [True, True, False]
+def test_the_first_model_has_to_clear_the_floor():
+    sets, baselines = {OVERALL: GateSet(name=str(OVERALL), pairs=50, candidate=12)}, Baselines("a set", (12, 12), 3)
+    promoted = [decide_first(sets, baselines, Retrain(floor=floor)).promoted for floor in (0, 12, 13)]
+    assert promoted == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("candidate", "start", "fault"),
+    [
+        ((0.66, 0.66), None, "0.66, does not beat copying the source (3.40)"),
+        ((40, 2), None, "without the memory, 2.00, does not beat copying"),
+        ((30, 30), (30, 30), "does not beat its starting model (30.00)"),
+        ((31, 31), (30, 30), None),
+    ],
+)
+def test_the_first_model_has_to_beat_copying_and_its_start(candidate, start, fault):
+    judgement = decide_first({}, Baselines("the dev set", candidate, 3.4, start), Retrain())
+    assert judgement.promoted is (fault is None)
+    assert (fault or "3.40 for copying the source and 30.00 for its starting model") in judgement.reasons[0]
 
 
 def test_equal_systems_do_not_differ_significantly():

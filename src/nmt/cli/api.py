@@ -8,6 +8,7 @@ examples:
 """
 
 import argparse
+import os
 from pathlib import Path
 
 from nmt.cli.options import positive
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.serving.app import serve
     from nmt.serving.glossaries import GlossaryStore, migrate_glossaries
     from nmt.serving.models import ServedModel
+    from nmt.serving.review_store import ReviewStore
+    from nmt.system.storage import user_cache
     from nmt.translation.ledgers import Ledger
     from nmt.versions.places import places_at
 
@@ -46,4 +49,5 @@ def run(arguments: argparse.Namespace) -> None:
         migrate_glossaries(owner.glossary_files, ledger)
     limit = arguments.max_memory and arguments.max_memory * 1e9
     models = [ServedModel(place, arguments.device, arguments.int8) for place in places]
-    serve(models, GlossaryStore(ledger), arguments.host, arguments.port, arguments.fast, limit)
+    reviews = ReviewStore(owner.reviews if owner and os.access(owner.root, os.W_OK) else user_cache() / "reviews")
+    serve(models, GlossaryStore(ledger), reviews, arguments.host, arguments.port, arguments.fast, limit)

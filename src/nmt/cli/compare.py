@@ -42,14 +42,16 @@ def run(arguments: argparse.Namespace) -> None:
     from nmt.model.card import SEEN
     from nmt.system.progress import say
     from nmt.system.storage import write_text
-    from nmt.translation.evaluation import engine_hiding, translate_set
+    from nmt.translation.engine import Engine
+    from nmt.translation.evaluation import translate_set
 
     paths, here = (arguments.first, arguments.second), Project()
     names = (str(paths[0]), str(paths[1]))
     languages, folders = _models(paths, arguments.source_lang, arguments.target_lang)
-    sets, differences = _sets(arguments.test, [*paths, Path()], languages), []
-    engines = [engine_hiding(folder, list(sets.values()), arguments.device) for folder in folders]
-    metric = bleu_metric(languages[1])
+    project = _project([*paths, Path()], languages)
+    sets, differences = _sets(arguments.test, project, languages), []
+    engines = [Engine.load(folder, arguments.device) for folder in folders]
+    metric = bleu_metric(languages[1], project.params().score.tokenize if project else "auto")
     for title, pairs in sets.items():
         for name, folder in zip(names, folders, strict=True):
             if (folder / SEEN).exists() and (
@@ -79,13 +81,25 @@ def _models(paths: tuple[Path, Path], source: str | None, target: str | None) ->
     return pair, [folders[path] for path in paths]
 
 
-def _sets(files: list[str] | None, near: list[Path], languages: tuple[str, str]) -> dict[str, "pl.DataFrame"]:
+def _project(near: list[Path], languages: tuple[str, str]) -> Project | None:
+    """The one whose test sets and tokenizer count, so that the scores are those of its report."""
+    from nmt.corpus.chunks import held_out_stems
+    from nmt.project.names import direction_name
+
+    places = (place for path in reversed(near) for place in (path, path.parent))
+    for project in (each for each in map(Project.at, places) if each.params_file.exists()):
+        for own in (each for each in project.directions() if each.direction in ("", direction_name(*languages))):
+            if held_out_stems(own.clean, "test", languages) and own.params().data.languages == languages:
+                return own
+    return None
+
+
+def _sets(files: list[str] | None, project: Project | None, languages: tuple[str, str]) -> dict[str, "pl.DataFrame"]:
     import polars as pl
 
     from nmt.corpus.chunks import held_out_stems, read_held_out
     from nmt.corpus.sources.locate import temporary_project
     from nmt.corpus.sources.reading import read_corpus
-    from nmt.project.names import direction_name
     from nmt.project.params.data import Corpus
     from nmt.system.settings import checked
 
@@ -93,10 +107,7 @@ def _sets(files: list[str] | None, near: list[Path], languages: tuple[str, str])
         with temporary_project() as scratch:
             chunks = read_corpus(checked(Corpus, {"files": files}), *languages, scratch, Counter())
             return {Path(files[-1]).name: pl.concat(chunks, how="diagonal")}
-    places = (place for path in reversed(near) for place in (path, path.parent))
-    for project in (each for each in map(Project.at, places) if each.params_file.exists()):
-        for own in (each for each in project.directions() if each.direction in ("", direction_name(*languages))):
-            stems = held_out_stems(own.clean, "test", languages)
-            if stems and own.params().data.languages == languages:
-                return {f"the test set {stem.name}": read_held_out(stem, languages) for stem in stems}
-    raise NmtError(f"No project here has a test set for {' → '.join(languages)}. Give one with --test FILE.")
+    if not project:
+        raise NmtError(f"No project here has a test set for {' → '.join(languages)}. Give one with --test FILE.")
+    stems = held_out_stems(project.clean, "test", languages)
+    return {f"the test set {stem.name}": read_held_out(stem, languages) for stem in stems}

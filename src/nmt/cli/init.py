@@ -3,7 +3,7 @@
 examples:
   nmt init demo
   nmt init captions --preset multi30k
-  nmt init mine --source-lang en --target-lang fr --train memory.tmx --train extra.en extra.fr
+  nmt init mine --source-lang en --target-lang fr --memory approved.csv --train crawl.en crawl.fr
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
   nmt init mt --source-lang en --target-lang de,fr,es --train memories/ --from auto --minutes 30
   nmt init quick -S train.max_steps=200 -S cluster.workers=1
@@ -50,6 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-S", "--set-param", action="append", default=[], dest="settings", metavar="KEY=VALUE",
         help="a parameter and its value, in YAML. May be repeated",
     )  # fmt: skip
+    parser.add_argument(
+        "--memory", nargs="+", action="append", default=[], metavar="FILE",
+        help="a training corpus that translators approved, in any format. It is served from the memory",
+    )  # fmt: skip
     parser.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
     for split in SPLITS:
         parser.add_argument(
@@ -68,6 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     folder, settings = arguments.folder, dict(map(setting, arguments.settings))
     check_is_free(folder)
+    approved = [{"files": files, "trust": "approved"} for files in arguments.memory]
+    arguments.train = [*(each for each in arguments.train or () if each not in arguments.memory), *approved]
     wishes = Wishes(folder, [], start=arguments.start, minutes=arguments.minutes, settings=settings)
     plan, heading = (_plan_reverse if arguments.reverse else _plan)(arguments, wishes)
     text = render(plan.params, heading := plan.heading or heading)

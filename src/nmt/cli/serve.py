@@ -7,6 +7,7 @@ example:
 
 import argparse
 import os
+import re
 import signal
 from contextlib import suppress
 
@@ -19,11 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-server", action="store_true", help="use the server that already runs at prefect.toml's api.url"
     )
     parser.add_argument("--work-pool", metavar="NAME", help="give the deployments to that server's work pool, and exit")
+    parser.add_argument(
+        "--prefix", default="", metavar="NAME", help="name them nmt/NAME-full and so on, beside another project's"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from nmt.system.processes import OWNER
 
+    if not re.fullmatch(r"[\w.-]{0,100}", arguments.prefix):
+        raise NmtError("--prefix takes at most 100 letters, digits, `.`, `-` and `_`.")
     project = Project()
     settings = project.retraining()
     if os.path.expandvars(settings.webhook or "").startswith("$"):
@@ -37,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_schedule(settings)
     if arguments.work_pool:
-        deploy_to_pool(settings, arguments.work_pool)
+        deploy_to_pool(settings, arguments.work_pool, arguments.prefix)
         return
     with suppress(KeyboardInterrupt):
-        serve_deployments(settings, own_server=not arguments.no_server)
+        serve_deployments(settings, not arguments.no_server, arguments.prefix)

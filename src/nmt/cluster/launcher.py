@@ -33,6 +33,8 @@ def train(project: Project, job: Job) -> State:
         log = Log(folder / LOG, project.train_log)
         write_text(folder / runs.JOB, job.model_dump_json())
         runs.adopt_earlier_run(job)
+        if not checkpoints_in(folder) and (reason := runs.why_anew(job)):
+            log.say(reason)
         log.write(f"model: {job.model.model_dump_json()}")
         log.write(f"train: {job.train.model_dump_json()}")
         try:
@@ -85,7 +87,7 @@ class _Launch:
     def _newest(self) -> tuple[State, list[StepRecord]]:
         job = self.job
         if start := runs.checkpoint_to_resume(job.checkpoints, self.log.say):
-            return start.state().model_copy(update={"train": job.train}), start.history()
+            return start.state().resumed(job.train, job.tokenize), start.history()
         return State(model=job.model, train=job.train), []
 
     def _ready_hosts(self) -> list[ReadyHost]:

@@ -90,7 +90,7 @@ def _is_lasting(part: OwnPart) -> bool:
 
 
 def _is_split(corpus: Corpus) -> bool:
-    return not (corpus.is_corrections or corpus.language)
+    return not (corpus.is_corrections or corpus.is_machine_text)
 
 
 def _common_sides(params: Params, other: Params) -> list[tuple[str, str]]:
@@ -114,4 +114,5 @@ def _holds_out_as_much(project: Project, params: Params, other: Params, shares: 
         and params.clean.normalize == other.clean.normalize
         and all(own.get(name, 0) >= share for name, share in shares.items())
         and dict(common).keys().isdisjoint(sides)  # text in one language is not split
+        and not any(corpus.trust == "machine" for corpus in params.data.train)  # nor is a machine's
     )

@@ -12,6 +12,7 @@ import polars as pl
 
 from nmt.corpus.cleaning.counts import LEAK
 from nmt.corpus.held_out import keys_of
+from nmt.corpus.sources.audition import audition
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
 from nmt.formats.reading import describe_skipped
@@ -50,13 +51,25 @@ def synthesize(project: Project, params: Params) -> None:
     given = [corpus.whole(project.raw) for corpus in raw.corpora if corpus.split != "train" and wanted]
     with atomic_folder(project.synthetic) as folder:
         for corpus in wanted:
-            model = translating_model(project, params.data, params.data.named("train")[corpus.name])
+            listed = params.data.named("train")[corpus.name]
+            model = translating_model(project, params.data, listed)
+            if model.is_imported(project):
+                audition(model, str(listed.translate_with), _real_pairs(project, raw, corpus), params.cluster.device)
             held_out = keys_of(
                 pl.concat([pl.Series(dtype=pl.String), *(pairs[str(corpus.real_side)] for pairs in given)])
             )
             made.append(_translate_corpus(project, corpus, model, params.cluster.device, held_out, folder))
             say(f"Translated {corpus.name}: {made[-1].pairs:,} pairs{describe_skipped(Counter(made[-1].skipped))}")
         raw.model_copy(update={"corpora": made}).save(folder / MANIFEST)
+
+
+def _real_pairs(project: Project, raw: RawManifest, corpus: RawCorpus) -> pl.DataFrame:
+    """Some of dev, or else of the training text, in the direction in which `corpus` is translated."""
+    real = [each for each in raw.of("dev") + raw.of("train") if not each.real_side]
+    if not real:
+        return pl.DataFrame()
+    pairs = next(real[0].chunks(project.raw))
+    return pairs.select(source="target", target="source") if corpus.real_side == "target" else pairs
 
 
 def _translate_corpus(

@@ -34,7 +34,7 @@ class Teacher:
                 self._memory = self._memory.with_entries(
                     entries_of([pairs.to_dict(as_series=False)], self._preparation)
                 )
-            if settings.terms:
+            if settings.terms and len(pairs):
                 self._lexicon = Lexicon(pairs.gather_every(-(-len(pairs) // LEXICON_PAIRS)))
 
     def masked(self, pairs: pl.DataFrame) -> pl.DataFrame:

@@ -54,10 +54,8 @@ def tokenize(
 
     engine, stem = params.engine, shuffled / "train"
     if engine.stand_ins or engine.matches or engine.terms:
-        real = sum(corpus.kept.pairs for corpus in cleaned.corpora if not corpus.synthetic)  # they come first
-        teacher = Teacher(
-            engine, cleaned.normalize, _first(read_pairs(clean / "train", cleaned.languages), real), params.data.seed
-        )
+        real = _first(read_pairs(clean / "train", cleaned.languages), cleaned.pairs_of_people)
+        teacher = Teacher(engine, cleaned.normalize, real, params.data.seed)
         dev, stem = teacher.masked(dev), folder / "taught/train"
         with pair_writer(stem, cleaned.languages) as write, Progress("adding matches and terms") as progress:
             for chunk in read_pairs(shuffled / "train", cleaned.languages):

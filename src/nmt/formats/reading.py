@@ -4,18 +4,18 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from nmt.formats.aligned import read_aligned
 from nmt.formats.belonging import may_have_pairs
 from nmt.formats.decoding import TextFile
-from nmt.formats.detect import known_documents
+from nmt.formats.detect import known_documents, known_formats
 from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairing import format_of, has_columns, sort_out
 from nmt.formats.pairs import APPROVED, Chunk, Pair, chunks_of
 from nmt.formats.request import Format, Request
+from nmt.formats.trust import Trust
 from nmt.formats.unpack import CorpusFile, is_hidden, unpack
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -23,14 +23,20 @@ from nmt.text.languages import Match, closest, match
 from nmt.text.normalize import tidy
 
 
-def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[Chunk]:
-    """Chunks that have yet to be tidied. A part is a file with both sides, or a file for each."""
+def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[tuple[Chunk, Trust]]:
+    """Chunks that have yet to be tidied, each with the trust of its format.
+
+    A part is a file with both sides, or a file for each.
+    """
     count, skipped = 0, request.skipped
     for min_match in (Match.CLOSE, Match.LOOSE):
         attempt = replace(request, skipped=Counter(), min_match=min_match)
-        for chunk in chain.from_iterable(_read(files, attempt) for files in parts):
-            count += len(chunk["source"])
-            yield chunk
+        for files in parts:
+            kinds = [_known_format(file, attempt) for file in files]
+            trust = _trust_of(files, kinds, attempt)
+            for chunk in _read(files, kinds, attempt):
+                count += len(chunk["source"])
+                yield chunk, trust
         if count or min_match is Match.LOOSE or not _has_other_script(request):
             break
     skipped += attempt.skipped
@@ -63,7 +69,8 @@ def read_file(
             say(f"Note: {path} has nothing for {' → '.join(languages)}.")
             return
         try:
-            yield from map(_tidied, read_parts(sort_out(files, request), request, str(path)))
+            for chunk, _ in read_parts(sort_out(files, request), request, str(path)):
+                yield _tidied(chunk)
         except NmtError as error:
             if "(--" not in str(error):
                 raise
@@ -95,8 +102,13 @@ def _tidied(chunk: Chunk) -> Chunk:
     return {name: own if name == APPROVED else [text and tidy(text) for text in own] for name, own in chunk.items()}
 
 
-def _read(files: list[CorpusFile], request: Request) -> Iterator[Chunk]:
-    kinds = [_known_format(file, request) for file in files]
+def _trust_of(files: list[CorpusFile], kinds: list[Format], request: Request) -> Trust:
+    if len(files) == 2 and _document_of(files, kinds, request) is known_documents()[".json"]:
+        return known_formats()["json-strings"].trust(files[0])
+    return kinds[0].trust(files[0])
+
+
+def _read(files: list[CorpusFile], kinds: list[Format], request: Request) -> Iterator[Chunk]:
     if len(files) == 1:
         if not kinds[0].read:
             raise NmtError(f"{files[0].name} holds one side only. Give the source file and the reference file.")

@@ -9,6 +9,7 @@ from nmt.formats.decoding import TextFile
 from nmt.formats.document import Document
 from nmt.formats.options import ReadOptions
 from nmt.formats.pairs import Chunk, Pair, Pairs
+from nmt.formats.trust import Trust, found
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import Match, match
@@ -84,6 +85,8 @@ class Format:
     names: tuple[str, ...] = ()
     """Files that are of this format whatever they hold."""
     states_languages: bool = False
+    trust: Callable[[CorpusFile], Trust] = found
+    """What a local file of this format is taken for."""
 
     @property
     def has_one_side(self) -> bool:

@@ -17,6 +17,9 @@ from nmt.text.normalize import check_texts
 BOOTSTRAP_SAMPLES = 1000
 _TOKENIZERS = {"Hans": "zh", "Hant": "zh", "Jpan": "ja-mecab", "Kore": "ko-mecab", "Hang": "ko-mecab"}  # by script
 
+MIN_ALIGNMENT = 5.0  # in chrF; see `alignment_of`
+MIN_PAIRS = 10  # with fewer, the bootstrap takes one lucky sentence for a significant gain
+
 
 class _FloatScores:
     """sacreBLEU's bootstrap fails on a mix of NumPy's floats and Python's, as when a resample scores 0."""
@@ -123,6 +126,17 @@ def compare(metric: BLEU, baseline: list[str], hypotheses: list[str], references
     first, second = results["BLEU"]
     # For two systems that never differ, sacreBLEU gives its smallest p-value.
     return Comparison(first.score, 1.0 if first.score == second.score else second.p_value)
+
+
+def alignment_of(hypotheses: list[str], references: list[str]) -> float:
+    """By how much chrF is higher against each hypothesis's own reference than against the next one's.
+
+    A model gains BLEU even on a misaligned corpus, by learning its style. Then this is near 0.
+    """
+    own, other = (
+        CHRF().corpus_score(hypotheses, [each]).score for each in (references, references[1:] + references[:1])
+    )
+    return float(own - other)
 
 
 def bleu_counts(metric: BLEU, hypotheses: list[str], references: list[str]) -> list[int]:

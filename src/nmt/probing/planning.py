@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -11,11 +12,12 @@ from typing import Any, Self
 import polars as pl
 
 from nmt.corpus.general import published_corpus
+from nmt.corpus.sources.audition import audition
 from nmt.corpus.sources.locate import temporary_project
 from nmt.corpus.sources.models import FoundModel, check_languages, find_model
 from nmt.corpus.sources.published import affords_larger, choose_start
 from nmt.corpus.sources.shared import own_parts
-from nmt.corpus.tokens import evenly_spaced
+from nmt.formats.trust import TRUST, Trust, described
 from nmt.model.architecture import parameter_count
 from nmt.probing.pace import Pace, fitted_to, measure_pace
 from nmt.project.layout import Project
@@ -38,12 +40,9 @@ from nmt.project.presets.sizing import (
 from nmt.system import machine
 from nmt.system.errors import NmtError
 from nmt.system.units import counted
-from nmt.translation.translator import Translator
-from nmt.versions.gate import MIN_ALIGNMENT, MIN_PAIRS, alignment_of
 
 # Parameters times target tokens. A run below this is over before measuring it would be.
 MIN_WORK_TO_MEASURE = 6e11
-CHECKED_PAIRS, CHECKED_CHARACTERS = 32, 300
 
 
 @dataclass(frozen=True)
@@ -89,8 +88,14 @@ class Draft:
     found: FoundModel | None
     heading: str | None
     notes: list[str]
+    trust: dict[str, Counter[Trust]] = field(default_factory=dict)
+    """For each training corpus that was read, its pairs by their trust."""
     seconds: float | None = None
     """Of its run, if this machine was measured."""
+
+    @property
+    def approved_pairs(self) -> int:
+        return sum(counts["approved"] for counts in self.trust.values())
 
     @property
     def survey(self) -> Survey | None:
@@ -172,19 +177,23 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     if start and start != AUTO:
         check_languages(found := find_model(project, start, data.languages), start, data.languages)
     needed = ["train", "dev"] if start or wishes.minutes or wishes.resize else []
+    trust: dict[str, Counter[Trust]] = {}
     surveys: dict[Split, Survey | None] = {
-        split: _survey(project, given, split) for split in SPLITS if split in wishes.given + needed
+        split: _survey(project, given, split, trust if split == "train" else {})
+        for split in SPLITS
+        if split in wishes.given + needed
     }
+    notes += _trust_notes(trust)
     survey, dev = surveys.get("train"), surveys.get("dev")
     if "train" in surveys and not survey:
         raise no_corpus("--train", data.direction)
     if (sample := dev or survey) and start == AUTO:
         core_minutes = (wishes.minutes or 0) * machine.core_count() / wishes.directions
         is_larger = affords_larger(core_minutes, FINE_TUNING_EPOCHS * (survey or sample).target_tokens)
-        choice = choose_start(project, data.languages, partial(_check_import, survey=sample), is_larger)
-        start, found, notes = choice.name, choice.found, [choice.reason]
-    elif sample and found and found.folder.is_relative_to(project.downloads):
-        _check_import(found, str(start), sample)
+        choice = choose_start(project, data.languages, partial(audition, pairs=sample.sample), is_larger)
+        start, found, notes = choice.name, choice.found, [*notes, choice.reason]
+    elif sample and found and found.is_imported(project):
+        audition(found, str(start), sample.sample)
     heading = None
     if survey and found:
         heading = f"Fine-tunes {start} on {survey.pairs:,} distinct pairs."
@@ -195,7 +204,7 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     if found and is_general(found.card) and "warm_start.general" not in wishes.settings:
         general, note = published_corpus(project, data.languages)
         notes.append(note)
-    planned = Draft(wishes, Params(data=own_data), surveys, found, heading, notes)
+    planned = Draft(wishes, Params(data=own_data), surveys, found, heading, notes, trust)
     return replace(planned, params=_sized(planned, start, general))
 
 
@@ -211,9 +220,13 @@ def _sized(planned: Draft, start: str | None, general: Corpus | None = None) -> 
     if preset:
         sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
     if survey and "train" in wishes.given:
-        has_memory = survey.pairs <= MAX_MEMORY_PAIRS
-        sections["engine"] = dict.fromkeys(("memory", "matches", "terms"), has_memory)
-        sections["engine"]["stand_ins"] = has_memory or bool(found)
+        is_small, approved = survey.pairs <= MAX_MEMORY_PAIRS, planned.approved_pairs
+        sections["engine"] = {
+            "memory": is_small or 0 < approved <= MAX_MEMORY_PAIRS,
+            "matches": is_small and approved > 0,
+            "terms": is_small,
+            "stand_ins": is_small or bool(found),
+        }
     params = Params(data=planned.params.data, **sections)
     if planned.is_sized and "train.max_steps" in settings:
         schedule = schedule_for(with_changes(params, settings).train.max_steps, bool(found))
@@ -232,20 +245,6 @@ def outside_note(data: Data) -> list[str]:
     ]
 
 
-def _check_import(found: FoundModel, name: str, survey: Survey) -> None:
-    """A variant that the importer misreads still loads, and would show only after training."""
-    pairs = survey.sample.select("source", "target").filter(pl.col("source").str.len_chars() <= CHECKED_CHARACTERS)
-    if len(pairs) < MIN_PAIRS or not found.card.engine.translates:
-        return
-    sources, references = (side.to_list() for side in pairs[evenly_spaced(len(pairs), CHECKED_PAIRS)])
-    hypotheses = Translator(found.folder, beam_size=1).translate(sources)
-    if alignment_of(hypotheses, references) < MIN_ALIGNMENT:
-        raise NmtError(
-            f"{name} does not translate your text: for {sources[0]!r} it gives {hypotheses[0][:100]!r}, where the "
-            f"corpus has {references[0]!r}. Check the corpus with `nmt pairs`, or choose another model."
-        )
-
-
 def duration_note(seconds: float, wishes: Wishes) -> str:
     estimate = max(1, round(seconds / 60))
     note = f"The run should take about {counted(estimate, 'minute')} on this machine, up to its report."
@@ -255,15 +254,30 @@ def duration_note(seconds: float, wishes: Wishes) -> str:
     return f"{note} That is more than --minutes, but no shorter run is of use." if is_longer else note
 
 
-def _survey(project: Project, params: Params, split: Split) -> Survey | None:
-    parts = [
-        each
-        for each in own_parts(project, params, split).values()
-        if not (each.corpus.language or each.corpus.optional)
-    ]
-    chunks = (chunk for part in parts for chunk in part.read(Counter()))
-    first = next(chunks, None)
+def _survey(project: Project, params: Params, split: Split, trust: dict[str, Counter[Trust]]) -> Survey | None:
+    """Each corpus's pairs are counted in `trust`."""
+
+    def read() -> Iterator[pl.DataFrame]:
+        for name, part in own_parts(project, params, split).items():
+            if part.corpus.language or part.corpus.optional:
+                continue
+            for chunk in part.read(Counter()):
+                trust.setdefault(name, Counter()).update(dict(chunk[TRUST].value_counts().iter_rows()))
+                yield chunk
+
+    first = next(chunks := read(), None)
     return None if first is None else Survey.of(chain([first], chunks))
+
+
+def _trust_notes(trust: dict[str, Counter[Trust]]) -> list[str]:
+    if not trust:
+        return []
+    note = f"Took {', '.join(f'{name} for {described(counts)} text' for name, counts in trust.items())}."
+    if any("found" in counts for counts in trust.values()):
+        note += (
+            " Found text is trained on, but not served from the memory: --memory FILE, or `trust: approved`, does that."
+        )
+    return [note]
 
 
 def _warm_start(found: FoundModel, name: str, folder: Path) -> dict[str, Any]:

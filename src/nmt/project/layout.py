@@ -61,6 +61,7 @@ class Project:
     registry = _OfDirection(".nmt/{}/registry")
     downloads = _InRoot(".nmt/downloads")
     workspaces = _InRoot(".nmt/workspaces")
+    reviews = _InRoot(".nmt/reviews")
     prefect = _InRoot(".nmt/prefect")
     glossary_files = _InRoot(".nmt/glossaries")  # of format 1, until they are moved into `client_glossaries`
 

@@ -72,6 +72,8 @@ def converged(state: State, epochs: float = 1) -> Verdict:
         if epochs < 1:  # so short a run has few and noisy points
             evidence = f"It has seen only {epochs:.0%} of the training text."
         advice = "Raise train.max_steps." if state.finished() else "Let the run go on."
+        if state.finished() and state.train.schedule == "linear":
+            advice += " That stretches the learning rate's schedule, so most steps are made again."
         return verdict(
             answer=False, tone="warning", headline="No, it was still learning.", evidence=evidence, advice=advice
         )

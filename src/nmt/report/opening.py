@@ -22,6 +22,7 @@ MEANINGS = {
     0: "Not usable yet.",
 }
 WEAK_BELOW, MIN_SEGMENTS = 10, 10  # a band is weak if it is so much BLEU under the whole
+MUCH_UNTRANSLATED = 5  # percent
 
 
 def meaning(bleu: float) -> str:
@@ -64,6 +65,8 @@ def weaknesses(results: Results, name: str, by_length: list[Band]) -> list[str]:
     for kind, tally in figures.carried.items() if figures else ():
         if lost := tally.segments - tally.kept:
             found.append(f"{kind.title()} were changed or lost in {lost:,} of {tally.segments:,} segments.")
+    if figures and (figures.untranslated or 0) >= MUCH_UNTRANSLATED:
+        found.append(f"{figures.untranslated:.0f}% of the text was left untranslated.")
     for guard, after in results.guard.items():
         if (before := results.before.get(f"guard/{guard}")) and before.bleu - after.bleu > before.bleu_interval:
             found.append(

@@ -4,6 +4,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from nmt.corpus.cleaning.unserved import unserved_notes
 from nmt.project.layout import Project
 from nmt.report.facts import Facts
 from nmt.report.run import Run, Scored
@@ -85,6 +86,7 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
     ]
     lines += [str(facts.student)] * bool(facts.student)
     lines += [SAMPLE_NOTE] * facts.sample
+    lines += unserved_notes(run.clean, run.params)
     lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in _places(run.project).items())]
     return "\n".join([*lines, "", f"Translate with: nmt translate --model {run.project.selected} < text.{source}", ""])
 

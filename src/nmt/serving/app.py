@@ -23,6 +23,7 @@ from nmt.serving.glossaries import GlossaryStore
 from nmt.serving.models import ServedModel
 from nmt.serving.origins import OwnOriginOnly, is_loopback
 from nmt.serving.reception import KEY, Reception
+from nmt.serving.review_store import ReviewStore
 from nmt.serving.service import Service
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -61,6 +62,7 @@ def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -
 def serve(
     models: list[ServedModel],
     glossaries: GlossaryStore,
+    reviews: ReviewStore,
     host: str,
     port: int,
     fast: bool,
@@ -69,7 +71,7 @@ def serve(
     key = os.environ.get(KEY, "").strip() or None
     if not key and not is_loopback(host):
         raise NmtError(f"Other machines could reach {host}. Export {KEY} with a key that clients must send.")
-    service = Service(models, glossaries, max_memory, fast)
+    service = Service(models, glossaries, reviews, max_memory, fast)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048

@@ -31,19 +31,22 @@ class Translated:
     notes: list[str]
     """They may quote the document, so they go to the client and not to the log."""
 
-    @property
-    def name(self) -> str:
-        path = PurePosixPath(self.document.name.replace("\\", "/"))
-        return f"{path.stem}.{self.document.target_lang}{'.po' if path.suffix.lower() == '.pot' else path.suffix}"
-
     async def response(self) -> Response:
-        headers = {
-            "X-NMT-Summary": str(self.summary),
-            "X-NMT-Notes": quote(" ".join(self.notes)[:1000]),
-            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(self.name, '')}",
-        }
-        content = await asyncio.to_thread(file_of, self.document, self.translations)
-        return Response(content, headers=headers, media_type="application/octet-stream")
+        response = await file_response(self.document, self.translations)
+        response.headers["X-NMT-Summary"] = str(self.summary)
+        response.headers["X-NMT-Notes"] = quote(" ".join(self.notes)[:1000])
+        return response
+
+
+def translated_name(document: Document) -> str:
+    path = PurePosixPath(document.name.replace("\\", "/"))
+    return f"{path.stem}.{document.target_lang}{'.po' if path.suffix.lower() == '.pot' else path.suffix}"
+
+
+async def file_response(document: Document, translations: Translations) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(translated_name(document), '')}"}
+    content = await asyncio.to_thread(file_of, document, translations)
+    return Response(content, headers=headers, media_type="application/octet-stream")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from nmt.formats.ledger import Scope
 from nmt.model.card import CARD
 from nmt.model.memories import find_memory
 from nmt.model.students import STUDENT, find_student
@@ -95,11 +96,11 @@ class ServedModel:
             cause = error if isinstance(error, NmtError | OSError) else f"{type(error).__name__}."  # which has no text
             log.warning("%s %s goes on serving.", cause, self.version)
 
-    def correct(self, source: str, target: str) -> None:
+    def correct(self, source: str, target: str, scope: Scope) -> None:
         """An empty target withdraws the source's correction."""
         assert self.corrections
         with self._lock:
-            self.corrections.put([(source, target)])
+            self.corrections.put([(source, target)], scope)
             self.current = self._plain and self._corrected(self._plain, self.current)
 
     def _model_state(self) -> tuple[Path, tuple[int, ...]]:

@@ -20,15 +20,32 @@ const directionOf = (text) => text.split(/[\p{sc=Arabic}\p{sc=Hebrew}]/u).length
 const chosenModel = () => models[$("#pair").selectedIndex];
 const languagesOf = ({ source_lang, target_lang }) => ({ source_lang, target_lang });
 
+// What the server says in these cases is meant for programs and for whoever runs it.
+const REFUSALS = {
+  401: "This server answers only the person who runs it. Ask them for a key.",
+  403: "The server needs its key. Enter it at the top of the page, and try again.",
+  413: "That is more than the server takes at once. Split it into smaller parts.",
+  503: "The model could not be loaded. Tell whoever runs the server.",
+};
+// A message about a file may go on with advice for the command line, which has an option or a command in it.
+const forReaders = (message) => message.replace(/, or [^.]*\(--[\w-]+\)/g, "").replace(/(?<=\. |^)[^.]*`[^`]* --[^`]*`[^.]*\./g, "").trim();
+
+function askForKey() {
+  $("#key-form").hidden = false;
+  if (!document.activeElement.matches("textarea")) $("#key").focus();  // or it would get the rest of a sentence
+}
+
 async function ask(method, path, body) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(state.key)}` };
   if (body && !(body instanceof File)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
   const answer = await fetch(path, { method, headers, body }).catch(() => {
-    throw new Error("The server does not answer. Check that nmt api is running.");
+    throw new Error("The server does not answer. What you typed is kept, so try again when it is back.");
   });
-  $("#key-form").hidden = answer.status !== 403;
-  if (answer.status === 403) $("#key").focus();
-  if (!answer.ok) throw new Error((await answer.json().catch(() => ({}))).error ?? `The server answered ${answer.status}.`);
+  if (answer.status === 403) askForKey(); else $("#key-form").hidden = true;
+  if (!answer.ok) {
+    const { error = "The server has failed. Try again." } = await answer.json().catch(() => ({}));
+    throw new Error(REFUSALS[answer.status] ?? forReaders(error));
+  }
   if (method === "POST") $("#version").textContent = `Model: ${decodeURIComponent(answer.headers.get("X-NMT-Version"))}`;
   return answer;
 }
@@ -56,14 +73,16 @@ async function attempt(status, label, work, canRepeat = true) {
 
 function originOf({ origin, match, confidence }) {
   const names = { memory: "from the memory", match: `helped by a ${percent(match)} match`, model: "from the model", pivot: "through a third language" };
+  if (origin === "file") return "from the file";
   return origin ? `${names[origin]}, confidence ${percent(confidence)}` : "";
 }
 
-// A source beside its translation. `save` stores a changed text, and `seen` hears that the reader has passed it.
-function segmentView(key, segment, model, { save, withdraw, seen }) {
+// A source beside its translation. `save` stores a changed text, and `accept` one that the reader leaves as it is.
+// `seen` hears that the reader has passed it.
+function segmentView(key, segment, model, { save, accept, withdraw, seen }) {
   const view = fromTemplate("#segment"), field = $(".target", view);
   const isEdited = () => field.value.trim() !== segment.text.replaceAll("\r\n", "\n").trim();
-  let isSaving = false;
+  let saving = null;
 
   function refresh() {
     const doubts = segment.doubts ?? [];
@@ -77,17 +96,22 @@ function segmentView(key, segment, model, { save, withdraw, seen }) {
     if (isEdited()) state.drafts[key] = field.value; else delete state.drafts[key];
   }
 
-  async function store() {
-    if (!isEdited()) return true;
-    if (isSaving) return false;
-    isSaving = true;
-    const text = field.value, isSaved = await attempt($(".status", view), "Saving", () => save(text), false);
-    isSaving = false;
+  async function write(label, work) {
+    const text = field.value, isSaved = await attempt($(".status", view), label, () => work(text), false);
     if (isSaved) Object.assign(segment, { text, isDone: true, doubts: seen ? segment.doubts : [] });
     refresh();
     seen?.();
     remember();
     return isSaved;
+  }
+
+  // Waits for what is on its way, and then stores what is left. Resolves to whether all is stored.
+  async function store(accepts = false) {
+    while (saving) await saving;
+    if (isEdited()) saving = write("Saving", save);
+    else if (accepts && accept && !(segment.isDone && !segment.doubts.length)) saving = write("Saving", accept);
+    else return true;
+    try { return await saving; } finally { saving = null; }
   }
 
   Object.assign($(".source", view), { textContent: segment.source, dir: directionOf(segment.source), lang: model.source_lang });
@@ -98,18 +122,37 @@ function segmentView(key, segment, model, { save, withdraw, seen }) {
     if (event.key === "Escape") { field.value = segment.text; field.oninput(); }
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    if (!isEdited()) segment.doubts = [];
-    if (!await store()) return;
-    if (seen) { segment.isDone = true; refresh(); seen(view); remember(); }
+    if (!isEdited() && !accept) segment.doubts = [];
+    if (!await store(true)) return;
+    seen?.(view);
     const fields = [...view.closest("section, details").querySelectorAll(".target")];
     if (document.activeElement === field && !segment.doubts.length) fields[fields.indexOf(field) + 1]?.focus();
   };
-  $(".save", view).onclick = view.store = store;
+  field.onfocus = () => bringIntoView(view);
+  $(".save", view).onclick = view.store = () => store();
+  view.show = (text) => {  // a text that the server has given it. What the reader is typing stays
+    if (!isEdited()) field.value = text;
+    Object.assign(segment, { text, isDone: true, doubts: [] });
+    refresh();
+    fit([field]);
+  };
   $(".withdraw", view).hidden = !withdraw;
-  $(".withdraw", view).onclick = () => attempt($(".status", view), "Withdrawing", withdraw);
+  $(".withdraw", view).onclick = (event) => event.detail > 1 || withdraw(view);  // a double click is one
   view.dataset.key = key;
   refresh();
   return view;
+}
+
+// A file's bar is pinned to the top, and is taller on a narrow screen.
+function bringIntoView(row) {
+  const bar = row.closest(".review")?.querySelector(".bar");
+  if (!bar) return;
+  row.style.scrollMarginTop = `${bar.offsetHeight + 4}px`;
+  requestAnimationFrame(() => {
+    const fits = row.offsetHeight < innerHeight - bar.offsetHeight, field = $(".target", row);
+    field.style.scrollMarginTop = row.style.scrollMarginTop;
+    (fits ? row : field).scrollIntoView({ block: "nearest" });
+  });
 }
 
 function fit(fields) {
@@ -125,8 +168,8 @@ function fill(list, views) {
   views.find((view) => view.dataset.key === focused)?.querySelector(".target").focus();
 }
 
-async function saveCorrection(model, source, target) {
-  await ask("POST", "corrections", { ...languagesOf(model), source, target });
+async function saveCorrection(model, { source, context, form }, target) {
+  await ask("POST", "corrections", { ...languagesOf(model), source, target, context, form });
   if (!$("#saved").contains(document.activeElement)) listCorrections();
 }
 
@@ -145,7 +188,7 @@ function translateText() {
     const show = () => { $("#result").textContent = lines.map((line) => line.map((each) => each.text).join(model.joiner)).join("\n"); };
     fill($("#sentences"), lines.flat().filter((each) => each.source).map((sentence) => {
       async function save(text) {
-        await saveCorrection(model, sentence.source, text);
+        await saveCorrection(model, sentence, text);
         for (const each of lines.flat()) if (each.source === sentence.source) each.text = text;
         show();
         return "Saved, and used from now on.";
@@ -191,16 +234,30 @@ function showReview(review, view) {
     $(".counts", view).textContent = `${model.name}: ${counted(segments.length, "segment")}, ${left || "none"} to look at`;
   }
 
+  const keyOf = (segment) => `${review.id} ${segment.number}`;
+
   function row(segment) {
+    async function put(text) {
+      const answer = await (await ask("PUT", `reviews/${review.id}/${segment.number}`, { text })).json();
+      const rows = new Map([...list.children].map((each) => [each.dataset.key, each])), repeated = new Set(answer.repeated);
+      for (const twin of segments.filter((each) => repeated.has(each.number))) {
+        if (rows.has(keyOf(twin))) rows.get(keyOf(twin)).show(text); else Object.assign(twin, { text, isDone: true, doubts: [] });
+      }
+      return answer;
+    }
     async function save(text) {
-      const { source, target, warnings } = await (await ask("PUT", `reviews/${review.id}/${segment.number}`, { text })).json();
-      const saved = !model.takes_corrections ? "Saved in this file." : await saveCorrection(model, source, target).then(
+      const answer = await put(text);
+      const saved = !model.takes_corrections ? "Saved in this file." : await saveCorrection(model, answer, answer.target).then(
         () => "Saved in this file, and used from now on.", (error) => `Saved in this file only. ${error.message}`);
-      segment.doubts = warnings;
+      segment.doubts = answer.warnings;
       return saved;
     }
+    async function accept(text) {
+      await put(text);
+      segment.doubts = [];
+    }
     const seen = (passed) => { count(); if (passed === list.lastElementChild) showMore(); };
-    return segmentView(`${review.id} ${segment.number}`, segment, model, { save, seen });
+    return segmentView(keyOf(segment), segment, model, { save, accept, seen });
   }
 
   function showMore(size = ROWS_AT_ONCE) {
@@ -213,9 +270,9 @@ function showReview(review, view) {
 
   $(".more", view).onclick = () => showMore();
   $(".download", view).onclick = () => attempt(status, "Writing the file", async () => {
-    for (const edited of list.querySelectorAll(".edited")) {
-      if (await edited.store()) continue;
-      $(".target", edited).focus();
+    for (const row of list.children) {
+      if (await row.store()) continue;
+      $(".target", row).focus();
       throw new Error("A correction could not be saved. Fix it, or undo it with Escape.");
     }
     const link = make("a", { href: URL.createObjectURL(await (await ask("GET", `reviews/${review.id}`)).blob()), download: review.name });
@@ -252,7 +309,7 @@ async function addFiles(files) {
       showReview(review, view);
       remember();
       if (!document.activeElement.matches("textarea")) $(".target", view).focus();
-      return review.notes.join(" ");
+      return review.notes.map(forReaders).join(" ");
     });
   }
 }
@@ -267,19 +324,54 @@ document.ondrop = (event) => {
 
 // Saved corrections
 
+// Those that were withdrawn on this page keep their rows until it is left, so that no other row moves under the pointer.
+const withdrawn = new Map();
+
+function savedView(key, correction, model) {
+  const { source, target, context, form } = correction;
+  const about = [context, form !== undefined && "one plural form"].filter(Boolean).join(" · ");
+  const segment = { source, text: target, about };
+
+  function showWithdrawn(view) {
+    const undo = () => attempt($(".status", view), "Saving", async () => {
+      await saveCorrection(model, correction, segment.text);
+      withdrawn.delete(key);
+      view.replaceWith(savedView(key, { ...correction, target: segment.text }, model));
+      translateText();
+    });
+    view.classList.add("withdrawn");
+    $(".target", view).readOnly = $(".withdraw", view).disabled = true;
+    $(".status", view).replaceChildren("Withdrawn.", make("button", { className: "undo", textContent: "Undo", onclick: (event) => event.detail > 1 || undo() }));
+  }
+
+  async function withdraw(view) {
+    $(".withdraw", view).disabled = true;
+    const send = async () => { await ask("DELETE", "corrections", { ...languagesOf(model), source, context, form }); };
+    if (!await attempt($(".status", view), "Withdrawing", send, false)) { $(".withdraw", view).disabled = false; return; }
+    withdrawn.set(key, { model, correction: { ...correction, target: segment.text } });
+    showWithdrawn(view);
+    translateText();
+  }
+
+  const save = (text) => saveCorrection(model, correction, text).then(translateText).then(() => "Saved.");
+  const view = segmentView(key, segment, model, { save, withdraw });
+  if (withdrawn.has(key)) showWithdrawn(view);
+  return view;
+}
+
 function listCorrections() {
   const model = chosenModel();
   if (!model || !$("#corrections").open) return;
   attempt($("#corrections-status"), "Loading", async () => {
     const listed = await (await ask("GET", `corrections?${new URLSearchParams(languagesOf(model))}`)).json();
-    fill($("#saved"), listed.reverse().map(({ source, target }) => segmentView(`saved ${model.name} ${source}`, { source, text: target }, model, {
-      save: (text) => saveCorrection(model, source, text).then(translateText).then(() => "Saved."),
-      withdraw: () => ask("DELETE", "corrections", { ...languagesOf(model), source }).then(listCorrections).then(translateText),
-    })));
-    return listed.length ? "" : `There are none for ${model.name}.`;
+    const rows = new Map(listed.reverse().map((each) => [`saved ${model.name} ${JSON.stringify([each.source, each.context, each.form])}`, each]));
+    for (const [key, each] of withdrawn) {
+      if (rows.has(key)) withdrawn.delete(key); else if (each.model.name === model.name) rows.set(key, each.correction);
+    }
+    fill($("#saved"), [...rows].map(([key, correction]) => savedView(key, correction, model)));
+    return rows.size ? "" : `There are none for ${model.name}.`;
   });
 }
-
 $("#corrections").ontoggle = listCorrections;
 
 // Starting
@@ -288,7 +380,7 @@ const start = () => attempt($("#start-status"), "Connecting", async () => {
   models = await (await ask("GET", "models")).json();
   $("#pair").replaceChildren(...models.map(({ name }) => new Option(name, name, false, name === state.pair)));
   $("#pair").onchange();
-  $("#source").focus({ preventScroll: true });
+  if (!document.activeElement.matches("textarea")) $("#source").focus({ preventScroll: true });
 });
 
 $("#pair").onchange = () => {

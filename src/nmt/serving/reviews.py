@@ -1,16 +1,16 @@
 """nmt's own routes for files: translating one at once, or reviewing it segment by segment."""
 
+import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from nmt.serving.errors import RequestError
-from nmt.serving.files import files_of
+from nmt.serving.files import file_response, files_of, translated_name
 from nmt.serving.reception import documented, fields_of
 from nmt.serving.service import service_of
 from nmt.translation.documents import doubts_about
-from nmt.translation.review import about, corrected, portable, shown
+from nmt.translation.review import Review, about, shown
 
 router = APIRouter(tags=["nmt"])
 
@@ -29,42 +29,49 @@ async def translate_document(request: Request, name: str, source_lang: str, targ
 @router.post("/reviews")
 async def start_review(request: Request, name: str, source_lang: str, target_lang: str) -> dict[str, Any]:
     """The body is a file. The answer has its segments, and the `id` under which the server keeps it for a day."""
-    files = files_of(request)
-    translated = await (work := files.start(request, service_of(request).find(source_lang, target_lang)))
-    segments = [
-        {
-            "number": number,
-            "source": shown(unit.source, unit),
-            "about": about(unit),
-            "text": shown(outcome.parts, unit),
-            "doubts": doubts_about(outcome),
-            **{key: getattr(outcome, key) for key in ("origin", "match", "confidence")},
-        }
-        for number, (unit, outcome) in enumerate(translated.translations.items())
-        if not outcome.is_source
-    ]
-    if not segments:
-        raise RequestError(400, f"{name} has nothing to translate. It is empty, or translated already.")
-    return {"id": files.keep(request, work), "name": translated.name, "notes": translated.notes, "segments": segments}
+    service = service_of(request)
+    translated = await files_of(request).start(request, service.find(source_lang, target_lang))
+    document, upload = translated.document, request.state.upload[1]
+    id, review = await asyncio.to_thread(service.reviews.add, document, upload, translated.translations)
+    segments = await asyncio.to_thread(lambda: [_segment(review, number) for number in review.numbers])
+    return {"id": id, "name": translated_name(document), "notes": translated.notes, "segments": segments}
+
+
+def _segment(review: Review, number: int) -> dict[str, Any]:
+    unit, outcome = review.document.units[number], review.outcome(number)
+    return {
+        "number": number,
+        "source": shown(unit.source, unit),
+        "about": about(unit),
+        "text": review.text(number),
+        "doubts": doubts_about(outcome),
+        "origin": "file" if number in review.drafts else outcome.origin,
+        "match": outcome.match,
+        "confidence": outcome.confidence,
+    }
 
 
 @router.put("/reviews/{id}/{number}", openapi_extra=documented(Edit))
 async def edit_segment(request: Request, id: str, number: int) -> dict[str, Any]:
-    """Changes the file alone. The answer has any `warnings`, and the pair as `POST /corrections` takes it."""
-    translations = (await files_of(request).find(id)).translations
-    if not 0 <= number < len(translations):
-        raise RequestError(404, "The file has no such segment.")
-    unit = list(translations)[number]
-    translations[unit], warnings = corrected(fields_of(request, Edit).text, unit)
-    source, target = (portable(parts, unit) for parts in (unit.source, translations[unit].parts))
-    return {"source": source, "target": target, "warnings": warnings}
+    """Changes the file alone, and marks the segment as reviewed, also if its text stays.
+
+    The answer has any `warnings`, the pair as `POST /corrections` takes it, and in `repeated` the segments with the
+    same source that took this text too.
+    """
+    review, others = await asyncio.to_thread(
+        service_of(request).reviews.edit, id, number, fields_of(request, Edit).text
+    )
+    source, target = review.correction(number)
+    pair = {"source": source, "target": target, **review.scope(number)._asdict()}
+    return pair | {"warnings": review.warnings(number), "repeated": others}
 
 
 @router.get("/reviews/{id}")
 async def reviewed_file(request: Request, id: str) -> Response:
-    return await (await files_of(request).find(id)).response()
+    review = await asyncio.to_thread(service_of(request).reviews.find, id)
+    return await file_response(review.document, review.translations())
 
 
 @router.delete("/reviews/{id}", status_code=204)
 async def end_review(request: Request, id: str) -> None:
-    files_of(request).drop(id)
+    await asyncio.to_thread(service_of(request).reviews.drop, id)

@@ -2,15 +2,16 @@
 
 import asyncio
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import FileResponse
 
-from nmt.formats.ledger import identity
+from nmt.formats.ledger import Entry, Scope, identity
 from nmt.model.card import ModelCard
 from nmt.serving.errors import RequestError
 from nmt.serving.models import ServedModel
@@ -20,7 +21,7 @@ from nmt.text import sentences
 from nmt.text.languages import english_name, joiner
 from nmt.text.markup import Syntax
 from nmt.text.segment import codes_of, pairs_of
-from nmt.translation.checks import string_fault
+from nmt.translation.checks import string_fault, tag_fault
 from nmt.translation.documents import doubts_about
 from nmt.translation.engine import Translation
 from nmt.translation.ledgers import Ledger
@@ -38,6 +39,12 @@ class Pair(BaseModel):
 
 class Source(Pair):
     source: str
+    context: str = Field("", max_length=MAX_CORRECTION, description="gettext's msgctxt, if it holds only there")
+    form: int | None = Field(None, ge=0, lt=100, description="the plural form, as a review gives it")
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.context, self.form)
 
 
 class Correction(Source):
@@ -85,7 +92,7 @@ async def models(request: Request) -> list[dict[str, Any]]:
 
 
 @router.get("/corrections")
-async def list_corrections(request: Request, source_lang: str = "", target_lang: str = "") -> list[dict[str, str]]:
+async def list_corrections(request: Request, source_lang: str = "", target_lang: str = "") -> list[dict[str, Any]]:
     """The corrections that are in force, the newest last. The languages narrow the list down."""
     listed = []
     for model in service_of(request).models.values():
@@ -93,8 +100,13 @@ async def list_corrections(request: Request, source_lang: str = "", target_lang:
         if model.corrections and is_asked_for:
             pair = {"source_lang": model.languages[0], "target_lang": model.languages[1]}
             entries = (await asyncio.to_thread(model.corrections.read)).values()
-            listed += [{"source": each.key, "target": each.value, **pair} for each in entries if each.value]
+            listed += [_described_correction(each) | pair for each in entries if each.value]
     return listed
+
+
+def _described_correction(entry: Entry) -> dict[str, Any]:
+    scope = {name: value for name, value in entry.scope._asdict().items() if value not in ("", None)}
+    return {"source": entry.key, "target": entry.value, **scope}
 
 
 @router.post("/corrections", openapi_extra=documented(Correction))
@@ -106,26 +118,26 @@ async def correct(request: Request) -> dict[str, str]:
         raise RequestError(413, f"A correction may have {MAX_CORRECTION:,} characters on each side.")
     for name, side in (("source", fields.source), ("target", fields.target)):
         if not side.strip():
-            raise RequestError(400, f"Parameter '{name}' is empty. DELETE /corrections withdraws a correction.")
+            raise RequestError(400, f"The {name} is empty. Type one, or withdraw the correction.")
         pairs_of(codes_of(Syntax().parse(side)))  # what cannot be parsed must not reach the file
-    if fault := string_fault(
-        fields.source, fields.target, Syntax(patterns=tuple(ModelCard.of(model.place.link()).engine.patterns))
-    ):
+    syntax = Syntax(patterns=tuple(ModelCard.of(model.place.link()).engine.patterns))
+    fault = string_fault(fields.source, fields.target, syntax, may_omit=fields.form is not None)
+    if fault := fault or tag_fault(syntax.parse(fields.source), syntax.parse(fields.target)):
         raise RequestError(400, f"This correction would break its string: {fault}.")
-    await asyncio.to_thread(model.correct, fields.source, fields.target)
+    await asyncio.to_thread(model.correct, fields.source, fields.target, fields.scope)
     return {"status": "saved"}
 
 
 @router.delete("/corrections", openapi_extra=documented(Source))
 async def withdraw(request: Request) -> dict[str, str]:
-    """This source's correction is no longer used or trained on."""
+    """This source's correction is no longer used or trained on. To undo that, post the answer's `target` again."""
     fields = fields_of(request, Source)
     model, corrections = _correctable(request, fields)
-    entry = (await asyncio.to_thread(corrections.read)).get(identity(fields.source))
+    entry = (await asyncio.to_thread(corrections.read)).get(identity(fields.source, fields.scope))
     if not entry or not entry.value:
-        raise RequestError(404, "This source has no correction. GET /corrections lists them.")
-    await asyncio.to_thread(model.correct, entry.key, "")
-    return {"status": "withdrawn"}
+        raise RequestError(404, "This source has no correction, or it was withdrawn already.")
+    await asyncio.to_thread(model.correct, entry.key, "", entry.scope)
+    return {"status": "withdrawn", "target": entry.value}
 
 
 def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
@@ -141,15 +153,23 @@ def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
 
 @router.post("/sentences", openapi_extra=documented(Text))
 async def translate_sentences(request: Request) -> list[list[dict[str, Any]]]:
-    """For each line of the text, its sentences with their translations, origins and warnings."""
+    """For each line of the text, its sentences with their translations, origins and warnings.
+
+    A line or a paragraph that the memory has as a whole is not cut.
+    """
     fields, service, syntax = fields_of(request, Text), service_of(request), Syntax()
     route = service.find(fields.source_lang, fields.target_lang)
     if len(fields.text) > MAX_CHARACTERS:
-        raise RequestError(413, f"A text may have {MAX_CHARACTERS:,} characters. Send it as a file.")
-    lines = [
-        [syntax.render(parts).strip() for parts in sentences.sentences(syntax.parse(line), route[0][0]) if parts]
-        for line in fields.text.splitlines()
-    ]
+        raise RequestError(413, f"A text may have {MAX_CHARACTERS:,} characters. Translate it as a file.")
+    paragraphs = ["\n".join(run) for _, run in groupby(fields.text.splitlines(), lambda line: bool(line.strip()))]
+    known = await service.remembered(route, [*paragraphs, *fields.text.splitlines()])
+
+    def cut(line: str) -> list[str]:
+        if line in known:
+            return [line.strip()]
+        return [syntax.render(parts).strip() for parts in sentences.sentences(syntax.parse(line), route[0][0]) if parts]
+
+    lines = [cut(line) for each in paragraphs for line in ([each] if each in known else each.split("\n"))]
     results = iter(await service.translate(request, route, [source for line in lines for source in line], syntax))
     return [[_described(source, next(results)) for source in line] for line in lines]
 

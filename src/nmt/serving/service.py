@@ -1,8 +1,10 @@
 """What the routes of every protocol share: finding a model, and translating with it."""
 
+import asyncio
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 import pycld2
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -12,6 +14,7 @@ from nmt.serving.batching import Batcher, size_of
 from nmt.serving.errors import RequestError
 from nmt.serving.glossaries import GlossaryStore
 from nmt.serving.models import ServedModel
+from nmt.serving.review_store import ReviewStore
 from nmt.serving.shelf import Shelf
 from nmt.system.errors import NmtError
 from nmt.text.languages import base
@@ -23,13 +26,19 @@ from nmt.translation.routes import Pair, Route, all_routes, combined, ends, fitt
 
 MAX_TEXTS, MAX_CHARACTERS = 1000, 100_000  # in one request
 SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_SWEEPS = 600
 
 
 class Service:
     def __init__(
-        self, models: list[ServedModel], glossaries: GlossaryStore, max_memory: float | None = None, fast: bool = False
+        self,
+        models: list[ServedModel],
+        glossaries: GlossaryStore,
+        reviews: ReviewStore,
+        max_memory: float | None = None,
+        fast: bool = False,
     ) -> None:
-        self.fast = fast
+        self.fast, self.reviews = fast, reviews
         self.models = {model.languages: model for model in models}
         if len(self.models) < len(models):
             raise NmtError("Two of these models have the same languages. Serve them on different ports.")
@@ -52,6 +61,13 @@ class Service:
         waiting.set_function(lambda: sum(batcher.characters for batcher in self._batchers.values()))
         self.stopped = threading.Event()
         threading.Thread(target=self._follow, daemon=True).start()
+        threading.Thread(target=self._drop_old_reviews, daemon=True).start()
+
+    def _drop_old_reviews(self) -> None:
+        while not self.stopped.is_set():
+            with suppress(OSError):
+                self.reviews.drop_expired()
+            self.stopped.wait(SECONDS_BETWEEN_SWEEPS)
 
     def _follow(self) -> None:
         while not self.stopped.wait(SECONDS_BETWEEN_LOOKS):
@@ -103,6 +119,13 @@ class Service:
         units = [replace(Unit.of(text, syntax), rank=rank) for text in texts]
         outcomes = await self.translate_units(request, route, units, glossary)
         return [Translation.of(outcome, text, syntax) for outcome, text in zip(outcomes, texts, strict=True)]
+
+    async def remembered(self, route: Route, texts: list[str]) -> set[str]:
+        """Those whose words stand in the first model's memory."""
+        texts = [text for text in dict.fromkeys(texts) if text.strip()]
+        async with self.shelf.using(self.models[route[0]]) as loaded:
+            found = await asyncio.to_thread(loaded.engine.memory.has, texts)
+        return set(compress(texts, found))
 
     async def translate_units(
         self,

@@ -75,6 +75,8 @@ class Outcome:
     """Whether a person wrote this very text for this very source, so that it needs no review."""
     is_source: bool = False
     """Whether there was nothing to translate."""
+    untranslated: float = 0.0
+    """The share of its source that it only repeats: the model copied it, or wrote nothing that could be used."""
     features: list[list[float]] = field(default_factory=list)
     """What the confidence of each of its sentences was estimated from."""
 

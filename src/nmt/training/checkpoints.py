@@ -7,6 +7,7 @@ functions of those. The early-stopping state is the list of evaluations.
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import safetensors.numpy
@@ -15,6 +16,7 @@ from nmt.model.architecture import WEIGHTS, Weights
 from nmt.model.settings import Model
 from nmt.project.params import migrations
 from nmt.project.params.schema import Train
+from nmt.system.settings import rare
 from nmt.system.storage import DamagedError, Record, atomic_folder, remove, sha256
 from nmt.telemetry.records import Evaluation, StepRecord
 
@@ -35,18 +37,31 @@ class State(Record):
     evaluations: list[Evaluation] = []
     loss_scale: float = 1.0
     last_overflow: int = 0
+    tokenize: str = rare("auto")
+    """sacreBLEU's tokenizer for dev BLEU."""
+    rescaled_at: int = rare(0)
+    """The evaluations up to this step had another dev sample or tokenizer than those after it."""
+
+    def resumed(self, train: Train, tokenize: str) -> Self:
+        is_rescaled = (self.train.dev_pairs, self.tokenize) != (train.dev_pairs, tokenize)
+        rescaled_at = self.step if is_rescaled else self.rescaled_at
+        return self.model_copy(update={"train": train, "tokenize": tokenize, "rescaled_at": rescaled_at})
+
+    def comparable(self) -> list[Evaluation]:
+        """The newest evaluations that are on one scale."""
+        return [each for each in self.evaluations if each.step > self.rescaled_at] or self.evaluations
 
     def best_steps(self) -> list[int]:
         if self.train.dev_pairs and self.train.dev_pairs < MIN_PAIRS_FOR_BLEU:
-            return [each.step for each in sorted(self.evaluations, key=lambda each: each.dev_loss)]
-        return [each.step for each in sorted(self.evaluations, key=Evaluation.merit, reverse=True)]
+            return [each.step for each in sorted(self.comparable(), key=lambda each: each.dev_loss)]
+        return [each.step for each in sorted(self.comparable(), key=Evaluation.merit, reverse=True)]
 
     def checkpoints_without_gain(self) -> int:
-        if not self.evaluations:
+        if not (evaluations := self.comparable()):
             return 0
-        bleu = np.argmax([each.dev_bleu for each in self.evaluations])
-        loss = np.argmin([each.dev_loss for each in self.evaluations])
-        return len(self.evaluations) - 1 - int(max(bleu, loss))
+        bleu = np.argmax([each.dev_bleu for each in evaluations])
+        loss = np.argmin([each.dev_loss for each in evaluations])
+        return len(evaluations) - 1 - int(max(bleu, loss))
 
     def stopped_early(self) -> bool:
         return self.train.patience is not None and self.checkpoints_without_gain() >= self.train.patience

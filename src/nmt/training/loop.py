@@ -26,11 +26,16 @@ class Trainer:
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
         self.scales_loss = collective.sum_numbers([self.updater.precision == "float16"], "scaling")[0] > 0
         self.scales_loss |= job.train.compression == "fp16"
-        self.state = State(model=job.model, train=job.train, loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0)
+        self.state = State(
+            model=job.model,
+            train=job.train,
+            tokenize=job.tokenize,
+            loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0,
+        )
         self.history: list[StepRecord] = []
         if job.resume_step:
             checkpoint = Checkpoint.at(job.checkpoints, job.resume_step)
-            self.state, self.history = checkpoint.state().model_copy(update={"train": job.train}), checkpoint.history()
+            self.state, self.history = checkpoint.state().resumed(job.train, job.tokenize), checkpoint.history()
 
     def run(self, stop: Flag, tell: Callable[[Event], None]) -> None:
         """Train to the end, or until `stop` is set on any rank."""

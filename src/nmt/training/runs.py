@@ -9,15 +9,26 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
+from nmt.metrics.settings import Tokenizer
 from nmt.model.settings import Model
 from nmt.project.layout import Project
 from nmt.project.params.migrations import migrated
 from nmt.project.params.schema import Params, Train
 from nmt.system.errors import NmtError
-from nmt.system.storage import PARTIAL, DamagedError, atomic_folder, atomic_path, link_or_copy, remove, sha256
+from nmt.system.storage import (
+    PARTIAL,
+    DamagedError,
+    atomic_folder,
+    atomic_path,
+    link_or_copy,
+    remove,
+    sha256,
+    write_text,
+)
 from nmt.telemetry.usage import USAGE, usage_in
-from nmt.training.checkpoints import Checkpoint, State, checkpoints_in, newest_whole
+from nmt.training.checkpoints import STATE, Checkpoint, State, checkpoints_in, newest_whole
 from nmt.training.job import Job
 from nmt.training.schedule import learning_rate
 
@@ -25,7 +36,10 @@ FINISHED = "finished"
 JOB = "job.json"
 FAMILY = "run-family"
 # A run goes on when these change. Like the number of ranks, pass_tokens changes only rounding and dropout's masks.
-FREE = {"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
+FREE = {"max_steps", "patience", "pass_tokens", "keep_checkpoints", "checkpoint_every", "dev_pairs"}
+# It also goes on when these change, from the last checkpoint up to which the rates are the same.
+SCHEDULE = {"learning_rate", "schedule", "warmup_steps", "decay_share"}
+PUBLISHED = "published"  # has the name and the last state of the run in models/checkpoints
 
 
 def data_fingerprint(data: Path) -> str:
@@ -35,29 +49,45 @@ def data_fingerprint(data: Path) -> str:
 
 def run_folder(root: Path, job: Job, stage_version: int) -> Path:
     """Runs on the same data share the part of the name before the first dash."""
-    data = _digest(str(stage_version), data_fingerprint(job.data), job.tokenize)
-    return root / f"{data}-{_settings(job)}-{job.train.max_steps}-{job.train.patience or 0}"
+    data = _digest(str(stage_version), data_fingerprint(job.data), "auto")
+    settings = _digest(job.model.model_dump_json(), job.train.model_dump_json(exclude=FREE))
+    return root / f"{data}-{settings}-{job.train.max_steps}-{job.train.patience or 0}"
+
+
+def _data_of(name: str) -> str:
+    return name.partition("-")[0]
 
 
 def rename_old_runs(job: Job, stage_version: int) -> None:
-    """Up to checkpoints of version 2, a name started with one hash of the data and the values that were no default."""
+    """Give the runs of earlier releases the start of today's names, so that they can be adopted.
+
+    Their names started with a hash of the data and sacreBLEU's tokenizer and, up to checkpoints of version 2, of the
+    values that were no default.
+    """
     root = job.checkpoints.parent
-    if not (folders := [folder for folder in root.glob("*-*") if folder.name.count("-") < 3]):
+    if not (folders := [each for each in root.glob("*-*") if _data_of(each.name) != _data_of(job.checkpoints.name)]):
         return
-    defaults = migrated({})
+    defaults, data = migrated({}), (str(stage_version), data_fingerprint(job.data))
+    then_free = {"max_steps", "patience", "pass_tokens", "keep_checkpoints"}
     settings = [
-        own.model_dump_json(include={key for key, value in own if value != getattr(default, key)} - FREE)
+        own.model_dump_json(include={key for key, value in own if value != getattr(default, key)} - then_free)
         for own, default in ((job.model, Model(**defaults.get("model", {}))), (job.train, Train(**defaults["train"])))
     ]
-    old = _digest(str(stage_version), data_fingerprint(job.data), *settings, job.tokenize)
+    old = {_digest(*data, *middle, tokenizer) for tokenizer in get_args(Tokenizer) for middle in ([], settings)}
     for folder in folders:
-        if folder.name.startswith(old):
+        if _data_of(folder.name) in old:
             remove(renamed := root / f"{job.checkpoints.name}-{folder.name}")
             folder.rename(renamed)
 
 
-def _settings(run: Job | State) -> str:
-    return _digest(run.model.model_dump_json(), run.train.model_dump_json(exclude=FREE))
+def _differences(state: State, job: Job, but: set[str]) -> list[str]:
+    """The settings that the job has otherwise."""
+    return [
+        f"{section}.{key}"
+        for section, old, new in (("model", state.model, job.model), ("train", state.train, job.train))
+        for key, value in new
+        if key not in but and value != getattr(old, key)
+    ]
 
 
 def _digest(*parts: str) -> str:
@@ -69,7 +99,9 @@ def unfinished_job(root: Path, stage_version: int) -> Job | None:
     with suppress(ValueError, OSError):
         newest = max(root.glob(f"*/{JOB}"), key=lambda path: path.stat().st_mtime)
         job = Job.model_validate_json(newest.read_bytes())
-        if not (newest.parent / FINISHED).exists() and run_folder(root, job, stage_version) == newest.parent:
+        if not (newest.parent / FINISHED).exists() and _data_of(run_folder(root, job, stage_version).name) == _data_of(
+            newest.parent.name
+        ):
             return job
     return None
 
@@ -111,7 +143,11 @@ def set_aside(project: Project, params: Params, is_renamed: bool) -> None:
     """
     with suppress(NmtError, FileNotFoundError, IndexError):
         checkpoints, name = checkpoints_in(project.checkpoints), (project.checkpoints / FAMILY).read_text()
-        if name.replace("-", "").isalnum() and (is_renamed or checkpoints[-1].state().train != params.train):
+        state = checkpoints[-1].state()
+        state.save(project.runs / PUBLISHED / STATE)
+        write_text(project.runs / PUBLISHED / FAMILY, name)
+        has_changed = (state.train, state.tokenize) != (params.train, params.score.tokenize)
+        if name.replace("-", "").isalnum() and (is_renamed or has_changed):
             with atomic_folder(project.runs / f"{name}-published") as scratch:
                 _link(checkpoints, scratch)
                 if project.usage.exists():
@@ -123,7 +159,7 @@ def adopt_earlier_run(job: Job) -> None:
     """Take over the checkpoints of a run that differed only in what is `FREE`, if it got further."""
     folder = job.checkpoints
     own = max((each.step for each in checkpoints_in(folder)), default=0)
-    relatives = folder.parent.glob(f"{folder.name.partition('-')[0]}-*")
+    relatives = folder.parent.glob(f"{_data_of(folder.name)}-*")
     usable = [
         [each for each in checkpoints_in(other) if each.step > own and _continues(each, job)] for other in relatives
     ]
@@ -143,12 +179,38 @@ def _continues(checkpoint: Checkpoint, job: Job) -> bool:
         return False
     evaluated = bool(state.evaluations) and state.evaluations[-1].step == state.step
     earlier = (
-        State(model=state.model, train=train, evaluations=state.evaluations[:count])
+        State(model=state.model, train=train, evaluations=state.evaluations[:count], rescaled_at=state.rescaled_at)
         for count in range(len(state.evaluations))
     )
     return (
-        _settings(state) == _settings(job)
+        not _differences(state, job, FREE | SCHEDULE)
         and (state.step < train.max_steps or (state.step == train.max_steps and evaluated))
         and not any(each.stopped_early() for each in earlier)
         and all(learning_rate(train, step) == learning_rate(state.train, step) for step in range(1, state.step + 1))
     )
+
+
+def why_anew(job: Job) -> str | None:
+    """Why the job cannot go on from the run before it. None if there was none."""
+    root = job.checkpoints.parent
+    states = [*root.glob(f"*-*/step-*[0-9]/{STATE}"), *root.glob(f"{PUBLISHED}/{STATE}")]
+    try:
+        newest = max(states, key=lambda path: (path.parent.name != PUBLISHED, path.stat().st_mtime))
+        state, folder = State.load(newest), newest.parent
+        name = (folder / FAMILY).read_text() if folder.name == PUBLISHED else folder.parent.name
+    except (ValueError, OSError, NmtError):
+        return None
+    steps = range(1, state.step + 1)
+    parting = next((step for step in steps if learning_rate(job.train, step) != learning_rate(state.train, step)), 0)
+    if changed := _differences(state, job, FREE | SCHEDULE):
+        cause = f"{', '.join(changed)} changed"
+    elif _data_of(name) != _data_of(job.checkpoints.name):
+        cause = "the training data or its subwords changed"
+    elif parting:
+        changed = _differences(state, job, FREE - {"max_steps"})
+        cause = f"with the new {' and '.join(changed)}, the learning rate differs from step {parting:,} on"
+    elif job.train.max_steps < state.step or job.train.patience != state.train.patience:
+        cause = "with the new train.max_steps or train.patience, the run ends before any checkpoint that was kept"
+    else:
+        cause = "its checkpoints are gone"
+    return f"Training starts from step 0, and not from the last run's step {state.step:,}: {cause}."

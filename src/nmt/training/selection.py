@@ -3,8 +3,9 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import safetensors.numpy
@@ -25,9 +26,9 @@ from nmt.system.progress import say
 from nmt.system.settings import rare
 from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
 from nmt.training.checkpoints import Checkpoint, State, checkpoints_in
+from nmt.translation.engine import Engine
 from nmt.translation.glossary import GLOSSARY, Glossary
-from nmt.translation.translator import Translator
-from nmt.translation.tuning import tune
+from nmt.translation.tuning import calibrate, settle_search
 
 SHARES = (0.85, 0.7, 0.55, 0.4)  # of the trained weights, in a mixture with the starting ones
 BLIND_SHARE = 0.7  # the most, where no general text shows what a large model has forgotten
@@ -79,6 +80,31 @@ class Contest:
     params: Params
     last: Checkpoint
     start: Path | None
+    search: ModelCard | None = None
+    """The card of the candidate on which the search was settled. Every trained one is scored and ships with that."""
+
+    def with_search(self, steps: Sequence[int], share: float) -> Self:
+        params, dev = self.params, dev_texts(self.project.tokenized, self.params.train.dev_pairs)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", self.project.selected.parent) as scratch:
+            self.export(list(steps), share, Path(scratch))
+            self.equip(Path(scratch))
+            settle_search(Path(scratch), *dev, params.score.tokenize, params.cluster.device)
+            return replace(self, search=ModelCard.load(Path(scratch, CARD)))
+
+    @property
+    def memory(self) -> Path | None:
+        """There is none without approved text."""
+        path = self.project.clean / MEMORY
+        return path if self.params.engine.memory and path.exists() else None
+
+    def equip(self, folder: Path) -> None:
+        """Give a model the project's glossary, and the checksum by which it finds the memory in data/clean."""
+        params = self.params
+        if self.memory:
+            ModelCard.load(folder / CARD).model_copy(update={"memory": crc32(self.memory)}).save(folder / CARD)
+        if params.engine.glossary:
+            path = self.project.users_path(params.engine.glossary)
+            Glossary.read(path, params.data.languages, params.shares_glossary).save(folder / GLOSSARY)
 
     def export(self, steps: list[int], share: float, destination: Path) -> Weights:
         params, data = self.params, self.project.tokenized
@@ -86,16 +112,18 @@ class Contest:
         if steps or not self.start:
             weights = average([Checkpoint.at(self.project.checkpoints, step) for step in steps], data)
             weights = mixed(weights, data, share, manifest.vocab_size, manifest.new_pieces) if share < 1 else weights
-            text, skills, vocabulary = manifest.limits, Skills.taught(params.engine), data
-        else:
+            text, vocabulary, search = manifest.limits, data, self.search
+            skills = search.engine if search else Skills.taught(params.engine)
+        else:  # the starting model stays as it is, with its own search
             weights, vocabulary = safetensors.numpy.load_file(self.start / WEIGHTS), self.start
-            before = ModelCard.load(self.start / CARD)
+            search = before = ModelCard.load(self.start / CARD)
             text = before.text.model_copy(update=manifest.limits.model_dump(include={"source_lang", "target_lang"}))
             skills = before.engine.model_copy(update={"patterns": params.engine.patterns})
         card = ModelCard(
             text=text,
             model=self.last.state().model,
-            decode=params.decode,
+            decode=search.decode if search else params.decode,
+            wide_beam=search.wide_beam if search else 1,
             vocab_size=0,
             engine=skills,
             steps=steps,
@@ -109,10 +137,10 @@ class Contest:
         metric = bleu_metric(params.data.target_lang, params.score.tokenize)
         with tempfile.TemporaryDirectory(PARTIAL, ".", self.project.selected.parent) as scratch:
             self.export(list(steps), share, Path(scratch))
-            translator = Translator(scratch, device=params.cluster.device)
+            engine = Engine.load(Path(scratch), params.cluster.device)
 
         def bleu(sources: Sequence[str], references: Sequence[str]) -> float:
-            return float(metric.corpus_score(translator.translate(sources), [references]).score)
+            return float(metric.corpus_score(engine.hypotheses(sources), [references]).score)
 
         dev_bleu, general = bleu(*dev_texts(data, params.train.dev_pairs)), held_out_general(data, "dev")
         found = Candidate(name=name, steps=list(steps), dev_bleu=dev_bleu, tuned_share=share)
@@ -128,11 +156,16 @@ def _forgets(candidate: Candidate, start: Candidate, limit: float | None) -> boo
     return limit is not None and (start.general_bleu or 0) - (candidate.general_bleu or 0) > limit
 
 
-def contenders(contest: Contest, named: dict[tuple[int, ...], str]) -> tuple[list[Candidate], list[Candidate]]:
-    """All candidates, and those that may be chosen."""
+def _largest_share(contest: Contest) -> float:
     settings, given = contest.params.select, contest.params.warm_start
     is_blind = contest.start and given.adapter_rank and not given.general and settings.max_forgetting is not None
-    tried = [contest.scored(name, steps, BLIND_SHARE if is_blind else 1.0) for steps, name in named.items()]
+    return BLIND_SHARE if is_blind else 1.0
+
+
+def contenders(contest: Contest, named: dict[tuple[int, ...], str]) -> tuple[list[Candidate], list[Candidate]]:
+    """All candidates, and those that may be chosen."""
+    settings = contest.params.select
+    tried = [contest.scored(name, steps, _largest_share(contest)) for steps, name in named.items()]
     if not contest.start:
         return tried, tried
     start = contest.scored("the starting model", ())
@@ -158,26 +191,21 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
     if not kept:
         raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
     contest = Contest(project, params, kept[-1], start)
-    tried, fit = contenders(contest, candidates(kept[-1].state(), [each.step for each in kept], params.select.average))
+    named = candidates(kept[-1].state(), [each.step for each in kept], params.select.average)
+    contest = contest.with_search(next(iter(named)), _largest_share(contest))
+    tried, fit = contenders(contest, named)
     chosen, *others = sorted(fit, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
     with atomic_folder(folder) as selected:
         save_weights(selected, contest.export(chosen.steps, chosen.tuned_share, selected))
         beam = ModelCard.load(selected / CARD).beam_size
         shutil.copyfile(data / SEEN, selected / SEEN)
-        memory = project.clean / MEMORY if params.engine.memory else None
-        put_beside(folder, memory)
-        if memory:  # `tune` finds it in data/clean
-            ModelCard.load(selected / CARD).model_copy(update={"memory": crc32(memory)}).save(selected / CARD)
-        if params.engine.glossary:
-            path = project.users_path(params.engine.glossary)
-            Glossary.read(path, params.data.languages, params.shares_glossary).save(selected / GLOSSARY)
-        tune(selected, *dev_texts(data, params.train.dev_pairs), params.score.tokenize, params.cluster.device)
+        put_beside(folder, contest.memory)
+        contest.equip(selected)
+        calibrate(selected, *dev_texts(data, params.train.dev_pairs), params.cluster.device)
     why = f"ahead of {others[0]} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
     reason = f"Selected {chosen}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {beam}, {why}."
     if chosen.general_bleu is not None:
         reason += f" On general text it has {chosen.general_bleu:.2f}, and the start {tried[-1].general_bleu:.2f}."
     if any(each.dev_bleu > chosen.dev_bleu for each in tried):
         reason += " Those that are better on dev lose more there than select.max_forgetting."
-    if params.decode.beam_size == "auto":
-        reason += f" It searches with a beam of {ModelCard.load(folder / CARD).beam_size}."
     return Selection(chosen=chosen, reason=reason, candidates=tried)

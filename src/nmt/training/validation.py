@@ -53,7 +53,7 @@ class Validation:
         with tempfile.TemporaryDirectory(PARTIAL, ".model-", self._job.checkpoints) as folder:
             self._job.export(Path(folder), self._steps.transformer.arrays(), Decode(beam_size=1))
             engine = Engine.load(Path(folder), "auto" if gpu_capability() else "cpu")
-            hypotheses = [each.text for each in replace(engine, retries=False).translate(self._sources)]
+            hypotheses = replace(engine, retries=False).hypotheses(self._sources)
         counts = bleu_counts(self._metric, hypotheses, self._references)
         dev_loss, train_loss, *totals = self._collective.sum_numbers([*losses, *counts], "evaluation")
         return Evaluation(

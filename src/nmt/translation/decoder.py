@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import ctranslate2
 import numpy as np
+import regex
 
 from nmt.model.architecture import END, MAX_POSITIONS
 from nmt.model.card import CARD, COPY_AGAIN, ModelCard
@@ -24,6 +25,8 @@ from nmt.translation.splitting import Pieces, split_long
 BATCH_TOKENS = 4096  # source subwords times beam size
 LENGTH_STEP = 8
 LENGTH_MARGIN = 10
+_SIGN = regex.compile(r"\p{S}")
+_SIGN_OR_RARE_LETTER = regex.compile(r"\p{S}|(?![A-Za-z])\p{L}")
 
 
 class Search(NamedTuple):
@@ -83,9 +86,16 @@ class Decoder:
         return set("".join(piece for piece in self.vocabulary.pieces[3:] if len(piece.lstrip("▁")) == 1))
 
     def can_spell(self, text: str) -> bool:
-        """A model from scratch has learnt to spell any character in bytes. A published one has not."""
-        source = self.vocabulary.source
-        return not self.vocabulary.listed or self._characters.issuperset("".join(source.normalize(text).split("▁")))
+        """A model from scratch reads any character as bytes, but has seen too few of those to copy them.
+
+        It does translate punctuation, and the letters of a script that its target language does not use.
+        """
+        if self.vocabulary.listed:
+            return self._characters.issuperset("".join(self.vocabulary.source.normalize(text).split("▁")))
+        limits = self.card.text
+        has_one_script = languages.script(limits.source_lang) == languages.script(limits.target_lang)
+        copied = _SIGN_OR_RARE_LETTER if has_one_script else _SIGN
+        return not any(copied.match(character) for character in set(text) - self._characters)
 
     def fits(self, query: Query) -> bool:
         return len(self.vocabulary.source.encode(query.text + query.context)) <= self.card.text.longest_source

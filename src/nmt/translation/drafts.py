@@ -56,7 +56,7 @@ class Draft:
         return cls(prompt, hypothesis, words, starts, text, faults, lost)
 
     @property
-    def cost(self) -> int:
+    def cost(self) -> float:
         return sum(fault.problem.value for fault in self.faults)
 
     @property

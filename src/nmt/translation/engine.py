@@ -1,6 +1,6 @@
 """The engine: from units to translations, through the memory, the glossary and the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -29,6 +29,7 @@ from nmt.translation.sentences import Sentence, translate_sentences
 from nmt.translation.stretches import Stretch
 
 FEWEST_IN_A_PART, USUAL_PART = 100, 250
+UNTRANSLATED = "left untranslated"
 MEMORY_HINT = "`dvc pull` fetches it in a clone, and `nmt models export --with-memory` hands it on."
 
 
@@ -61,6 +62,8 @@ class Engine:
     memory: Memory
     glossary: Glossary
     retries: bool = True
+    falls_back: bool = True
+    """Whether the source stands in for a translation that cannot be used. In scoring, it must not earn anything."""
     splits: bool | None = None
     """Whether paragraphs are cut into sentences. None leaves it to the model's card."""
     earlier: Memory | None = None
@@ -102,12 +105,20 @@ class Engine:
             glossary = glossary.joined(Glossary.read(path, self.languages, is_shared))
         return replace(self, memory=memory, glossary=glossary)
 
+    def for_scoring(self, pairs: Iterable[tuple[str, str]] = ()) -> Self:
+        """With the same search, but no fallback, and without these pairs in its memory."""
+        return replace(self, memory=self.memory.hiding(pairs), falls_back=False)
+
     @property
     def languages(self) -> tuple[str, str]:
         return self.decoder.card.text.source_lang, self.decoder.card.text.target_lang
 
     def translate(self, lines: Sequence[str], syntax: Syntax | None = None) -> list[Translation]:
         return translate_lines(self.translate_units, lines, syntax or Syntax())
+
+    def hypotheses(self, sources: Sequence[str]) -> list[str]:
+        """For scoring plain lines."""
+        return [each.text for each in self.for_scoring().translate(sources)]
 
     def translate_units(self, units: Sequence[Unit]) -> list[Outcome]:
         """Many are cut into parts, so that Python works on one while the model searches for another."""
@@ -180,8 +191,12 @@ class Engine:
             stretch.result = syntax.with_entities_of(stretch.unit.source, parts)
             stretch.origin = "match" if sentence.shows_match and draft.prompt is sentence.drafts[0].prompt else "model"
             stretch.warnings = draft.warnings
-            if sentence.is_copied and not is_same_language:
-                stretch.warnings.append("left untranslated")
+            is_empty = not draft.text
+            if is_empty or (sentence.is_copied and not is_same_language):
+                stretch.is_untranslated = True
+                stretch.warnings.append(UNTRANSLATED)
+            if is_empty and self.falls_back:
+                stretch.result = stripped(stretch.parts)[1]
             stretch.features = confidence.features(sentence)
 
     def _translated_branches(self, roots: list[Stretch], results: list[Parts]) -> dict[Code, list[Outcome]]:
@@ -207,20 +222,36 @@ class Engine:
         parts = [renewed.get(part, part) for part in (put_access_key(parts, root.key) if root.key else parts)]
         parts, outcome = _without_outer_breaks(parts), _summary(pieces, root)
         if not parts:  # the model wrote nothing
-            parts = stripped(unit.source)[1]
-            outcome.warnings.append("left untranslated")
-        if unit.syntax.grammar:
-            parts, warnings = _as_valid_string(parts, root)
-            outcome.warnings.extend(warnings)
+            parts, outcome = self._fallback(unit, outcome, UNTRANSLATED)
+        elif unit.syntax.grammar and (
+            fault := string_fault(plain(stripped(unit.source)[1]), plain(parts), unit.syntax)
+        ):
+            if ordered := _in_the_sources_order(parts, root):
+                parts = ordered
+                outcome.warnings.append(REORDERED)
+            else:
+                parts, outcome = self._fallback(unit, outcome, f"{UNTRANSLATED}, since {fault}")
         leading, _, trailing = stripped(unit.source)
         return replace(outcome, parts=joined([leading, *parts, trailing]))
+
+    def _fallback(self, unit: Unit, outcome: Outcome, warning: str) -> tuple[Parts, Outcome]:
+        parts = stripped(unit.source)[1] if self.falls_back else []
+        return parts, replace(outcome, untranslated=1.0, warnings=list(dict.fromkeys([*outcome.warnings, warning])))
 
 
 def _of_leaf(leaf: Stretch, weights: list[float]) -> Outcome:
     """Its `parts` are its source, which gives it its weight."""
     sure = confidence.confidence(leaf.features, weights) if leaf.features else confidence.of_the_memory(leaf.warnings)
     match = leaf.match.similarity if leaf.match else None
-    return Outcome([leaf.masked.text], leaf.origin, match, sure, leaf.warnings, features=[leaf.features])
+    return Outcome(
+        [leaf.masked.text],
+        leaf.origin,
+        match,
+        sure,
+        leaf.warnings,
+        untranslated=leaf.is_untranslated,
+        features=[leaf.features],
+    )
 
 
 def _summary(pieces: list[Outcome], root: Stretch) -> Outcome:
@@ -238,7 +269,8 @@ def _summary(pieces: list[Outcome], root: Stretch) -> Outcome:
     )
     warnings = [warning for each in pieces for warning in each.warnings]
     features = [own for each in pieces for own in each.features]
-    return Outcome([], origin, match or None, mean([each.confidence for each in pieces]), warnings, features=features)
+    sure, untranslated = mean([each.confidence for each in pieces]), mean([each.untranslated for each in pieces])
+    return Outcome([], origin, match or None, sure, warnings, untranslated=untranslated, features=features)
 
 
 def _without_outer_breaks(parts: Parts) -> Parts:
@@ -249,17 +281,15 @@ def _without_outer_breaks(parts: Parts) -> Parts:
     return stripped(parts[filled[0] : filled[-1] + 1])[1] if filled else []
 
 
-def _as_valid_string(parts: Parts, root: Stretch) -> tuple[Parts, list[str]]:
-    """A directive may hide inside a tag or an address, which have moved freely."""
-    syntax, source = root.unit.syntax, stripped(root.unit.source)[1]
-    if not (fault := string_fault(plain(source), plain(parts), syntax, may_omit=False)):
-        return parts, []
+def _in_the_sources_order(parts: Parts, root: Stretch) -> Parts | None:
+    """None if the string is no more valid so. A directive may hide inside a tag or an address, which move freely."""
     codes = codes_of(root.parts)
-    if len(codes) == len(codes_of(parts)):
-        parts = [codes.pop(0) if isinstance(part, Code) else part for part in parts]
-        if not string_fault(plain(source), plain(parts), syntax):
-            return _without_outer_breaks(parts), [REORDERED]
-    return source, [f"left untranslated, since {fault}"]
+    if len(codes) != len(codes_of(parts)):
+        return None
+    parts = [codes.pop(0) if isinstance(part, Code) else part for part in parts]
+    if string_fault(plain(stripped(root.unit.source)[1]), plain(parts), root.unit.syntax):
+        return None
+    return _without_outer_breaks(parts)
 
 
 def _within_limit(outcome: Outcome, unit: Unit) -> Outcome:

@@ -13,6 +13,7 @@ from nmt.model.card import CARD
 from nmt.system.progress import Progress, say
 from nmt.system.storage import Record, sha256, write_lines
 from nmt.text.markup import Format, Syntax
+from nmt.text.units import Outcome, Unit
 from nmt.translation.checks import changed_numbers
 from nmt.translation.engine import Engine, Translation
 from nmt.translation.memory import MIN_MATCH, Memory
@@ -42,25 +43,26 @@ class TranslatedSet:
     figures: EngineFigures
 
 
-def _translate(engine: Engine, lines: list[tuple[str, Syntax]], label: str) -> list[Translation]:
-    done: dict[tuple[str, Syntax], Translation] = {}
-    with Progress(label, len(set(lines)), "lines") as progress:
-        for syntax in (Syntax(), XML):
-            own = list(dict.fromkeys(line for line, each in lines if each == syntax))
-            for start in range(0, len(own), LINES_AT_ONCE):
-                part = own[start : start + LINES_AT_ONCE]
-                done |= {(line, syntax): each for line, each in zip(part, engine.translate(part, syntax), strict=True)}
-                progress.advance(len(part))
+def _translate(engine: Engine, lines: list[tuple[str, Syntax]], label: str) -> list[Outcome]:
+    done: dict[tuple[str, Syntax], Outcome] = {}
+    distinct = list(dict.fromkeys(lines))
+    with Progress(label, len(distinct), "lines") as progress:
+        for start in range(0, len(distinct), LINES_AT_ONCE):
+            part = distinct[start : start + LINES_AT_ONCE]
+            done.update(zip(part, engine.translate_units([Unit.of(*line) for line in part]), strict=True))
+            progress.advance(len(part))
     return [done[line] for line in lines]
 
 
 def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str) -> TranslatedSet:
-    """A source that has inline codes is translated with them. The caller hides the set from the memory."""
+    """A source that has inline codes is translated with them. The set is hidden from the memory."""
+    engine = engine.for_scoring(pairs.select("source", "target").iter_rows())
     lines = [
         (row["source_xml"], XML) if row.get("source_xml") else (row["source"], Syntax())
         for row in pairs.iter_rows(named=True)
     ]
-    results, references = _translate(engine, lines, f"translating {label}"), pairs["target"].to_list()
+    outcomes, references = _translate(engine, lines, f"translating {label}"), pairs["target"].to_list()
+    results = [Translation.of(outcome, *line) for outcome, line in zip(outcomes, lines, strict=True)]
 
     def plain(translations: list[Translation]) -> list[str]:
         return [
@@ -72,15 +74,11 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
         return float(metric.corpus_score([hypotheses[row] for row in rows], [[references[row] for row in rows]]).score)
 
     helped = [line for line, each in zip(lines, results, strict=True) if each.origin != "model"]
-    alone = dict(
-        zip(
-            helped,
-            _translate(
-                replace(engine, memory=Memory(engine.memory.preparation)), helped, f"{label}, without the memory"
-            ),
-            strict=True,
-        )
-    )
+    bare = replace(engine, memory=Memory(engine.memory.preparation))
+    alone = {
+        line: Translation.of(outcome, *line)
+        for line, outcome in zip(helped, _translate(bare, helped, f"{label}, without the memory"), strict=True)
+    }
     hypotheses, own = plain(results), plain([alone.get(line, each) for line, each in zip(lines, results, strict=True)])
     bands = []
     for high, low in pairwise((2.0, *BAND_EDGES)) if engine.memory.tables else ():
@@ -104,8 +102,15 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
         terms_used=sum(terms),
         bands=bands,
         carried=_carried(engine, lines, results),
+        untranslated=_untranslated(pairs["source"].to_list(), outcomes),
     )
     return TranslatedSet(hypotheses, figures)
+
+
+def _untranslated(sources: list[str], outcomes: list[Outcome]) -> float:
+    """In percent of the sources' characters."""
+    left = sum(len(source) * outcome.untranslated for source, outcome in zip(sources, outcomes, strict=True))
+    return 100 * left / max(1, sum(map(len, sources)))
 
 
 def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Translation]) -> dict[str, Tally]:
@@ -131,21 +136,15 @@ def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Tran
     return {kind: tally for kind, tally in tallies.items() if tally.segments}
 
 
-def engine_hiding(folder: Path, sets: list[pl.DataFrame], device: str, beam_size: int | None = None) -> Engine:
-    engine = Engine.load(folder, device, beam_size=beam_size)
-    pairs = (pair for each in sets for pair in each.select("source", "target").iter_rows())
-    return replace(engine, memory=engine.memory.hiding(pairs))
-
-
 def evaluate(
     model: Path, sets: dict[str, pl.DataFrame], folder: Path, tokenize: str, device: str, start: Path | None = None
 ) -> Results:
     """`sets` go by `test/NAME` or `guard/NAME`. Each test set's hypotheses are kept in `folder`, beside the scores."""
-    engine = engine_hiding(model, list(sets.values()), device)
+    engine = Engine.load(model, device)
     card = engine.decoder.card
     language, metric = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
     results = Results(model=sha256(model / CARD), beam_size=card.beam_size, test={})
-    before = engine_hiding(start, list(sets.values()), device, card.beam_size) if start else None
+    before = Engine.load(start, device) if start else None
     for key, pairs in sets.items():
         (split, name), references = key.split("/"), [pairs["target"].to_list()]
         translated = translate_set(engine, pairs, metric, name)

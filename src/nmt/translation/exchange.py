@@ -28,6 +28,10 @@ class Exchange:
         """New placeholders that have no place. Where they are the old ones, the person has left them out."""
         return [new for old, new in self._successors.items() if new not in self._used and new.text != old.text]
 
+    @property
+    def left_out(self) -> list[Code]:
+        return [new for old, new in self._successors.items() if new not in self._used and new.text == old.text]
+
     def _keeps_tags(self) -> bool:
         tags = [code for code in self._new.tag_codes if code.is_tag]
         own = [code for code in codes_of(self.parts) if code.is_tag]

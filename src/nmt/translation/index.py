@@ -46,7 +46,7 @@ class Index:
     ) -> tuple[int, float] | None:
         features = np.unique(_features(words, np.array([len(words)]))[0])
         starts, ends = (np.searchsorted(self._features, features, side) for side in ("left", "right"))
-        order = np.argsort(ends - starts)
+        order = np.argsort(ends - starts, kind="stable")
         order = order[: max(1, np.searchsorted(np.cumsum((ends - starts)[order]), MAX_POSTINGS))]
         found = np.concatenate(
             [self._rows[:0], *(self._rows[starts[each] : ends[each]][:MAX_POSTINGS] for each in order)]
@@ -56,7 +56,7 @@ class Index:
         possible = (shorter >= at_least * longer) & (True if hidden is None else ~hidden[rows])
         rows, promise = rows[possible], ((shared + 0.1 * shorter) / longer)[possible]
         if len(rows) > CANDIDATES:
-            rows = rows[np.argpartition(-promise, CANDIDATES)[:CANDIDATES]]
+            rows = rows[_most_promising(promise)]
         if not len(rows):
             return None
         scores = process.cdist(
@@ -78,6 +78,13 @@ class Index:
             self._words[np.repeat(self._starts[rows] - (ends - lengths), lengths) + np.arange(ends[-1])]
         )
         return [joined[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True)]
+
+
+def _most_promising(promise: np.ndarray) -> np.ndarray:
+    """Their places. Of equal ones the last are taken, where `argpartition` would go by the processor's instructions."""
+    least = np.partition(promise, -CANDIDATES)[-CANDIDATES]
+    better, equal = np.flatnonzero(promise > least), np.flatnonzero(promise == least)
+    return np.concatenate([better, equal[len(better) - CANDIDATES :]])
 
 
 def hashed_words(texts: Iterable[str]) -> list[bytes]:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from nmt.formats.decoding import TextFile
-from nmt.formats.ledger import Entry, identity, latest, read_entries
+from nmt.formats.ledger import EVERYWHERE, Entry, Scope, identity, latest, read_entries
 from nmt.formats.unpack import CorpusFile
 from nmt.system.locks import path_locked
 from nmt.system.progress import collected_notes, say
@@ -53,13 +53,14 @@ class Ledger:
                 self._load()
         return self._latest
 
-    def put(self, values: Iterable[tuple[str, str]]) -> None:
+    def put(self, values: Iterable[tuple[str, str]], scope: Scope = EVERYWHERE) -> None:
         """When this returns, they are on the disk, and what they replace is not. An empty value withdraws its key."""
         with path_locked(self.path.parent):
             self._load()
             # A colleague's clock may be ahead of this one.
             newest = max((each.time for each in self._entries), default="")
-            self._replace(values, max(datetime.now(UTC), datetime.fromisoformat(newest or "2000-01-01T00:00Z") + _TICK))
+            time = max(datetime.now(UTC), datetime.fromisoformat(newest or "2000-01-01T00:00Z") + _TICK)
+            self._replace(values, time, scope)
 
     def adopt(self) -> int:
         """Give the lines without a time that of the file, so that they have a copy too. Returns their number."""
@@ -69,13 +70,24 @@ class Ledger:
                 self._replace(values, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
         return len(values)
 
-    def _replace(self, values: Iterable[tuple[str, str]], time: datetime) -> None:
-        new = {identity(key): (key, value) for key, value in values}
+    def take_over(self, entries: Iterable[Entry]) -> int:
+        """Add those of another file's entries that are newer than what this one has. Returns their number."""
+        with path_locked(self.path.parent):
+            self._load()
+            own = self._latest
+            if new := [
+                each for each in entries if each.identity not in own or "" < own[each.identity].time < each.time
+            ]:
+                self._save([*self._entries, *new])
+        return len(new)
+
+    def _replace(self, values: Iterable[tuple[str, str]], time: datetime, scope: Scope = EVERYWHERE) -> None:
+        new = {identity(key, scope): (key, value) for key, value in values}
         earlier: dict[str, list[Entry]] = {name: [] for name in new}
         kept: list[Entry] = []
         for entry in self._entries:
             earlier.get(entry.identity, kept).append(entry)
-        added = (Entry.at(time + index * _TICK, *new[name], earlier[name]) for index, name in enumerate(new))
+        added = (Entry.at(time + index * _TICK, *new[name], earlier[name], scope) for index, name in enumerate(new))
         self._save([*kept, *added])
 
     def _load(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from nmt.formats.kinds.corrections import CORRECTIONS
 from nmt.formats.ledger import Entry
-from nmt.formats.pairs import Approved, Chunk, Pair, chunk_of, chunks_of, entries_in
+from nmt.formats.pairs import Approved, Chunk, Pair, chunks_of, entries_in
 from nmt.formats.reading import read_file
 from nmt.text.access_keys import take_access_key
 from nmt.text.markup import Format, Syntax
@@ -96,16 +96,23 @@ class Memory:
 
         `earlier` is what an earlier call gave. Its corrections need not be parsed again.
         """
-        pairs = [(each.key, each.value) for each in corrections.values() if each.value]
+        entries = [
+            Approved(each.key, each.value, context=each.scope.context, form=each.scope.form)
+            for each in corrections.values()
+            if each.value
+        ]
         known = MemoryTable.joined(earlier.tables[len(self.tables) :] if earlier else ())
-        parsed = list(zip(known.values("source"), known.values("target"), strict=True))
-        new = list(set(pairs).difference(parsed))
-        rows = {pair: row for row, pair in enumerate(parsed + new)}
-        entries = MemoryTable.joined([known, entries_of([chunk_of(new)], self.preparation)]).taken(
-            map(rows.__getitem__, pairs)
-        )
-        outdated = {table: table.corrections_of(corrections) for table in self.tables if table.is_shipped}
-        return replace(self, hidden=self.hidden | outdated).with_entries(entries)
+        parsed = {
+            (source, target): (key, pair) for source, target, key, pair in known.rows("source", "target", "key", "pair")
+        }
+        rows = []
+        for entry in entries:
+            key, pair = parsed.get(entry[:2]) or (self.preparation.key(entry.source), pair_hash(*entry[:2]))
+            rows.append((key, *entry, pair))
+        table = replace(MemoryTable.of(rows), are_corrections=True)
+        outdated = {each: each.corrections_of(corrections) | each.replaced_by(table) for each in self.tables}
+        hidden = {each: rows | self.hidden.get(each, False) for each, rows in outdated.items()}
+        return replace(self, hidden=hidden).with_entries(table)
 
     def entries(self) -> MemoryTable:
         """All that can be found, as one table."""
@@ -116,7 +123,8 @@ class Memory:
     def hiding(self, pairs: Iterable[tuple[str, str]]) -> Self:
         """The same memory without these pairs, for scoring them."""
         hashes = np.array([pair_hash(*pair) for pair in pairs], np.uint64)
-        return replace(self, hidden={each: np.isin(each.columns["pair"].to_numpy(), hashes) for each in self.tables})
+        hidden = {each: np.isin(each.columns["pair"].to_numpy(), hashes) for each in self.tables}
+        return replace(self, hidden={each: rows | self.hidden.get(each, False) for each, rows in hidden.items()})
 
     @cached_property
     def typography(self) -> Typography:
@@ -131,18 +139,24 @@ class Memory:
         codes = [[code.text for code in (*source.placeholders, *source.tag_codes)] for source in sources]
         return self._look_up("key", [source.text for source in sources], units, codes)
 
+    def has(self, texts: list[str]) -> list[bool]:
+        keys = [self.preparation.key(text.strip()) for text in texts]
+        return list(map(bool, self._look_up("key", keys, [Unit([text]) for text in texts], [[] for _ in texts])))
+
     def _look_up(self, index: str, texts: list[str], units: list[Unit], codes: list[list[str]]) -> list[Hit | None]:
         candidates: list[list[tuple[int, Approved]]] = [[] for _ in texts]
         for rank, table in enumerate(self.tables if texts else ()):
             hidden = self.hidden.get(table)
-            for own, rows in zip(candidates, table.rows_with(index, texts, units), strict=True):
-                own += [(rank, table.entry(row)) for row in sorted(rows) if hidden is None or not hidden[row]]
+            for own, unit, rows in zip(candidates, units, table.rows_with(index, texts, units), strict=True):
+                visible = (row for row in sorted(rows) if hidden is None or not hidden[row])
+                own += [(rank, table.entry(row)) for row in visible if table.holds_for(row, unit)]
         return [_best(*each) if each[0] else None for each in zip(candidates, units, codes, strict=True)]
 
     def near(self, texts: list[str], not_equal: bool = False) -> list[Match | None]:
         best: list[tuple[MemoryTable, int, float] | None] = [None] * len(texts)
         for table in self.tables if texts else ():
-            for place, found in enumerate(table.index.best(texts, MIN_MATCH, self.hidden.get(table), not_equal)):
+            hidden = table.confined | self.hidden.get(table, False)
+            for place, found in enumerate(table.index.best(texts, MIN_MATCH, hidden, not_equal)):
                 if found and found[1] >= (before[2] if (before := best[place]) else 0):
                     best[place] = table, *found
         return [self._match(each[0].entry(each[1]), each[2]) if each else None for each in best]

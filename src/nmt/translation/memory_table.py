@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -15,7 +15,7 @@ import regex
 from arro3.core import Array, DataType, RecordBatch, Table
 from arro3.io import read_parquet, write_parquet
 
-from nmt.formats.ledger import identity
+from nmt.formats.ledger import Scope, identity
 from nmt.formats.pairs import Approved
 from nmt.text.normalize import SPACES, tidy
 from nmt.text.typography import Counts, count_habits
@@ -48,6 +48,7 @@ class MemoryTable:
     columns: RecordBatch
     is_shipped: bool = False
     """Whether it is the model's own."""
+    are_corrections: bool = False
     _sorted: dict[tuple[str, int], tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
@@ -115,17 +116,50 @@ class MemoryTable:
     def entry(self, row: int) -> Approved:
         return Approved(*[column[row].as_py() for column in self._fields])
 
-    def corrections_of(self, sources: Container[str]) -> np.ndarray:
+    def rows(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        return zip(*map(self.values, names), strict=True)
+
+    @cached_property
+    def _is_correction(self) -> np.ndarray:
+        if IS_CORRECTION in self.columns.column_names:
+            return np.asarray(self.columns[IS_CORRECTION].to_numpy())
+        return np.full(len(self), self.are_corrections)
+
+    @cached_property
+    def confined(self) -> np.ndarray:
+        """Marks the corrections that were made for one context. They say nothing about another."""
+        marked = self._is_correction.copy()
+        rows = np.flatnonzero(marked)
+        marked[rows] = [bool(self.columns["context"][row].as_py()) for row in rows.tolist()]
+        return marked
+
+    def holds_for(self, row: int, unit: Unit) -> bool:
+        return not self.confined[row] or self.entry(row).context == unit.context
+
+    def _identity(self, row: int) -> str:
+        entry = self.entry(row)
+        return identity(entry.source, Scope(entry.context, entry.form))
+
+    def corrections_of(self, identities: Container[str]) -> np.ndarray:
         """Marks the rows that training took from the project's corrections of these sources."""
 
         def is_corrected(row: int) -> bool:
-            return identity(self.entry(row).source) in sources
+            return self._identity(row) in identities
 
         marked = np.zeros(len(self), bool)
         if IS_CORRECTION in self.columns.column_names:
-            marked[list(filter(is_corrected, np.flatnonzero(self.columns[IS_CORRECTION].to_numpy()).tolist()))] = True
-        else:  # a memory of format 2 has its corrections at the end
+            marked[list(filter(is_corrected, np.flatnonzero(self._is_correction).tolist()))] = True
+        elif self.is_shipped:  # a memory of format 2 has its corrections at the end
             marked[list(takewhile(is_corrected, reversed(range(len(self)))))] = True
+        return marked
+
+    def replaced_by(self, corrections: "MemoryTable") -> np.ndarray:
+        """Marks the rows that have a corrected source with its codes spelt otherwise, and would fit better by that."""
+        marked = np.zeros(len(self), bool)
+        coded = {row: key for row, (source, key) in enumerate(corrections.rows("source", "key")) if source != key}
+        units = [Unit([], context=corrections.entry(row).context) for row in coded]
+        for row, rivals in zip(coded, self.rows_with("key", list(coded.values()), units) if coded else (), strict=True):
+            marked[[rival for rival in rivals if self._identity(rival) == corrections._identity(row)]] = True
         return marked
 
     def rows_with(self, index: str, texts: list[str], units: list[Unit]) -> list[set[int]]:

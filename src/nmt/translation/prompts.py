@@ -70,6 +70,11 @@ class Prompt:
             if found[0] in numbers:
                 self.hide(found.start(), found.end(), found[0], is_kept=False)
 
+    def hide_signs(self, signs: list[str]) -> None:
+        for start, character in enumerate(self.source.text):
+            if character in signs:
+                self.hide(start, start + 1, character)
+
     def show_term(self, term: Term, is_trained: bool) -> None:
         """A model that was not taught terms gets the target term in place of the source's, and mostly copies it."""
         if term.is_name:

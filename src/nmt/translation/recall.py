@@ -13,7 +13,7 @@ from nmt.text.masking import STAND_IN, WORD, mask, mask_pair
 from nmt.text.normalize import unescape
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, plain, stripped, text_of
 from nmt.text.units import Outcome, Unit
-from nmt.translation.checks import changed_numbers, missed_terms, string_fault
+from nmt.translation.checks import missed_terms, number_warnings, string_fault, tag_fault
 from nmt.translation.confidence import of_the_memory
 from nmt.translation.decoder import Decoder, Hypothesis, Query
 from nmt.translation.exchange import Exchange
@@ -59,15 +59,22 @@ def _as_written(unit: Unit, text: str, hit: Hit, glossary: Glossary) -> Outcome 
         fault = fault or (None if _is_escaped(unit, text, target) else "a sign is not escaped")
         if fault and entry.flag != unit.syntax.flag:
             return None  # it was written for another kind of string
-    remarks = [f"check its placeholders: {fault}"] if fault else []
-    if unit.syntax.grammar:  # then the fault is certain, and the string must not ship
-        doubts, remarks = doubts + remarks, []
+    as_read = Syntax(Format.XML if entry.is_xml else Format.TEXT, unit.syntax.patterns, flag=unit.syntax.flag)
+    doubts += _failed_checks(as_read.parse(sides[0]), as_read.parse(sides[1]), fault)
     if not unit.is_xml and any((text[end] == "\n") != (target[end] == "\n") for end in (0, -1) if target):
         doubts.append("check its line breaks at the start and the end")
     if unit.is_xml and _elements(text) - _elements(target):
         doubts.append("it lacks a code of the source")
-    warnings = doubts + remarks + missed_terms(glossary.find(plain(unit.source)), target)
+    warnings = doubts + missed_terms(glossary.find(plain(unit.source)), target)
     return Outcome(parts, "memory", 1.0, round(of_the_memory(warnings), 3), warnings, not doubts)
+
+
+def _failed_checks(source: Parts, target: Parts, placeholder_fault: str | None) -> list[str]:
+    """A person's text stays as it is, but goes through the checks that a model's does."""
+    warnings = [f"check its placeholders: {placeholder_fault}"] if placeholder_fault else []
+    if fault := tag_fault(source, target):
+        warnings.append(f"check its tags: {fault}")
+    return warnings + number_warnings(source, target)
 
 
 def _elements(markup: str) -> set[tuple[str, str]]:
@@ -102,7 +109,8 @@ def look_up(memory: Memory, glossary: Glossary, decoder: Decoder, stretches: lis
             stretch.match = Match(*mask_pair(stretch.parts, exchange.parts, normalize=False), 1.0)
             source, target = stretch.masked.text, mask(exchange.parts).text
             stretch.warnings = [*hit.doubts, *missed_terms(glossary.find(source), target)]
-            stretch.warnings += [f"changed number: {number}" for number in changed_numbers(source, target)]
+            stretch.warnings += number_warnings(stretch.parts, exchange.parts)
+            stretch.warnings += [f"check its placeholders: {code.text[:40]} is missing" for code in exchange.left_out]
             if exchange.lacking or (stretch.masked.tags and not exchange.has_tags):
                 unplaced.append((stretch, exchange))
             elif exchange.needs_order:

@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 
 from nmt.text.markup import Syntax
 from nmt.text.masking import WORD, Masked
-from nmt.translation.checks import Fault, Problem, changed_numbers
+from nmt.translation.checks import Fault, Problem, changed_numbers, lost_signs
 from nmt.translation.decoder import Decoder, Hypothesis, Query
 from nmt.translation.drafts import Draft
 from nmt.translation.glossary import Term
@@ -149,6 +149,7 @@ def _second_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
         else:
             prompt.hide(term.start, term.end, term.target)
     prompt.hide_numbers(changed_numbers(sentence.source.text, draft.text))
+    prompt.hide_signs(lost_signs(sentence.source.text, draft.text))
     text = prompt.written()[0]
     return prompt, Query(
         f"{text[:1].upper()}{text[1:]}." if Problem.WORDY in problems else text,

@@ -29,6 +29,7 @@ class Stretch:
     was_matched: bool = False
     result: Parts | None = None
     origin: Origin = "model"
+    is_untranslated: bool = False
     match: Match | None = None
     features: list[float] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

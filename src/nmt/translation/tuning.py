@@ -7,7 +7,7 @@ from nmt.metrics.scoring import BLEU, CHRF, bleu_metric, compare
 from nmt.model.card import CARD
 from nmt.text.segment import text_of
 from nmt.text.sentences import sentences
-from nmt.text.units import Outcome, Unit
+from nmt.text.units import Unit
 from nmt.translation import confidence
 from nmt.translation.engine import Engine
 
@@ -19,56 +19,58 @@ TOLERANCE, SIGNIFICANCE = 0.3, 0.1
 
 
 def tune(folder: Path, sources: list[str], references: list[str], tokenize: str, device: str) -> None:
+    settle_search(folder, sources, references, tokenize, device)
+    calibrate(folder, sources, references, device)
+
+
+def _on_dev(
+    folder: Path, sources: list[str], references: list[str], device: str
+) -> tuple[Engine, list[str], list[str]]:
+    """The engine, and a sample of the pairs."""
     engine, step = Engine.load(folder, device), -(-len(sources) // MAX_PAIRS)
-    card = engine.decoder.card
+    return engine.for_scoring(zip(sources, references, strict=True)), sources[::step], references[::step]
+
+
+def settle_search(folder: Path, sources: list[str], references: list[str], tokenize: str, device: str) -> None:
+    """Write into the model's card the beam for `auto`, and whether paragraphs are cut into sentences."""
+    engine, sources, references = _on_dev(folder, sources, references, device)
+    engine, card = replace(engine, splits=True), engine.decoder.card
     metric = bleu_metric(card.text.target_lang, tokenize)
-    engine = replace(engine, memory=engine.memory.hiding(zip(sources, references, strict=True)), splits=True)
-    sources, references = sources[::step], references[::step]
-    units = [Unit([source]) for source in sources]
     if card.decode.beam_size == "auto":
-        results = _narrowest_search(engine, units, references, metric)
+        _narrow_search(engine, sources, references, metric)
         decode = card.decode.model_copy(update={"beam_size": engine.decoder.beam_size})
         card = card.model_copy(update={"decode": decode, "wide_beam": WIDE_BEAM})
-    else:
-        results = engine.translate_units(units)
-    texts = _texts(results)
-
-    paragraphs = [line for line, source in enumerate(sources) if len(sentences([source], card.text.source_lang)) > 1]
+    lines = [line for line, source in enumerate(sources) if len(sentences([source], card.text.source_lang)) > 1]
     splits = True
-    if len(paragraphs) >= MIN_PARAGRAPHS:
-        whole = replace(engine, splits=False).translate([sources[line] for line in paragraphs])
-        wanted = [[references[line] for line in paragraphs]]
-        cut_bleu, whole_bleu = (
-            metric.corpus_score(own, wanted).score
-            for own in ([texts[line] for line in paragraphs], [each.text for each in whole])
-        )
-        splits = cut_bleu >= whole_bleu
+    if len(lines) >= MIN_PARAGRAPHS:
+        paragraphs, wanted = [sources[line] for line in lines], [[references[line] for line in lines]]
+        cut = metric.corpus_score(engine.hypotheses(paragraphs), wanted).score
+        whole = metric.corpus_score(replace(engine, splits=False).hypotheses(paragraphs), wanted).score
+        splits = cut >= whole
+    card.model_copy(update={"engine": card.engine.model_copy(update={"splits_paragraphs": splits})}).save(folder / CARD)
 
-    single = [
-        (each.features[0], text, reference)
-        for each, text, reference in zip(results, texts, references, strict=True)
-        if len(each.features) == 1 and each.features[0]
-    ]
-    scores = [CHRF().sentence_score(text, [reference]).score / 100 for _, text, reference in single]
-    weights = confidence.calibrate([features for features, _, _ in single], scores)
-    skills = card.engine.model_copy(update={"splits_paragraphs": splits, "confidence": weights})
+
+def calibrate(folder: Path, sources: list[str], references: list[str], device: str) -> None:
+    """Write into the model's card the weights of its confidence."""
+    engine, sources, references = _on_dev(folder, sources, references, device)
+    card, rows, scores = engine.decoder.card, [], []
+    outcomes = engine.translate_units([Unit([source]) for source in sources])
+    for outcome, reference in zip(outcomes, references, strict=True):
+        if len(outcome.features) == 1 and outcome.features[0]:  # one sentence, from the model
+            rows.append(outcome.features[0])
+            scores.append(CHRF().sentence_score(text_of(outcome.parts), [reference]).score / 100)
+    skills = card.engine.model_copy(update={"confidence": confidence.calibrate(rows, scores)})
     card.model_copy(update={"engine": skills}).save(folder / CARD)
 
 
-def _narrowest_search(engine: Engine, units: list[Unit], references: list[str], metric: BLEU) -> list[Outcome]:
-    """Leaves the engine with that beam, and returns its translations."""
+def _narrow_search(engine: Engine, sources: list[str], references: list[str], metric: BLEU) -> None:
+    """Leaves the engine with the narrowest beam that is not measurably worse."""
     engine.decoder.beam_size = engine.decoder.wide_beam = WIDE_BEAM
-    wide = engine.translate_units(units)
-    wanted = metric.corpus_score(_texts(wide), [references]).score
+    wide = engine.hypotheses(sources)
+    wanted = metric.corpus_score(wide, [references]).score
     for beam in (1, 2):
         engine.decoder.beam_size = beam
-        narrow = engine.translate_units(units)
-        found = compare(metric, _texts(narrow), _texts(wide), references)
+        found = compare(metric, engine.hypotheses(sources), wide, references)
         if wanted - found.baseline <= TOLERANCE or found.p_value >= SIGNIFICANCE:
-            return narrow
+            return
     engine.decoder.beam_size = WIDE_BEAM
-    return wide
-
-
-def _texts(outcomes: list[Outcome]) -> list[str]:
-    return [text_of(each.parts) for each in outcomes]

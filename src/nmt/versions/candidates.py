@@ -27,7 +27,6 @@ from nmt.versions.workspace import own_results
 def current_registry(project: Project) -> Registry:
     """The registry, after finishing whatever a killed run left half done."""
     with held_registry(project) as registry:
-        pins.keep(project, registry.versions)
         store.follow(project, registry)
         free_expired(project, registry)
     if project.production.exists() and not registry.production():

@@ -8,28 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from sacrebleu.metrics import CHRF
 
-from nmt.corpus.chunks import held_out_stems, read_pairs
+from nmt.corpus.chunks import held_out_stems, read_held_out, read_pairs
 from nmt.corpus.cleaning.counts import CleanManifest
 from nmt.corpus.general import GENERAL, held_out_general
 from nmt.corpus.seen import Seen
+from nmt.corpus.sources.models import start_model
 from nmt.corpus.tokens import SIDES
 from nmt.metrics.differences import Difference
-from nmt.metrics.scoring import bleu_metric
+from nmt.metrics.scoring import BLEU, MIN_ALIGNMENT, MIN_PAIRS, alignment_of, bleu_metric
 from nmt.project.layout import Project
 from nmt.project.params.retraining import Retrain
 from nmt.project.params.schema import Params
 from nmt.system.storage import MANIFEST
-from nmt.translation.evaluation import engine_hiding, translate_set
+from nmt.translation.engine import Engine
+from nmt.translation.evaluation import translate_set
 from nmt.versions.registry import (
     GateSet,
 )
 
 MAX_PAIRS = 3000
-# With fewer pairs, the bootstrap takes one lucky sentence for a significant gain.
-MIN_PAIRS = 10
-MIN_ALIGNMENT = 5.0
 
 
 class SetKind(Enum):
@@ -59,6 +57,16 @@ class Judgement:
     reasons: list[str]
     sets: list[GateSet]
     differences: tuple[Difference, ...] = ()
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """What a first model has to beat, in BLEU on one set. Of two figures, the second is without the memory."""
+
+    name: str
+    candidate: tuple[float, float]
+    copying: float
+    start: tuple[float, float] | None = None
 
 
 def held_out_sets(clean: Path, models: list[Path], earlier: Path | None = None) -> dict[SetName, pl.DataFrame]:
@@ -106,7 +114,8 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
         old = Seen.load(production).has_pair(overall)
         sets = {NEW: overall.filter(~old), OLD: overall.filter(old)} | sets
     unusable = [name for name, pairs in sets.items() if not len(pairs) and name.kind is SetKind.GUARD]
-    engines = [engine_hiding(model, list(sets.values()), params.cluster.device) for model in models]
+    hidden = [pair for pairs in sets.values() for pair in pairs.select(SIDES).iter_rows()]
+    engines = [Engine.load(model, params.cluster.device).for_scoring(hidden) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
     results: Results = {}
     differences = []
@@ -126,19 +135,8 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
             alignments[name] = alignment_of(ours, references)
         results[name] = result
     if not production:
-        return decide_first(results, params.retrain)
+        return decide_first(results, _baselines(project, params, sets, results, metric), params.retrain)
     return replace(decide(results, alignments, unusable, params.retrain), differences=tuple(differences))
-
-
-def alignment_of(hypotheses: list[str], references: list[str]) -> float:
-    """By how much chrF is higher against each hypothesis's own reference than against the next one's.
-
-    A model gains BLEU even on a misaligned corpus, by learning its style. Then this is near 0.
-    """
-    own, other = (
-        CHRF().corpus_score(hypotheses, [each]).score for each in (references, references[1:] + references[:1])
-    )
-    return own - other
 
 
 def _is_misaligned(alignments: dict[SetName, float]) -> bool:
@@ -148,15 +146,44 @@ def _is_misaligned(alignments: dict[SetName, float]) -> bool:
     return best >= MIN_ALIGNMENT and alignments.get(NEW, math.inf) < min(MIN_ALIGNMENT, best / 2)
 
 
-def decide_first(results: Results, retrain: Retrain) -> Judgement:
-    sets, bleu = list(results.values()), results[OVERALL].candidate if OVERALL in results else 0.0
-    if OVERALL not in results and not retrain.floor:
-        return Judgement(True, ["It is the first model."], sets)
-    if bleu < retrain.floor:
-        return Judgement(
-            False, [f"Its BLEU on the gate set, {bleu:.2f}, is under retrain.floor ({retrain.floor:g})."], sets
-        )
-    return Judgement(True, [f"It is the first model, with BLEU {bleu:.2f} on the gate set."], sets)
+def _baselines(
+    project: Project, params: Params, sets: dict[SetName, pl.DataFrame], results: Results, metric: BLEU
+) -> Baselines:
+    """On the gate set or, in a project that holds none out, on dev."""
+
+    def scores(model: Path) -> tuple[float, float]:
+        translated = translate_set(Engine.load(model, params.cluster.device), pairs, metric, name)
+        return bleu(translated.hypotheses), translated.figures.model_bleu
+
+    def bleu(hypotheses: list[str]) -> float:
+        return float(metric.corpus_score(hypotheses, [pairs["target"].to_list()]).score)
+
+    if OVERALL in results:
+        name, pairs = "the gate set", sets[OVERALL]
+        candidate = results[OVERALL].candidate, results[OVERALL].engine[0].model_bleu
+    else:
+        name, pairs = "the dev set", _thinned(read_held_out(project.clean / "dev", params.data.languages))
+        candidate = scores(project.selected)
+    start = start_model(project, params)
+    return Baselines(name, candidate, bleu(pairs["source"].to_list()), scores(start.folder) if start else None)
+
+
+def decide_first(results: Results, baselines: Baselines, retrain: Retrain) -> Judgement:
+    """The memory could hide a model that has learnt nothing, so the model has to do better by itself too."""
+    faults, on_gate_set = [], results[OVERALL].candidate if OVERALL in results else 0.0
+    if on_gate_set < retrain.floor:
+        faults.append(f"Its BLEU on the gate set, {on_gate_set:.2f}, is under retrain.floor ({retrain.floor:g}).")
+    rivals = {"copying the source": (baselines.copying, baselines.copying)}
+    if baselines.start:
+        rivals["its starting model"] = baselines.start
+    for rival, theirs in rivals.items():
+        for how, own, other in zip(("", " without the memory"), baselines.candidate, theirs, strict=True):
+            if own <= other:
+                faults.append(f"Its BLEU on {baselines.name}{how}, {own:.2f}, does not beat {rival} ({other:.2f}).")
+                break
+    beaten = " and ".join(f"{theirs[0]:.2f} for {rival}" for rival, theirs in rivals.items())
+    reason = f"It is the first model, with BLEU {baselines.candidate[0]:.2f} on {baselines.name}, against {beaten}."
+    return Judgement(not faults, faults or [reason], list(results.values()))
 
 
 def decide(results: Results, alignments: dict[SetName, float], unusable: list[SetName], retrain: Retrain) -> Judgement:

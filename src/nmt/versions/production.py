@@ -10,7 +10,7 @@ from nmt.model.memories import beside, carry_memory
 from nmt.model.students import copy_student
 from nmt.project.layout import Project
 from nmt.system.storage import PARTIAL, atomic_path, remove
-from nmt.translation.translator import Translator
+from nmt.translation.engine import Engine
 from nmt.versions.registry import Speed, Version
 
 TIMED_SENTENCES = 1000
@@ -33,10 +33,10 @@ def measure_speeds(folder: Path, sources: list[str], references: list[str], toke
     card, speeds = ModelCard.load(folder / CARD), {}
     metric = bleu_metric(card.text.target_lang, tokenize)
     for name in ("float32", "int8") if card.decode.quantization == "none" else ("int8",):
-        translator = Translator(folder, device="cpu", int8=name == "int8", memory=False)
-        translator.translate(sources[:10])
+        engine = Engine.load(folder, "cpu", int8=name == "int8", with_memory=False)
+        engine.translate(sources[:10])
         started = time.perf_counter()
-        hypotheses = translator.translate(sources[:TIMED_SENTENCES])
+        hypotheses = engine.hypotheses(sources[:TIMED_SENTENCES])
         seconds = time.perf_counter() - started
         bleu = metric.corpus_score(hypotheses, [references[:TIMED_SENTENCES]]).score
         speeds[name] = Speed(bleu=bleu, sentences_per_second=len(hypotheses) / seconds)

@@ -142,6 +142,7 @@ def gate_data(project: Project, version: Version) -> Iterator[Path]:
 
 def follow(project: Project, registry: Registry) -> None:
     """Make models/production what the registry says: after a switch, in a clone, or after a kill."""
+    pins.keep(project, registry.versions)  # those of an earlier release have no pins yet
     if version := registry.production():
         ensure_folder(project, version)
         production.point_at(project, version)
@@ -161,6 +162,7 @@ def switch(project: Project, registry: Registry, version: Version, by: Literal["
 
 
 def restore(project: Project, version: Version, folder: Path) -> None:
+    pins.keep(project, Registry.read(project).versions)
     with new_folder(folder) as scratch:
         write_text(restored_mark(project, version), "")
         _get(project, version, _all_files(project), scratch)

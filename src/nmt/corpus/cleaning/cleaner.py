@@ -33,10 +33,12 @@ from nmt.corpus.cleaning.similarity import Similarity, find_encoder
 from nmt.corpus.cleaning.slips import Slip, find_slip
 from nmt.corpus.held_out import OTHERS, in_share, keys_of, split_hashes
 from nmt.corpus.sources.raw import RawCorpus, RawManifest
+from nmt.corpus.sources.reading import with_trust
 from nmt.corpus.tokens import SIDES
+from nmt.formats.trust import TRUST
 from nmt.model.memories import MEMORY
 from nmt.project.layout import Project
-from nmt.project.params.cleaning import LOW_SIMILARITY, Rules
+from nmt.project.params.cleaning import LOW_SIMILARITY
 from nmt.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -51,6 +53,7 @@ from nmt.translation.memory_table import MemoryTable
 
 HELD_OUT_TEST = "held-out"
 DROP_REASON = pl.col("drop_reason")  # null for a pair that is trained on
+IS_MACHINE_TEXT = pl.col("is_machine_text")
 Writer = Callable[[pl.DataFrame], None]
 
 
@@ -74,13 +77,14 @@ class _Cleaning:
         self.project, self.raw, self.synthetic = project, project.raw, project.synthetic
         self.clean = clean = params.clean
         self.rules = defaultdict(lambda: clean, params.rules_by_corpus())
-        self.corrections = [name for name, corpus in params.data.named("train").items() if corpus.is_corrections]
+        self.listed = params.data.named("train")
         self.reasons = pl.Enum(rules_in_order(each.rule for rules in self.rules.values() for each in rules.filters))
         self.manifest = RawManifest.load(project.raw / MANIFEST)
         self.languages = self.manifest.source_lang, self.manifest.target_lang
         self.real = [corpus for corpus in self.manifest.of("train") if not corpus.real_side]
         has_synthetic = len(self.real) < len(self.manifest.of("train"))
-        # The real pairs come first, so that of two equal pairs the synthetic one is the duplicate.
+        # People's text comes first: `tokenize` takes near matches from it alone.
+        self.real.sort(key=lambda corpus: self.listed[corpus.name].is_machine_text)
         self.train = self.real + (RawManifest.load(self.synthetic / MANIFEST).corpora if has_synthetic else [])
         # The report shows the similarities of the corpora that have the first threshold.
         self.threshold = next(filter(None, (self.rules[corpus.name].min_similarity for corpus in self.real)), 0.0)
@@ -113,12 +117,20 @@ class _Cleaning:
     def parts(self, corpus: RawCorpus) -> list[Path]:
         return corpus.parts(self.synthetic if corpus.real_side else self.raw)
 
+    def read(self, corpus: RawCorpus, part: Path) -> pl.DataFrame:
+        pairs = pl.read_parquet(part, glob=False)
+        listed = self.listed[corpus.name]
+        # Raw data of an older format has no trust, and stays if its corpus is not on this machine.
+        if TRUST not in pairs or listed.trust:
+            return with_trust(pairs, listed.trust_of("approved" if listed.is_corrections else "found"))
+        return pairs
+
     def judge_all(self) -> pl.DataFrame:
         corpora = []
         with Progress("filtering", sum(corpus.pairs for corpus in self.train)) as progress:
             for corpus in self.train:
-                judged, first, has_slipped, rules = [], progress.done, False, self.rules[corpus.name]
-                judge = partial(self.judge, rules=rules, is_real=not corpus.real_side)
+                judged, first, has_slipped = [], progress.done, False
+                judge = partial(self.judge, corpus)
                 for chunk, slip in in_parallel(judge, self.parts(corpus)):
                     if slip and not has_slipped:
                         has_slipped = True
@@ -144,8 +156,9 @@ class _Cleaning:
     def marked(self, judged: pl.DataFrame, condition: pl.Expr, drop_reason: str) -> pl.DataFrame:
         return judged.with_columns(DROP_REASON.fill_null(pl.when(condition).then(pl.lit(drop_reason, self.reasons))))
 
-    def judge(self, part: Path, rules: Rules, is_real: bool) -> tuple[pl.DataFrame, Slip | None]:
-        untouched = pl.read_parquet(part, glob=False)
+    def judge(self, corpus: RawCorpus, part: Path) -> tuple[pl.DataFrame, Slip | None]:
+        rules, is_real = self.rules[corpus.name], not corpus.real_side
+        untouched = self.read(corpus, part)
         pairs = self.normalized(untouched)
         source, target = (measure(pairs[side], self.clean.normalize) for side in SIDES)
         similarity = self.similarity.of(pairs) if rules.min_similarity and is_real else None
@@ -154,7 +167,6 @@ class _Cleaning:
             self.histogram.append(np.histogram(similarity.clip(0, 1), 20, (0, 1))[0])
         failed = rules.failures(MeasuredPairs(source, target, self.languages, similarity))
         source_keys, target_keys = (folding.keys(side["text"], side["folded"]) for side in (source, target))
-        is_split = is_real and any(self.shares.values())  # what a model wrote is never held out
         verdicts = pl.DataFrame(failed).select(
             drop_reason=pl.coalesce(pl.when(rule).then(pl.lit(rule, self.reasons)) for rule in failed),
             is_unfit=failed.get(LOW_SIMILARITY, False),  # for the memory too
@@ -163,9 +175,11 @@ class _Cleaning:
             source=source_keys.hash(),
             target=target_keys.hash(),
             split_hash=split_hashes(source_keys if self.clean.held_out.side == "source" else target_keys)
-            if is_split
+            if any(self.shares.values())
             else pl.lit(-1, pl.Float32),
             words=(source["words"] + target["words"]).cast(pl.UInt32),
+            is_machine_text=untouched[TRUST] == "machine",
+            weight=pl.lit(self.listed[corpus.name].weight, pl.Float32),
         )
         return verdicts, find_slip(*(pairs[side].str.len_chars().to_numpy() for side in SIDES)) if is_real else None
 
@@ -174,19 +188,34 @@ class _Cleaning:
             return pl.any_horizontal(pl.col(side).is_in(held[side].implode()) for side in SIDES)
 
         if self.clean.drop_duplicates:
-            judged = self.marked(judged, ~pl.col("pair").is_first_distinct(), "duplicate")
+            judged = self.without_duplicates(judged)
         for corpus in self.manifest.of("dev") + self.manifest.of("test") + self.manifest.of("guard"):
             given = corpus.whole(self.raw)
             keys = {side: keys_of(given[side], self.clean.normalize).hash() for side in SIDES}
             judged = self.marked(judged, leaks(pl.DataFrame(keys)), LEAK)
         for name, share in self.shares.items():
-            judged = self.marked(judged, in_share(pl.col("split_hash"), name, share), HELD_OUT[name])
+            is_held_out = in_share(pl.col("split_hash"), name, share) & ~IS_MACHINE_TEXT
+            judged = self.marked(judged, is_held_out, HELD_OUT[name])
         judged = self.marked(judged, leaks(judged.filter(DROP_REASON.is_in(list(HELD_OUT.values())))), LEAK)
         if (self.raw / OTHERS).exists():
             for (side,), others in pl.read_parquet(self.raw / OTHERS, glob=False).group_by("side"):
                 hashes = keys_of(others["text"], self.clean.normalize).hash()
                 judged = self.marked(judged, pl.col(side).is_in(hashes.implode()), LEAK)
-        return judged.select("drop_reason", "words", "changed", "is_unfit")
+        return judged.select("drop_reason", "words", "changed", "is_unfit", IS_MACHINE_TEXT)
+
+    def without_duplicates(self, judged: pl.DataFrame) -> pl.DataFrame:
+        """Of the copies of a pair that pass their corpus's rules, the one with the highest weight stays.
+
+        It is a machine's text only if all copies are. The memory takes every approved copy anyway.
+        """
+        if judged["is_machine_text"].any():
+            of_people = judged.filter(~IS_MACHINE_TEXT)["pair"].implode()
+            judged = judged.with_columns(is_machine_text=~pl.col("pair").is_in(of_people))
+        copies = judged.select("pair", "weight", passes=DROP_REASON.is_null()).with_row_index()
+        ranked = copies.sort("passes", "weight", descending=True, maintain_order=True)
+        is_duplicate = np.zeros(len(judged), bool)
+        is_duplicate[ranked.filter(~pl.col("pair").is_first_distinct())["index"].to_numpy()] = True
+        return self.marked(judged, pl.lit(is_duplicate), "duplicate")
 
     def write(self, verdicts: pl.DataFrame, folder: Path) -> CleanManifest:
         stems = {None: "train", HELD_OUT["dev"]: "dev", HELD_OUT["gate"]: "gate"}
@@ -231,18 +260,20 @@ class _Cleaning:
         return Similarities(threshold=threshold, counts=counts.tolist(), below=below, above=above)
 
     def write_memory(self, path: Path, verdicts: pl.DataFrame, preparation: Preparation) -> None:
-        """All real pairs but the misaligned and the filtered ones. Even a copy says that its text stays as it is."""
+        """The approved pairs, less the misaligned and the filtered ones. A copy says that its text stays as it is."""
         chunks: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
         start = 0
         for corpus in self.real:
-            for chunk in corpus.chunks(self.raw):
-                fit = chunk.filter(~verdicts["is_unfit"].slice(start, len(chunk)))
-                chunks[corpus.name in self.corrections].append(fit)
+            for part in self.parts(corpus):
+                chunk = self.read(corpus, part)
+                fit = chunk.filter(pl.col(TRUST) == "approved", ~verdicts["is_unfit"].slice(start, len(chunk)))
+                chunks[self.listed[corpus.name].is_corrections].append(fit)
                 start += len(chunk)
         usual, corrections = (
             entries_of((chunk.to_dict(as_series=False) for chunk in own), preparation) for own in chunks.values()
         )
-        MemoryTable.joined([usual, corrections]).write(path, len(corrections))
+        if len(usual) or len(corrections):
+            MemoryTable.joined([usual, corrections]).write(path, len(corrections))
 
     def _write_corpus(
         self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress
@@ -250,13 +281,16 @@ class _Cleaning:
         counts, start = CorpusCounts(name=corpus.name), 0
         if corpus.real_side:
             counts.synthetic = "distilled" if corpus.real_side == "source" else "back-translated"
-        for untouched in in_parallel(partial(pl.read_parquet, glob=False), self.parts(corpus)):
+        for untouched in in_parallel(partial(self.read, corpus), self.parts(corpus)):
+            for trust, count in untouched[TRUST].value_counts().sort(TRUST).iter_rows():
+                counts.trust[trust] = counts.trust.get(trust, 0) + count
             own = verdicts.slice(start, len(untouched))
             places = own["changed"].arg_true()
             changed = normalize_pairs(untouched[places])
             pairs = pl.DataFrame({side: untouched[side].clone().scatter(places, changed[side]) for side in SIDES})
             if corpus.real_side == "target":
-                pairs = pairs.with_columns(source=BACK_TRANSLATED + pl.col("source"))
+                mark = pl.when(own["is_machine_text"]).then(pl.lit(BACK_TRANSLATED)).otherwise(pl.lit(""))
+                pairs = pairs.with_columns(source=mark + pl.col("source"))
             judged = pairs.hstack(own).with_row_index("pair", start + 1)
             for drop_reason, write in writers.items():
                 # Held-out text stays as it was read, so that scores are taken against untouched references.

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from nmt.formats.trust import Trust, described
 from nmt.project.params.cleaning import EMPTY, FILTERS, OWN_RULE
 from nmt.system.storage import Record
 from nmt.system.tables import table
@@ -53,6 +54,16 @@ class CorpusCounts(BaseModel):
     kept: Amount = Amount()
     dropped: dict[str, Dropped] = {}
     synthetic: Literal["back-translated", "distilled"] | None = None
+    trust: dict[Trust, int] = {}
+    """How many of the pairs that were read have each. A folder may hold files of several formats."""
+
+    @property
+    def described_trust(self) -> str:
+        return described(self.trust)
+
+    @property
+    def is_machine_text(self) -> bool:
+        return bool(self.synthetic) or "machine" in self.trust
 
 
 class ScoredExample(BaseModel):
@@ -85,6 +96,11 @@ class CleanManifest(Record):
     def languages(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
 
+    @property
+    def pairs_of_people(self) -> int:
+        """How many training pairs no machine wrote. They come first."""
+        return sum(corpus.kept.pairs for corpus in self.corpora if not corpus.is_machine_text)
+
     def rules(self) -> list[str]:
         """Those that dropped a pair, in the order in which they apply."""
         met = [rule for corpus in self.corpora for rule in corpus.dropped]
@@ -94,6 +110,7 @@ class CleanManifest(Record):
     def table(self) -> str:
         rows = [
             ["", *(corpus.name + f" ({corpus.synthetic})" * bool(corpus.synthetic) for corpus in self.corpora)],
+            ["trust", *(corpus.described_trust for corpus in self.corpora)],
             ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
         ]
         rows += [

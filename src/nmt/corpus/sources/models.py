@@ -33,6 +33,9 @@ class FoundModel:
     revision: str | None = None
     """The commit on the hub."""
 
+    def is_imported(self, project: Project) -> bool:
+        return self.folder.is_relative_to(project.downloads)
+
     @property
     def card(self) -> ModelCard:
         return ModelCard.load(self.folder / CARD)

@@ -1,6 +1,6 @@
 """Choosing the published model that a direction starts from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from nmt.corpus.sources.hub import NoSuchModelError, licence_of
@@ -26,31 +26,39 @@ def affords_larger(core_minutes: float, tokens: float) -> bool:
     return core_minutes >= max(LARGER_LEAST_MINUTES, LARGER_OVERHEAD_MINUTES + tokens / LARGER_TOKENS_PER_MINUTE)
 
 
-def candidates(languages: tuple[str, str], is_larger: bool) -> list[str]:
-    """The best first. OPUS-MT's big models are better still, but three times as slow to tune and to run."""
+def candidates(languages: tuple[str, str], is_larger: bool, lacks_usual: Callable[[], bool]) -> Iterator[str]:
+    """A larger model takes three times as long to tune and to run, so it needs the time, or no other of its family."""
     source, target = map(base, languages)
-    names = [f"Helsinki-NLP/opus-mt-{source}-{target}", f"Helsinki-NLP/opus-mt-tc-big-{source}-{target}"]
-    return [*names, *[LARGER_T5] * is_larger, T5] if source == "en" and target in T5_TARGETS else names
+    yield f"Helsinki-NLP/opus-mt-{source}-{target}"
+    if is_larger or lacks_usual():
+        yield f"Helsinki-NLP/opus-mt-tc-big-{source}-{target}"
+    if source == "en" and target in T5_TARGETS:
+        yield from [LARGER_T5, T5] if is_larger else [T5]
 
 
 def choose_start(
-    project: Project, languages: tuple[str, str], check: Callable[[FoundModel, str], None], is_larger: bool
+    project: Project, languages: tuple[str, str], audition: Callable[[FoundModel, str], float], is_larger: bool
 ) -> Start:
-    """`check` raises for a model that does not translate the user's text."""
-    unusable, missing = [], []
+    """`audition` gives a model's chrF on the user's text, and raises for one that does not translate it."""
+    unusable, missing, models = [], [], {}
+    scores: dict[str, float] = {}
     try:
-        for name in candidates(languages, is_larger):
+        for name in candidates(languages, is_larger, lambda: not scores):
             try:
-                check(found := find_model(project, name, languages), name)
+                models[name] = find_model(project, name, languages)
+                scores[name] = audition(models[name], name)
             except TransientError:
                 raise
             except NoSuchModelError:
                 missing.append(name)
             except NmtError as error:
                 unusable.append(f" {error}")
-            else:
-                reason = f"Starts from {name}, whose licence is {licence_of(name, found.revision)}."
-                return Start(name, found, reason + _passed_over(missing, unusable))
+        if scores:
+            best = max(scores, key=scores.__getitem__)
+            reason = f"Starts from {best}, whose licence is {licence_of(best, models[best].revision)}."
+            if others := [f"{name} {chrf:.1f}" for name, chrf in scores.items() if name != best]:
+                reason += f" On a sample of your text it scores {scores[best]:.1f} chrF, and {', '.join(others)}."
+            return Start(best, models[best], reason + _passed_over(missing, unusable))
         licence_of(T5, None)  # a proxy that refuses everything must not pass for a hub that has nothing
     except (TransientError, NoSuchModelError) as error:
         raise TransientError(

@@ -41,7 +41,8 @@ class RawCorpus(BaseModel):
 
 
 class RawManifest(Record):
-    version: int = 3
+    version: int = 4
+    """From this one on, the parts have the column `trust`."""
     source_lang: str
     target_lang: str
     corpora: list[RawCorpus]

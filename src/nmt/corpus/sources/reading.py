@@ -3,7 +3,9 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
@@ -13,6 +15,7 @@ from nmt.formats.pairing import format_of, has_columns, match_sides, sort_out
 from nmt.formats.pairs import APPROVED, Chunk, swapped
 from nmt.formats.reading import read_parts
 from nmt.formats.request import Request
+from nmt.formats.trust import TRUST, Trust
 from nmt.formats.unpack import CorpusFile, matches
 from nmt.project.layout import Project
 from nmt.project.params.data import Corpus
@@ -24,7 +27,7 @@ from nmt.text.columns import tidy_texts
 def read_corpus(
     corpus: Corpus, source_lang: str, target_lang: str, project: Project, skipped: Counter[str], sieve: Sieve = list
 ) -> Iterator[pl.DataFrame]:
-    """Chunks with the columns `source` and `target`. Entries that are no pair are counted in `skipped`."""
+    """Chunks with the columns `source`, `target` and `trust`. Entries that are no pair are counted in `skipped`."""
     project.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=project.scratch) as scratch:
         languages = (target_lang, source_lang) if corpus.swap else (source_lang, target_lang)
@@ -45,7 +48,16 @@ def read_corpus(
         if len(found) == 1 and len(corpus.members) > 1 and not corpus.files[0].package:
             _check_members(corpus, [*sieved, *found[0]])
         chunks = read_parts(_parts(corpus, found, request, project), request, name)
-        yield from in_parallel(_table, map(swapped, chunks) if corpus.swap else chunks)
+        yield from in_parallel(partial(_pairs, corpus), chunks)
+
+
+def _pairs(corpus: Corpus, read: tuple[Chunk, Trust]) -> pl.DataFrame:
+    chunk, of_format = read
+    return with_trust(_table(swapped(chunk) if corpus.swap else chunk), corpus.trust_of(of_format))
+
+
+def with_trust(pairs: pl.DataFrame, trust: Trust) -> pl.DataFrame:
+    return pairs.with_columns(pl.lit(trust, pl.Enum(get_args(Trust))).alias(TRUST))
 
 
 def _table(chunk: Chunk) -> pl.DataFrame:
@@ -64,7 +76,7 @@ def _read_lines(files: list[CorpusFile], corpus: Corpus, language: str, name: st
     for file in files:
         for lines in TextFile.open(file, (language,), corpus.encoding).line_chunks():
             is_empty = False
-            yield _table({"source": lines}).with_columns(target="source")
+            yield with_trust(_table({"source": lines}).with_columns(target="source"), "machine")
     if is_empty:
         raise NmtError(f"{name} holds no text. Check its content.")
 

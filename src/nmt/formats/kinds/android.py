@@ -11,6 +11,7 @@ from nmt.formats.markup import DECLARATION, Span, escaped, local_name, parse_doc
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
 from nmt.formats.tree import Node, fault_at
+from nmt.formats.trust import approved
 from nmt.text.markup import Syntax
 from nmt.text.segment import Code, Kind, Parts, joined, spelt
 from nmt.text.units import Unit
@@ -156,4 +157,4 @@ def _code(tag: str) -> Code:
 
 
 DOCUMENT = AndroidStrings
-FORMATS = (Format("android", document=AndroidStrings, xml_roots=("resources",)),)
+FORMATS = (Format("android", document=AndroidStrings, xml_roots=("resources",), trust=approved),)

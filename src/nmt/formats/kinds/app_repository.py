@@ -2,6 +2,7 @@
 
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import blaming
 from nmt.text.languages import closest
@@ -23,4 +24,4 @@ def read_repository(file: CorpusFile, request: Request) -> Pairs:
                     yield from request.oriented(Pair.of(unit), (own, language))
 
 
-FORMATS = (Format("repository", read_repository, names=(SETTINGS,), states_languages=True),)
+FORMATS = (Format("repository", read_repository, names=(SETTINGS,), states_languages=True, trust=approved),)

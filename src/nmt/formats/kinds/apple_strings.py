@@ -5,6 +5,7 @@ import re
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
 from nmt.formats.tree import Node, below_heading, fault_at
+from nmt.formats.trust import approved
 from nmt.text.markup import Syntax
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
@@ -69,4 +70,4 @@ class AppleStrings(Resource):
 
 
 DOCUMENT = AppleStrings
-FORMATS = (Format("apple-strings", document=AppleStrings, suffixes=AppleStrings.suffixes),)
+FORMATS = (Format("apple-strings", document=AppleStrings, suffixes=AppleStrings.suffixes, trust=approved),)

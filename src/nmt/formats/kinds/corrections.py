@@ -1,9 +1,11 @@
 """A project's corrections as a corpus: the latest for each source, but for those that were withdrawn."""
 
-from nmt.formats.ledger import STAMP, latest, read_entries
-from nmt.formats.pairs import Pairs
+from nmt.formats.ledger import EVERYWHERE, STAMP, latest, read_entries
+from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
+from nmt.text.units import Unit
 
 CORRECTIONS = "corrections.tsv"
 # How params.yaml names that file's layout. Nothing is left to detection, since a correction may look like a header.
@@ -11,11 +13,16 @@ CORRECTION_OPTIONS = {"format": "tsv", "delimiter": "\t", "quoted": False, "head
 
 
 def read_corrections(file: CorpusFile, request: Request) -> Pairs:
-    return ((each.key, each.value) for each in latest(read_entries(request.text(file))).values() if each.value)
+    for entry in latest(read_entries(request.text(file))).values():
+        if entry.value and entry.scope == EVERYWHERE:
+            yield entry.key, entry.value
+        elif entry.value:
+            yield Pair.of(Unit([entry.key], [entry.value], context=entry.scope.context, form=entry.scope.form))
 
 
 def _has_stamps(head: str) -> bool:
-    return any(STAMP.fullmatch(line.rpartition("\t")[2].strip()) for line in head.split("\n") if line.count("\t") == 2)
+    rows = (line.split("\t") for line in head.split("\n"))
+    return any(STAMP.fullmatch(cells[2].strip()) for cells in rows if len(cells) > 2)
 
 
-FORMATS = (Format("corrections", read_corrections, recognises=_has_stamps),)
+FORMATS = (Format("corrections", read_corrections, recognises=_has_stamps, trust=approved),)

@@ -10,6 +10,7 @@ from nmt.formats.json_spans import Member, after_space, loaded, members
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource
 from nmt.formats.tree import Node, check_depth, fault_at
+from nmt.formats.trust import approved
 from nmt.text.markup import Syntax
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
@@ -105,5 +106,6 @@ FORMATS = (
         document=JsonStrings,
         recognises=lambda head: bool(re.match(r"\{[ \t]*[\r\n]", head)),
         suffixes=(".arb",),
+        trust=approved,
     ),
 )

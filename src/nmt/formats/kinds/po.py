@@ -15,6 +15,7 @@ from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.plurals import Plurals, rule_of
 from nmt.formats.request import Format, Request
 from nmt.formats.tree import Node, Tree, line_end
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -201,8 +202,8 @@ class Catalog(Bilingual):
     def _form_count(self, message: Message, outcomes: list[Outcome]) -> int:
         """That of the header. But real catalogs often contradict theirs, and an approved entry stays as it was."""
         count = self._plurals.count if self._plurals and message.plural else 1
-        approved = len(list(takewhile(lambda each: each.is_approved, outcomes)))
-        return approved if 0 < self._own_forms(message) <= approved else count
+        written = len(list(takewhile(lambda each: each.is_approved, outcomes)))
+        return written if 0 < self._own_forms(message) <= written else count
 
     def read(self) -> Iterator[Unit]:
         plurals, drafts = self._plurals, 0
@@ -257,9 +258,9 @@ class Catalog(Bilingual):
         if translations:
             yield from self._header_edits()
         for message, units in groupby(translations, lambda unit: unit.place):
-            written = [
-                Outcome([text], is_approved=True) for text in message.translations
-            ]  # around a form that was empty
+            # The forms that stay, around one that was empty or that a person has reviewed.
+            is_draft = "fuzzy" in message.flags
+            written = [Outcome([text], is_approved=not is_draft, is_source=True) for text in message.translations]
             forms = list((dict(enumerate(written)) | {unit.form or 0: translations[unit] for unit in units}).values())
             keywords = (
                 f"msgstr[{index}]" if message.plural else "msgstr" for index in range(self._form_count(message, forms))
@@ -306,6 +307,6 @@ def is_po(head: str) -> bool:
 
 DOCUMENT = Catalog
 FORMATS = (
-    Format("po", read_po, recognises=is_po, suffixes=(".po", ".pot")),
-    Format("mo", read_mo, magic=(b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")),
+    Format("po", read_po, recognises=is_po, suffixes=(".po", ".pot"), trust=approved),
+    Format("mo", read_mo, magic=(b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"), trust=approved),
 )

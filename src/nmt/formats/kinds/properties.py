@@ -6,6 +6,7 @@ from functools import cached_property
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
 from nmt.formats.tree import Node, below_heading, fault_at
+from nmt.formats.trust import approved
 from nmt.text.markup import Syntax
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
@@ -66,4 +67,4 @@ def _escaped(character: re.Match[str]) -> str:
 
 
 DOCUMENT = Properties
-FORMATS = (Format("properties", document=Properties, suffixes=Properties.suffixes),)
+FORMATS = (Format("properties", document=Properties, suffixes=Properties.suffixes, trust=approved),)

@@ -6,6 +6,7 @@ from typing import Any
 from nmt.formats.markup import XML_LANG, elements
 from nmt.formats.pairs import Pairs
 from nmt.formats.request import Format, Request
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.text.languages import closest
 
@@ -42,4 +43,6 @@ def _notes(element: Any) -> str:
     return " ".join(f"{note.get('type', '')} {note.text or ''}" for note in notes)
 
 
-FORMATS = (Format("tbx", read_tbx, xml_roots=("martif", "tbx"), suffixes=(".tbx",), states_languages=True),)
+FORMATS = (
+    Format("tbx", read_tbx, xml_roots=("martif", "tbx"), suffixes=(".tbx",), states_languages=True, trust=approved),
+)

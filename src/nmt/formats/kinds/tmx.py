@@ -4,15 +4,26 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from nmt.formats.decoding import head_text
 from nmt.formats.inline import Inline, count_embedded
 from nmt.formats.markup import XML_LANG, elements, local_name
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
+from nmt.formats.trust import Trust
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import closest
 from nmt.text.segment import Code, Kind, Parts
 from nmt.text.units import State, Unit
+
+_HEADER = re.compile(r"(?s)<(?:\w+:)?header\b(.*?)(?:<(?:\w+:)?body\b|\Z)")
+# Such as ParaCrawl's Bitextor, OPUS's Uplug, hunalign and LF Aligner.
+_CRAWLER_OR_ALIGNER = re.compile(r"(?i)crawl|align|bitext|bicleaner|bifixer|uplug|\bopus|ilsp-?fc|stingray|spider")
+
+
+def trust_of(file: CorpusFile) -> Trust:
+    header = _HEADER.search(head_text(file))
+    return "found" if header and _CRAWLER_OR_ALIGNER.search(header[1]) else "approved"
 
 
 def read_tmx(file: CorpusFile, request: Request) -> Pairs:
@@ -54,4 +65,4 @@ def _with_omegat_tags(parts: Parts) -> Iterator[str | Code]:
                 yield piece
 
 
-FORMATS = (Format("tmx", read_tmx, xml_roots=("tmx",), suffixes=(".tmx",), states_languages=True),)
+FORMATS = (Format("tmx", read_tmx, xml_roots=("tmx",), suffixes=(".tmx",), states_languages=True, trust=trust_of),)

@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 from nmt.formats.pairs import Pairs
 from nmt.formats.request import Format, Request
 from nmt.formats.table import HEAD_ROWS, Row, filled, find_header, table_pairs
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
@@ -83,4 +84,4 @@ def _as_shown(cell: Any) -> str:
     return str(value)
 
 
-FORMATS = (Format("xlsx", read_xlsx, magic=(b"PK\x03\x04",)),)
+FORMATS = (Format("xlsx", read_xlsx, magic=(b"PK\x03\x04",), trust=approved),)

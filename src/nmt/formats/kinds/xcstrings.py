@@ -15,6 +15,7 @@ from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
 from nmt.formats.resource import form_of, limit_in, plural_forms
 from nmt.formats.tree import CATEGORIES
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text import languages
@@ -210,5 +211,6 @@ FORMATS = (
         recognises=lambda head: bool(re.match(r'\{\s*"sourceLanguage"', head)),
         suffixes=StringCatalog.suffixes,
         states_languages=True,
+        trust=approved,
     ),
 )

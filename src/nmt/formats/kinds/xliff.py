@@ -13,6 +13,7 @@ from nmt.formats.markup import DECLARATION, XML_LANG, Span, elements, escaped, l
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
 from nmt.formats.tree import Node, Tree, check_depth
+from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.languages import Match, base, match, script
@@ -318,4 +319,8 @@ def _notes(translations: Translations) -> list[str]:
 
 
 DOCUMENT = Xliff
-FORMATS = (Format("xliff", read_xliff, xml_roots=("xliff",), suffixes=(".xlf", ".xliff"), states_languages=True),)
+FORMATS = (
+    Format(
+        "xliff", read_xliff, xml_roots=("xliff",), suffixes=(".xlf", ".xliff"), states_languages=True, trust=approved
+    ),
+)

@@ -13,6 +13,7 @@ from nmt.formats.document import Edit
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource
 from nmt.formats.tree import Node, below_heading, check_depth, fault_at, line_end
+from nmt.formats.trust import approved
 from nmt.text import languages
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
@@ -156,4 +157,4 @@ def _is_plain(text: str) -> bool:
 
 
 DOCUMENT = YamlStrings
-FORMATS = (Format("yaml-strings", document=YamlStrings, suffixes=YamlStrings.suffixes),)
+FORMATS = (Format("yaml-strings", document=YamlStrings, suffixes=YamlStrings.suffixes, trust=approved),)

@@ -10,9 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from nmt.formats.kinds.app_repository import SETTINGS
 from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
+from nmt.formats.trust import Trust
 from nmt.project.names import DIRECTION, direction_name
 from nmt.project.params.cleaning import Rules
-from nmt.system.settings import Section, as_list, invalid
+from nmt.system.settings import Section, as_list, invalid, rare
 from nmt.text.languages import match
 from nmt.text.settings import Language
 
@@ -80,6 +81,8 @@ class Corpus(ReadOptions):
     """The model that writes the other side: a direction, a model folder, a project or a published model."""
     optional: bool = False
     """For a training corpus of one local file: it may be missing or empty."""
+    trust: Trust | None = rare(None)
+    """Only `approved` text is served from the memory, and `machine` text is no reference. null goes by the format."""
     weight: float = Field(1.0, gt=0, le=1000)
     """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
     clean: Annotated[dict[str, Any], AfterValidator(_check_rules)] = {}
@@ -105,11 +108,24 @@ class Corpus(ReadOptions):
                 "language" if self.language else "translate_with",
                 "text in one language needs both `language` and `translate_with`.",
             )
+        if self.language and self.trust not in (None, "machine"):
+            raise invalid("trust", "a model writes one side of this text, so it is `machine`. Remove `trust`.")
         if self.optional and not (len(self.files) == 1 and self.files[0].path):
             raise invalid("optional", "only a corpus of one local file can be optional.")
         if not re.fullmatch(r"[\w-]{0,100}", self.name):
             raise invalid("name", "use at most 100 letters, digits, `-` and `_`.")
         return self
+
+    def trust_of(self, of_format: Trust) -> Trust:
+        """For one of its files. A download is found text in any format."""
+        if self.is_machine_text:
+            return "machine"
+        is_local = bool(self.files) and not any(file.url for file in self.files)
+        return self.trust or (of_format if is_local else "found")
+
+    @property
+    def is_machine_text(self) -> bool:
+        return self.trust == "machine" or bool(self.language)
 
     @property
     def is_corrections(self) -> bool:
@@ -171,6 +187,8 @@ class Data(Section):
                     raise invalid(split, "only training text can be translated by a model. Give real pairs here.")
                 if not any(match(corpus.language, tag) for tag in self.languages):
                     raise invalid(split, f"`language` is {corpus.language}. Give {' or '.join(self.languages)}.")
+            if split != "train" and any(corpus.is_machine_text for corpus in getattr(self, split)):
+                raise invalid(split, "a machine's text cannot be a reference. Give text that people translated.")
             if split != "train" and any(corpus.weight != 1 or corpus.clean for corpus in getattr(self, split)):
                 raise invalid(split, "only training corpora are weighted and cleaned. Remove `weight` and `clean`.")
         if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:

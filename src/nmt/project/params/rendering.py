@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from nmt.project.params.data import SPLITS, Corpus, Data
 from nmt.project.params.schema import Params
+from nmt.system.secrets import redact_all
 from nmt.system.settings import Section
 
 
@@ -37,6 +38,11 @@ def _section(section: Section) -> str:
 
 def _line(entry: dict[str, Any]) -> str:
     return _dump(entry, True).strip()[1:-1].replace("!!null ''", "null")
+
+
+def corpus_line(corpus: Corpus) -> str:
+    """As an item of data.train, without the secrets that an address may hold."""
+    return redact_all(_dump(_short(corpus), True).strip())
 
 
 def _direction(name: str, overrides: dict[str, Any]) -> str:
