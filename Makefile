@@ -21,7 +21,7 @@ install: .venv/installed
 test: lint
 	$(PYTEST) -m "not slow"
 
-test-all: lint .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/i18next)
+test-all: lint .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/@formatjs)
 	$(PYTEST)
 
 test-installs: install
@@ -53,9 +53,9 @@ lint: install
 	echo borgbackup | $(UV) pip install --quiet --python .tools/weblate --excludes /dev/stdin 'weblate[postgres]==2026.10.1' psycopg-binary
 	@touch $@
 
-# An outside reader for the slow tests. They also use java, aapt2 and soffice, where those are installed.
-.tools/node_modules/i18next: | $(UV)
-	npm install --silent --no-package-lock --prefix .tools i18next
+# Outside readers for the slow tests. They also use java, aapt2 and soffice, where those are installed.
+.tools/node_modules/@formatjs: | $(UV)
+	npm install --silent --no-package-lock --prefix .tools i18next @formatjs/icu-messageformat-parser
 
 $(UV): | tools
 	$(PYTHON) -m venv .tools

@@ -1,4 +1,4 @@
-"""`nmt sync` with nothing to do, for 10,000 strings in ten languages: python benchmarks/sync.py
+"""An idle `nmt sync` of 10,000 strings in ten languages, and `--check` on a table: python benchmarks/sync.py
 
 The strings are short segments of LibreOffice's help, in one file a language. All languages have the German text.
 """
@@ -49,5 +49,18 @@ def idle(suffix: str) -> None:
     print(f"in a fresh clone: {fresh:.1f} s")
 
 
+def table() -> None:
+    for rows in (200, 2_000, 20_000):
+        shutil.rmtree(root := WORK / "app", ignore_errors=True)
+        root.mkdir(parents=True)
+        (root / "translate.yaml").write_text("{source_lang: en, target_langs: [de], files: ['{lang}.md']}")
+        for language, cells in (("en", "Key {0} | It opens menu {0}."), ("de", "Taste {0} | Sie öffnet Menü {0}.")):
+            lines = "".join(f"| {cells.format(row)} |\n" for row in range(rows))
+            (root / f"{language}.md").write_text(f"| A | B |\n|---|---|\n{lines}")
+        measure("nmt", "sync", cwd=root)
+        seconds = (measure("nmt", "sync", "--check", cwd=root).seconds for _ in range(ROUNDS))
+        print(f"{rows:,} rows: {spread(seconds, '.1f')} s")
+
+
 if __name__ == "__main__":
-    run_parts({suffix: partial(idle, suffix) for suffix in WRITERS}, __doc__)
+    run_parts({suffix: partial(idle, suffix) for suffix in WRITERS} | {"table": table}, __doc__)

@@ -10,15 +10,19 @@ from unittest import mock
 
 from engines import engine
 
-from nmt.formats.repository.files import Repository
-from nmt.translation.findings import check
-from nmt.translation.syncing import sync
+import nmt
+from nmt.sync.accepting import accept
+from nmt.sync.findings import check
+from nmt.sync.repository import Repository
+from nmt.sync.run import sync
+from nmt.sync.scope import Scope
 
 
 class App:
-    def __init__(self, root, files, targets=("de",)):
+    def __init__(self, root, files, targets=("de",), **more):
         self.root, self.asked = Path(root), []
-        self.write("translate.yaml", json.dumps({"source_lang": "en", "target_langs": targets, "files": files}))
+        settings = {"source_lang": "en", "target_langs": targets, "files": files, **more}
+        self.write("translate.yaml", json.dumps(settings))
 
     def write(self, name, content):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -38,7 +42,7 @@ class App:
     def repository(self):
         return Repository(self.root / "translate.yaml")
 
-    def sync(self, mark="x", redo=False, fails=False):
+    def sync(self, mark="x", redo=False, fails=False, scope=None):
         """Every word gets the mark as its ending, and the model's version is the mark too."""
 
         def engines_for(language):
@@ -48,7 +52,7 @@ class App:
             return [own]
 
         self.asked = []
-        result = sync(self.repository, engines_for, redo)
+        result = sync(self.repository, engines_for, redo, scope or Scope())
         assert bool(result.failures) == fails, result.failures
         return result
 
@@ -57,7 +61,29 @@ class App:
         before = self.snapshot()
         with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
             self.sync()
-        return (self.snapshot(), self.asked, self.check()) == (before, [], [])
+        faults = [each for each in check(self.repository) if each.kind != "fuzzy"]
+        return (self.snapshot(), self.asked, faults) == (before, [], [])
+
+    def takes_note(self):
+        """Whether a run changes nothing but the lock, as it should after people's edits."""
+        before = self.snapshot()
+        self.sync()
+        changed = [path.name for path, state in self.snapshot().items() if before.get(path) != state]
+        return changed == ["translate.lock"] and not self.asked and self.settles()
 
     def check(self):
         return list(map(str, check(self.repository)))
+
+    def kinds(self):
+        return [(each.kind, each.key) for each in check(self.repository)]
+
+    def accept(self, *keys):
+        return accept(self.repository, Scope(), keys)
+
+    def reviewed(self, language="de"):
+        """The pairs that a project would train on."""
+        try:
+            return sorted(nmt.read_corpus(self.root / "translate.yaml", source_lang="en", target_lang=language))
+        except nmt.NmtError as error:
+            assert f"holds no en-{language} pairs" in str(error)
+            return []

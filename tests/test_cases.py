@@ -1,5 +1,6 @@
-"""Inputs that were once misread: each folder of ../shared/cases and engine-cases has a command and its right output."""
+"""Inputs that were once misread: each folder of ../shared/*cases has a command and its right output."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -27,3 +28,10 @@ def test_a_case_gives_its_expected_output(folder):
 @pytest.mark.parametrize("folder", cases("engine-cases"))
 def test_a_case_of_the_engine_gives_its_expected_output(folder, trained):
     check(folder, MODEL=str(trained.root / "models/selected"))
+
+
+@pytest.mark.parametrize("folder", cases("sync-cases"))
+def test_a_case_of_sync_gives_its_expected_output(folder, trained_polyglot, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "app", copy_function=shutil.copyfile)
+    subprocess.run(["chmod", "-R", "u+w", copy], check=True)
+    check(copy, MODEL=str(trained_polyglot.root), XDG_CACHE_HOME=str(tmp_path / "cache"))

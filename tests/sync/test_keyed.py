@@ -12,9 +12,9 @@ from projects import ENVIRONMENT
 from samples import APPS, sides
 
 import nmt
+from nmt.sync import run as syncing
+from nmt.sync.analysis import edits_by_model
 from nmt.system.errors import NmtError
-from nmt.translation import syncing
-from nmt.translation.analysis import edits_by_model
 
 
 def lines(form):
@@ -64,15 +64,11 @@ def app(request, tmp_path):
     return app
 
 
-def reviewed(app, language="de"):
-    return list(nmt.read_corpus(app.root / "translate.yaml", source_lang="en", target_lang=language))
-
-
 def test_a_week_of_changes_keeps_what_people_wrote(app):
     assert app.settles()
     app.edit(app.target, "Openx thex filex", "Datei auf")
     app.edit(app.target, "Closex thex oldx windowx nowx", "Altes Fenster zu")
-    assert app.settles()
+    assert app.takes_note()
     app.release({"new": "Save it", "a": FIRST["a"], "b": "Close the new window now", "d": FIRST["d"]})
     assert len(app.check()) >= 2
     result, text = app.sync("y"), app.text(app.target)
@@ -81,7 +77,7 @@ def test_a_week_of_changes_keeps_what_people_wrote(app):
     assert ["Altes Fenster zu" in each.message for each in result.findings if each.kind == "retired"] == [True]
     assert [each for each in app.asked[0].inputs if "new window" in each and "Altes Fenster zu" in each]
     assert app.settles()
-    assert sorted(reviewed(app)) == [(FIRST["b"], "Altes Fenster zu"), (FIRST["a"], "Datei auf")]
+    assert app.reviewed() == [(FIRST["b"], "Altes Fenster zu"), (FIRST["a"], "Datei auf")]
 
     app.release(FIRST)
     app.sync("z", redo=True)
@@ -99,6 +95,7 @@ def test_translations_from_before_the_first_run_are_peoples(app):
 @pytest.mark.parametrize("writes", [1, 2, 3])
 def test_a_kill_leaves_files_and_lock_in_agreement(app, monkeypatch, writes):
     app.edit(app.target, "Printx itx", "Druck")
+    app.sync()
     app.release(FIRST | {"c": "Print it now", "e": "Save it"})
     steps = iter(range(1, 9))
 
@@ -112,10 +109,10 @@ def test_a_kill_leaves_files_and_lock_in_agreement(app, monkeypatch, writes):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(syncing, "write_bytes", dying(syncing.write_bytes))
-        patch.setattr(nmt.formats.repository.lock, "write_text", dying(nmt.formats.repository.lock.write_text))
+        patch.setattr(nmt.sync.lock, "write_text", dying(nmt.sync.lock.write_text))
         app.sync()
     app.sync()
-    assert ("Printx itx nowx" in app.text(app.target), reviewed(app)) == (True, [("Print it", "Druck")])
+    assert ("Printx itx nowx" in app.text(app.target), app.reviewed()) == (True, [("Print it", "Druck")])
     assert app.settles()
 
 
@@ -160,17 +157,18 @@ def test_a_translation_keeps_its_own_comments_order_indentation_and_plural_forms
     )
     app.write("de.yml", own.format("", "Los", "    old: Weg").replace("\n", "\r\n"))
     app.sync()
-    assert app.text("de.yml") == own.format("        new: |\n          Savex\n", "Los", "").replace("\n", "\r\n")
+    filled = own.format("        new: |\n          Savex\n", "Los", "    old: Weg")
+    assert app.text("de.yml") == filled.replace("\n", "\r\n")
     app.edit("en.yml", "[Up, Go]", "[Stop, Up, Go]")
     app.sync()
     assert "    l: [Stopx, Auf, Los]\r\n" in app.text("de.yml")
 
 
-def test_a_copy_of_the_source_is_translated_and_an_uneven_list_is_refused(tmp_path):
+def test_a_copy_of_the_source_is_translated_and_an_uneven_list_is_left_whole(tmp_path):
     app = App(tmp_path, ["{lang}.json"], ["de", "fr"])
     for name, steps in (("en", ["Open", "Save"]), ("de", ["Open", "Save"]), ("fr", ["Garder"])):
         app.write(f"{name}.json", json.dumps({"steps": steps}))
-    assert "fr.json:1: the list steps has another length" in app.sync(fails=True).failures[0]
+    assert str(*app.sync().findings).startswith("fr.json:1: 'steps' is stale: it is a list of another length")
     assert (app.text("de.json"), app.text("fr.json")) == ('{"steps": ["Openx", "Savex"]}', '{"steps": ["Garder"]}')
 
 
@@ -208,7 +206,7 @@ def test_a_catalog_keeps_its_header_and_a_removed_fuzzy_flag_is_a_review(tmp_pat
     app.write("app.pot", app.text("app.pot") + '\nmsgid "Save"\nmsgstr ""\n')
     app.sync("y", redo=True)
     assert all(each in app.text("cs.po") for each in ("nplurals=3", "# checked", "Openx", "catsy", "Savey"))
-    assert (reviewed(app, "cs"), app.settles()) == ([("Open", "Openx")], True)
+    assert (app.reviewed("cs"), app.settles()) == ([("Open", "Openx")], True)
 
 
 def test_two_branches_merge_and_the_edit_rate_is_by_model(tmp_path):
@@ -227,7 +225,7 @@ def test_two_branches_merge_and_the_edit_rate_is_by_model(tmp_path):
     app.sync("y")
     git("git commit -am C && git merge side")
     app.edit("de.properties", "Sendy ity", "Sendy das")
-    assert (app.check(), reviewed(app)) == ([], [("Send it", "Sendy das")])
+    assert (app.check(), app.reviewed()) == ([], [("Send it", "Sendy das")])
     rates = {
         model: (each.strings, each.changed, each.edits, each.words)
         for (_, model), each in edits_by_model(app.repository).items()
@@ -259,7 +257,7 @@ def test_renamed_files_and_keys_keep_their_authors(tmp_path):
         app.edit(f"{tag}/b.json", '"a"', '"z"')
     app.edit("en/b.json", "Open the file", "Delete it")
     app.sync("y")
-    assert (reviewed(app), json.loads(app.text("de/b.json"))["z"]) == ([("Print it", "Druck")], "Deletey ity")
+    assert (app.reviewed(), json.loads(app.text("de/b.json"))["z"]) == ([("Print it", "Druck")], "Deletey ity")
     assert app.settles()
 
 
@@ -268,11 +266,11 @@ def test_a_list_whose_length_a_person_changed_is_never_matched_by_place(tmp_path
     app.write("en.json", '{"l": ["Open", "Save"]}')
     app.sync()
     app.write("de.json", '{"l": ["Savex"]}')
-    assert "another length" in app.sync(fails=True).failures[0]
+    assert "another length" in str(*app.sync().findings)
     app.write("en.json", '{"l": ["New", "Open", "Save"]}')
     app.write("de.json", '{"l": ["Neu", "Auf", "Savex"]}')
     app.sync()
-    assert (reviewed(app), app.asked) == ([("New", "Neu"), ("Open", "Auf")], [])
+    assert (app.reviewed(), app.asked) == ([("New", "Neu"), ("Open", "Auf")], [])
 
 
 @pytest.mark.parametrize(
@@ -322,7 +320,7 @@ def test_a_review_is_kept_when_xcode_sets_its_key_aside(tmp_path):
     app.edit("a.xcstrings", "Openx itx", "Auf")
     app.edit("a.xcstrings", '"k": {', '"k": {"extractionState": "stale",')
     assert [each.kind for each in app.sync().findings] == ["retired"]
-    assert (reviewed(app), app.settles()) == ([("Open it", "Auf")], True)
+    assert (app.reviewed(), app.settles()) == ([("Open it", "Auf")], True)
 
 
 def test_a_new_string_brings_its_namespace_and_a_limit_is_only_its_own_comments(tmp_path):

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import APPS, docx, members_of, paragraph, run, sides
 
-import nmt
-from nmt.formats.repository.files import Repository
+from nmt.sync.repository import Repository
 
 WRITERS = {
     ".md": lambda texts: "# Help\n\n" + "".join(f"{each}\n\n" for each in texts) + "```\nthe code\n```\n",
@@ -30,10 +29,6 @@ def app(request, tmp_path):
     return app
 
 
-def reviewed(app):
-    return sorted(nmt.read_corpus(app.root / "translate.yaml", source_lang="en", target_lang="de"))
-
-
 def in_order(app, *texts):
     places = [app.text(app.target).find(text) for text in texts]
     return min(places) >= 0 and places == sorted(places)
@@ -43,13 +38,13 @@ def test_an_edit_of_one_paragraph_survives_changes_to_the_others(app):
     assert app.settles()
     app.edit(app.target, "Openx thex filex.", "Datei\nauf.")
     app.edit(app.target, "Closex thex oldx windowx nowx.", "Altes Fenster zu.")
-    assert app.settles()
+    assert app.takes_note()
     app.release(["Save it.", FIRST[3], FIRST[0], "Close the new window now."])
     result = app.sync("y")
     assert in_order(app, "Helpx", "Savey ity.", "Sendx", "Datei\nauf.", "Closey they newy")
     assert ("Print" in app.text(app.target), "Altes" in app.text(app.target)) == (False, False)
     assert [each.kind for each in result.findings if "Altes Fenster zu." in each.message] == ["retired"]
-    assert reviewed(app) == [(FIRST[1], "Altes Fenster zu."), (FIRST[0], "Datei auf.")]
+    assert app.reviewed() == [(FIRST[1], "Altes Fenster zu."), (FIRST[0], "Datei auf.")]
     app.sync("z", redo=True)
     assert in_order(app, "Helpz", "Savez", "Datei\nauf.", "Closez")
     assert app.settles()
@@ -66,7 +61,7 @@ def test_an_insertion_adds_one_line_to_the_lock(app):
 def test_paragraphs_that_a_person_added_split_or_joined_stay(app):
     app.edit(app.target, "Openx thex filex.", f"Openx thex filex.{app.between}Ein Hinweis.")
     app.edit(app.target, f"Printx itx.{app.between}Sendx thex reportx.", "Drucken und senden.")
-    assert app.settles()
+    assert app.takes_note()
     for ending in ("today.", "again."):
         app.release(["Save it.", FIRST[0], f"Close the old window {ending}", *FIRST[2:]])
         app.sync()
@@ -76,18 +71,19 @@ def test_paragraphs_that_a_person_added_split_or_joined_stay(app):
             False,
             True,
         )
-    with pytest.raises(nmt.NmtError, match="holds no en-de pairs"):
-        reviewed(app)
+    assert app.reviewed() == []
 
 
-def test_a_translation_from_before_the_first_run_is_adopted_or_refused_but_never_misaligned(app):
+def test_a_translation_from_before_the_first_run_is_adopted_or_left_whole_but_never_misaligned(app):
     (app.root / "translate.lock").unlink()
     before = app.text(app.target)
     app.release(["Save it.", *FIRST])
-    assert "does not match" in app.sync(fails=True).failures[0]
+    assert [each.kind for each in app.sync().findings] == ["stale"]
+    assert (app.text(app.target), app.reviewed()) == (before, [])
+    (app.root / "translate.lock").unlink()
     app.release(FIRST)
     app.sync("y", redo=True)
-    assert (app.text(app.target), len(reviewed(app))) == (before, 5)
+    assert (app.text(app.target), len(app.reviewed())) == (before, 5)
 
 
 def test_a_removed_page_goes_unless_people_worked_on_it(app):
@@ -113,7 +109,7 @@ def test_changed_code_follows_the_source_and_markup_stays_as_a_person_wrote_it(t
     app.sync()
     assert (
         app.text("a.de.md")
-        == '---\ntitle: Helpx\n---\n\nOpenx _die_ [filex](a.md "Tipx").\n\n```\nnew\n```\n\n> Savex itx.\n'
+        == '---\ntitle: Helpx\n---\n\nOpenx _die_ [filex](a.de.md "Tipx").\n\n```\nnew\n```\n\n> Savex itx.\n'
     )
     assert (app.asked, app.settles(), len(list(tmp_path.glob("*.md")))) == ([], True, 2)
 
@@ -131,30 +127,32 @@ def test_any_releases_give_what_a_first_run_would(tmp_path_factory, suffix, rele
     assert (apps[0].text(f"de{suffix}"), apps[0].settles()) == (apps[1].text(f"de{suffix}"), True)
 
 
-def test_subtitles_follow_new_times_and_keep_an_edited_cue(tmp_path):
+def test_subtitles_are_made_anew_until_a_person_touches_them(tmp_path):
     app = App(tmp_path, ["{lang}.srt"])
     app.write("en.srt", sides(APPS[".srt"])[0])
     app.sync()
-    app.edit("de.srt", "Helpx!", "Hilfe!")
     app.edit("en.srt", "00:00:0", "00:01:0")
-    app.edit("en.srt", "file now", "door now")
     app.sync("y")
-    assert all(each in app.text("de.srt") for each in ("00:01:01,000", "Openy they", "doory", "<i>Hilfe!</i>"))
-    assert (reviewed(app), app.settles()) == ([("Help!", "Hilfe!")], True)
+    assert all(each in app.text("de.srt") for each in ("00:01:01,000", "Openy they", "<i>Helpy!</i>"))
+    app.edit("de.srt", "Helpy!", "Hilfe!")
+    assert app.takes_note()
+    edited = app.text("de.srt")
+    app.edit("en.srt", "file now", "door now")
+    assert [each.kind for each in app.sync("z", redo=True).findings] == ["stale"]
+    assert (app.text("de.srt"), app.kinds()) == (edited, [("stale", "*")])
+    app.accept()
+    assert (app.settles(), app.text("de.srt"), app.reviewed()) == (True, edited, [])
 
 
-def test_a_word_document_keeps_an_edit_though_word_saved_it_otherwise(tmp_path):
-    app = App(tmp_path, ["{lang}.docx"])
+def test_a_word_document_that_a_person_saved_is_left_whole_and_the_run_goes_on(tmp_path):
+    app = App(tmp_path, ["{lang}.docx"], ["de", "fr"])
     app.write("en.docx", docx(paragraph("Open ", run("it", "<w:b/>")), paragraph("Save it")))
     app.sync()
-    saved = paragraph("Mach ", run("es", "<w:b/>"), " auf"), paragraph("Sav", "ex itx")
-    app.write("de.docx", docx(*saved, header="Helpx", footnote="thex filex"))
-    assert (app.settles(), reviewed(app)) == (True, [("Open it", "Mach es auf")])
-    app.write("en.docx", docx(paragraph("Print it"), paragraph("Open ", run("it", "<w:b/>")), paragraph("Save it")))
-    app.sync("y")
-    body = members_of((tmp_path / "de.docx").read_bytes())["word/document.xml"]
-    assert paragraph("Printy ity") + saved[0] + paragraph("Savex itx") in body
-    assert app.settles()
+    app.write("de.docx", saved := docx(paragraph("Mach ", run("es", "<w:b/>"), " auf"), paragraph("Sav", "ex itx")))
+    app.write("en.docx", docx(paragraph("Print it"), paragraph("Save it")))
+    assert [(each.file, each.kind) for each in app.sync("y").findings] == [("de.docx", "stale")]
+    assert (tmp_path / "de.docx").read_bytes() == saved
+    assert paragraph("Printy ity") in members_of((tmp_path / "fr.docx").read_bytes())["word/document.xml"]
 
 
 def test_a_persons_order_cut_and_code_comments_are_not_taken_for_other_text(tmp_path):
@@ -163,10 +161,11 @@ def test_a_persons_order_cut_and_code_comments_are_not_taken_for_other_text(tmp_
     app.sync()
     app.write("de.md", "- Cheesex\n- Breadx\n- Applex\n")
     assert app.settles()
+    (tmp_path / "de.md").unlink()
     app.write("en.md", "Red one.\n\nGreen two.\n\nBlue three. Black four.\n\n# End\n\n```\n# note\n```\n\nGo.\n")
     app.sync()
     app.write("de.md", "Rot. Grün.\n\nBlau.\n\nSchwarz.\n\n# Endx\n\n```\n# Notiz\n```\n\nLos.\n")
-    assert reviewed(app) == [("Go.", "Los.")]
+    assert app.reviewed() == [("Go.", "Los.")]
     app.edit("en.md", "Go.", "Stop.\n\nGo.")
     app.sync()
     assert app.text("de.md").endswith("# Notiz\n```\n\nStopx.\n\nLos.\n")

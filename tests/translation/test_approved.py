@@ -8,7 +8,7 @@ from engines import engine
 
 from nmt.text.markup import Format, Syntax
 from nmt.text.units import Unit
-from nmt.translation.checks import string_fault
+from nmt.text.validity import string_fault
 
 TEXT, HTML = Syntax(), Syntax(Format.HTML)
 WRITTEN = [
@@ -76,7 +76,11 @@ def test_a_renamed_placeholder_changes_nothing_else(source, target):
     [
         ('msgctxt "state"\nmsgid "Open"\nmsgstr "Offen"', Unit(["Open"], context="verb"), "another context: state"),
         ('#, c-format\nmsgid "Got %d"\nmsgstr "%ld da"', Unit(["Got %d"], syntax=Syntax(flag="c")), "%ld stands for"),
-        ('#, c-format\nmsgid "Hi %s"\nmsgstr "%s: 9 %"', Unit(["Hi %s"], syntax=Syntax(flag="c")), "not escaped"),
+        (
+            '#, c-format\nmsgid "Hi %s"\nmsgstr "%s: 9 %"',
+            Unit(["Hi %s"], syntax=Syntax(flag="c")),
+            "A percent sign is written %%",
+        ),
         ('msgid "Hello\\n"\nmsgstr "Hallo"', Unit(["Hello\n"]), "line breaks"),
     ],
 )
@@ -114,14 +118,14 @@ def test_the_same_context_wins_and_a_real_conflict_gets_a_warning(save):
     [
         ("%d files", "Dateien", "%d is missing"),
         ("%d files", "%s Dateien", "%s stands for the source's %d"),
-        ("{n, plural, other {# files}}", "{n, plural, one {# Datei}}", "{n} is missing"),
+        ("{n, plural, other {# files}}", "{n, plural, one {# Datei}}", "the plural has no branch other"),
         ("%s has %d", "%d hat %s", "%d stands for the source's %s"),
         ("%s has %s", "%2$s hat %s", "it numbers some"),
         ("Hi %(name)s", "Hallo %(name)", "%(name)s is missing"),
         ("Hi", "Hallo {name}", "the source has no {name}"),
         ('<a href="{url}">Go</a>', '<a href="{uri}">Los</a>', "the source has no {uri}"),
         ("{n, plural, other {# of {all}}}", "{n, plural, other {# von {alle}}}", "the source has no {alle}"),
-        ("{n, plural, other {# files}}", "{n, plural, other {# Dateien}", "{n} is missing"),
+        ("{n, plural, other {# files}}", "{n, plural, other {# Dateien}", "a brace is not closed"),
     ],
 )
 def test_a_broken_string_is_told_with_its_reason(source, target, reason):

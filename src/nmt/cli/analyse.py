@@ -17,7 +17,7 @@ from nmt.cli.options import language, languages
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.formats.repository.files import Repository
+    from nmt.sync.repository import Repository
     from nmt.translation.memory import Memory
 
 
@@ -43,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nmt.formats.kinds.app_repository import SETTINGS
-    from nmt.formats.repository.files import Repository
+    from nmt.sync.repository import Repository
+    from nmt.sync.settings import SETTINGS
     from nmt.system.tables import spreadsheet, table
 
     repository = Repository(Path(SETTINGS)) if Path(SETTINGS).exists() else None
@@ -61,7 +61,7 @@ def _word_rows(arguments: argparse.Namespace, repository: "Repository | None") -
 
     from nmt.formats.detect import document_kind
     from nmt.formats.unpack import CorpusFile
-    from nmt.translation.analysis import BANDS, WordCount
+    from nmt.sync.analysis import BANDS, WordCount
     from nmt.translation.documents import planned_outputs
 
     yield ["file", "language", *BANDS, "total"]
@@ -83,6 +83,7 @@ def _memories(
 ) -> Iterator[tuple[tuple[str, str], "Memory"]]:
     from nmt.cli.engines import load_engine, places_in
     from nmt.project.layout import Project
+    from nmt.sync.reviews import reviewed
     from nmt.translation.memory import Memory, Preparation
     from nmt.translation.routes import all_routes, choose_routes, ends
 
@@ -101,16 +102,15 @@ def _memories(
         pair = ends(route)[0], target
         memory = load_engine(places[route[0]], "cpu").memory if places and len(route) == 1 else Memory(Preparation())
         if repository and target in repository.settings.target_langs:
-            memory = memory.with_units(
-                [unit for job in repository.jobs(target) for unit in repository.open(job).reviewed()]
-            )
+            opened = list(map(repository.open, repository.jobs(target)))
+            memory = memory.with_units(reviewed(repository, target, opened))
         for path in arguments.memory:
             memory = memory.with_file(path, pair, is_shared=len(routes) > 1)
         yield pair, memory
 
 
 def _edit_rows(repository: "Repository") -> Iterator[list[str]]:
-    from nmt.translation.analysis import edits_by_model
+    from nmt.sync.analysis import edits_by_model
 
     yield ["language", "model", "machine strings", "changed by people", "edit rate"]
     for (target, version), each in edits_by_model(repository).items():

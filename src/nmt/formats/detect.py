@@ -15,11 +15,13 @@ from nmt.formats.request import Format
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 
+PLUG_INS = ("nmt.sync.corpus",)  # further modules with formats, which build on the others
 _XML_ROOT = re.compile(r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>|\s)*+<(?:\w+:)?(\w+)", re.DOTALL)
 
 
 def _modules() -> Iterator[ModuleType]:
-    return (importlib.import_module(f"{kinds.__name__}.{each.name}") for each in pkgutil.iter_modules(kinds.__path__))
+    names = [f"{kinds.__name__}.{each.name}" for each in pkgutil.iter_modules(kinds.__path__)]
+    return map(importlib.import_module, [*names, *PLUG_INS])
 
 
 @cache

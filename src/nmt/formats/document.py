@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from nmt.formats.decoding import TextFile, head_text
-from nmt.formats.tree import Merge, Tree
+from nmt.formats.merging import Merge
+from nmt.formats.tree import Node, Tree
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text.segment import Parts, spelt
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from nmt.formats.request import Request
 
 MAX_BYTES = 100 * 2**20
+CONFLICT = re.compile(r"(?ms)^<{7}(?: |\r?$).*?^>{7}(?: |\r?$)")
 Edit = tuple[int, int, str]  # replaces the text from a start to an end
 Translations = dict[Unit, Outcome]
 
@@ -30,8 +32,6 @@ class Piece:
     start: int
     end: int
     units: list[Unit]
-    sentence: str = ""
-    """The whole, if this is only a part of its unit."""
 
 
 @dataclass
@@ -48,7 +48,12 @@ class Document:
     is_generic: ClassVar[bool] = False
     """Whether files of this kind hold settings as often as text."""
     is_text: ClassVar[bool] = True
-    """Whether people edit it as text, so that what they leave alone keeps its spelling."""
+    has_paragraphs: ClassVar[bool] = True
+    """Whether `nmt sync` can follow each of its pieces through people's edits. If not, the file is one unit."""
+    falls_back: ClassVar[bool] = False
+    """Whether its platform takes what a regional file lacks from that of the language, as for de-AT from de."""
+    hides_drafts: ClassVar[bool] = False
+    """Whether its platform leaves out a translation that is marked for review."""
     has_all_languages: ClassVar[bool] = False
     for_all_languages: ClassVar[tuple[str, ...]] = ()
     """The names of its cached properties that hold for any target language."""
@@ -132,13 +137,18 @@ class Document:
                 pieces.append(Piece(start, end, [unit]))
         return pieces
 
-    def spelling(self, start: int, end: int, units: list[Unit]) -> str:
-        """Of a piece. It changes only if its text or its codes do."""
-        return " ".join(self.text[start:end].split())
+    def addresses(self) -> Iterator[tuple[int, int]]:
+        """Where its links and pictures have theirs."""
+        return iter(())
 
-    def units_of(self, text: str) -> list[Unit]:
-        """From such a spelling."""
-        return replace(self, text=text).units
+    def conflict_position(self) -> int | None:
+        """Of the marks that git leaves in a file that it could not merge."""
+        found = self.is_text and "<<<<<<<" in self.text and CONFLICT.search(self.without_code())
+        return found.start() if found else None
+
+    def without_code(self) -> str:
+        """With spaces in place of the examples that it quotes."""
+        return self.text
 
     def line_of(self, position: int) -> int:
         return bisect_right(self._line_ends, position) + 1
@@ -162,6 +172,14 @@ class Bilingual(Document):
     def key_of(self, unit: Unit) -> str:
         raise NotImplementedError
 
+    def entry_of(self, unit: Unit) -> str:
+        """The key that the plural forms or the segments of one entry share."""
+        return self.key_of(unit)
+
+    def remains(self, node: Node, is_replaced: bool) -> str:
+        """What translators have noted in an entry that goes, as the file can keep it."""
+        return ""
+
     def tree(self) -> Tree:
         """A node's text is its source."""
         raise NotImplementedError
@@ -174,8 +192,14 @@ class Bilingual(Document):
         """`old` with this file's sources. Those that are new to it have no translation."""
         if old is None or self.has_all_languages:
             return old or self
-        text = Merge(self.tree(), old.tree(), lambda node: node.has_text, holds_sources=True).text()
+        text = Merge(self.tree(), old.tree(), remains=old.remains, holds_sources=True).text()
         return old if text == old.text else replace(old, text=text)
+
+    def without(self, units: Iterable[Unit]) -> Self:
+        """Without the entries of these units."""
+        tree = self.tree()
+        drops = {tree.string_at(self.span(unit)[0]) for unit in units}
+        return replace(self, text=Merge(tree, tree, drops, drops, self.remains).text())
 
 
 def check_size(file: CorpusFile) -> None:

@@ -24,6 +24,18 @@ class Member(NamedTuple):
     end: int
 
 
+def as_strict(text: str) -> str:
+    """With spaces for the comments and the trailing commas that VS Code and TypeScript allow."""
+
+    def blank(found: re.Match[str]) -> str:
+        return found[0] if found[0][0] == '"' else re.sub(r"[^\r\n]", " ", found[0])
+
+    for pattern in (r"//[^\r\n]*|/\*(?s:.*?)\*/", r",(?=\s*[}\]])"):
+        if re.search(pattern, text):
+            text = re.sub(rf'"(?:[^"\\]|\\.)*+"|{pattern}', blank, text)
+    return text
+
+
 def loaded(name: str, text: str) -> Any:
     try:
         return json.loads(text, strict=False)

@@ -39,6 +39,8 @@ class Plurals:
     several: int = 1
     is_one_shared: bool = False
     """Whether that form also serves larger numbers, as Russian's does 21."""
+    numbers: tuple[int, ...] = (1, 199)
+    """For each form, how many of the numbers below 200 it serves."""
 
     @classmethod
     def parse(cls, rule: str) -> Self | None:
@@ -46,6 +48,8 @@ class Plurals:
             count = int(re.findall(r"nplurals\s*=\s*(\d+)", rule)[0])
             form: Callable[[int], int] = gettext.c2py(re.findall(r"\bplural\s*=([^;]+)", rule)[0])
             several = form(5) if form(5) != form(1) else count - 1
-            return cls(min(count, MAX_FORMS), form(1), several, form(1) in map(form, range(2, 200)))
+            forms = list(map(form, range(200)))
+            numbers = tuple(map(forms.count, range(min(count, MAX_FORMS))))
+            return cls(len(numbers), form(1), several, form(1) in forms[2:], numbers)
         except (IndexError, ValueError, ZeroDivisionError):
             return None

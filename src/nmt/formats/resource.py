@@ -2,18 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Self
 
+from rapidfuzz import fuzz
+
 from nmt.formats.document import Document, Edit, Translations, edited
+from nmt.formats.merging import Merge
 from nmt.formats.request import Request
-from nmt.formats.tree import CATEGORIES, Merge, Node, Tree
+from nmt.formats.tree import Node, Tree, fault_at
 from nmt.system.errors import NmtError, blaming
 from nmt.text import languages
-from nmt.text.grammars import GRAMMARS
-from nmt.text.markup import Syntax
+from nmt.text.markup import Platform, Syntax
+from nmt.text.messages import CATEGORIES
 from nmt.text.segment import Parts, plain
 from nmt.text.units import Unit
 
@@ -33,9 +36,14 @@ def limit_in(note: str) -> int | None:
     return int(found[1]) if (found := _LIMIT.search(note)) else None
 
 
-def format_syntax(text: str, flag: str, sign: str) -> Syntax:
+def format_syntax(text: str, flag: str, sign: str, platform: Platform = Platform.OTHER) -> Syntax:
     """A string is a format only if it has a directive, such as `sign` finds. Any other writes % or ' as it is."""
-    return Syntax(flag=flag) if re.search(sign, text) and flag in GRAMMARS else Syntax()
+    return Syntax(flag=flag if re.search(sign, text) else "", platform=platform)
+
+
+def lacks_number(text: str, other: str) -> bool:
+    """As "One file" does beside "%d files"."""
+    return len(_NUMBER.findall(text)) < len(_NUMBER.findall(other))
 
 
 def plural_forms(source: dict[str, str], language: str, is_ordinal: bool = False) -> dict[str, str]:
@@ -43,8 +51,8 @@ def plural_forms(source: dict[str, str], language: str, is_ordinal: bool = False
     if not (rule := languages.plural_rule(language, is_ordinal)):
         return {name: name for name in source}
     # Russian's `one` also serves 21, so it needs the number, which "One file" lacks.
-    lacks_number = len(_NUMBER.findall(source.get("one", ""))) < len(_NUMBER.findall(source["other"]))
-    usable = set(source) - ({"one"} if lacks_number and "one" in map(rule, range(2, 200)) else set())
+    is_unfit = lacks_number(source.get("one", ""), source["other"]) and "one" in map(rule, range(2, 200))
+    usable = set(source) - ({"one"} if is_unfit else set())
     wanted = {*rule.tags, "other", *({"zero"} & set(source))}  # which apps use for 0 in any language
     return {name: name if name in usable else "other" for name in CATEGORIES if name in wanted}
 
@@ -54,6 +62,11 @@ class Resource(Document):
 
     is_by_lines: ClassVar[bool] = False
     has_plural_keys: ClassVar[bool] = False
+    needs_every_form: ClassVar[bool] = False
+    """Whether its platform shows no `other` in place of a plural form that is missing."""
+    shares_keys: ClassVar[bool] = False
+    """Whether the files of one folder have one set of keys, so that a string may stand in any of them."""
+    falls_back = True
     for_all_languages = ("tree", "nodes", "leaves", "categories")
 
     def parse(self) -> Node:
@@ -67,7 +80,7 @@ class Resource(Document):
         return [text]
 
     def syntax(self, text: str, node: Node | None) -> Syntax:
-        return Syntax()
+        return Syntax(platform=Platform.WEB)
 
     def note(self, node: Node) -> str:
         """The comments above it, and one at the end of its line."""
@@ -84,10 +97,20 @@ class Resource(Document):
         """Whether a translation needs this item too."""
         return True
 
-    def is_kept(self, node: Node, parent: Node) -> bool:
-        """Whether an item stays in a translation, though `parent` in this file lacks it."""
-        plural = _PLURAL.fullmatch(node.key) if self.has_plural_keys else None
-        return not node.has_text or bool(plural and plural[1] in self._groups(parent))
+    def companions(self, key: str) -> list[Node]:
+        """Items without text that only describe that string, and go with it."""
+        return []
+
+    def check_beside(self, source: Self) -> None:
+        """Raises if the program that reads the source could not read this translation."""
+
+    def comments(self, node: Node) -> list[str]:
+        """Those above an item and beside it, but not those of its children."""
+        first, last = (node.children[0].start, node.children[-1].end) if node.children else node.value
+        if not last:  # it has no string
+            first = last = node.end
+        beside = re.search(r"(?:(?<=\s)#|//).*", self.text[last : node.end]) if self.is_by_lines else None
+        return [*_COMMENT.findall(self.text[node.start : first]), *([beside[0]] if beside else [])]
 
     @cached_property
     def tree(self) -> Tree:
@@ -105,6 +128,15 @@ class Resource(Document):
     @cached_property
     def leaves(self) -> dict[str, Node]:
         return {key: node for key, node in self.nodes.items() if node.text is not None}
+
+    def check_keys(self) -> None:
+        """A key with a dot may spell the path of a nested one. An app finds only one of the two."""
+        parents = {child: node for node in (self.tree.root, *self.nodes.values()) for child in node.children or ()}
+        first: dict[str, Node] = {}
+        for key, node in self.tree.root.walk():
+            if node.text is not None and parents.get(first.setdefault(key, node)) is not parents.get(node):
+                message = f"{key!r} is the name of two strings, a nested one and one with a dot. Rename one."
+                raise fault_at(self.name, self.text, node.value[0], message)
 
     @cached_property
     def categories(self) -> dict[Node, str]:
@@ -124,7 +156,19 @@ class Resource(Document):
             groups.pop("", None)
         rule = languages.plural_rule(self.source_lang) if groups else None
         needed = {"other", "one"} if rule and "one" in rule.tags and parent.detail != "plurals" else {"other"}
-        return {stem: group for stem, group in groups.items() if group.keys() >= needed}
+        return {
+            stem: group for stem, group in groups.items() if group.keys() >= needed and self._is_plural(stem, group)
+        }
+
+    def _is_plural(self, stem: str, group: dict[str, Node]) -> bool:
+        """Keys such as reason_one, reason_two and reason_other only look like one."""
+        if not stem or stem.endswith("_ordinal_"):
+            return True
+        rule, texts = languages.plural_rule(self.source_lang), [node.text or "" for node in group.values()]
+        has_count = any("count" in text for text in texts)
+        if rule and not has_count and not group.keys() <= {*rule.tags, "zero", "other"}:
+            return False
+        return any(map(_NUMBER.search, texts)) or fuzz.ratio(texts[0], group["other"].text or "") >= 50
 
     @cached_property
     def skeleton(self) -> Self:
@@ -156,12 +200,16 @@ class Resource(Document):
     def unit(self, key: str, text: str, node: Node | None) -> Unit:
         category, note = self.categories.get(node) if node else None, self.note(node) if node else ""
         other = self.leaves.get(f"{key.removesuffix(category)}other") if category else None
+        numbers = languages.plural_counts(self.target_lang, "_ordinal_" in key)[category] if category and other else 0
+        is_too_narrow = other and numbers > 1 and lacks_number(text, other.text or "")
         return Unit(
             self.parts(text),
             syntax=self.syntax(text, node),
             key=key,
             form=form_of(category) if category else None,
             plural=plain(self.parts(other.text or "")) if other else "",
+            numbers=numbers,
+            general=self.parts(other.text or "") if other and is_too_narrow else None,
             max_length=limit_in(note),
             place=node,
         )
@@ -191,11 +239,29 @@ class Resource(Document):
                 edits.append((*node.value, text))
         return edited(self.text, edits)
 
-    def merged_into(self, old: Self | None, spared: frozenset[Node] = frozenset()) -> Self:
-        """`old` with this file's items. Those that are new to it still have the source's text."""
+    def merged_into(self, old: Self | None, drops: Set[Node], omits: Set[Node], copied: Set[Node]) -> Self:
+        """`old` without `drops`, and with this file's other items. Those that are new still have the source's text.
+
+        `omits` are items of the skeleton. The comments of an item that goes stay, unless it is in `copied`.
+        """
+
+        def remains(node: Node, is_replaced: bool) -> str:
+            if not old or node in copied:
+                return ""
+            is_whole = node is old.tree.root
+            comments = (
+                [each for each in _COMMENT.findall(old.text) if each not in new.text]
+                if is_whole
+                else old.comments(node)
+            )
+            if self.is_by_lines:
+                return "".join(each + old.newline for each in comments)
+            return "".join(f"{old.newline}  {each.strip()}" for each in comments)
+
         new = self.skeleton
         base = old.tree if old else replace(new.tree, root=Node("", 0, 0))
-        text = new.completed(Merge(new.tree, base, new.is_copied, new.is_kept, spared=spared).text())
+        omits = {*omits, *(node for node in new.tree.root.children or () if not new.is_copied(node))}
+        text = new.completed(Merge(new.tree, base, drops, omits, remains).text())
         merged = (old or new).with_text(text)
         with blaming(f"{merged.name} cannot take the new items of {self.name}. With them"):
             assert merged.tree

@@ -1,12 +1,12 @@
 """The sections of params.yaml that a model carries with it."""
 
 import json
-import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.system.settings import Section, as_list, invalid, rare
+from nmt.text.settings import check_patterns
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -87,16 +87,7 @@ class EngineSettings(Section):
     """Teach the model to use and inflect a term that is given beside the source."""
     stand_ins: bool = True
     """Train without tags and with numbered stand-ins for placeholders, which is how the engine shows them."""
-    patterns: Annotated[list[str], BeforeValidator(as_list)] = []
+    patterns: Annotated[list[str], BeforeValidator(as_list), AfterValidator(check_patterns)] = []
     """Regular expressions for placeholders of your own."""
     glossary: str | None = None
     """A file of terms that goes into the model's folder, and that the test sets are checked against."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for pattern in self.patterns:
-            try:
-                re.compile(f"x|(?:{pattern})")
-            except re.error as error:
-                raise invalid("patterns", f"{pattern!r} is no regular expression: {error.msg}.") from None
-        return self

@@ -21,7 +21,8 @@ from nmt.text import sentences
 from nmt.text.languages import english_name, joiner
 from nmt.text.markup import Syntax
 from nmt.text.segment import codes_of, pairs_of
-from nmt.translation.checks import string_fault, tag_fault
+from nmt.text.units import Unit
+from nmt.text.validity import fault_of
 from nmt.translation.documents import doubts_about
 from nmt.translation.engine import Translation
 from nmt.translation.ledgers import Ledger
@@ -121,9 +122,8 @@ async def correct(request: Request) -> dict[str, str]:
             raise RequestError(400, f"The {name} is empty. Type one, or withdraw the correction.")
         pairs_of(codes_of(Syntax().parse(side)))  # what cannot be parsed must not reach the file
     syntax = Syntax(patterns=tuple(ModelCard.of(model.place.link()).engine.patterns))
-    fault = string_fault(fields.source, fields.target, syntax, may_omit=fields.form is not None)
-    if fault := fault or tag_fault(syntax.parse(fields.source), syntax.parse(fields.target)):
-        raise RequestError(400, f"This correction would break its string: {fault}.")
+    if fault := fault_of(Unit([fields.source], syntax=syntax, form=fields.form), [fields.target]):
+        raise RequestError(400, f"This correction would break its string, so {fault}.")
     await asyncio.to_thread(model.correct, fields.source, fields.target, fields.scope)
     return {"status": "saved"}
 

@@ -6,6 +6,7 @@ import regex
 
 from nmt.system.errors import NmtError
 from nmt.text import languages
+from nmt.text.messages import CATEGORIES
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, text_of
 
 NAME = "icu"
@@ -14,8 +15,30 @@ BRANCH_PATTERNS = ("#", r"'[{}#][^']*'")
 _CODE = "\ufffc"  # stands for a code while a segment is searched as one string
 _HEAD = regex.compile(r"\{\s*[\w.]+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
 _SELECTOR = regex.compile(r"\s*(=?[\w-]+)\s*\{")
-_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+_CHOICE_HEAD = regex.compile(r"\{\d+,\s*choice\s*,")
+_LIMIT = regex.compile(r"((?:^|\|)\s*-?(?:[\d.]+|∞)\s*[#<≤])")
+_EXACT = {"zero": "=0", "one": "=1", "two": "=2"}
 Branches = list[tuple[str, Parts]]  # each with what stands before it, such as " one {"
+
+
+def has_message(text: str) -> bool:
+    return bool(_HEAD.search(text))
+
+
+def with_choices(parts: Parts) -> Parts:
+    """The same for Java's choice, whose branches have no braces."""
+    found: Parts = []
+    for part in parts:
+        while isinstance(part, str) and (head := _CHOICE_HEAD.search(part)):
+            end = _closing_brace(part, head.start())
+            before, *pieces = _LIMIT.split(part[head.end() : end])
+            if not end or before:
+                break
+            branches: Branches = [(limit, [text]) for limit, text in zip(pieces[::2], pieces[1::2], strict=True)]
+            found += [part[: head.start()], _message(head[0], branches, "}")]
+            part = part[end + 1 :]
+        found.append(part)
+    return joined(found)
 
 
 def with_messages(parts: Parts) -> Parts:
@@ -56,7 +79,9 @@ def _message(head: str, branches: Branches, tail: str) -> Code:
 
     inner: Parts = [syntax(head)]
     for selector, branch in branches:
-        inner += [syntax(selector), *branch, syntax("}")]
+        inner += [syntax(selector), *branch]
+        if selector.endswith("{"):
+            inner.append(syntax("}"))
     inner.append(syntax(tail))
     return Code(Kind.PLACEHOLDER, text_of(inner), NAME, inner=tuple(inner))
 
@@ -78,28 +103,36 @@ def branches_of(message: Code) -> Branches:
 def translated(message: Code, branches: list[Parts], language: str) -> Code:
     """The message with these translations of its branches, and with the plural categories of `language`."""
     head, tail = text_of([message.inner[0]]), text_of([message.inner[-1]])
+    selectors = [selector for selector, _ in branches_of(message)]
+    if _CHOICE_HEAD.match(head):
+        return _message(head, list(zip(selectors, map(_in_a_choice, branches), strict=True)), tail)
     written = {
         _SELECTOR.match(selector)[1]: (selector, _quoted(branch))
-        for (selector, _), branch in zip(branches_of(message), branches, strict=True)
+        for selector, branch in zip(selectors, branches, strict=True)
     }
     kind = _HEAD.match(head)[1]
     if kind != "select" and "other" in written and (rule := languages.plural_rule(language, kind == "selectordinal")):
         selector, other = written["other"]
-        # Russian's `one` also serves 21, so it needs the number, which "One file" lacks.
-        if (
-            "one" in written
-            and "one" in map(rule, range(2, 200))
-            and len(codes_of(written["one"][1])) < len(codes_of(other))
-        ):
-            del written["one"]
-        categories = [name for name in _CATEGORIES if name in rule.tags or name == "other"]
-        own = {name: written.get(name, (selector.replace("other", name), other)) for name in categories}
-        written = {name: each for name, each in written.items() if name not in _CATEGORIES} | own
+        counts, own = languages.plural_counts(language, kind == "selectordinal"), {}
+        for name in (name for name in CATEGORIES if name in rule.tags or name == "other"):
+            # Russian's `one` also serves 21, and French's 0, so they need the number, which "One file" lacks.
+            if name in written and (counts[name] <= 1 or len(codes_of(written[name][1])) >= len(codes_of(other))):
+                own[name] = written[name]
+            elif _EXACT.get(name) not in written:  # Flutter takes =1 for `one`, and would use the later of the two
+                own[name] = selector.replace("other", name), other
+        written = {name: each for name, each in written.items() if name not in CATEGORIES} | own
     return _message(head, list(written.values()), tail)
+
+
+def _in_a_choice(branch: Parts) -> Parts:
+    """Java reads a choice twice, so an apostrophe would have to be written four times."""
+    return [regex.sub("'+", "’", regex.sub("[|#<≤{}]", "", part)) if isinstance(part, str) else part for part in branch]
 
 
 def renamed(translation: Code, old: Code, new: Code) -> Code | None:
     """The translation of `old` for `new`, if these differ in no more than their argument's name."""
+    if _CHOICE_HEAD.match(new.text):
+        return translation if new.text == old.text else None
     (name, rest), before = new.text.split(",", 1), old.text.split(",", 1)[1]
     head = name + "," + text_of(translation.inner[:1]).split(",", 1)[1]
     return _message(head, branches_of(translation), text_of(translation.inner[-1:])) if rest == before else None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -62,6 +63,12 @@ def script(tag: str) -> str:
     return _parse(tag).script
 
 
+def with_region(tag: str) -> str:
+    """`de-DE` for `de`. A tag that says more than its language stays."""
+    likely = str(get_global("likely_subtags").get(tag, "")).split("_")
+    return f"{tag}-{likely[2]}" if likely[2:] else tag.replace("_", "-")
+
+
 def english_name(tag: str) -> str:
     return str(Locale("en").languages.get(base(tag), tag))
 
@@ -90,6 +97,13 @@ def plural_rule(tag: str, is_ordinal: bool = False) -> PluralRule | None:
     if not localedata.exists(base(tag)):
         return None
     return Locale(base(tag)).ordinal_form if is_ordinal else Locale(base(tag)).plural_form
+
+
+@cache
+def plural_counts(tag: str, is_ordinal: bool = False) -> Counter[str]:
+    """For each category, how many of the whole numbers below 200 it serves."""
+    rule = plural_rule(tag, is_ordinal)
+    return Counter(map(rule, range(200))) if rule else Counter()
 
 
 def joiner(tag: str) -> str:

@@ -8,6 +8,7 @@ from enum import StrEnum
 import regex
 
 from nmt.text import icu
+from nmt.text.app_codes import app_codes
 from nmt.text.grammars import GRAMMARS, Grammar
 from nmt.text.outline import Outline
 from nmt.text.placeholders import TAG, find_codes
@@ -46,6 +47,17 @@ class Format(StrEnum):
     XML = "xml"
 
 
+class Platform(StrEnum):
+    """What reads an app's string."""
+
+    ANDROID = "android"
+    ICU = "icu"
+    FLUTTER = "flutter"
+    WEB = "web"
+    """Such as i18next, vue-i18n and Rails, which have their strings in JSON or YAML."""
+    OTHER = "other"
+
+
 @dataclass(frozen=True)
 class Syntax:
     """How to tell codes from text."""
@@ -59,6 +71,8 @@ class Syntax:
     """For XML of any vocabulary, in which no element's name has a meaning of its own."""
     flag: str = ""
     """gettext's name for the kind of format string, such as `c` or `java`."""
+    platform: Platform | None = None
+    """For an app's string, which may have light markup and several forms."""
 
     @property
     def grammar(self) -> Grammar | None:
@@ -79,12 +93,17 @@ class Syntax:
     def refine(self, parts: Parts) -> Parts:
         """Find the codes inside the text."""
         patterns = (*self.patterns, self.grammar.directive) if self.grammar else self.patterns
+        if self.platform:
+            has_bars = self.platform is Platform.WEB
+            parts = [
+                each for part in parts for each in (app_codes(part, has_bars) if isinstance(part, str) else [part])
+            ]
         if self.format is Format.TEXT:
             parts = [each for part in parts for each in (self._tags(part) if isinstance(part, str) else [part])]
             patterns += (_ESCAPED_TAG, r"&amp;#?\w+;")
         else:  # what looks like a tag or an entity after unescaping is shown to the reader
             patterns += (TAG, r"&#?\w+;")
-        parts = icu.with_messages(parts)
+        parts = icu.with_choices(parts) if self.flag == "java" else icu.with_messages(parts)
         parts = [each for part in parts for each in (find_codes(part, patterns) if isinstance(part, str) else [part])]
         return [
             self._classified(part, parts[max(0, index - 1) : index], parts[index + 1 : index + 2])

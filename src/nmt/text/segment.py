@@ -71,6 +71,17 @@ def spelt(parts: Parts, escape: Callable[[str], str], escape_code: Callable[[str
     return "".join(escape(part) if isinstance(part, str) else spelling(part) for part in parts)
 
 
+def as_in_a_file(parts: Parts) -> Parts:
+    """With the codes inside the text as text again."""
+    plain_parts: Parts = []
+    for part in parts:
+        if isinstance(part, Code) and part.inner:
+            plain_parts += as_in_a_file(list(part.inner))
+        else:
+            plain_parts.append(part.text if isinstance(part, Code) and part.native is None else part)
+    return joined(plain_parts)
+
+
 def stripped(parts: Parts) -> tuple[str, Parts, str]:
     """The white space before them, the parts without it, and the white space after them."""
     inner, leading, trailing = joined(parts), "", ""

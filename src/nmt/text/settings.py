@@ -13,3 +13,12 @@ def check_language(code: str) -> str:
 
 
 Language = Annotated[str, AfterValidator(check_language)]
+
+
+def check_patterns(patterns: list[str]) -> list[str]:
+    for pattern in patterns:
+        try:
+            re.compile(f"x|(?:{pattern})")
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is no regular expression: {error.msg}.") from None
+    return patterns

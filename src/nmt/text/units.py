@@ -1,12 +1,13 @@
 """What a file holds for translation, and what the engine makes of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Literal
 
+from nmt.text.app_codes import unknown_construct
 from nmt.text.markup import Format, Syntax
-from nmt.text.segment import Parts
+from nmt.text.segment import Parts, text_of
 
 Origin = Literal["memory", "match", "model", "pivot"]
 
@@ -38,6 +39,16 @@ class Unit:
     """Which plural form it is."""
     plural: str = ""
     """The source of its message's plural, whose arguments every form gets."""
+    numbers: int = 0
+    """How many of the numbers below 200 its plural form serves."""
+    general: Parts | None = None
+    """What the model translates in its place, if the form serves several numbers and the source names only one."""
+    unknown: str = ""
+    """A construct of its file that nmt cannot translate."""
+    is_branch: bool = False
+    """Whether it is only a branch of a message, which is checked as a whole."""
+    is_own_shape: bool = False
+    """Whether its translation has other forms than it has, so that the two are no pair."""
     max_length: int | None = None
     rank: int = 0
     """Which of the model's hypotheses is wanted, from 0 for the best."""
@@ -58,6 +69,16 @@ class Unit:
             is_xml=syntax.format is Format.XML,
             place=place,
         )
+
+    def with_patterns(self, patterns: Sequence[str]) -> "Unit":
+        """A copy in which these regular expressions find placeholders too."""
+        return replace(self, syntax=replace(self.syntax, patterns=(*self.syntax.patterns, *patterns)))
+
+    def unknown_construct(self) -> str | None:
+        """With one, the string is left alone."""
+        if self.unknown or not self.syntax.platform or self.syntax.grammar or "{" not in text_of(self.source):
+            return self.unknown or None
+        return unknown_construct(self.syntax.refine(self.source))
 
     @property
     def is_open(self) -> bool:

@@ -88,6 +88,7 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
     prose = STAND_IN.sub(" ", prompt.source.text)
     # A stray sign would change the meaning of a format string, and a stray bracket is what is left of a stand-in.
     forbidden = set("[]%{}$\\<>" if prompt.source.placeholders else "[]") - set(prose)
+    forbidden |= (set("*`|{}") if syntax.platform else set()) - set(prose)
     forbidden -= set(syntax.grammar.escapes) if syntax.grammar else set()
     words, starts, invented, position, space = [], [], [], 0, ""
     for part in Syntax(patterns=(*own, _SCRAP, *syntax.patterns)).parse(text):
@@ -127,20 +128,20 @@ def _lost(prompt: Prompt, words: list[Word]) -> list[tuple[int, str]]:
 def readable(parts: Parts, syntax: Syntax) -> Parts:
     """Make sure that a program finds the same codes again: no text may run into one, or form a new one."""
     parts = [unicodedata.normalize("NFC", part) if isinstance(part, str) else part for part in parts]
-    if _reads_back(parts, syntax):
+    if reads_back(parts, syntax):
         return parts
     spaced: Parts = []
     for index, part in enumerate(parts):
         stands_out = isinstance(part, Code) and not part.is_tag and part.kind is not Kind.BREAK
-        needs_room = stands_out and not _reads_back(parts[max(0, index - 1) : index + 2], syntax)
+        needs_room = stands_out and not reads_back(parts[max(0, index - 1) : index + 2], syntax)
         spaced += [" ", part, " "] if needs_room else [part]
-    if not _reads_back(spaced, syntax):
+    if not reads_back(spaced, syntax):
         spaced = [regex.sub(r"[^\w\s,.!?]", "", part) if isinstance(part, str) else part for part in spaced]
     tidy = [regex.sub(" +", " ", part) if isinstance(part, str) else part for part in joined(spaced)]
     return [part for index, part in enumerate(tidy) if part != " " or 0 < index < len(tidy) - 1]
 
 
-def _reads_back(parts: Parts, syntax: Syntax) -> bool:
+def reads_back(parts: Parts, syntax: Syntax) -> bool:
     if not (wanted := _codes_in_text(parts)) and not syntax.grammar:
         return True
     text = joined([part if isinstance(part, str) or part.native or part.inner else part.text for part in parts])

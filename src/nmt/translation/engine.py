@@ -14,13 +14,14 @@ from nmt.system.parallel import in_parallel
 from nmt.system.progress import say
 from nmt.text import icu, languages, sentences
 from nmt.text.access_keys import put_access_key
-from nmt.text.markup import Syntax
-from nmt.text.segment import Code, Parts, codes_of, joined, plain, stripped, text_of
+from nmt.text.app_codes import EMPHASIS, is_date_pattern, with_safe_apostrophes
+from nmt.text.markup import Platform, Syntax
+from nmt.text.segment import Code, Parts, as_in_a_file, codes_of, joined, plain, stripped, text_of
 from nmt.text.units import Origin, Outcome, Translate, Unit
+from nmt.text.validity import fault_of
 from nmt.translation import confidence, recall
-from nmt.translation.checks import string_fault
 from nmt.translation.decoder import Decoder, Query
-from nmt.translation.drafts import readable
+from nmt.translation.drafts import readable, reads_back
 from nmt.translation.glossary import GLOSSARY, Glossary
 from nmt.translation.memory import Memory, Preparation
 from nmt.translation.memory_table import MemoryTable
@@ -129,9 +130,15 @@ class Engine:
         return list(chain.from_iterable(in_parallel(self._translate_part, parts)))
 
     def _translate_part(self, units: Sequence[Unit]) -> list[Outcome]:
-        own = self.memory.preparation.patterns
-        units = [replace(unit, syntax=replace(unit.syntax, patterns=(*unit.syntax.patterns, *own))) for unit in units]
+        units = [unit.with_patterns(self.memory.preparation.patterns) for unit in units]
         done = recall.approved(self.memory, self.glossary, units)
+        for unit in (each for each in units if each not in done):
+            unit.source = unit.general or unit.source
+            if construct := unit.unknown_construct():
+                parts, outcome = self._fallback(
+                    unit, Outcome([], confidence=0), f"{UNTRANSLATED}, since nmt does not know {construct}"
+                )
+                done[unit] = replace(outcome, parts=unit.source if parts else [])
         roots = [Stretch.root(unit, self.memory.preparation.normalize) for unit in units if unit not in done]
         self._fill(roots)
         assembled = [root.assembled() for root in roots]
@@ -187,6 +194,8 @@ class Engine:
         for stretch, sentence in zip(stretches, found, strict=True):
             draft, syntax = sentence.best, stretch.unit.syntax
             parts = self.memory.typography.applied(draft.finished())
+            if syntax.platform in (Platform.WEB, Platform.ICU, Platform.FLUTTER):
+                parts = with_safe_apostrophes(parts)
             parts = readable(syntax.grammar.escaped(parts) if syntax.grammar else parts, syntax)
             stretch.result = syntax.with_entities_of(stretch.unit.source, parts)
             stretch.origin = "match" if sentence.shows_match and draft.prompt is sentence.drafts[0].prompt else "model"
@@ -204,8 +213,8 @@ class Engine:
         units: dict[Code, list[Unit]] = {}
         for root, parts in zip(roots, results, strict=True):
             syntax = replace(root.unit.syntax, patterns=(*icu.BRANCH_PATTERNS, *root.unit.syntax.patterns))
-            for message in {code for code in codes_of(root.parts) if code.inner}.intersection(codes_of(parts)):
-                units[message] = [Unit(branch, syntax=syntax) for _, branch in icu.branches_of(message)]
+            for message in _messages(root).intersection(codes_of(parts)):
+                units[message] = [Unit(branch, syntax=syntax, is_branch=True) for _, branch in icu.branches_of(message)]
         outcomes = iter(self.translate_units([unit for own in units.values() for unit in own]) if units else ())
         return {message: [next(outcomes) for _ in own] for message, own in units.items()}
 
@@ -215,7 +224,11 @@ class Engine:
         messages = [code for code in codes_of(parts) if code in branches]
         pieces += [each for code in messages for each in branches[code] if not each.is_source]
         if not pieces:
-            return Outcome(unit.syntax.refine(unit.source), is_source=True)
+            is_date = unit.syntax.platform and is_date_pattern(plain(unit.source))
+            warnings = (
+                ["left as it is: a pattern for dates, which this language may order otherwise"] if is_date else []
+            )
+            return Outcome(unit.syntax.refine(unit.source), warnings=warnings, is_source=True)
         renewed: dict[str | Code, Code] = {
             code: icu.translated(code, [each.parts for each in branches[code]], self.languages[1]) for code in messages
         }
@@ -223,14 +236,14 @@ class Engine:
         parts, outcome = _without_outer_breaks(parts), _summary(pieces, root)
         if not parts:  # the model wrote nothing
             parts, outcome = self._fallback(unit, outcome, UNTRANSLATED)
-        elif unit.syntax.grammar and (
-            fault := string_fault(plain(stripped(unit.source)[1]), plain(parts), unit.syntax)
-        ):
+        elif fault := _fault(parts, root):
             if ordered := _in_the_sources_order(parts, root):
                 parts = ordered
                 outcome.warnings.append(REORDERED)
             else:
-                parts, outcome = self._fallback(unit, outcome, f"{UNTRANSLATED}, since {fault}")
+                parts, outcome = self._fallback(
+                    unit, outcome, f"{UNTRANSLATED}, since the model's text would break it: {fault}"
+                )
         leading, _, trailing = stripped(unit.source)
         return replace(outcome, parts=joined([leading, *parts, trailing]))
 
@@ -287,9 +300,23 @@ def _in_the_sources_order(parts: Parts, root: Stretch) -> Parts | None:
     if len(codes) != len(codes_of(parts)):
         return None
     parts = [codes.pop(0) if isinstance(part, Code) else part for part in parts]
-    if string_fault(plain(stripped(root.unit.source)[1]), plain(parts), root.unit.syntax):
+    return None if _fault(parts, root) else _without_outer_breaks(parts)
+
+
+def _fault(parts: Parts, root: Stretch) -> str | None:
+    """For a string that a program reads. A person's text has had its own check, and stays as it is."""
+    unit = root.unit
+    if unit.is_branch or not (unit.syntax.grammar or unit.syntax.platform):
         return None
-    return _without_outer_breaks(parts)
+    if not unit.syntax.grammar and all(leaf.origin == "memory" for leaf in root.leaves()) and not _messages(root):
+        return None
+    if any(code.name == EMPHASIS for code in codes_of(parts)) and not reads_back(parts, unit.syntax):
+        return "its emphasis is not whole"
+    return fault_of(unit, as_in_a_file(parts))
+
+
+def _messages(root: Stretch) -> set[Code]:
+    return {code for code in codes_of(root.parts) if code.inner}
 
 
 def _within_limit(outcome: Outcome, unit: Unit) -> Outcome:

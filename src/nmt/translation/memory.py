@@ -1,5 +1,6 @@
 """Translation memories: a model's own, and those that the user adds."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from nmt.formats.reading import read_file
 from nmt.text.access_keys import take_access_key
 from nmt.text.markup import Format, Syntax
 from nmt.text.masking import Masked, mask, mask_pair
+from nmt.text.messages import CATEGORIES
 from nmt.text.segment import Parts
 from nmt.text.typography import Typography
 from nmt.text.units import Unit
@@ -23,6 +25,7 @@ from nmt.translation.ledgers import Ledger
 from nmt.translation.memory_table import MemoryTable, pair_hash
 
 MIN_MATCH = 0.5
+_FORM = re.compile(rf"[._/](?:{'|'.join(CATEGORIES)})$")
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,7 @@ class Memory:
             for own, unit, rows in zip(candidates, units, table.rows_with(index, texts, units), strict=True):
                 visible = (row for row in sorted(rows) if hidden is None or not hidden[row])
                 own += [(rank, table.entry(row)) for row in visible if table.holds_for(row, unit)]
+                own[:] = [each for each in own if _may_serve(each[1], unit)]
         return [_best(*each) if each[0] else None for each in zip(candidates, units, codes, strict=True)]
 
     def near(self, texts: list[str], not_equal: bool = False) -> list[Match | None]:
@@ -163,6 +167,15 @@ class Memory:
 
     def _match(self, entry: Approved, similarity: float) -> Match:
         return Match(*self.preparation.pair(entry.source, entry.target, entry.is_xml), similarity)
+
+
+def _may_serve(entry: Approved, unit: Unit) -> bool:
+    """In an app's strings, a plural form is written for its own key's sentence, and a lone sign for its key's use."""
+    if not unit.syntax.platform or (entry.name and _FORM.sub("", entry.name) == _FORM.sub("", unit.key)):
+        return True
+    is_form = bool(entry.name) and (entry.form is not None or bool(_FORM.search(entry.name)))
+    is_same_message = entry.name == unit.key and entry.context == unit.context  # in gettext, the source is the key
+    return not is_form and (is_same_message or any(map(str.isalnum, entry.source)))
 
 
 def _best(candidates: list[tuple[int, Approved]], unit: Unit, codes: list[str]) -> Hit:

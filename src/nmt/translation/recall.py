@@ -13,7 +13,8 @@ from nmt.text.masking import STAND_IN, WORD, mask, mask_pair
 from nmt.text.normalize import unescape
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, plain, stripped, text_of
 from nmt.text.units import Outcome, Unit
-from nmt.translation.checks import missed_terms, number_warnings, string_fault, tag_fault
+from nmt.text.validity import fault_of, string_fault
+from nmt.translation.checks import missed_terms, number_warnings
 from nmt.translation.confidence import of_the_memory
 from nmt.translation.decoder import Decoder, Hypothesis, Query
 from nmt.translation.exchange import Exchange
@@ -50,31 +51,21 @@ def _as_written(unit: Unit, text: str, hit: Hit, glossary: Glossary) -> Outcome 
         parts = [Code(Kind.MARK, re.sub("<[^<>]*>", "", unescape(target)), native=target)]
     else:
         return None
-    sides = (entry.source, entry.target) if entry.is_xml else (text, target)
-    fault = string_fault(*sides, unit.syntax, may_omit=unit.form is not None)
-    if fault and unit.plural:  # "an hour ago" may be translated with the number
-        fault = string_fault(unit.plural, target, unit.syntax, may_omit=True)
-    doubts = list(hit.doubts)
+    as_read = replace(unit.syntax, format=Format.XML if entry.is_xml else Format.TEXT, outline=None)
+    old, new = map(as_read.split, (entry.source, entry.target) if entry.is_xml else (text, target))
+    fault = fault_of(replace(unit, source=old, syntax=as_read), new)
     if unit.syntax.grammar:
-        fault = fault or (None if _is_escaped(unit, text, target) else "a sign is not escaped")
+        fault = fault or (None if _is_escaped(unit, text, target) else "check its placeholders: a sign is not escaped")
         if fault and entry.flag != unit.syntax.flag:
             return None  # it was written for another kind of string
-    as_read = Syntax(Format.XML if entry.is_xml else Format.TEXT, unit.syntax.patterns, flag=unit.syntax.flag)
-    doubts += _failed_checks(as_read.parse(sides[0]), as_read.parse(sides[1]), fault)
+    # A person's text stays as it is, but goes through the checks that a model's does.
+    doubts = [*hit.doubts, *filter(None, [fault]), *number_warnings(as_read.refine(old), as_read.refine(new))]
     if not unit.is_xml and any((text[end] == "\n") != (target[end] == "\n") for end in (0, -1) if target):
         doubts.append("check its line breaks at the start and the end")
     if unit.is_xml and _elements(text) - _elements(target):
         doubts.append("it lacks a code of the source")
     warnings = doubts + missed_terms(glossary.find(plain(unit.source)), target)
     return Outcome(parts, "memory", 1.0, round(of_the_memory(warnings), 3), warnings, not doubts)
-
-
-def _failed_checks(source: Parts, target: Parts, placeholder_fault: str | None) -> list[str]:
-    """A person's text stays as it is, but goes through the checks that a model's does."""
-    warnings = [f"check its placeholders: {placeholder_fault}"] if placeholder_fault else []
-    if fault := tag_fault(source, target):
-        warnings.append(f"check its tags: {fault}")
-    return warnings + number_warnings(source, target)
 
 
 def _elements(markup: str) -> set[tuple[str, str]]:
@@ -139,7 +130,9 @@ def _place(stretch: Stretch, exchange: Exchange, hypothesis: Hypothesis) -> None
 def _exchange(stretch: Stretch, entry: Approved) -> Exchange | None:
     """None if the entry would break the unit's string."""
     syntax = stretch.unit.syntax
-    stored = Syntax(Format.XML if entry.is_xml else Format.TEXT, syntax.patterns, flag=entry.flag)
+    stored = Syntax(
+        Format.XML if entry.is_xml else Format.TEXT, syntax.patterns, flag=entry.flag, platform=syntax.platform
+    )
     source, key = take_access_key(stored.parse(entry.source.strip()))
     target = stored.parse(entry.target.strip())
     keeps_key = bool(key and stretch.key and key.sign == stretch.key.sign)

@@ -12,7 +12,8 @@ from nmt.formats.ledger import Scope, identity
 from nmt.system.errors import NmtError
 from nmt.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of, plain, stripped
 from nmt.text.units import Outcome, State, Unit
-from nmt.translation.checks import number_warnings, string_fault, tag_fault
+from nmt.text.validity import fault_of
+from nmt.translation.checks import number_warnings
 
 _MARK = re.compile(r"⟦(\d{1,6})⟧")
 _PORTABLE = {
@@ -178,9 +179,8 @@ def corrected(text: str, unit: Unit) -> Outcome:
         raise NmtError("It is empty. Type a translation.")
     leading, _, trailing = stripped(unit.source)
     target = unit.syntax.refine(joined([leading, *parts, trailing]))
-    fault = string_fault(plain(unit.source), plain(parts), unit.syntax, may_omit=unit.form is not None)
-    if fault := fault or tag_fault(unit.syntax.refine(unit.source), target):
-        raise NmtError(f"It would break its string: {fault}.")
+    if fault := fault_of(unit, parts):
+        raise NmtError(f"It would break its string, so {fault}.")
     return _approved(target)
 
 

@@ -1,14 +1,14 @@
 """Finding the model for a pair of languages, or two that meet in a third one, and translating through both."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmt.model.card import ModelCard
 from nmt.system.errors import NmtError
 from nmt.text import languages
-from nmt.text.segment import Code, Parts, joined
+from nmt.text.segment import as_in_a_file
 from nmt.text.units import Outcome, Unit
 from nmt.translation.engine import Engine
 
@@ -92,18 +92,9 @@ def outward(units: Sequence[Unit]) -> list[Unit]:
 
 def onward(units: Sequence[Unit], outcomes: Sequence[Outcome]) -> list[Unit]:
     return [
-        replace(unit, source=joined(list(_as_in_a_file(outcome.parts))), markup=("", ""))
+        replace(unit, source=as_in_a_file(outcome.parts), markup=("", ""), general=None)
         for unit, outcome in zip(units, outcomes, strict=True)
     ]
-
-
-def _as_in_a_file(parts: Parts) -> Iterator[str | Code]:
-    """The next engine finds the codes inside the text again."""
-    for part in parts:
-        if isinstance(part, Code) and part.inner:
-            yield from _as_in_a_file(list(part.inner))
-        else:
-            yield part.text if isinstance(part, Code) and part.native is None else part
 
 
 def combined(first: Sequence[Outcome], second: Sequence[Outcome]) -> list[Outcome]:

@@ -14,12 +14,12 @@ import polars as pl
 from nmt.corpus.sources.locate import local_files
 from nmt.corpus.sources.reading import read_corpus
 from nmt.formats.belonging import check_names, may_have_pairs, own_files
-from nmt.formats.kinds.app_repository import read_repository
 from nmt.formats.request import Request
 from nmt.formats.unpack import CorpusFile, unpack
 from nmt.project.layout import Project
 from nmt.project.params.data import Corpus, Split
 from nmt.project.params.schema import Params
+from nmt.sync.corpus import read_repository
 from nmt.system.progress import collected_notes
 from nmt.system.storage import cached_sha256
 

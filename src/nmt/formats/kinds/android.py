@@ -3,6 +3,7 @@
 import html
 import re
 import zlib
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
 from nmt.formats.tree import Node, fault_at
 from nmt.formats.trust import approved
-from nmt.text.markup import Syntax
+from nmt.text.markup import Platform, Syntax
 from nmt.text.segment import Code, Kind, Parts, joined, spelt
 from nmt.text.units import Unit
 
@@ -25,7 +26,9 @@ _CONTROLS = {"n": "\n", "t": "\t"}
 _SPELLINGS = str.maketrans(
     {sign: f"\\{sign}" for sign in "\\'\""} | {sign: f"\\{letter}" for letter, sign in _CONTROLS.items()}
 )
-_DIRECTIVE = r"%(?:\d+\$)?[-+#0,]*[\d.]*[sSdf]"
+_DIRECTIVE = r"%(?:\d+\$)?[-+#0,]*[\d.]*[sSdf]|%\d+\$[-+#0,]*[\d.]*[A-Za-z]|%[tT][A-Za-z]\b|%0\d[xX]"
+_TEMPLATE_ARGUMENT = r"\^[1-9]"  # of TextUtils.expandTemplate
+_OLD_CODES = {"he": "iw", "id": "in", "yi": "ji"}  # under which Android looks for these languages
 
 
 class AndroidStrings(Resource):
@@ -33,7 +36,7 @@ class AndroidStrings(Resource):
 
     suffixes = (".xml",)
     declaration = DECLARATION
-    has_references = has_plural_keys = is_generic = True
+    has_references = has_plural_keys = is_generic = shares_keys = True
 
     @cached_property
     def _spans(self) -> dict[Any, Span]:
@@ -52,6 +55,8 @@ class AndroidStrings(Resource):
 
     def _resource(self, element: Any, node: Node) -> Node:
         kind, product = local_name(element), element.get("product", "default")
+        if kind == "item" and element.get("type") == "string":
+            kind = "string"
         name = element.get("name", "") + ("" if product == "default" else f"@{product}")
         node.key = name if kind == "string" else f"{kind}/{name}"
         if element.get("translatable") == "false":
@@ -74,7 +79,10 @@ class AndroidStrings(Resource):
             return
         start = span.content_start + len(raw) - len(raw.lstrip(_SPACES))
         node.text, node.value = self._unescaped(raw, element), (start, start + len(raw.strip(_SPACES)))
-        node.detail = element.get("formatted")
+        node.detail = (
+            "item" if element.get("type") is None and local_name(element) == "item" else element.get("formatted")
+        )
+        node.fault = _spelling_fault(raw)
 
     def _unescaped(self, raw: str, element: Any) -> str:
         is_quoted = False
@@ -108,7 +116,12 @@ class AndroidStrings(Resource):
         )
 
     def syntax(self, text: str, node: Node | None) -> Syntax:
-        return Syntax() if node and node.detail == "false" else format_syntax(text, "java-printf", _DIRECTIVE)
+        detail = node.detail if node else None
+        platform = Platform.OTHER if detail in ("false", "item") else Platform.ANDROID  # aapt2 checks only a <string>
+        syntax = (
+            Syntax(platform=platform) if detail == "false" else format_syntax(text, "java-printf", _DIRECTIVE, platform)
+        )
+        return replace(syntax, patterns=(_TEMPLATE_ARGUMENT,)) if re.search(_TEMPLATE_ARGUMENT, text) else syntax
 
     def is_copied(self, node: Node) -> bool:
         """The app falls back on its default for all else, and Lint refuses a copy of what is not translatable."""
@@ -136,9 +149,18 @@ class AndroidStrings(Resource):
     @classmethod
     def spelt_language(cls, tag: str, path: str) -> str:
         language, *rest = re.split("[-_]", tag)
+        language = _OLD_CODES.get(language, language)
         if len(rest) == 1 and re.fullmatch("[A-Za-z]{2}", rest[0]):
             return f"{language}-r{rest[0].upper()}"
         return "+".join(["b", language, *rest]) if rest else language
+
+
+def _spelling_fault(raw: str) -> str:
+    text = "".join(each["data"] or html.unescape(each["text"] or "") for each in _PIECE.finditer(raw))
+    if re.search(r"\\u(?![0-9a-fA-F]{4})", text.replace("\\\\", "")):
+        return r"a \u lacks its four digits"
+    unquoted = re.sub(r'"[^"]*"?', "", re.sub(r"(?s)\\.", "", text))
+    return "an apostrophe needs a backslash" if "'" in unquoted else ""
 
 
 def _code(tag: str) -> Code:

@@ -6,7 +6,7 @@ from nmt.formats.request import Format
 from nmt.formats.resource import Resource, format_syntax
 from nmt.formats.tree import Node, below_heading, fault_at
 from nmt.formats.trust import approved
-from nmt.text.markup import Syntax
+from nmt.text.markup import Platform, Syntax
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
 
@@ -25,7 +25,7 @@ _DIRECTIVE = r"%(?:\d+\$)?[\d.]*[hlqz]*[@dDiuUfsxX](?![a-z])"
 def apple_syntax(text: str) -> Syntax:
     """A string with substitutions has placeholders that printf lacks."""
     return (
-        Syntax(patterns=(r"%(?:\d+\$)?#@\w+@|%arg",))
+        Syntax(patterns=(r"%(?:\d+\$)?#@\w+@|%arg",), platform=Platform.OTHER)
         if re.search("#@|%arg", text)
         else format_syntax(text, "objc", _DIRECTIVE)
     )
@@ -34,6 +34,7 @@ def apple_syntax(text: str) -> Syntax:
 class AppleStrings(Resource):
     suffixes = (".strings",)
     is_by_lines = True
+    falls_back = False
 
     def parse(self) -> Node:
         items: list[Node] = []

@@ -4,14 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Self
 
 from nmt.formats.document import Edit
-from nmt.formats.json_spans import Member, after_space, loaded, members
+from nmt.formats.json_spans import Member, after_space, as_strict, loaded, members
 from nmt.formats.request import Format
 from nmt.formats.resource import Resource
 from nmt.formats.tree import Node, check_depth, fault_at
 from nmt.formats.trust import approved
-from nmt.text.markup import Syntax
+from nmt.text import icu
+from nmt.text.markup import Platform, Syntax
 from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
 
@@ -22,14 +24,28 @@ _ABOUT_A_MESSAGE = {*_MESSAGE_FIELDS, "description", "placeholders"}
 
 class JsonStrings(Resource):
     suffixes = (".json", ".arb")
-    has_plural_keys = True
+    has_plural_keys = needs_every_form = True
     is_generic = True
+
+    @cached_property
+    def _strict(self) -> str:
+        return as_strict(self.text)
+
+    def check_beside(self, source: Self) -> None:
+        if self._strict != self.text and source._strict == source.text:
+            position = next(
+                place for place, pair in enumerate(zip(self._strict, self.text, strict=True)) if pair[0] != pair[1]
+            )
+            cause = "a comma before a closing bracket" if self.text[position] == "," else "a comment"
+            raise fault_at(
+                self.name, self.text, position, f"{cause} is no JSON, and {source.name} has none. Remove it."
+            )
 
     def parse(self) -> Node:
         root = Node("", 0, len(self.text))
-        if not isinstance(content := loaded(self.name, self.text), dict | list):
+        if not isinstance(content := loaded(self.name, self._strict), dict | list):
             raise fault_at(self.name, self.text, 0, "this is no object of strings. Give an app's locale file.")
-        self._fill(root, content, after_space(self.text, 0), 1)
+        self._fill(root, content, after_space(self._strict, 0), 1)
         return root
 
     def _fill(self, node: Node, content: object, opening: int, depth: int) -> None:
@@ -38,7 +54,7 @@ class JsonStrings(Resource):
         is_message = depth == 2 and isinstance(content, dict) and self._has_messages
         node.children, node.separator, node.is_list = [], ",", isinstance(content, list)
         keys: set[str] = set()
-        for member in members(self.text, opening):
+        for member in members(self._strict, opening):
             if member.key in keys and isinstance(member.value, dict | list):
                 raise fault_at(
                     self.name, self.text, member.name_end, f"a second {member.key!r} hides the first. Join the two."
@@ -57,7 +73,7 @@ class JsonStrings(Resource):
     def _has_messages(self) -> bool:
         if not re.search(r'"(?:message|defaultMessage)"\s*:', self.text):
             return False
-        content = loaded(self.name, self.text)
+        content = loaded(self.name, self._strict)
         values = [each for key, each in content.items() if key[:1] not in "@$"] if isinstance(content, dict) else [None]
         return all(
             isinstance(each, dict) and each.keys() <= _ABOUT_A_MESSAGE and any(map(each.__contains__, _MESSAGE_FIELDS))
@@ -70,14 +86,21 @@ class JsonStrings(Resource):
         return str(member.value)
 
     def syntax(self, text: str, node: Node | None) -> Syntax:
-        return Syntax(patterns=(_LINK,)) if re.search(_LINK, text) else Syntax()
+        return Syntax(patterns=(_LINK,) if re.search(_LINK, text) else (), platform=self._platform)
+
+    @cached_property
+    def _platform(self) -> Platform:
+        if self.name.lower().endswith(".arb"):
+            return Platform.FLUTTER
+        return Platform.ICU if icu.has_message(self.text) else Platform.WEB
 
     def note(self, node: Node) -> str:
         return json.dumps(about.detail) if (about := self.nodes.get(f"@{node.key}")) else ""
 
-    def is_kept(self, node: Node, parent: Node) -> bool:
-        is_about_a_message = node.key.startswith("@") and not node.key.startswith(("@@", "@metadata"))
-        return node.key[1:] in self.leaves if is_about_a_message else super().is_kept(node, parent)
+    def companions(self, key: str) -> list[Node]:
+        if self._has_messages and (message := self.nodes.get(key.rpartition(".")[0])):
+            return message.children or []
+        return [about] if (about := self.nodes.get(f"@{key}")) else []
 
     def language_edits(self) -> Iterator[Edit]:
         if found := re.search(r'"@@locale"\s*:\s*"([^"]*)"', self.text):

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from nmt.formats.commonmark import HIDDEN, TITLE, Inline, emphases_in, markdown_parser
-from nmt.formats.document import Document, Edit, Translations, blanked
+from nmt.formats.document import Document, Edit, Translations, blanked, edited
 from nmt.formats.kinds.pages import Page
 from nmt.system.errors import NmtError
+from nmt.text import languages
+from nmt.text.markup import Platform, Syntax
 from nmt.text.segment import Code, Kind, Parts, codes_of, plain, spelt, text_of
 from nmt.text.units import Unit
 
@@ -22,9 +24,21 @@ if TYPE_CHECKING:
 # Hugo and Jekyll expand their tags before Markdown is read, so the parser must not see them.
 _SHORTCODE = r"\{\{[<%](?s:.{0,2000}?)[>%]\}\}|\{%(?s:.{0,2000}?)%\}"
 _CODE_BLOCK = r"(?ms)^[ \t]*\{(?:%-?|\{[<%]) *(highlight|comment)\b.*?(?:end|/)\1 *(?:-?%\}|[>%]\}\})"
+_STATEMENT = (  # MDX's, up to the next empty line
+    r"""(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<=---\n)|(?<=---\r\n))"""
+    r"""(?:import\s+(?:[\w*{][^'"]{0,500}?\sfrom\s+)?['"]|export\s+(?:const|let|var|function|class|default|\{))"""
+    r"[^\r\n]*(?:\r?\n[^\r\n]+)*"
+)
+_FENCE = r"(?ms)^[ \t>]*(`{3,}|~{3,}).*?(?:^[ \t>]*\1|\Z)"
+_ADDRESS = re.compile(r"""(?m)(?:\]\(\s*<?|^ {0,3}\[[^\]^]+\]:[ \t]*<?|\s(?:src|href)=["'])([^\s()<>"']+)""")
+_ADMONITION_TITLE = re.compile(
+    r"[ \t]*:{3,}[ \t]*[a-z][\w-]*(?:\[([^\]\r\n]+)\]|[ \t]+([^\s{][^\r\n{]*?)[ \t]*(?=[\r\n]))"
+)
+_LANGUAGE = re.compile(r"""(?m)^(?:lang|language|locale|languageCode) *[:=] *["']?([\w-]+)""")
 _TOML_MATTER = r"(?s)\A\+\+\+[ \t]*\r?\n.*?\n\+\+\+"
 _EMPHASES = {"em": "em", "strong": "strong", "s": "del"}
 _LITERAL = re.compile(r"[\\*`\[\]<|]|(?<!\w)_|_(?!\w)")
+_IN_A_LINE = Syntax(platform=Platform.OTHER)  # which finds its emphasis and its code
 _OWN_ID = re.compile(r"\s*\{:? *#[\w-]+[^{}]*\}$")
 
 
@@ -48,8 +62,21 @@ class Markdown(Document):
         return []
 
     @cached_property
+    def _admonitions(self) -> list[Unit]:
+        """The titles in lines such as `:::danger[Title]`."""
+        return []
+
+    def without_code(self) -> str:
+        return blanked(blanked(self.text, _FENCE, " "), r"`[^`\r\n]+`", " ")
+
+    def addresses(self) -> Iterator[tuple[int, int]]:
+        return (found.span(1) for found in _ADDRESS.finditer(self.without_code()))
+
+    @cached_property
     def _visible(self) -> str:
         text = blanked(blanked(self.text, _TOML_MATTER, " "), _CODE_BLOCK, " ")
+        statements = re.finditer(_STATEMENT, self.without_code()) if "port " in text else ()
+        text = edited(text, ((*each.span(), re.sub(r"[^\r\n]", " ", each[0])) for each in statements))
         return blanked(blanked(text, _SHORTCODE, HIDDEN), f"(?m)^[ \t]*{HIDDEN}[{HIDDEN} \t\r]*$", " ")
 
     @cached_property
@@ -72,6 +99,11 @@ class Markdown(Document):
                 has_codes = any(isinstance(part, Code) for part in parts)
                 yield Unit(parts, markup=(markup if has_codes else "", ""), place=inline)
                 yield from inline.titles.values()
+            elif token.type == "container_any_open" and token.map:
+                if title := _ADMONITION_TITLE.match(self.text, self._line_starts[token.map[0]]):
+                    span = title.span(title.lastindex or 0)
+                    self._admonitions.append(Unit([self.text[slice(*span)]], syntax=_IN_A_LINE, place=span))
+                    yield self._admonitions[-1]
             elif token.type == "definition" and token.map and token.meta["title"]:
                 start, end = (self._line_starts[line] for line in token.map)
                 if title := TITLE.search(self.text, start, end):
@@ -136,12 +168,21 @@ class Markdown(Document):
             lambda sign: sign[0] if sign[0] in prose else f"\\{sign[0]}", re.sub(r"\s*[\r\n]\s*", " ", text)
         )
 
+    def _language_edits(self) -> Iterator[Edit]:
+        matter = re.match(rf"{_TOML_MATTER}|\A---[ \t]*\r?\n.*?\n---", self.text)
+        for found in _LANGUAGE.finditer(self.text, 0, matter.end() if matter else 0):
+            if languages.match(found[1], self.source_lang) and self.source_lang != self.target_lang:
+                yield *found.span(1), self.target_lang.replace("_", "-")
+
     def edits(self, translations: Translations) -> Iterator[Edit]:
         from nmt.formats.front_matter import spelt_value
 
         for unit in self._matter:
             if (text := text_of(translations[unit].parts)) != text_of(unit.source):
                 yield unit.place[0], unit.place[1], spelt_value(text, self.text[slice(*unit.place)])
+        yield from self._language_edits()
+        for unit in self._admonitions:
+            yield unit.place[0], unit.place[1], " ".join(text_of(translations[unit].parts).split())
         for unit in self._definitions:
             yield unit.place.start(2), unit.place.end(2), _title(unit, translations)
         for offset, page in self._pages:

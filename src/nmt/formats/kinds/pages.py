@@ -150,6 +150,13 @@ class Page(Document):
     def span(self, unit: Unit) -> tuple[int, int]:
         return unit.place.span(2) if isinstance(unit.place, re.Match) else super().span(unit)
 
+    def addresses(self) -> Iterator[tuple[int, int]]:
+        for token in self._tokens:
+            for attribute in self._attributes(token):
+                if attribute[1].lower() in ("src", "href", "poster"):
+                    is_quoted = attribute[2][0] in "\"'"
+                    yield attribute.start(2) + is_quoted, attribute.end(2) - is_quoted
+
     def written(self, parts: Parts, unit: Unit) -> str:
         return _HTML.render(parts, unit.markup[0] or text_of(unit.source))
 

@@ -21,7 +21,7 @@ from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.units import counted
 from nmt.text import grammars, languages
-from nmt.text.markup import Syntax
+from nmt.text.markup import Platform, Syntax
 from nmt.text.placeholders import directives_in
 from nmt.text.segment import text_of
 from nmt.text.units import Outcome, State, Unit
@@ -41,7 +41,7 @@ def _unit(message: Message) -> Unit:
         [message.source],
         [message.fields.get("msgstr", "")],
         _state(message),
-        Syntax(flag=flag),
+        Syntax(flag=flag, platform=Platform.OTHER),
         key=message.fields["msgid"] if message.plural or message.source != message.fields["msgid"] else "",
         context=message.fields.get("msgctxt", ""),
         note=message.developer_comment,
@@ -155,7 +155,7 @@ def _catalog_pairs(messages: list[Message], file: CorpusFile, request: Request) 
 class Catalog(Bilingual):
     suffixes = (".po", ".pot")
     declaration = CHARSET
-    is_always_utf8 = True
+    is_always_utf8 = falls_back = hides_drafts = True
 
     @cached_property
     def _messages(self) -> list[Message]:
@@ -220,6 +220,9 @@ class Catalog(Bilingual):
             singular = plurals.one if plurals.count > 1 and _fits(unit, may_omit) else None
             for index in range(max(plurals.count, self._own_forms(message))):
                 form = _form(unit, message.source if index == singular else message.plural, index)
+                form.numbers = plurals.numbers[index] if index < plurals.count else 0
+                if index == singular and form.numbers > 1 and not _fits(unit, may_omit=False):
+                    form.general = [message.plural]  # French uses it for 0 too
                 is_gap = form.state is State.DONE and index < len(message.translations) and not message.form(index)
                 yield replace(form, state=State.MISSING) if is_gap else form
         if drafts:
@@ -231,6 +234,18 @@ class Catalog(Bilingual):
     def key_of(self, unit: Unit) -> str:
         return _key(unit.place) + ("" if unit.form is None else f" [{unit.form}]")
 
+    def entry_of(self, unit: Unit) -> str:
+        return _key(unit.place)
+
+    def remains(self, node: Node, is_replaced: bool) -> str:
+        """As with msgmerge, an entry with a translator's comment becomes obsolete."""
+        message: Message | None = node.detail
+        comments = [line for line in message.comments if re.match(r"#(?: (?!nmt: )|$)", line)] if message else []
+        if not (message and comments):
+            return ""
+        entry = [] if is_replaced else self.text[message.keywords_start : node.end].splitlines()
+        return "".join(line + self.newline for line in ("", *comments, *(f"#~ {line}" for line in entry)))
+
     def span(self, unit: Unit) -> tuple[int, int]:
         return unit.place.translation_span
 
@@ -239,7 +254,8 @@ class Catalog(Bilingual):
         for message in self._messages:
             start, end = items[-1].end if items else 0, line_end(self.text, message.translation_span[1])
             is_text = not (message.is_header or message.obsolete)
-            items.append(Node(_key(message), start, end, f"{message.source}\0{message.plural}" if is_text else None))
+            text = f"{message.source}\0{message.plural}" if is_text else None
+            items.append(Node(_key(message), start, end, text, detail=message))
         return Tree(self.text, Node("", 0, len(self.text), children=items), self.newline, is_by_lines=True)
 
     def template(self) -> Self:

@@ -1,6 +1,5 @@
 """Subtitles in SRT and WebVTT. A sentence that runs over several cues is translated whole, and shared out."""
 
-import html
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -9,14 +8,14 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
-from nmt.formats.document import Document, Edit, Piece, Translations
+from nmt.formats.document import Document, Edit, Translations
 from nmt.formats.request import Format, Request
 from nmt.formats.tree import fault_at
 from nmt.system.errors import NmtError
 from nmt.text import languages
 from nmt.text.markup import Format as Markup
 from nmt.text.markup import Syntax
-from nmt.text.segment import Parts, text_of
+from nmt.text.segment import Parts
 from nmt.text.units import Unit
 
 MAX_CUES, MAX_PAUSE = 6, 2.0  # in one sentence, and seconds between two
@@ -52,6 +51,7 @@ class Subtitles(Document):
     """A unit's place is its lines."""
 
     suffixes = (".srt", ".vtt")
+    has_paragraphs = False
 
     @cached_property
     def _syntax(self) -> Syntax:
@@ -116,16 +116,6 @@ class Subtitles(Document):
     def span(self, unit: Unit) -> tuple[int, int]:
         return unit.place[0].start, unit.place[-1].end
 
-    def pieces(self) -> list[Piece]:
-        return [
-            Piece(line.start, line.end, [unit], html.unescape(text_of(unit.source)) if unit.place[1:] else "")
-            for unit in self.units
-            for line in unit.place
-        ]
-
-    def units_of(self, text: str) -> list[Unit]:
-        return [Unit.of(text, self._syntax)]
-
     def edits(self, translations: Translations) -> Iterator[Edit]:
         for unit, outcome in translations.items():
             if (text := self.written(outcome.parts, unit)) != self.written(unit.source, unit):
@@ -145,10 +135,10 @@ class Subtitles(Document):
         return re.findall(rf"{word}(?:\s+[-–:;!?»]+(?!\S))*\s*", text)
 
     def _shared(self, text: str, sizes: list[int]) -> list[str]:
-        """In these proportions, and after a comma where one is near. With too few words, the last one is repeated."""
+        """In these proportions, and after a comma where one is near. With too few words, the rest gets an ellipsis."""
         words = self._words(text)
         if len(words) < len(sizes):
-            return [each.strip() for each in words + words[-1:] * len(sizes)][: len(sizes)] or [""] * len(sizes)
+            return [each.strip() for each in words] + ["…"] * (len(sizes) - len(words))
         ends, cuts = list(accumulate(map(len, words))), [0]
         for index, size in enumerate(accumulate(sizes[:-1]), 1):
             wanted = ends[-1] * size / sum(sizes)

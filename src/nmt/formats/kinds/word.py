@@ -1,5 +1,6 @@
 """Word's DOCX: the body with its tables and text boxes, headers, footers, footnotes and endnotes."""
 
+import html
 import io
 import re
 import zipfile
@@ -9,20 +10,23 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, Self
 
-from nmt.formats.document import Document, check_size
-from nmt.formats.markup import local_name, parse_document
-from nmt.formats.pairs import as_xml
+import regex
+
+from nmt.formats.document import Document, Edit, Translations, check_size, edited
+from nmt.formats.markup import escaped, local_name, parse_document
 from nmt.formats.request import Format, Request
 from nmt.formats.unpack import CorpusFile, unpacked_limit
 from nmt.formats.word_runs import Runs
 from nmt.system.errors import NmtError
-from nmt.text.markup import Format as Markup
-from nmt.text.markup import Syntax
-from nmt.text.segment import Parts
+from nmt.text.languages import base, with_region
+from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
 
 _PARTS = ("document", "header", "footer", "footnotes", "endnotes")
 _PART = re.compile(rf"word/({'|'.join(_PARTS)})(\d*)\.xml")
+_WITH_LANGUAGES = ("word/styles.xml", "word/settings.xml")
+_LANGUAGE = regex.compile(r'(?<=<w:(?:lang|themeFontLang)\b[^<>]*\sw:val=")[\w-]+')
+_DESCRIPTION = regex.compile(r'(?<=<(?:wp:docPr|pic:cNvPr)\b[^<>]*\s(?:descr|title)=")([^"<>]*\p{L}[^"<>]*)(?=")')
 _BETWEEN = "\0"
 MAX_XML_BYTES = 200 * 2**20
 
@@ -31,7 +35,7 @@ class Word(Document):
     """Its text is the XML of its parts, one after another. A unit's place is its span and its `Runs`."""
 
     suffixes = (".docx",)
-    is_text = False
+    is_text = has_paragraphs = False
 
     @classmethod
     def load(cls, file: CorpusFile, languages: tuple[str, str], encoding: str | None = None) -> Self:
@@ -61,8 +65,12 @@ class Word(Document):
             texts = dict(zip(_parts(old), text.split(_BETWEEN), strict=True))
             for member, own in texts.items():
                 parse_document(own.removeprefix("\ufeff"), f"The translation of {self.name}/{member.filename}")
+            for member in (each for each in old.infolist() if each.filename in _WITH_LANGUAGES):
+                texts[member] = self._in_target_language(old.read(member).decode(errors="surrogateescape"))
             for member in old.infolist():
-                new.writestr(member, texts[member].encode() if member in texts else old.read(member))
+                new.writestr(
+                    member, texts[member].encode(errors="surrogateescape") if member in texts else old.read(member)
+                )
         return output.getvalue()
 
     def read(self) -> Iterator[Unit]:
@@ -80,18 +88,37 @@ class Word(Document):
                     if any(isinstance(each, str) and each.strip() for each in parts):
                         span = offset + spans[runs.elements[0]].start, offset + spans[runs.elements[-1]].end
                         units.append(Unit(parts, key=name, place=(*span, runs)))
+            for found in _DESCRIPTION.finditer(text):
+                place = offset + found.start(), offset + found.end(), None
+                units.append(Unit([html.unescape(found[1])], key=name, place=place))
             yield from sorted(units, key=self.span)
             offset += len(part) + 1
 
     def written(self, parts: Parts, unit: Unit) -> str:
         return str(unit.place[2].written(parts))
 
-    def spelling(self, start: int, end: int, units: list[Unit]) -> str:
-        """Word writes the same paragraph otherwise each time that it saves."""
-        return as_xml(units[0].source)
+    def edits(self, translations: Translations) -> Iterator[Edit]:
+        """A picture may lie inside a paragraph that is written anew, so descriptions are put in afterwards."""
+        described = {
+            text_of(unit.source): text_of(each.parts) for unit, each in translations.items() if _is_description(unit)
+        }
 
-    def units_of(self, text: str) -> list[Unit]:
-        return [Unit(Syntax(Markup.XML).split(text))]
+        def description(found: re.Match[str]) -> str:
+            text = html.unescape(found[1])
+            return found[0] if described.get(text, text) == text else escaped(described[text]).replace('"', "&quot;")
+
+        paragraphs = {unit: outcome for unit, outcome in translations.items() if not _is_description(unit)}
+        text = _DESCRIPTION.sub(description, edited(self.text, super().edits(paragraphs)))
+        yield 0, len(self.text), self._in_target_language(text)
+
+    def _in_target_language(self, xml: str) -> str:
+        """Or else Word would check the spelling in the source's."""
+
+        def language(found: re.Match[str]) -> str:
+            is_old = self.source_lang != self.target_lang and base(found[0]) == base(self.source_lang)
+            return with_region(self.target_lang) if is_old else str(found[0])
+
+        return str(_LANGUAGE.sub(language, xml))
 
     def line_of(self, position: int) -> int:
         """The number of the paragraph."""
@@ -99,18 +126,24 @@ class Word(Document):
 
     def paired_with(self, other: Self, request: Request) -> Iterator[Unit]:
         """By their place, so both need the same paragraphs."""
-        for own, theirs in zip(*(map(_shape, each.units) for each in (self, other)), strict=False):
+        sources, targets = ([unit for unit in each.units if not _is_description(unit)] for each in (self, other))
+        for own, theirs in zip(map(_shape, sources), map(_shape, targets), strict=False):
             if own[1:] != theirs[1:]:
                 raise NmtError(
                     f"{self.name} and {other.name} differ in their layout from {own[0]!r} on. Align them in a CAT "
                     "tool, and export TMX."
                 )
-        if len(self.units) != len(other.units):
+        if len(sources) != len(targets):
             raise NmtError(
-                f"{self.name} has {len(self.units):,} paragraphs, but {other.name} has {len(other.units):,}. Align "
+                f"{self.name} has {len(sources):,} paragraphs, but {other.name} has {len(targets):,}. Align "
                 "them in a CAT tool, and export TMX."
             )
-        return (replace(own, target=theirs.source, key="") for own, theirs in zip(self.units, other.units, strict=True))
+        return (replace(own, target=theirs.source, key="") for own, theirs in zip(sources, targets, strict=True))
+
+
+def _is_description(unit: Unit) -> bool:
+    """Of a picture, for those who cannot see it."""
+    return unit.place[2] is None
 
 
 def _shape(unit: Unit) -> tuple[str, str, str]:

@@ -13,16 +13,16 @@ from nmt.formats.json_spans import after_space, loaded, members
 from nmt.formats.kinds.apple_strings import apple_syntax
 from nmt.formats.pairs import Pair, Pairs
 from nmt.formats.request import Format, Request
-from nmt.formats.resource import form_of, limit_in, plural_forms
-from nmt.formats.tree import CATEGORIES
+from nmt.formats.resource import form_of, lacks_number, limit_in, plural_forms
 from nmt.formats.trust import approved
 from nmt.formats.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.text import languages
+from nmt.text.messages import CATEGORIES
 from nmt.text.segment import text_of
 from nmt.text.units import State, Unit
 
-UNIT = "stringUnit"
+UNIT, SET = "stringUnit", "stringSet"
 Path = tuple[str, ...]
 
 
@@ -82,13 +82,27 @@ class StringCatalog(Bilingual):
             source = known.get(source_tag) or ({UNIT: {"value": key}} if source_tag == self.tags[0] else {})
             if entry.get("shouldTranslate") is False or not key:
                 continue
-            shape = self._shaped(source)
-            theirs, own = dict(_string_units(known.get(target_tag, {}))), dict(_string_units(shape))
+            translation, shape = known.get(target_tag, {}), self._shaped(source)
+            if SET in source:  # the phrases of a shortcut, of which each language has as many as it needs
+                state = State.DONE if SET in translation else State.MISSING
+                place = _Place(key, (SET,), shape, is_theirs=True)
+                phrases = [" | ".join(each.get(SET, {}).get("values", ())) for each in (source, translation)]
+                yield Unit(
+                    [phrases[0]], [phrases[1]], state, key=key, unknown=f"a {SET}", is_own_shape=True, place=place
+                )
+                continue
+            theirs, own = dict(_string_units(translation)), dict(_string_units(shape))
+            of_source = dict(_string_units(source))
             # A translator may vary a string that the source does not, or the other way round.
-            is_theirs = bool(theirs) and own.keys().isdisjoint(theirs)
+            names = [set(each.get("substitutions", ())) for each in (source, translation)]
+            is_theirs = bool(theirs) and (own.keys().isdisjoint(theirs) or (names[0] != names[1] and () in theirs))
             for path, string in own.items():
                 target = next(reversed(theirs.values())) if is_theirs else theirs.get(path, {})
                 category = path[-1] if path[-2:-1] == ("plural",) and path[-1] in CATEGORIES else None
+                other = own[*path[:-1], "other"]["value"] if category else ""
+                if category and path not in of_source | theirs and (*path[:-1], "other") in theirs:
+                    continue  # Foundation shows `other` for a form that is left out
+                numbers = languages.plural_counts(self.target_lang)[category] if category else 0
                 yield Unit(
                     [string["value"]],
                     [target.get("value", "")],
@@ -97,7 +111,10 @@ class StringCatalog(Bilingual):
                     key="/".join([key, *path]),
                     note=note,
                     form=form_of(category) if category else None,
-                    plural=own[*path[:-1], "other"]["value"] if category else "",
+                    plural=other,
+                    numbers=numbers,
+                    general=[other] if numbers > 1 and lacks_number(string["value"], other) else None,
+                    is_own_shape=is_theirs,
                     max_length=limit_in(note),
                     place=_Place(key, path, shape, is_theirs),
                 )
@@ -124,6 +141,7 @@ class StringCatalog(Bilingual):
 
     def edits(self, translations: Translations) -> Iterator[Edit]:
         by_key: dict[str, dict[Path, Any]] = defaultdict(dict)
+        translations = {unit: outcome for unit, outcome in translations.items() if not unit.unknown}
         for unit, outcome in translations.items():
             state = "translated" if outcome.is_approved or outcome.is_source else "needs_review"
             by_key[unit.place.key][unit.place.path] = {"state": state, "value": text_of(outcome.parts)}
@@ -199,7 +217,7 @@ def read_catalog(file: CorpusFile, request: Request) -> Pairs:
     request.seen_languages.update(catalog.tags)
     found = [languages.closest(catalog.tags, language, request.min_match) for language in request.languages]
     for unit in replace(catalog, source_lang=found[0][0], target_lang=found[1][0]).units if all(found) else ():
-        if request.takes(unit.state, bool(text_of(unit.target or [])), "unfinished"):
+        if not unit.unknown and request.takes(unit.state, bool(text_of(unit.target or [])), "unfinished"):
             yield Pair.of(unit)
 
 

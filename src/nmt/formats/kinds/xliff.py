@@ -27,6 +27,7 @@ _UNFINISHED_STATES = {*_NEW_STATES, "needs-l10n", "needs-adaptation"}
 _CLOSED_STATES = {"final", "signed-off", "reviewed"}
 _SUGGESTIONS = {"fuzzy-match", "leveraged-mt", "mt-suggestion", "tm-suggestion"}
 _MEMOQ_UNFINISHED = {"NotStarted", "PartiallyEdited", "MachineTranslated", "AssembledFromFragments", "Rejected"}
+_NOT_OF_TRANSLATORS = ("nmt", "developer", "description", "meaning", "location")
 _MEMOQ_STATUS = "{MQXliff}status"
 
 
@@ -176,11 +177,20 @@ class Xliff(Bilingual):
         return escaped(text).replace("\n", self.newline)
 
     def key_of(self, unit: Unit) -> str:
-        element, source = unit.place.unit, unit.place.source
+        sources = [each.source for each in _segments(unit.place.unit)]
+        return self.entry_of(unit) + (f" [{sources.index(unit.place.source)}]" if sources[1:] else "")
+
+    def entry_of(self, unit: Unit) -> str:
+        element = unit.place.unit
         file = next(element.iterancestors("{*}file"), element)
-        sources = [each.source for each in _segments(element)]
-        own = _name(element) + (f" [{sources.index(source)}]" if sources[1:] else "")
-        return f"{_name(file)}/{own}" if file.getprevious() is not None or file.getnext() is not None else own
+        has_others = file.getprevious() is not None or file.getnext() is not None
+        return f"{_name(file)}/{_name(element)}" if has_others else _name(element)
+
+    def remains(self, node: Node, is_replaced: bool) -> str:
+        """Its notes become comments, but for nmt's own and the programmer's."""
+        notes = [] if node.detail is None else node.detail.iter("{*}note")
+        kept = (note for note in notes if (note.get("from") or note.get("category")) not in _NOT_OF_TRANSLATORS)
+        return "".join(f"{self.newline}<!-- {re.sub('-(?=-)', '- ', note.text or '')} -->" for note in kept)
 
     def span(self, unit: Unit) -> tuple[int, int]:
         span = self._spans[unit.place.source if unit.place.target is None else unit.place.target]
@@ -198,6 +208,7 @@ class Xliff(Bilingual):
             name = local_name(child)
             item.key = name if name == "file" and len(items) == 1 else f"{name} {_name(child)}"
             if name in ("trans-unit", "unit"):
+                item.detail = child
                 item.text = "\0".join(spelt(unit.source, escaped) for unit in _units(child))
             elif name in ("file", "body", "group"):
                 self._fill(item, child, depth + 1)

@@ -19,6 +19,7 @@ from nmt.text.segment import Parts, text_of
 from nmt.text.units import Unit
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # an anchor and a tag
+_DATE_ORDER = re.compile(r"(?:^|\.)date\.order\.\d$")  # Rails reads year, month and day there as names
 _RESOLVER = yaml.resolver.Resolver()
 _STRING = "tag:yaml.org,2002:str"
 
@@ -45,6 +46,9 @@ class YamlStrings(Resource):
             position = mark.index if (mark := getattr(error, "problem_mark", None)) else getattr(error, "position", 0)
             cause = getattr(error, "problem", None) or getattr(error, "reason", "")
             raise fault_at(self.name, self.text, position, f"not valid YAML: {cause}. Fix that line.") from None
+        for key, node in whole.walk():
+            if _DATE_ORDER.search(key):
+                node.text = None
         whole.start, whole.end, whole.text = 0, len(self.text), None
         return whole
 

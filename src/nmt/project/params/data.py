@@ -7,12 +7,12 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from nmt.formats.kinds.app_repository import SETTINGS
 from nmt.formats.kinds.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.formats.options import ReadOptions
 from nmt.formats.trust import Trust
 from nmt.project.names import DIRECTION, direction_name
 from nmt.project.params.cleaning import Rules
+from nmt.sync.settings import SETTINGS
 from nmt.system.settings import Section, as_list, invalid, rare
 from nmt.text.languages import match
 from nmt.text.settings import Language

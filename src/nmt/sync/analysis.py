@@ -8,8 +8,8 @@ from functools import partial
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from nmt.formats.repository.files import Repository
-from nmt.formats.repository.lock import MEMORY, PERSON
+from nmt.sync.lock import MEMORY, WHOLE
+from nmt.sync.repository import Repository
 from nmt.text import sentences
 from nmt.text.masking import WORD
 from nmt.text.units import Unit
@@ -66,10 +66,11 @@ def edits_by_model(repository: Repository) -> dict[tuple[str, str], Edits]:
     found: dict[tuple[str, str], Edits] = defaultdict(Edits)
     for language in repository.settings.target_langs:
         for string in (each for job in repository.jobs(language) for each in repository.open(job).bundle.strings):
-            if (record := string.record) and record.by not in (PERSON, MEMORY) and string.text:
-                own, written, final = found[language, record.by], WORD.findall(record.text), WORD.findall(string.text)
+            draft, model = string.draft if string.is_persons else (string.text, string.by)
+            if draft and string.text and model != MEMORY and string.key != WHOLE:
+                own, written, final = found[language, model], WORD.findall(draft), WORD.findall(string.text)
                 own.strings += 1
-                own.changed += string.text != record.text
+                own.changed += string.text != draft
                 own.edits += Levenshtein.distance(written, final)
                 own.words += len(final)
     return dict(sorted(found.items()))

@@ -4,18 +4,20 @@ import glob
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.formats.detect import document_kind, known_documents
-from nmt.formats.kinds.app_repository import SETTINGS
 from nmt.system.errors import NmtError
 from nmt.system.settings import Section, as_list, invalid
 from nmt.system.yaml_files import explained, parse_yaml, read_yaml
-from nmt.text.settings import Language
+from nmt.text.messages import CATEGORIES
+from nmt.text.settings import Language, check_patterns
 
+SETTINGS = "translate.yaml"
 LANG = "{lang}"
 _WILDCARD = re.compile(r"\*\*/|\*|\?")
 
@@ -71,6 +73,18 @@ def _regex(pattern: str, languages: str) -> str:
     return "".join(meanings.get(piece) or re.escape(piece) for piece in pieces)
 
 
+def matches_key(key: str, patterns: tuple[str, ...]) -> bool:
+    """A pattern also matches the keys below it and its plural forms, and a message under any context."""
+    return bool(_key_regex(patterns).fullmatch(key))
+
+
+@cache
+def _key_regex(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
+    forms = "|".join(CATEGORIES)
+    return re.compile(rf"(?s)(?:.*\x04|plurals/|string-array/)?(?:{names})(?:[./]\S.*|_(?:{forms})| \[\d+\])?")
+
+
 def _as_languages(given: Any) -> Any:
     return [each.strip() for each in given.split(",")] if isinstance(given, str) else as_list(given)
 
@@ -81,6 +95,14 @@ class Settings(Section):
     target_langs: Annotated[list[Language], BeforeValidator(_as_languages), Field(min_length=1)]
     model: Annotated[list[str], BeforeValidator(as_list)] = []
     files: Annotated[list[Rule], BeforeValidator(as_list), Field(min_length=1)]
+    ignore: Annotated[list[str], BeforeValidator(as_list)] = []
+    """Keys to leave alone, with all below them. `*` stands for any text."""
+    glossary: Annotated[list[str], BeforeValidator(as_list)] = []
+    patterns: Annotated[list[str], BeforeValidator(as_list), AfterValidator(check_patterns)] = []
+    """Regular expressions for placeholders of your own."""
+
+    def ignores(self, key: str) -> bool:
+        return bool(self.ignore) and matches_key(key, tuple(self.ignore))
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,1 +1,0 @@
-"""An app's repository: its translate.yaml, its translate.lock, and who wrote which translation."""
