@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import regex
 
@@ -14,7 +14,9 @@ from nmt.text.markup import Syntax
 from nmt.text.masking import mask
 from nmt.text.units import State, Unit
 
-_PLAIN_WORD = regex.compile(r"\b\p{Ll}+\b")
+COPIED = 0.8  # a text with this share of its words in its source is a copy
+_PLAIN_WORD = regex.compile(r"(?<![\w./\\-])\p{Ll}++(?![\w/\\-]|\.\w)")  # and no part of a path or a dotted name
+_CODE = regex.compile(r"\w\((?!s\))|\w *= *\S")
 _WORD = regex.compile(r"\p{L}+")
 
 
@@ -82,15 +84,23 @@ class String:
     @property
     def copied_words(self) -> int:
         """How many words it has, if it only repeats its source. Names, which have capitals, are no sign of that."""
-        source, text = self.written_for or "", self.text or ""
-        words, of_source = _PLAIN_WORD.findall(text), set(_PLAIN_WORD.findall(source))
-        if not words or sum(word in of_source for word in words) < 0.8 * len(words):
-            return 0
-        prose = mask(Syntax().parse(text)).text
-        if text == source:
-            return len(_WORD.findall(prose)) if _PLAIN_WORD.search(prose) else 0
-        count = len(_PLAIN_WORD.findall(prose))
-        return count if count > 3 else 0  # the source has been reworded since
+        return _copied_words(self.written_for or "", self.text or "")
+
+
+@lru_cache(maxsize=2**15)  # a run asks for its findings and again for the lock
+def _copied_words(source: str, text: str) -> int:
+    words = _PLAIN_WORD.findall(text)
+    if not words or sum(word in source for word in words) < COPIED * len(words):  # the quick test
+        return 0
+    of_source = set(_PLAIN_WORD.findall(source))
+    if sum(word in of_source for word in words) < COPIED * len(words):
+        return 0
+    if _CODE.search(prose := mask(Syntax().parse(text)).text):
+        return 0
+    if text == source:
+        return len(_WORD.findall(prose)) if _PLAIN_WORD.search(prose) else 0
+    count = len(_PLAIN_WORD.findall(prose))
+    return count if count > 3 else 0  # the source has been reworded since
 
 
 class Bundle:

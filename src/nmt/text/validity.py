@@ -183,7 +183,8 @@ def tag_fault(source: Parts, target: Parts, platform: Platform | None = None) ->
         return f"{next(iter(missing))} is missing"
     if platform is Platform.ICU and not _unpaired(wanted):  # FormatJS takes every word in angle brackets for a tag
         elements |= {code.name for code in given}
-    if stray := _tags(_unpaired(given), elements) - _tags(_unpaired(wanted), elements):
+    quoted = {name for part in source if isinstance(part, str) for name in regex.findall(r"<(\w+) ", part)}  # <a …>
+    if stray := _tags(_unpaired(given), elements - quoted) - _tags(_unpaired(wanted), elements):
         return f"{next(iter(stray))} has no partner in its place"
     # An app gives a meaning only to the tags of its source, and to a few of HTML's.
     known = (
