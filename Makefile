@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 # Trust the machine's certificates, as pip does, and wait for large wheels.
 export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
-export HOROVOD_CMAKE := $(CURDIR)/src/nmt/cluster/horovod-cmake.sh
+export HOROVOD_CMAKE := $(CURDIR)/src/nmt/pipeline/cluster/horovod-cmake.sh
 EXTRAS ?= horovod sample similarity
 PYTEST := pytest -n 2 --dist worksteal
 # The tests start hundreds of commands, and each would compile nmt anew.
@@ -28,7 +28,7 @@ test-installs: install
 	tests/installs.sh
 
 docs: install
-	python -m nmt.project.params.reference > docs/parameters.md
+	python -m nmt.pipeline.project.params.reference > docs/parameters.md
 
 lint: install
 	ruff check .

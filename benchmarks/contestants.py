@@ -36,7 +36,7 @@ def transformers(name: str) -> Translate:
 def bare(folder: str) -> Translate:
     import ctranslate2
 
-    from nmt.model.vocabulary import Vocabulary
+    from nmt.engine.model.vocabulary import Vocabulary
 
     vocabulary, model = Vocabulary.load(Path(folder)), ctranslate2.Translator(folder)
 

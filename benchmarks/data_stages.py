@@ -13,11 +13,11 @@ import numpy as np
 import polars as pl
 from harness import CHECKOUT, WORK, Measured, change, in_turn, measure, peer_environment, real_pool, run_parts, spread
 
-from nmt.corpus.chunks import pair_writer, read_pairs, side_paths
-from nmt.corpus.sources.reading import read_corpus
-from nmt.project.layout import Project
-from nmt.project.params.data import Corpus
-from nmt.text.identify import is_other_language
+from nmt.pipeline.corpus.chunks import pair_writer, read_pairs, side_paths
+from nmt.pipeline.corpus.sources.reading import read_corpus
+from nmt.pipeline.frames.identify import is_other_language
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Corpus
 
 PAIRS = 4_500_000
 CHUNK = 150_000

@@ -20,15 +20,15 @@ from harness import CORPORA, aligned_pairs, bleu, in_turn, pairs_in, run_parts, 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.metrics.codes import codes_intact, has_codes, without_tags
-from nmt.metrics.scoring import CHRF
+from nmt.engine.decode.decoder import Query
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.metrics.scoring import CHRF
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.masking import mask
+from nmt.engine.text.segment import pairs_of
+from nmt.engine.translation.engine import Engine, Translation
+from nmt.pipeline.evaluation.codes import codes_intact, has_codes, without_tags
 from nmt.system import machine
-from nmt.text.markup import Format, Syntax
-from nmt.text.masking import mask
-from nmt.text.segment import pairs_of
-from nmt.translation.decoder import Query
-from nmt.translation.engine import Engine, Translation
-from nmt.translation.glossary import Glossary
 
 TEXT, HTML, XML = map(Syntax, (Format.TEXT, Format.HTML, Format.XML))
 BANDS = (1.01, 0.85, 0.7, 0.5, 0)

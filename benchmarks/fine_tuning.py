@@ -31,10 +31,10 @@ from harness import (
 )
 
 from nmt import Translator, read_corpus, score
-from nmt.corpus.sources.models import find_model
-from nmt.project.layout import Project
-from nmt.telemetry.usage import Usage
-from nmt.training.selection import Selection
+from nmt.pipeline.corpus.sources.models import named_model
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.telemetry.usage import Usage
+from nmt.pipeline.training.selection import Selection
 
 MODEL, LARGER = "google-t5/t5-small", "google-t5/t5-base"
 MINUTES = 30
@@ -119,7 +119,7 @@ def peer(minutes: float) -> tuple[str, Translate]:
 
 def run(name: str, minutes: int) -> None:
     if name in UNTOUCHED:
-        folder = find_model(Project(WORK), UNTOUCHED[name], ("en", "de")).folder
+        folder = named_model(Project(WORK), UNTOUCHED[name], ("en", "de")).folder
         heading, translate = UNTOUCHED[name], Translator(folder, beam_size=1).translate
     else:
         heading, translate = peer(PEER_SHARE * minutes) if name == "peer" else train(name, minutes)

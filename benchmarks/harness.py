@@ -17,22 +17,22 @@ from typing import Any, TypeVar
 
 import psutil
 
-from nmt.corpus.tokens import SIDES
-from nmt.formats.reading import read_file
-from nmt.metrics.scoring import bleu_metric
-from nmt.project.creation import create_project
-from nmt.project.layout import Project
-from nmt.project.params.editing import edited
-from nmt.project.params.rendering import render
-from nmt.project.params.schema import Params
-from nmt.project.presets import load_preset
+from nmt.engine.formats.reading import read_file
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.pipeline.corpus.tokens import SIDES
+from nmt.pipeline.project.creation import create_project
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import edited
+from nmt.pipeline.project.params.rendering import render
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.presets import load_preset
+from nmt.pipeline.telemetry.curves import points
+from nmt.pipeline.telemetry.records import StepRecord
+from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.system import machine
 from nmt.system.processes import child_environment
 from nmt.system.storage import read_lines
 from nmt.tasks.graph import new_graph
-from nmt.telemetry.curves import points
-from nmt.telemetry.records import StepRecord
-from nmt.training.checkpoints import checkpoints_in
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 WORK = CHECKOUT / "benchmarks" / "work"

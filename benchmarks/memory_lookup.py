@@ -14,8 +14,8 @@ from harness import CORPORA, aligned_pairs, hardware, pairs_in
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from nmt.translation.index import ALMOST_EQUAL, Index, hashed_words
-from nmt.translation.memory import MIN_MATCH
+from nmt.engine.memory.index import ALMOST_EQUAL, Index, hashed_words
+from nmt.engine.memory.memory import MIN_MATCH
 
 SEGMENTS = 1_000_000
 QUERIES = 400  # from each of two sources

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from harness import hardware
 
-from nmt.project.params.cluster import Cluster
-from nmt.telemetry.events import SECONDS_BETWEEN_HEARTBEATS, Event
-from nmt.telemetry.meter import Meter
-from nmt.telemetry.records import StepRecord
-from nmt.telemetry.usage import SECONDS_BETWEEN_SAVES, Attempt, RankUsage, UsageWriter
+from nmt.pipeline.project.params.cluster import Cluster
+from nmt.pipeline.telemetry.events import SECONDS_BETWEEN_HEARTBEATS, Event
+from nmt.pipeline.telemetry.meter import Meter
+from nmt.pipeline.telemetry.records import StepRecord
+from nmt.pipeline.telemetry.usage import SECONDS_BETWEEN_SAVES, Attempt, RankUsage, UsageWriter
 
 STEPS_PER_SECOND = 20
 

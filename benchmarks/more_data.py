@@ -9,10 +9,10 @@ from pathlib import Path
 
 from harness import CORPORA, WORK, aligned, change, each_on_one_core, init_project, make_project, measure, run_parts
 
-from nmt.project.layout import Project
+from nmt.pipeline.evaluation.sets import SCORES, Results
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.selection import Selection
 from nmt.system.storage import read_lines, write_lines
-from nmt.training.selection import Selection
-from nmt.translation.evaluation import SCORES, Results
 
 Pairs = list[tuple[str, str]]
 REAL_PAIRS = 5_000

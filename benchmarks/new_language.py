@@ -13,10 +13,10 @@ from harness import CORPORA, WORK, each_on_one_core, hardware, init_project, mea
 from huggingface_hub import snapshot_download
 
 from nmt import Translator, read_corpus, score
-from nmt.corpus.sources.models import find_model
-from nmt.project.layout import Project
-from nmt.telemetry.usage import Usage
-from nmt.text.languages import english_name
+from nmt.engine.text.languages import english_name
+from nmt.pipeline.corpus.sources.models import named_model
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.telemetry.usage import Usage
 
 MINUTES = 15
 RUNS = ["es-taught", "cs-taught", "es-scratch", "cs-scratch"]
@@ -30,7 +30,7 @@ def t5_for(language: str) -> Path:
     prefix = f"translate English to {english_name(language)}: "
     config["task_specific_params"] = {f"translation_en_to_{language}": {"prefix": prefix}}
     (folder / "config.json").write_text(json.dumps(config))
-    return find_model(Project(WORK), str(folder), ("en", language)).folder
+    return named_model(Project(WORK), str(folder), ("en", language)).folder
 
 
 def run(name: str) -> str:

@@ -6,8 +6,8 @@ quicker. Both are tried at two rates.
 
 from harness import change, each_on_one_core, hardware, make_project, measure
 
-from nmt.project.layout import Project
-from nmt.training.checkpoints import checkpoints_in
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.checkpoints import checkpoints_in
 
 RUNS = {
     f"{name}-{rate}": (name, rate, steps) for rate in (0.004, 0.008) for name, steps in (("muon", 300), ("adam", 330))

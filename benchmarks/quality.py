@@ -10,9 +10,9 @@ from typing import Any
 
 from harness import change, make_project, measure, real_pool, run_parts
 
-from nmt.project.layout import Project
-from nmt.training.selection import Selection
-from nmt.translation.evaluation import SCORES, Results
+from nmt.pipeline.evaluation.sets import SCORES, Results
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.selection import Selection
 
 SEEDS = (1, 2)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import polars as pl
 from harness import CORPORA, WORK, hardware
 
-from nmt.corpus.cleaning.similarity import NUMBER_PENALTY, Similarity, find_encoder, sides_with_own_numbers
-from nmt.project.layout import Project
+from nmt.pipeline.corpus.cleaning.similarity import NUMBER_PENALTY, Similarity, find_encoder, sides_with_own_numbers
+from nmt.pipeline.project.layout import Project
 
 ENCODERS = ["sentence-transformers/LaBSE", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8)

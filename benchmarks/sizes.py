@@ -11,10 +11,10 @@ from typing import Any
 from harness import WORK, aligned, change, each_on_one_core, init_project, measure, run_parts
 from more_data import multi30k
 
-from nmt.project.layout import Project
-from nmt.project.presets.sizing import schedule_for
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.presets.sizing import schedule_for
+from nmt.pipeline.training.selection import Selection
 from nmt.system.storage import write_lines
-from nmt.training.selection import Selection
 
 
 def recipe(steps: int, feed_forward: int, dropout: float = 0.1, word_dropout: float = 0.0) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from harness import CHECKOUT, change, hardware, in_turn, make_project, measure, spread, tokenize_for_timing, train_anew
 
-from nmt.cluster.scaling import Costs
-from nmt.report.scaling import Study
+from nmt.pipeline.cluster.scaling import Costs
+from nmt.pipeline.report.scaling import Study
 
 sys.path.append(str(CHECKOUT / "tests"))
 from network import Network

@@ -17,7 +17,7 @@ from contestants import CONTESTANTS
 from fine_tuning import LIBREOFFICE, MODEL, trained_model, transformers_python
 from harness import CHECKOUT, ROUNDS, WORK, bleu, change, in_turn, measure, pairs_in, run_parts, spread
 
-from nmt.report.charts import Line, svg
+from nmt.pipeline.report.charts import Line, svg
 
 TEACHER, EVERY = "published", 3
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from harness import WORK, hardware
 
-from nmt.project.layout import Project
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training import batches
+from nmt.pipeline.training.feed import Feed
+from nmt.pipeline.training.job import Job, first_weights, frozen_weights
+from nmt.pipeline.training.rank import pin
 from nmt.system.allocator import ALLOCATOR
-from nmt.training import batches
-from nmt.training.feed import Feed
-from nmt.training.job import Job, first_weights, frozen_weights
-from nmt.training.rank import pin
 
 STEPS = 4
 KINDS = {
@@ -33,9 +33,9 @@ def profile(name: str) -> None:
     import tensorflow as tf
     from tensorflow.tsl.profiler.protobuf.xplane_pb2 import XSpace
 
-    from nmt.training import devices
-    from nmt.training.network.transformer import Transformer
-    from nmt.training.steps import Steps
+    from nmt.pipeline.training import devices
+    from nmt.pipeline.training.network.transformer import Transformer
+    from nmt.pipeline.training.steps import Steps
 
     devices.configure(1)
     model = Transformer(job.model, first_weights(job), devices.precision_for(job), frozen_weights(job))

@@ -12,8 +12,8 @@ import numpy as np
 import psutil
 from harness import change, hardware, make_project, measure, train_anew
 
-from nmt.project.layout import Project
-from nmt.training.checkpoints import checkpoints_in
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.checkpoints import checkpoints_in
 
 STEPS = 300
 SLOW_SHARE = 1 / 3
@@ -26,7 +26,7 @@ def slow_down(finished: threading.Event) -> None:
         with suppress(psutil.Error):
             for child in psutil.Process().children(recursive=True):
                 logs = {Path(file.path).name for file in child.open_files()}
-                if "nmt.training.rank" in child.cmdline() and logs & {"rank-1.log", "worker-1.log"}:
+                if "nmt.pipeline.training.rank" in child.cmdline() and logs & {"rank-1.log", "worker-1.log"}:
                     while not finished.is_set():
                         child.suspend()
                         time.sleep(PERIOD_SECONDS * (1 - SLOW_SHARE))

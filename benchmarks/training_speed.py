@@ -36,12 +36,12 @@ from harness import (
     train_anew,
 )
 
-from nmt.corpus.tokens import SIDES, Tokens
-from nmt.model.architecture import weight_shapes
-from nmt.project.layout import Project
-from nmt.project.params.loading import load_params
-from nmt.project.params.rendering import render
-from nmt.project.params.schema import Params, Train
+from nmt.engine.model.architecture import weight_shapes
+from nmt.pipeline.corpus.tokens import SIDES, Tokens
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.loading import load_params
+from nmt.pipeline.project.params.rendering import render
+from nmt.pipeline.project.params.schema import Params, Train
 from nmt.system import machine
 
 CORES = machine.core_count()

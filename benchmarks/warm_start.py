@@ -7,12 +7,12 @@ import shutil
 
 from harness import CORPORA, change, hardware, make_project, measure
 
-from nmt.project.layout import Project
-from nmt.project.params.loading import load_params
-from nmt.project.presets.sizing import NEW_PIECES
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.loading import load_params
+from nmt.pipeline.project.presets.sizing import NEW_PIECES
+from nmt.pipeline.versions import production
+from nmt.pipeline.versions.gate import judge
 from nmt.system.storage import read_lines
-from nmt.versions import production
-from nmt.versions.gate import judge
 
 STEPS = 600
 WARM_SHARE = 0.3

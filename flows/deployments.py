@@ -18,7 +18,7 @@ from nmt.flows.maintenance import mark_crashed_runs, webhook
 from nmt.flows.retrain import retrain
 from nmt.flows.server import answers, project_api, running_server
 from nmt.flows.sweep import sweep
-from nmt.project.params.retraining import Retrain
+from nmt.pipeline.project.params.retraining import Retrain
 from nmt.system.errors import NmtError
 from nmt.system.processes import end_all, outlasting_descendants
 from nmt.system.progress import say

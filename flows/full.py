@@ -7,23 +7,23 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Failed
 
-from nmt.cluster.shares import Share
+from nmt.engine.metrics.scoring import METRICS
+from nmt.engine.projects.listing import read_params
 from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import artifact_key, run_directions, run_stages
-from nmt.metrics.scoring import METRICS
-from nmt.probing.starts import pin_starts
-from nmt.project.layout import Project
-from nmt.project.params.editing import edited
-from nmt.project.params.listing import read_params
-from nmt.report.facts import Facts
-from nmt.report.overview import write_overview
-from nmt.report.summary import SAMPLE_NOTE
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.planning.starts import pin_starts
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import edited
+from nmt.pipeline.report.facts import Facts
+from nmt.pipeline.report.overview import write_overview
+from nmt.pipeline.report.summary import SAMPLE_NOTE
+from nmt.pipeline.versions.graph import Graph
 from nmt.system.errors import NmtError
 from nmt.system.storage import write_text
 from nmt.system.tables import markdown
 from nmt.tasks.graph import update_graph
 from nmt.tasks.repro import failures, raise_failures
-from nmt.versions.graph import Graph
 
 
 @flow(name="nmt")

@@ -17,11 +17,11 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from nmt.project.layout import Project
-from nmt.serving.origins import is_owner
+from nmt.engine.server.origins import is_owner
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.versions.git import Git
 from nmt.system.errors import NmtError
 from nmt.system.storage import add_lines, write_bytes
-from nmt.versions.git import Git
 
 SECRET = "PREFECT_API_AUTH_STRING"
 _MARK = " # nmt serve removes this line"

@@ -14,14 +14,14 @@ from prefect.exceptions import FailedRun, ObjectNotFound
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Crashed
 
-from nmt.project.layout import Project
-from nmt.project.sharing import literal_webhook
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.sharing import literal_webhook
+from nmt.pipeline.versions.webhook import News, notify
 from nmt.system.errors import NmtError
 from nmt.system.locks import is_locked, locked
 from nmt.system.processes import end_with_parent
 from nmt.system.storage import remove
 from nmt.tasks.repro import SECONDS_TO_SAVE
-from nmt.versions.webhook import News, notify
 
 RUNNING = Project().prefect / "running"
 WEBHOOK = Project().prefect / "webhook"

@@ -8,15 +8,15 @@ from prefect import flow
 from prefect.client.schemas import State
 from prefect.states import Completed
 
-from nmt.cluster.shares import Share
-from nmt.probing.starts import pin_starts
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.planning.starts import pin_starts
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.versions.graph import Graph
+from nmt.pipeline.versions.workspace import Workspace
 from nmt.tasks.graph import update_graph
 from nmt.tasks.repro import side_by_side
 from nmt.tasks.stage import retrying, run_stage
-from nmt.versions.graph import Graph
-from nmt.versions.workspace import Workspace
 
 T = TypeVar("T")
 EVERYTHING = Share()

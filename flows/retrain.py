@@ -9,26 +9,26 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State
 from prefect.states import Completed, Failed
 
-from nmt.cluster.shares import Share
-from nmt.corpus.sources.download import refresh
+from nmt.engine.model.card import CARD, ModelCard
+from nmt.engine.projects.listing import read_params
 from nmt.flows.maintenance import drop_missed_runs, tracked_run, webhook
 from nmt.flows.pipeline import artifact_key, make_inputs, run_directions, run_stages, settle
-from nmt.model.card import CARD, ModelCard
-from nmt.project.layout import Project
-from nmt.project.params.editing import edited, for_direction
-from nmt.project.params.listing import read_params
-from nmt.project.params.schema import Params
-from nmt.report.overview import write_overview
-from nmt.report.versions import gate_rows
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.corpus.sources.download import refresh
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import edited, for_direction
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.report.overview import write_overview
+from nmt.pipeline.report.versions import gate_rows
+from nmt.pipeline.versions.candidates import candidate_changes, current_registry, register
+from nmt.pipeline.versions.registry import Version
+from nmt.pipeline.versions.webhook import News, notify, weightiest
+from nmt.pipeline.versions.workspace import Workspace, held_workspace
 from nmt.system.errors import NmtError
 from nmt.system.tables import markdown
 from nmt.tasks.check import fingerprint
 from nmt.tasks.repro import failures, raise_failures
 from nmt.tasks.stage import retrying
-from nmt.versions.candidates import candidate_changes, current_registry, register
-from nmt.versions.registry import Version
-from nmt.versions.webhook import News, notify, weightiest
-from nmt.versions.workspace import Workspace, held_workspace
 
 _looking = threading.Lock()
 

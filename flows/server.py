@@ -16,10 +16,10 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 
+from nmt.engine.server.origins import OwnOriginOnly
 from nmt.flows.login import SECRET, LoginRequired, write_login
-from nmt.project.creation import free_port
-from nmt.project.layout import Project
-from nmt.serving.origins import OwnOriginOnly
+from nmt.pipeline.project.creation import free_port
+from nmt.pipeline.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import is_locked, locked
 from nmt.system.processes import child_environment, end_all, end_with_parent

@@ -11,24 +11,24 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Completed, Failed
 
-from nmt.corpus.tokens import dev_texts
+from nmt.engine.projects.listing import read_params
+from nmt.engine.translation.translator import Translator
 from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import make_inputs, run_stages, settle
-from nmt.project.layout import Project
-from nmt.project.params.editing import edited, for_direction
-from nmt.project.params.listing import read_params
-from nmt.report.facts import Facts
-from nmt.report.sweep import Outcome, Sweep, Trial
+from nmt.pipeline.corpus.tokens import dev_texts
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import edited, for_direction
+from nmt.pipeline.report.facts import Facts
+from nmt.pipeline.report.sweep import Outcome, Sweep, Trial
+from nmt.pipeline.versions.git import Git
+from nmt.pipeline.versions.workspace import Workspace, held_workspace
+from nmt.pipeline.versions.workspace import results as run_results
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.secrets import has_secret
 from nmt.system.storage import atomic_folder, write_text
 from nmt.system.tables import markdown, spreadsheet, table
 from nmt.tasks.check import fingerprint
-from nmt.translation.translator import Translator
-from nmt.versions.git import Git
-from nmt.versions.workspace import Workspace, held_workspace
-from nmt.versions.workspace import results as run_results
 
 Grid = dict[str, list[Any]]
 

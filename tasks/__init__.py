@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.project.layout import Project
+from nmt.pipeline.project.layout import Project
 
 if TYPE_CHECKING:
-    from nmt.project.params.schema import Params
+    from nmt.pipeline.project.params.schema import Params
 
 NAMES = ("download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate", "report")
 ALL_NAMES = (*NAMES[:-1], "student", NAMES[-1])

@@ -8,16 +8,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nmt.cluster.workers import check_workers
-from nmt.corpus.sources.shared import own_parts
-from nmt.model.card import CARD
-from nmt.model.memories import carry_memory
-from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS
-from nmt.project.params.editing import load_yaml, value_at
-from nmt.project.params.retraining import Retrain
-from nmt.project.params.schema import Params
-from nmt.project.sharing import warn_about_secrets
+from nmt.engine.memory.ledgers import Ledger
+from nmt.engine.model.card import CARD
+from nmt.engine.model.memories import carry_memory
+from nmt.pipeline.cluster.workers import check_workers
+from nmt.pipeline.corpus.sources.shared import own_parts
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import SPLITS
+from nmt.pipeline.project.params.editing import load_yaml, value_at
+from nmt.pipeline.project.params.retraining import Retrain
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.sharing import warn_about_secrets
+from nmt.pipeline.training.runs import set_aside
+from nmt.pipeline.versions import pins
+from nmt.pipeline.versions.graph import Graph
+from nmt.pipeline.versions.registry import Registry
+from nmt.pipeline.versions.workspace import ONLY
 from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.processes import DVC, dvc_arguments
 from nmt.system.progress import say
@@ -26,12 +32,6 @@ from nmt.system.storage import atomic_folder, sha256, write_text
 from nmt.tasks import stages
 from nmt.tasks.download import OF_OTHERS
 from nmt.tasks.graph import holds_secret, named_outputs, update_graph
-from nmt.training.runs import set_aside
-from nmt.translation.ledgers import Ledger
-from nmt.versions import pins
-from nmt.versions.graph import Graph
-from nmt.versions.registry import Registry
-from nmt.versions.workspace import ONLY
 
 
 def run(project: Project) -> None:

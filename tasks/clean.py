@@ -2,11 +2,11 @@
 
 import os
 
-from nmt.corpus.cleaning.cleaner import clean_corpora
-from nmt.corpus.cleaning.similarity import find_encoder
-from nmt.corpus.cleaning.unserved import unserved_notes
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.cleaning.cleaner import clean_corpora
+from nmt.pipeline.corpus.cleaning.similarity import find_encoder
+from nmt.pipeline.corpus.cleaning.unserved import unserved_notes
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.progress import say
 from nmt.system.storage import cached_sha256
 from nmt.tasks import HERE, Stage

@@ -4,13 +4,13 @@ DVC takes one stage at a time. So this stage, which follows `check`, starts a DV
 that started it then finds their outputs in its cache.
 """
 
-from nmt.cluster.shares import Share
-from nmt.project.layout import Project
-from nmt.report.overview import write_overview
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.report.overview import write_overview
+from nmt.pipeline.versions.graph import Graph
 from nmt.system.processes import dvc_arguments
 from nmt.system.progress import say
 from nmt.tasks.repro import failures, raise_failures, repro, side_by_side
-from nmt.versions.graph import Graph
 
 # With these, DVC would not take from its cache what is done here, or would want other work done.
 ONE_AT_A_TIME = {"-f", "--force", "-i", "--interactive", "--no-commit", "--no-run-cache", "--pull", "--allow-missing"}

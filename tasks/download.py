@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from nmt.corpus.held_out import foreign_corpora
-from nmt.corpus.sources.download import revision
-from nmt.corpus.sources.raw import gather
-from nmt.corpus.sources.shared import OwnPart, own_parts
-from nmt.corpus.sources.testsets import find_test_set
-from nmt.project.layout import Project
-from nmt.project.params.data import SPLITS
-from nmt.project.params.loading import no_corpus
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.held_out import foreign_corpora
+from nmt.pipeline.corpus.sources.download import revision
+from nmt.pipeline.corpus.sources.raw import gather
+from nmt.pipeline.corpus.sources.shared import OwnPart, own_parts
+from nmt.pipeline.corpus.sources.testsets import find_test_set
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import SPLITS
+from nmt.pipeline.project.params.loading import no_corpus
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import blaming
 from nmt.system.secrets import shown
 from nmt.tasks import HERE, Stage

@@ -1,13 +1,13 @@
 """Translate and score every test and guard set, into reports/evaluation."""
 
-from nmt.corpus.chunks import held_out_stems, read_held_out
-from nmt.corpus.general import GENERAL, held_out_general
-from nmt.corpus.sources.models import start_model
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.chunks import held_out_stems, read_held_out
+from nmt.pipeline.corpus.general import GENERAL, held_out_general
+from nmt.pipeline.corpus.sources.models import start_model
+from nmt.pipeline.evaluation.sets import evaluate
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.storage import atomic_folder
 from nmt.tasks import HERE, Stage
-from nmt.translation.evaluation import evaluate
 
 
 def run(project: Project, params: Params) -> None:

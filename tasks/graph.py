@@ -14,18 +14,18 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap
 
-from nmt.project.creation import lay_out
-from nmt.project.layout import Project
-from nmt.project.params.editing import dumped, edited, load_yaml, round_trip_yaml, value_at
-from nmt.project.params.listing import read_params
-from nmt.project.params.schema import Params
-from nmt.project.renaming import follow_renaming
+from nmt.engine.projects.listing import read_params
+from nmt.pipeline.project.creation import lay_out
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import dumped, edited, load_yaml, round_trip_yaml, value_at
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.renaming import follow_renaming
+from nmt.pipeline.versions.graph import DIRECTIONS, FOLDER_IN_GRAPH, Graph
 from nmt.system.errors import NmtError
 from nmt.system.secrets import has_secret
 from nmt.system.settings import as_list
 from nmt.system.storage import write_text
 from nmt.tasks import ALL_NAMES, HERE, stage_named, stages
-from nmt.versions.graph import DIRECTIONS, FOLDER_IN_GRAPH, Graph
 
 Directions = dict[Project, Params]
 TRANSLATOR = "${item.translator}"

@@ -11,13 +11,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from nmt.corpus.cleaning.counts import CleanManifest
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.migrations.stamps import tokenize_from_version_1
+from nmt.pipeline.corpus.cleaning.counts import CleanManifest
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.versions.last_run import LastRun, checksums
 from nmt.system.errors import NmtError
 from nmt.system.processes import dvc_arguments
 from nmt.system.storage import MANIFEST, atomic_folder
-from nmt.versions.last_run import LastRun, checksums
 
 READ = ("train.", "dev.", "gate.")  # the starts of the names in data/clean
 
@@ -54,7 +55,7 @@ def _has_same_settings(last: LastRun, params: Params, keys: Sequence[str], stamp
     path = next(path for path in last.objects if path.is_relative_to(Path(Project().stamps)))
     recorded = json.loads(last.read(last.objects[path])) | last.params
     if recorded["version"] == 1 and not params.warm_start.model:
-        recorded = _from_version_1(recorded, params)
+        recorded = tokenize_from_version_1(recorded, params)
     for key in keys:
         value: Any = params
         for name in key.split("."):
@@ -63,10 +64,3 @@ def _has_same_settings(last: LastRun, params: Params, keys: Sequence[str], stamp
         if value != (type(value).model_validate(old) if isinstance(value, BaseModel) else old):
             return False
     return bool(recorded == stamp)
-
-
-def _from_version_1(recorded: dict[str, Any], params: Params) -> dict[str, Any]:
-    """Its tokens are still right for a model from scratch. The seed shows in the shuffled text."""
-    switches = {f"engine.{name}": recorded.pop(name, False) for name in ("matches", "terms", "stand_ins")}
-    unlisted = {"data.seed": params.data.seed, "warm_start": {}, "engine.patterns": recorded.pop("patterns", [])}
-    return recorded | switches | unlisted | {"version": 2}

@@ -1,12 +1,12 @@
 """Write the report, reports/metrics.json and the closing summary."""
 
-from nmt.cluster.shares import Share
-from nmt.model.students import find_student
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
-from nmt.report.facts import Facts
-from nmt.report.run import Run
-from nmt.report.summary import metrics, summary
+from nmt.engine.model.students import find_student
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.report.facts import Facts
+from nmt.pipeline.report.run import Run
+from nmt.pipeline.report.summary import metrics, summary
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 from nmt.system.storage import write_json, write_text
@@ -15,7 +15,7 @@ from nmt.tasks.repro import repro
 
 
 def write_report(project: Project, facts: Facts) -> None:
-    from nmt.report.page import render_page  # `check` reads every stage's declaration, and needs no Matplotlib
+    from nmt.pipeline.report.page import render_page  # `check` reads every stage's declaration, and needs no Matplotlib
 
     facts.save(project.facts)
     write_text(project.page, render_page(facts))

@@ -15,12 +15,12 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
 
-from nmt.cluster.shares import Share, shares
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.cluster.shares import Share, shares
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.versions.workspace import Workspace
 from nmt.system.errors import FAILURE_FILE, NmtError, TransientError
 from nmt.system.processes import DVC, child_environment, heed_ctrl_c
-from nmt.versions.workspace import Workspace
 
 SECONDS_TO_SAVE = 25  # Prefect kills a cancelled flow after 30
 _DVC_HINT = re.compile(

@@ -3,15 +3,15 @@
 import hashlib
 import json
 
-from nmt.corpus.sources.models import start_model
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.engine.memory.glossary import Glossary
+from nmt.pipeline.corpus.sources.models import start_model
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.training.selection import select_model
 from nmt.system.errors import blaming
 from nmt.system.progress import say
 from nmt.system.storage import cached_sha256
 from nmt.tasks import HERE, Stage
-from nmt.training.selection import select_model
-from nmt.translation.glossary import Glossary
 
 
 def run(project: Project, params: Params) -> None:

@@ -1,11 +1,11 @@
 """Weight and shuffle the training pairs, into data/shuffled."""
 
-from nmt.corpus.cleaning.counts import CleanManifest
-from nmt.corpus.seen import Seen
-from nmt.corpus.shuffling import shuffle
-from nmt.corpus.sources.models import start_checksum, start_model
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.cleaning.counts import CleanManifest
+from nmt.pipeline.corpus.seen import Seen
+from nmt.pipeline.corpus.shuffling import shuffle
+from nmt.pipeline.corpus.sources.models import start_checksum, start_model
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, atomic_folder
 from nmt.tasks import HERE, Stage

@@ -8,11 +8,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State
 from prefect.states import Completed
 
-from nmt.cluster.shares import Share
+from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.versions.workspace import Workspace
 from nmt.system.errors import TransientError
 from nmt.system.progress import say
 from nmt.tasks.repro import repro
-from nmt.versions.workspace import Workspace
 
 
 def is_transient(task: object, run: object, state: State[Any]) -> bool:

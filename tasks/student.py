@@ -4,25 +4,25 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.cluster import launcher
-from nmt.cluster.timing import time_steps
-from nmt.corpus.tokens import TokenManifest, dev_texts
-from nmt.metrics.scoring import bleu_metric
-from nmt.model.architecture import WEIGHTS
-from nmt.model.card import CARD, ModelCard
-from nmt.model.students import FIGURES, StudentFigures, Trial, identity
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
-from nmt.project.presets.sizing import Survey, dropout_for, schedule_for
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.engine.model.architecture import WEIGHTS
+from nmt.engine.model.card import CARD, ModelCard
+from nmt.engine.model.students import FIGURES, StudentFigures, Trial, identity
+from nmt.engine.translation.engine import Engine
+from nmt.pipeline.cluster import launcher
+from nmt.pipeline.cluster.timing import time_steps
+from nmt.pipeline.corpus.tokens import TokenManifest, dev_texts
+from nmt.pipeline.evaluation.tuning import WIDE_BEAM, tune
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.presets.sizing import Survey, dropout_for, schedule_for
+from nmt.pipeline.training import runs
+from nmt.pipeline.training.checkpoints import checkpoints_in
+from nmt.pipeline.training.job import Job
+from nmt.pipeline.training.student import corpus, prepare, student_params
 from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, atomic_folder, remove, sha256
 from nmt.tasks import HERE, Stage
-from nmt.training import runs
-from nmt.training.checkpoints import checkpoints_in
-from nmt.training.job import Job
-from nmt.training.student import corpus, prepare, student_params
-from nmt.translation.engine import Engine
-from nmt.translation.tuning import WIDE_BEAM, tune
 
 FEWEST_STEPS, MEASURED_PAIRS = 200, 500
 MIN_STEPS, MIN_BATCH_TOKENS = 3000, 1024  # a short run learns more from many small steps

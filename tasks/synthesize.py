@@ -1,8 +1,8 @@
 """Have a model write the other side of each corpus that has only one, into data/synthetic."""
 
-from nmt.corpus.synthesis import identity, synthesize, translating_model
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.synthesis import identity, synthesize, translating_model
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import blaming
 from nmt.tasks import HERE, Stage
 

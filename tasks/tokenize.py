@@ -1,13 +1,13 @@
 """Learn the joint BPE from the training set, and write token ids to data/tokenized."""
 
-from nmt.corpus.chunks import read_held_out
-from nmt.corpus.general import GeneralText
-from nmt.corpus.sources.audition import audition
-from nmt.corpus.sources.models import start_checksum, start_model
-from nmt.corpus.sources.shared import OwnPart
-from nmt.corpus.tokenizing import tokenize
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.pipeline.corpus.chunks import read_held_out
+from nmt.pipeline.corpus.general import GeneralText
+from nmt.pipeline.corpus.sources.audition import audition
+from nmt.pipeline.corpus.sources.models import start_checksum, start_model
+from nmt.pipeline.corpus.sources.shared import OwnPart
+from nmt.pipeline.corpus.tokenizing import tokenize
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import blaming
 from nmt.system.progress import say
 from nmt.system.storage import atomic_folder

@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from nmt.cluster import launcher
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
+from nmt.migrations.runs import rename_old_runs
+from nmt.pipeline.cluster import launcher
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.telemetry.curves import write_curves
+from nmt.pipeline.telemetry.usage import usage_in
+from nmt.pipeline.training import runs
+from nmt.pipeline.training.checkpoints import checkpoints_in
+from nmt.pipeline.training.job import Job
 from nmt.tasks import HERE, Stage
-from nmt.telemetry.curves import write_curves
-from nmt.telemetry.usage import usage_in
-from nmt.training import runs
-from nmt.training.checkpoints import checkpoints_in
-from nmt.training.job import Job
 
 
 def run(project: Project, params: Params) -> None:
     job = Job.of(project, params)
     job.checkpoints = runs.run_folder(project.runs, job, STAGE.version)
-    runs.rename_old_runs(job, STAGE.version)
+    rename_old_runs(job, STAGE.version)
     launcher.train(project, job)
     last = checkpoints_in(job.checkpoints)[-1]
     write_curves(project.curves, last.history(), last.state().evaluations)

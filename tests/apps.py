@@ -11,11 +11,11 @@ from unittest import mock
 from engines import engine
 
 import nmt
-from nmt.sync.accepting import accept
-from nmt.sync.findings import check
-from nmt.sync.repository import Repository
-from nmt.sync.run import sync
-from nmt.sync.scope import Scope
+from nmt.engine.sync.accepting import accept
+from nmt.engine.sync.findings import check
+from nmt.engine.sync.repository import Repository
+from nmt.engine.sync.run import sync
+from nmt.engine.sync.scope import Scope
 
 
 class App:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polib
 
-from nmt.translation.documents import Summary, translate_file
+from nmt.engine.translation.documents import Summary, translate_file
 
 
 def package_catalogs(package, pattern):

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from nmt.corpus.sources.locate import temporary_project
-from nmt.corpus.sources.reading import read_corpus
-from nmt.project.params.data import Corpus
+from nmt.pipeline.corpus.sources.locate import temporary_project
+from nmt.pipeline.corpus.sources.reading import read_corpus
+from nmt.pipeline.project.params.data import Corpus
 
 
 def read(*files, languages=("en", "de"), skipped=None, **options):

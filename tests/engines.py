@@ -5,15 +5,15 @@ import re
 
 import numpy as np
 
-from nmt.formats.pairs import chunk_of
-from nmt.model.card import ModelCard, Skills, TextLimits
-from nmt.model.settings import Decode, Model
-from nmt.text.units import Outcome
-from nmt.translation.decoder import Hypothesis
-from nmt.translation.documents import Summary, translate_file
-from nmt.translation.engine import Engine
-from nmt.translation.glossary import Glossary
-from nmt.translation.memory import Memory, Preparation, entries_of
+from nmt.engine.decode.decoder import Hypothesis
+from nmt.engine.formats.base.pairs import chunk_of
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.memory.memory import Memory, Preparation, entries_of
+from nmt.engine.model.card import ModelCard, Skills, TextLimits
+from nmt.engine.model.settings import Decode, Model
+from nmt.engine.text.units import Outcome
+from nmt.engine.translation.documents import Summary, translate_file
+from nmt.engine.translation.engine import Engine
 
 
 class ScriptedDecoder:

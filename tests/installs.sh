@@ -30,7 +30,7 @@ try() (
 import sys, zipfile
 names = zipfile.ZipFile(sys.argv[1]).namelist()
 assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"nmt"}, names
-assert {"nmt/py.typed", "nmt/flows/full.py", "nmt/tasks/train.py", "nmt/report/page.html"} <= set(names), names
+assert {"nmt/py.typed", "nmt/flows/full.py", "nmt/tasks/train.py", "nmt/pipeline/report/page.html"} <= set(names), names
 END
         pip install --quiet "${wheel}[sample]"
     else

@@ -15,9 +15,9 @@ from pathlib import Path
 import psutil
 from ruamel.yaml import YAML
 
-from nmt.project.creation import free_port
-from nmt.project.params.editing import edited
-from nmt.training.checkpoints import checkpoints_in
+from nmt.pipeline.project.creation import free_port
+from nmt.pipeline.project.params.editing import edited
+from nmt.pipeline.training.checkpoints import checkpoints_in
 
 COLOURS = {"red": "rot", "green": "grün", "blue": "blau", "white": "weiß", "black": "schwarz", "yellow": "gelb"}
 ANIMALS = {"dog": "Hund", "cat": "Katze", "bird": "Vogel", "horse": "Pferd", "fish": "Fisch", "bear": "Bär"}
@@ -177,7 +177,7 @@ class Project:
         return json.loads((self.root / name).read_text())
 
     def rank(self, number):
-        ranks = self.processes("nmt.training.rank")
+        ranks = self.processes("nmt.pipeline.training.rank")
         return next(process for process in ranks if process.environ()["HOROVOD_RANK"] == str(number))
 
     def forget_training(self):

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 from projects import Project, stages_run, toy_pairs
 
-from nmt.project import layout
-from nmt.project.params.editing import edited, load_yaml
-from nmt.project.params.loading import load_params
-from nmt.project.params.schema import Params
-from nmt.project.presets import load_preset
+from nmt.pipeline.project import layout
+from nmt.pipeline.project.params.editing import edited, load_yaml
+from nmt.pipeline.project.params.loading import load_params
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.presets import load_preset
+from nmt.pipeline.versions.graph import Graph
+from nmt.pipeline.versions.workspace import held_workspace
 from nmt.system.errors import NmtError
 from nmt.tasks import NAMES, stages
 from nmt.tasks.graph import new_graph, update_graph
-from nmt.versions.graph import Graph
-from nmt.versions.workspace import held_workspace
 
 CHECKOUT = Path(__file__).parents[1]
 TRACK_CORPUS = "git rm -rq --cached corpus && git commit -qam Out && dvc add corpus && git add -A && git commit -m In"

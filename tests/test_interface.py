@@ -12,9 +12,9 @@ from projects import Project
 from servers import api
 
 import nmt
-from nmt.cli import COMMANDS, main
-from nmt.cluster import horovod_build
-from nmt.project.params.reference import reference
+from nmt.pipeline.cli import COMMANDS, main
+from nmt.pipeline.cluster import horovod_build
+from nmt.pipeline.project.params.reference import reference
 
 CHECKOUT = Path(__file__).parents[1]
 HEAVY = {"tensorflow", "horovod", "prefect", "dvc"}
@@ -29,7 +29,7 @@ def loaded_by(code, cwd):
 
 def test_translating_and_help_load_nothing_heavy(trained):
     assert not HEAVY & loaded_by("import nmt; nmt.Translator('models/selected').translate(['dog'])", trained.root)
-    assert not {*HEAVY, "numpy", "pydantic"} & loaded_by("import nmt.cli; nmt.cli.build_parser()", trained.root)
+    assert not {*HEAVY, "numpy", "pydantic"} & loaded_by("import nmt.command; nmt.command.build_parser()", trained.root)
 
 
 def test_the_documented_python_works(trained, monkeypatch):

@@ -8,8 +8,8 @@ import pytest
 from projects import Project, stages_run
 
 import nmt
-from nmt.cli import build_parser
-from nmt.translation.ledgers import Ledger
+from nmt.command import build_parser
+from nmt.engine.memory.ledgers import Ledger
 
 
 def assert_translates_as_recorded(project, name, *flags):

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from projects import Project, stages_run
 
-from nmt.corpus.sources.raw import RawManifest
-from nmt.model.card import ModelCard
-from nmt.report.facts import Facts
-from nmt.telemetry.usage import Usage
-from nmt.training.checkpoints import State
-from nmt.translation.evaluation import Results
+from nmt.engine.model.card import ModelCard
+from nmt.pipeline.corpus.sources.raw import RawManifest
+from nmt.pipeline.evaluation.sets import Results
+from nmt.pipeline.report.facts import Facts
+from nmt.pipeline.telemetry.usage import Usage
+from nmt.pipeline.training.checkpoints import State
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 RECORDS = {

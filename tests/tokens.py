@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nmt.corpus.tokens import Side, Tokens
+from nmt.pipeline.corpus.tokens import Side, Tokens
 
 
 def random_tokens(lengths, vocab_size=400, seed=0):

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.corpus.sources.pairs import read_corpus
-    from nmt.metrics.scoring import Scores, score
-    from nmt.translation.engine import Translation
-    from nmt.translation.translator import Translator
+    from nmt.engine.metrics.scoring import Scores, score
+    from nmt.engine.translation.engine import Translation
+    from nmt.engine.translation.translator import Translator
+    from nmt.pipeline.corpus.sources.pairs import read_corpus
 
 __version__ = "0.1.0"
 __all__ = ["NmtError", "Scores", "Translation", "Translator", "read_corpus", "score"]
 
 # Imported on first use, so that every command starts quickly.
 _HOMES = {
-    "Scores": "metrics.scoring",
-    "Translation": "translation.engine",
-    "Translator": "translation.translator",
-    "read_corpus": "corpus.sources.pairs",
-    "score": "metrics.scoring",
+    "Scores": "engine.metrics.scoring",
+    "Translation": "engine.translation.engine",
+    "Translator": "engine.translation.translator",
+    "read_corpus": "pipeline.corpus.sources.pairs",
+    "score": "engine.metrics.scoring",
 }
 
 if not TYPE_CHECKING:

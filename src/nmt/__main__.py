@@ -1,3 +1,3 @@
-from nmt.cli import main
+from nmt.command import main
 
 raise SystemExit(main())

@@ -5,8 +5,8 @@ import shutil
 
 from projects import toy_pairs
 
-from nmt.metrics.differences import Difference, page_of
-from nmt.metrics.scoring import bleu_metric
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.pipeline.evaluation.differences import Difference, page_of
 
 
 def test_the_page_marks_the_words_that_differ_and_shows_markup_as_text():

@@ -4,11 +4,11 @@ import tomllib
 import pytest
 from projects import Project, toy_pairs
 
-from nmt.cli import main
-from nmt.project import layout
-from nmt.project.creation import free_port
-from nmt.project.params.loading import load_params
-from nmt.project.presets import load_preset
+from nmt.command import main
+from nmt.pipeline.project import layout
+from nmt.pipeline.project.creation import free_port
+from nmt.pipeline.project.params.loading import load_params
+from nmt.pipeline.project.presets import load_preset
 
 LANGUAGES = ["--source-lang", "en", "--target-lang", "de"]
 

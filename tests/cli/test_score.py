@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from projects import Project
 
 import nmt
-from nmt.cli import main
-from nmt.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
+from nmt.command import main
+from nmt.engine.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
 
 
 @pytest.mark.parametrize(("system", "references", "name"), [("Online-W", "A", "A"), ("OpenNMT", "AB", "all")])

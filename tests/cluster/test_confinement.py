@@ -10,8 +10,8 @@ import pytest
 import requests
 from strangers import BECOME, NOBODY, needs_root
 
-from nmt.cluster import confinement
-from nmt.cluster.rendezvous import rendezvous
+from nmt.pipeline.cluster import confinement
+from nmt.pipeline.cluster.rendezvous import rendezvous
 
 LISTEN = """
 import socket, sys
@@ -35,14 +35,14 @@ def test_the_ranks_store_answers_only_with_its_secret():
 
 def test_a_childs_socket_is_tied_to_the_interface_before_it_listens():
     parent = (
-        "import subprocess, sys; from nmt.cluster.confinement import tie_sockets_to; tie_sockets_to('lo'); "
+        "import subprocess, sys; from nmt.pipeline.cluster.confinement import tie_sockets_to; tie_sockets_to('lo'); "
         "subprocess.run([sys.executable, '-c', sys.argv[1]])"
     )
     assert subprocess.check_output([sys.executable, "-c", parent, LISTEN], input="", text=True).split()[1] == "lo"
 
 
 def holder(prepare="pass"):
-    code = f"import os; from nmt.cluster import confinement; {prepare}; confinement.hold_private_network()"
+    code = f"import os; from nmt.pipeline.cluster import confinement; {prepare}; confinement.hold_private_network()"
     return subprocess.Popen([sys.executable, "-c", code], cwd="/", **PIPES)
 
 

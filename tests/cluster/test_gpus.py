@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from projects import ENVIRONMENT, Project
 
-from nmt.cluster.workers import rank_layout
-from nmt.project import layout
-from nmt.project.params.cluster import Cluster
-from nmt.project.params.schema import Train
+from nmt.pipeline.cluster.workers import rank_layout
+from nmt.pipeline.project import layout
+from nmt.pipeline.project.params.cluster import Cluster
+from nmt.pipeline.project.params.schema import Train
 from nmt.system import cuda
 from nmt.system.errors import NmtError
 
@@ -53,8 +53,8 @@ def test_the_doctors_proof_passes_and_notices_a_wrong_sum(tmp_path):
     assert all(f"ok     {topic}" in output for topic in ("float32", "float16", "all-reduce", "decoding"))
     (tmp_path / "sitecustomize.py").write_text(
         "import sys\n"
-        "if 'nmt.training.rank' in sys.orig_argv:\n"
-        "    from nmt.training.collective import Collective\n"
+        "if 'nmt.pipeline.training.rank' in sys.orig_argv:\n"
+        "    from nmt.pipeline.training.collective import Collective\n"
         "    right = Collective.sum\n"
         "    Collective.sum = lambda self, x, name, *rest: x if name == 'gradient' else right(self, x, name, *rest)\n"
     )
@@ -111,7 +111,8 @@ print(function().code == 1)
 def test_ctranslate2_finds_cublas_by_its_name(with_wheels):
     probe = """
 import ctypes
-from nmt.system import cuda, machine
+from nmt.system import cuda
+from nmt.system import machine
 def found():
     try:
         return bool(ctypes.CDLL("libcublas.so.12").cublasCreate_v2)
@@ -136,7 +137,7 @@ def test_horovod_builds_with_nccl_loads_and_still_sums_on_the_cpu(with_wheels, u
     }
     assert "with NCCL and Gloo" in untrained.run(with_wheels, "-m", "nmt", "install-horovod", env=environment)
     # Horovod is linked so that every symbol is resolved as it loads.
-    probe = "from nmt.training.collective import load_horovod; print(load_horovod().__file__)"
+    probe = "from nmt.pipeline.training.collective import load_horovod; print(load_horovod().__file__)"
     assert output_of(with_wheels, probe, LD_BIND_NOW="1")[0].startswith(str(TOOLS / "gpu"))
     untrained.set({"train.max_steps": 50})
     assert "with 2 Horovod ranks" in untrained.run(with_wheels, "-m", "nmt", "stage", "train")

@@ -7,8 +7,8 @@ import pytest
 from network import Network, what_is_missing
 from projects import wait_for
 
-from nmt.report.facts import Facts
-from nmt.report.scaling import Study
+from nmt.pipeline.report.facts import Facts
+from nmt.pipeline.report.scaling import Study
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(what_is_missing()), reason=f"needs {what_is_missing()}")]
 TRAIN = ("nmt", "stage", "train")

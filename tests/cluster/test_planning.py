@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from projects import Project, toy_pairs
 
-from nmt.corpus.sources import published
-from nmt.probing import planning
-from nmt.probing.pace import Pace
-from nmt.project.params.data import Data
-from nmt.project.presets import load_preset
+from nmt.pipeline.corpus.sources import published
+from nmt.pipeline.planning import planning
+from nmt.pipeline.planning.pace import Pace
+from nmt.pipeline.project.params.data import Data
+from nmt.pipeline.project.presets import load_preset
 
 PACE = Pace(start=10, token=1e-4, export=0.1, sentence=0.001, greedy=0.0004, sentence_tokens=20, candidates=2)
 
@@ -77,7 +77,7 @@ def test_auto_asks_for_the_larger_t5_only_where_the_time_allows_it(planned, monk
         raise published.NoSuchModelError(name)
 
     asked = []
-    monkeypatch.setattr(published, "find_model", refuse)
+    monkeypatch.setattr(published, "named_model", refuse)
     monkeypatch.setattr(published, "licence_of", lambda *_: "")
     monkeypatch.setattr(planning.machine, "core_count", lambda: cores)
     planned(distinct_pairs(3000), start="auto", minutes=minutes)

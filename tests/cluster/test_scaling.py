@@ -1,8 +1,8 @@
 import pytest
 
-from nmt.cluster.scaling import Costs, Measurement, projections
-from nmt.report.scaling import Study
-from nmt.training.strategies.horovod import ring_bytes
+from nmt.pipeline.cluster.scaling import Costs, Measurement, projections
+from nmt.pipeline.report.scaling import Study
+from nmt.pipeline.training.strategies.horovod import ring_bytes
 
 
 def measurement(workers, megabytes):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from nmt.cluster.shares import shares
-from nmt.project.layout import Project
-from nmt.project.params.editing import with_changes
-from nmt.project.presets import load_preset
+from nmt.pipeline.cluster.shares import shares
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.editing import with_changes
+from nmt.pipeline.project.presets import load_preset
 from nmt.system import cuda, machine
 
 

@@ -98,7 +98,7 @@ def test_a_rank_that_was_counted_for_a_gpu_and_finds_none_stops_the_run(slurm, u
 
 
 def test_a_task_of_an_array_requeues_only_itself(slurm, untrained):
-    requeue = "python -c 'from nmt.cluster import slurm; slurm.requeue()'"
+    requeue = "python -c 'from nmt.pipeline.cluster import slurm; slurm.requeue()'"
     # The last task has the array's own id.
     script = f'#!/bin/sh\n[ "$SLURM_JOB_ID$SLURM_RESTART_COUNT" = "$SLURM_ARRAY_JOB_ID" ] && {requeue}\nsleep 600\n'
     (untrained.root / "array.sh").write_text(script)

@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from projects import toy_pairs
 
-from nmt.corpus.chunks import read_pairs
-from nmt.corpus.cleaning.cleaner import clean_corpora
-from nmt.corpus.sources.raw import gather
-from nmt.project.layout import Project
-from nmt.project.params.data import Data
-from nmt.project.params.schema import Params
+from nmt.engine.memory.memory_table import pair_hash
+from nmt.engine.text.normalize import prepare_lines
+from nmt.pipeline.corpus.chunks import read_pairs
+from nmt.pipeline.corpus.cleaning.cleaner import clean_corpora
+from nmt.pipeline.corpus.sources.raw import gather
+from nmt.pipeline.frames.columns import normalize_texts, tidy_texts
+from nmt.pipeline.frames.folding import checksums, fold, keys
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Data
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import NmtError
-from nmt.text.columns import normalize_texts, tidy_texts
-from nmt.text.folding import checksums, fold, keys
-from nmt.text.normalize import prepare_lines
-from nmt.translation.memory_table import pair_hash
 
 HELD = [("The cat sleeps.", "Die Katze schläft."), ("Fish &amp;  chips", "Fisch &amp;  Pommes")]
 

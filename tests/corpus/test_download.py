@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from nmt.corpus.sources import download
-from nmt.corpus.sources.download import Checksum, TransientError, fetch
+from nmt.pipeline.corpus.sources import download
+from nmt.pipeline.corpus.sources.download import Checksum, TransientError, fetch
 from nmt.system.errors import NmtError
 
 CONTENT = gzip.compress(random.Random(0).randbytes(100_000), mtime=0)

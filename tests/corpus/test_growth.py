@@ -5,11 +5,11 @@ import pytest
 import safetensors.numpy
 from published import write_marian
 
-from nmt.corpus.growth import grow
-from nmt.corpus.sources.models import find_model
-from nmt.model.architecture import UNKNOWN, WEIGHTS
-from nmt.model.vocabulary import Vocabulary
-from nmt.project.layout import Project
+from nmt.engine.model.architecture import UNKNOWN, WEIGHTS
+from nmt.engine.model.vocabulary import Vocabulary
+from nmt.pipeline.corpus.growth import grow
+from nmt.pipeline.corpus.sources.models import named_model
+from nmt.pipeline.project.layout import Project
 
 WORDS = {"{x}": 3, "Öl": 1, "a<b\\c~": 2, "漢": 9, "reddog": 50, "red": 5}, {"Äpfel": 4, "rotHund": 50, "{x}": 3}
 
@@ -18,7 +18,7 @@ WORDS = {"{x}": 3, "Öl": 1, "a<b\\c~": 2, "漢": 9, "reddog": 50, "red": 5}, {"
 def start(request, tmp_path):
     if request.param == "own":
         return request.getfixturevalue("trained").root / "models/selected"
-    return find_model(Project(tmp_path), str(write_marian(tmp_path / "marian")), ("en", "de")).folder
+    return named_model(Project(tmp_path), str(write_marian(tmp_path / "marian")), ("en", "de")).folder
 
 
 def test_every_character_can_be_spelt_and_old_pieces_keep_their_rows(start, tmp_path):

@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.dataset import DATASETS
 
-from nmt.cli import main
-from nmt.corpus.sources.raw import RawManifest, gather
-from nmt.formats import decoding
-from nmt.project.layout import Project
-from nmt.project.params.schema import Params
-from nmt.project.presets import load_preset
+from nmt.command import main
+from nmt.engine.formats.base import decoding
+from nmt.pipeline.corpus.sources.raw import RawManifest, gather
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.presets import load_preset
 from nmt.system.errors import NmtError
 
 

@@ -6,15 +6,15 @@ import zipfile
 import pytest
 from polyglots import pairs_in
 
-from nmt.corpus.cleaning.cleaner import clean_corpora
-from nmt.corpus.sources.raw import RawManifest, gather
-from nmt.formats.belonging import names_a_rival
-from nmt.project.layout import Project
+from nmt.engine.formats.belonging import names_a_rival
+from nmt.engine.memory.glossary import Glossary
+from nmt.pipeline.corpus.cleaning.cleaner import clean_corpora
+from nmt.pipeline.corpus.sources.raw import RawManifest, gather
+from nmt.pipeline.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.storage import read_lines
 from nmt.tasks import download
 from nmt.tasks.check import fingerprint
-from nmt.translation.glossary import Glossary
 
 GERMAN, FRENCH = [("dog", "Hund")], [("dog", "chien")]
 BOTH = {"en-de": {}, "en-fr": {}, "fr-en": {}}

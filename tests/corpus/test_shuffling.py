@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from nmt.corpus import shuffling
-from nmt.formats import decoding
+from nmt.engine.formats.base import decoding
+from nmt.pipeline.corpus import shuffling
 
 
 @pytest.fixture

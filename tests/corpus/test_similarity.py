@@ -10,9 +10,9 @@ import pytest
 from projects import stages_run
 from published import needs_reference, reference
 
-from nmt.corpus.cleaning.similarity import Similarity, find_encoder, sides_with_own_numbers
-from nmt.corpus.cleaning.slips import find_slip
-from nmt.project import layout
+from nmt.pipeline.corpus.cleaning.similarity import Similarity, find_encoder, sides_with_own_numbers
+from nmt.pipeline.corpus.cleaning.slips import find_slip
+from nmt.pipeline.project import layout
 
 SMALL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

@@ -7,8 +7,8 @@ import pytest
 from engines import engine
 from projects import toy_pairs
 
-from nmt.corpus.sources import audition, published
-from nmt.project.layout import Project
+from nmt.pipeline.corpus.sources import audition, published
+from nmt.pipeline.project.layout import Project
 from nmt.system.errors import NmtError
 
 OPUS, BIG = "Helsinki-NLP/opus-mt-en-de", "Helsinki-NLP/opus-mt-tc-big-en-de"
@@ -29,7 +29,7 @@ def test_the_candidate_that_scores_best_is_taken(monkeypatch, scores, is_larger,
             raise NmtError(f"{name} does not translate your text.")
         return scores[name]
 
-    monkeypatch.setattr(published, "find_model", lambda *_: SimpleNamespace(revision=None))
+    monkeypatch.setattr(published, "named_model", lambda *_: SimpleNamespace(revision=None))
     monkeypatch.setattr(published, "licence_of", lambda *_: "apache-2.0")
     start = published.choose_start(Project(), ("en", "de"), score, is_larger)
     assert start.name == best

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from projects import toy_pairs
 from tokens import sentence
 
-from nmt.corpus import subwords
-from nmt.corpus.subwords import Encoder, count_words, learn
-from nmt.model.vocabulary import Vocabulary
+from nmt.engine.model.vocabulary import Vocabulary
+from nmt.engine.text.normalize import prepare_lines
+from nmt.pipeline.corpus import subwords
+from nmt.pipeline.corpus.subwords import Encoder, count_words, learn
 from nmt.system.errors import NmtError
-from nmt.text.normalize import prepare_lines
 
 TEXTS = [pl.Series(side) for side in zip(*toy_pairs(300), strict=True)]
 COUNTS = count_words(TEXTS)

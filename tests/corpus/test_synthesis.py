@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from projects import Project, stages_run, toy_pairs, wait_for
 
-from nmt.corpus.cleaning.counts import BACK_TRANSLATED
-from nmt.project.params.loading import load_params
+from nmt.pipeline.corpus.cleaning.counts import BACK_TRANSLATED
+from nmt.pipeline.project.params.loading import load_params
 
 
 def lines(project, name):

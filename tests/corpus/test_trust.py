@@ -8,19 +8,19 @@ import pytest
 from projects import toy_pairs
 from pydantic import ValidationError
 
-from nmt.cli import main
-from nmt.corpus.chunks import read_pairs
-from nmt.corpus.cleaning.cleaner import clean_corpora
-from nmt.corpus.cleaning.unserved import unserved_notes
-from nmt.corpus.sources.raw import gather
-from nmt.corpus.sources.reading import read_corpus
-from nmt.project.layout import Project
-from nmt.project.params.data import Corpus, Data
-from nmt.project.params.loading import load_params
-from nmt.project.params.schema import Params
+from nmt.command import main
+from nmt.engine.memory.memory_table import MemoryTable
+from nmt.pipeline.corpus.chunks import read_pairs
+from nmt.pipeline.corpus.cleaning.cleaner import clean_corpora
+from nmt.pipeline.corpus.cleaning.unserved import unserved_notes
+from nmt.pipeline.corpus.sources.raw import gather
+from nmt.pipeline.corpus.sources.reading import read_corpus
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Corpus, Data
+from nmt.pipeline.project.params.loading import load_params
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.yaml_files import parse_yaml
 from nmt.tasks import shuffle
-from nmt.translation.memory_table import MemoryTable
 
 PAIRS = list(dict(toy_pairs(900)).items())
 XLIFF = """<xliff version="1.2"><file source-language="en" target-language="de"><body>

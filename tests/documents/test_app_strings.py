@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from samples import APPS, sides
 
 import nmt
-from nmt.formats.detect import document_kind
-from nmt.formats.document import edited
+from nmt.engine.formats.base.document import edited
+from nmt.engine.formats.detect import document_kind
+from nmt.engine.text.segment import text_of
+from nmt.engine.text.units import Outcome
+from nmt.engine.translation.documents import Summary, planned_outputs, translate_file
 from nmt.system.errors import NmtError
-from nmt.text.segment import text_of
-from nmt.text.units import Outcome
-from nmt.translation.documents import Summary, planned_outputs, translate_file
 
 
 def pairs(*paths, target_lang="de"):

@@ -11,10 +11,10 @@ from xml.sax.saxutils import escape
 import polib
 import pytest
 
-from nmt.formats.detect import document_kind
-from nmt.text.markup import Syntax
-from nmt.text.units import Unit
-from nmt.text.validity import fault_of
+from nmt.engine.formats.detect import document_kind
+from nmt.engine.text.markup import Syntax
+from nmt.engine.text.units import Unit
+from nmt.engine.text.validity import fault_of
 
 pytestmark = pytest.mark.slow
 MODULES = Path(__file__).parents[2] / ".tools/node_modules"

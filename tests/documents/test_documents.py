@@ -13,12 +13,12 @@ from lxml import etree
 from samples import APPS
 
 import nmt
-from nmt.formats.detect import known_documents
-from nmt.formats.document import edited
+from nmt.engine.formats.base.document import edited
+from nmt.engine.formats.detect import known_documents
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.units import Outcome
+from nmt.engine.translation.documents import Summary, planned_outputs, translate_file
 from nmt.system.errors import NmtError
-from nmt.text.markup import Format, Syntax
-from nmt.text.units import Outcome
-from nmt.translation.documents import Summary, planned_outputs, translate_file
 
 PAGE = """<!DOCTYPE html>
 <html lang="«en|de»"><head><meta charset=utf-8><title>«Help|Hilfe»</title>

@@ -10,9 +10,9 @@ import pytest
 from engines import translated
 from samples import APPS, MANUAL, sides
 
-from nmt.formats.detect import document_kind
-from nmt.formats.document import edited
-from nmt.text.units import Outcome
+from nmt.engine.formats.base.document import edited
+from nmt.engine.formats.detect import document_kind
+from nmt.engine.text.units import Outcome
 
 pytestmark = pytest.mark.slow
 I18NEXT = Path(__file__).parents[2] / ".tools/node_modules/i18next"

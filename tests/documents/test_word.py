@@ -10,8 +10,8 @@ from lxml import etree
 from samples import MANUAL, docx, members_of, paragraph, run
 
 import nmt
+from nmt.engine.translation.documents import Summary, translate_file
 from nmt.system.errors import NmtError
-from nmt.translation.documents import Summary, translate_file
 
 
 def texts(xml):

@@ -38,10 +38,10 @@ def test_a_cancelled_run_ends_all_its_directions(polyglot):
     polyglot.set({"train.max_steps": 50_000, "train.patience": None})
     with polyglot.serve():
         polyglot.run("prefect", "deployment", "run", "nmt/full")
-        wait_for(lambda: len(polyglot.processes("nmt.training.rank")) == 2, 300)
+        wait_for(lambda: len(polyglot.processes("nmt.pipeline.training.rank")) == 2, 300)
         parent = next(each for each in ask(polyglot, "flow_runs") if each["deployment_id"])
         polyglot.run("prefect", "flow-run", "cancel", parent["id"])
-        wait_for(lambda: not polyglot.processes("nmt.training.rank") + polyglot.processes("repro"), 90)
+        wait_for(lambda: not polyglot.processes("nmt.pipeline.training.rank") + polyglot.processes("repro"), 90)
         wait_for(lambda: "RUNNING" not in {each["state_type"] for each in ask(polyglot, "flow_runs")}, 90)
 
 

@@ -14,9 +14,9 @@ from prefect_api import address_and_login, ask, logs, newest_run
 from projects import Project, stages_run, wait_for
 from strangers import needs_root, status_for_a_stranger
 
+from nmt.pipeline.training.checkpoints import checkpoints_in
+from nmt.pipeline.versions.graph import Graph
 from nmt.tasks import NAMES
-from nmt.training.checkpoints import checkpoints_in
-from nmt.versions.graph import Graph
 
 WEBSOCKET = {
     "Connection": "Upgrade",
@@ -41,7 +41,7 @@ def start_training(project):
     project.set(ENDLESS)
     project.run("prefect", "deployment", "run", "nmt/full")
     wait_for(lambda: "Rank 0 on" in logs(project))  # while the stage runs, so logs are live
-    assert len(project.processes("nmt.training.rank")) == 2
+    assert len(project.processes("nmt.pipeline.training.rank")) == 2
 
 
 def test_a_run_has_a_task_for_each_stage_and_shares_the_cache_of_dvc_repro(served):

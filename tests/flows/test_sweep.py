@@ -5,7 +5,7 @@ import signal
 import pytest
 from projects import stages_run, wait_for
 
-from nmt.cli.sweep import parse_grid
+from nmt.pipeline.cli.sweep import parse_grid
 from nmt.system.errors import NmtError
 
 

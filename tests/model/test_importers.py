@@ -17,22 +17,22 @@ from projects import Project as Folder
 from projects import toy_pairs
 from published import needs_reference, reference, write_marian, write_vocabulary
 
-from nmt.corpus.growth import grow, used_first
-from nmt.corpus.sources.models import find_model
-from nmt.corpus.subwords import Encoder, count_words
-from nmt.corpus.tokens import SIDES, Tokens
-from nmt.model.export import export_model
-from nmt.model.importers.tensors import read_tensors
-from nmt.model.settings import Decode
-from nmt.model.vocabulary import Vocabulary
-from nmt.project.layout import Project
+from nmt.engine.model.export import export_model
+from nmt.engine.model.settings import Decode
+from nmt.engine.model.vocabulary import Vocabulary
+from nmt.pipeline.corpus.growth import grow, used_first
+from nmt.pipeline.corpus.sources.models import named_model
+from nmt.pipeline.corpus.subwords import Encoder, count_words
+from nmt.pipeline.corpus.tokens import SIDES, Tokens
+from nmt.pipeline.importers.tensors import read_tensors
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.batches import pack
+from nmt.pipeline.training.network.transformer import Transformer
 from nmt.system.errors import NmtError
-from nmt.training.batches import pack
-from nmt.training.network.transformer import Transformer
 
 
 def assert_agrees(name, pairs, prefix, tmp_path):
-    found = find_model(Project(tmp_path), str(name), ("en", "de"))
+    found = named_model(Project(tmp_path), str(name), ("en", "de"))
     wanted = reference("score", name, [(prefix + source, target) for source, target in pairs])
     vocabulary, weights = (
         Vocabulary.load(found.folder),
@@ -100,7 +100,7 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
     (folder / "model.safetensors").unlink()
     (folder / "pytorch_model.bin").write_bytes(pickle.dumps(Harmful()))
     with pytest.raises(NmtError, match="runs no code"):
-        find_model(Project(tmp_path), "marian", ("en", "de"))
+        named_model(Project(tmp_path), "marian", ("en", "de"))
     assert not (tmp_path / "ran").exists()
 
 
@@ -108,20 +108,20 @@ def test_a_multilingual_model_gets_its_prefix_and_other_languages_are_refused(tm
     write_marian(tmp_path / "many")
     write_marian(tmp_path / "one", targets=())
     project = Project(tmp_path)
-    assert Vocabulary.load(find_model(project, "many", ("en-US", "nl")).folder).prefix == [">>nld<<"]
-    assert Vocabulary.load(find_model(project, "one", ("en", "de")).folder).prefix == []
+    assert Vocabulary.load(named_model(project, "many", ("en-US", "nl")).folder).prefix == [">>nld<<"]
+    assert Vocabulary.load(named_model(project, "one", ("en", "de")).folder).prefix == []
     for name, languages in (("many", ("en", "fr")), ("one", ("en", "fr")), ("one", ("de", "en"))):
         with pytest.raises(NmtError, match=f"{name} translates eng → deu.*, not {languages[0]} → {languages[1]}"):
-            find_model(project, name, languages)
+            named_model(project, name, languages)
 
 
 def test_another_architecture_and_other_weights_than_the_pinned_ones_are_refused(tmp_path):
     folder = write_marian(tmp_path / "model")
     with pytest.raises(NmtError, match="have the sha256"):
-        find_model(Project(tmp_path), "model", ("en", "de"), checksum="0" * 64)
+        named_model(Project(tmp_path), "model", ("en", "de"), checksum="0" * 64)
     (folder / "config.json").write_text('{"model_type": "bart"}')
     with pytest.raises(NmtError, match="has the architecture 'bart'"):
-        find_model(Project(tmp_path), "model", ("en", "de"))
+        named_model(Project(tmp_path), "model", ("en", "de"))
 
 
 def test_a_name_that_does_not_exist_and_a_lost_connection_are_told_apart(tmp_path):
@@ -172,11 +172,11 @@ def test_a_name_that_does_not_exist_and_a_lost_connection_are_told_apart(tmp_pat
 )
 def test_opus_mts_own_language_codes_are_understood(tmp_path, source, languages, prefix):
     write_marian(tmp_path / "many", ("cmn", "yue_Hans", "cmn_Hant", "cmn_Hans", "pob", "por"), source=source)
-    assert Vocabulary.load(find_model(Project(tmp_path), "many", languages).folder).prefix == [f">>{prefix}<<"]
+    assert Vocabulary.load(named_model(Project(tmp_path), "many", languages).folder).prefix == [f">>{prefix}<<"]
 
 
 def test_every_piece_of_the_corpus_is_trained_though_the_published_vocabulary_has_a_start_mark(tmp_path):
-    folder = find_model(Project(tmp_path), str(write_marian(tmp_path / "marian")), ("en", "de")).folder
+    folder = named_model(Project(tmp_path), str(write_marian(tmp_path / "marian")), ("en", "de")).folder
     old, words = Vocabulary.load(folder), ({"dog": 1}, {"Hund€": 1})
     assert old.pieces.count("<s>") == 1
     grown = grow(old, safetensors.numpy.load_file(folder / "weights.safetensors"), words, 0)

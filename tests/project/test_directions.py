@@ -2,9 +2,9 @@
 
 import pytest
 
-from nmt.project.names import direction_name, languages_of
-from nmt.project.params.editing import edited, for_direction
-from nmt.project.params.loading import parse_directions
+from nmt.engine.projects.names import direction_name, languages_of
+from nmt.pipeline.project.params.editing import edited, for_direction
+from nmt.pipeline.project.params.loading import parse_directions
 from nmt.system.errors import NmtError
 
 SHARED = """\

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from nmt.project.params.editing import edited
-from nmt.project.params.loading import load_params, parse_params
-from nmt.project.params.rendering import render
-from nmt.project.params.schema import Train
-from nmt.project.presets import NAMES, load_preset
+from nmt.pipeline.project.params.editing import edited
+from nmt.pipeline.project.params.loading import load_params, parse_params
+from nmt.pipeline.project.params.rendering import render
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.project.presets import NAMES, load_preset
 from nmt.system.errors import NmtError
 
 SMALLEST = """\

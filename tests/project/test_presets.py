@@ -5,7 +5,7 @@ import shutil
 import pytest
 from projects import Project
 
-from nmt.training.checkpoints import OPTIMIZER, WEIGHTS
+from nmt.pipeline.training.checkpoints import OPTIMIZER, WEIGHTS
 
 pytestmark = pytest.mark.slow
 

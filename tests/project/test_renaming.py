@@ -2,10 +2,10 @@
 
 import pytest
 
-from nmt.project.layout import Project
-from nmt.project.renaming import follow_renaming
+from nmt.engine.memory.ledgers import Ledger
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.renaming import follow_renaming
 from nmt.system.errors import NmtError
-from nmt.translation.ledgers import Ledger
 
 
 @pytest.fixture

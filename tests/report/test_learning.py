@@ -1,10 +1,10 @@
 import pytest
 
-from nmt.model.settings import Model
-from nmt.project.params.schema import Train
-from nmt.report.learning import converged, overfitting
-from nmt.telemetry.records import Evaluation
-from nmt.training.checkpoints import State
+from nmt.engine.model.settings import Model
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.report.learning import converged, overfitting
+from nmt.pipeline.telemetry.records import Evaluation
+from nmt.pipeline.training.checkpoints import State
 
 
 def run_with(dev, bleu=None, train=None, **settings):

@@ -5,11 +5,11 @@ import re
 import polars as pl
 from engines import engine
 
-from nmt.metrics.figures import MatchBand
-from nmt.metrics.scoring import bleu_metric, score
-from nmt.report.opening import weaknesses
-from nmt.report.quality import Band
-from nmt.translation.evaluation import Results, translate_set
+from nmt.engine.metrics.scoring import bleu_metric, score
+from nmt.pipeline.evaluation.figures import MatchBand
+from nmt.pipeline.evaluation.sets import Results, translate_set
+from nmt.pipeline.report.opening import weaknesses
+from nmt.pipeline.report.quality import Band
 
 
 def test_each_kind_of_code_is_counted_apart_and_a_weak_band_is_named():

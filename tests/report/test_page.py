@@ -6,7 +6,7 @@ import lxml.html
 import pytest
 from projects import Project, toy_pairs, wait_for
 
-from nmt.report.facts import Facts
+from nmt.pipeline.report.facts import Facts
 
 MARKUP = '<script>alert("x")</script> <img src=x>'
 

@@ -1,7 +1,7 @@
 import pytest
 
-from nmt.report.sweep import Outcome, Sweep, Trial
-from nmt.telemetry.timing import Timing
+from nmt.pipeline.report.sweep import Outcome, Sweep, Trial
+from nmt.pipeline.telemetry.timing import Timing
 
 LINES = ["Der rote Hund sieht zwei Fische.", "Die Katze schläft im Garten."]
 

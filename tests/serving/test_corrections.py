@@ -9,7 +9,7 @@ from projects import Project, toy_pairs
 from servers import api
 
 import nmt
-from nmt.serving.glossaries import Dictionary, StoredGlossary
+from nmt.engine.server.glossaries import Dictionary, StoredGlossary
 
 PAIR = {"source_lang": "en", "target_lang": "de"}
 

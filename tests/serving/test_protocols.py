@@ -7,10 +7,10 @@ import pytest
 import requests
 from servers import api
 
-from nmt.text.markup import Format, Syntax
-from nmt.text.outline import Outline
-from nmt.text.segment import plain
-from nmt.text.sentences import blocks
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.outline import Outline
+from nmt.engine.text.segment import plain
+from nmt.engine.text.sentences import blocks
 
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 KEY = "open sésame"

@@ -12,8 +12,8 @@ from projects import ENVIRONMENT
 from samples import APPS, sides
 
 import nmt
-from nmt.sync import run as syncing
-from nmt.sync.analysis import edits_by_model
+from nmt.engine.sync import run as syncing
+from nmt.engine.sync.analysis import edits_by_model
 from nmt.system.errors import NmtError
 
 
@@ -109,7 +109,7 @@ def test_a_kill_leaves_files_and_lock_in_agreement(app, monkeypatch, writes):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(syncing, "write_bytes", dying(syncing.write_bytes))
-        patch.setattr(nmt.sync.lock, "write_text", dying(nmt.sync.lock.write_text))
+        patch.setattr(nmt.engine.sync.lock, "write_text", dying(nmt.engine.sync.lock.write_text))
         app.sync()
     app.sync()
     assert ("Printx itx nowx" in app.text(app.target), app.reviewed()) == (True, [("Print it", "Druck")])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import APPS, docx, members_of, paragraph, run, sides
 
-from nmt.sync.repository import Repository
+from nmt.engine.sync.repository import Repository
 
 WRITERS = {
     ".md": lambda texts: "# Help\n\n" + "".join(f"{each}\n\n" for each in texts) + "```\nthe code\n```\n",

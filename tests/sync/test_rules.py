@@ -8,8 +8,8 @@ from apps import App
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.sync.findings import check
-from nmt.sync.scope import Scope
+from nmt.engine.sync.findings import check
+from nmt.engine.sync.scope import Scope
 from nmt.system.errors import NmtError
 
 STRINGS = {"a": "Open the file", "b": "Close the old window now", "c": "Print it"}

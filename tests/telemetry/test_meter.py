@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from nmt.telemetry import meter
+from nmt.pipeline.telemetry import meter
 
 
 def test_gpu_use_is_averaged_over_the_steps_from_a_mock_of_nvml(monkeypatch):

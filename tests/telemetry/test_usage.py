@@ -1,5 +1,5 @@
-from nmt.project.params.cluster import Cluster
-from nmt.telemetry.usage import Attempt, Usage
+from nmt.pipeline.project.params.cluster import Cluster
+from nmt.pipeline.telemetry.usage import Attempt, Usage
 
 
 def test_steps_that_a_restart_took_again_belong_to_the_restart():

@@ -8,10 +8,11 @@ import polars as pl
 import pytest
 from corpora import read
 
-from nmt.metrics.scoring import bleu_metric
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.engine.text import languages
+from nmt.engine.text.languages import Match
+from nmt.pipeline.frames import identify
 from nmt.system.errors import NmtError
-from nmt.text import identify, languages
-from nmt.text.languages import Match
 
 
 @pytest.mark.parametrize(

@@ -13,21 +13,21 @@ import sentencepiece
 from projects import toy_pairs
 from tokens import random_tokens, sentence
 
-from nmt.corpus import general
-from nmt.model.adapters import FROZEN, START, mixed, read_part, save_parts, whole_weights
-from nmt.model.architecture import initial_weights
-from nmt.model.card import ModelCard
-from nmt.model.export import export_model
-from nmt.model.settings import Model
-from nmt.project.layout import Project
-from nmt.project.params.data import Corpus
-from nmt.project.params.retraining import WarmStart
-from nmt.project.params.schema import Select, Train
+from nmt.engine.model.adapters import FROZEN, START, mixed, read_part, save_parts, whole_weights
+from nmt.engine.model.architecture import initial_weights
+from nmt.engine.model.card import ModelCard
+from nmt.engine.model.export import export_model
+from nmt.engine.model.settings import Model
+from nmt.pipeline.corpus import general
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Corpus
+from nmt.pipeline.project.params.retraining import WarmStart
+from nmt.pipeline.project.params.schema import Select, Train
+from nmt.pipeline.training.batches import pack
+from nmt.pipeline.training.network.transformer import Transformer
+from nmt.pipeline.training.selection import Candidate, contenders
+from nmt.pipeline.training.steps import Steps
 from nmt.system.errors import NmtError
-from nmt.training.batches import pack
-from nmt.training.network.transformer import Transformer
-from nmt.training.selection import Candidate, contenders
-from nmt.training.steps import Steps
 
 SIZE = {"encoder_layers": 2, "decoder_layers": 2, "width": 32, "feed_forward": 48, "dropout": 0}
 T5 = {"norm": "rms", "positions": "relative", "biases": "none", "scaled": []}

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokens import random_tokens, sentence
 
-from nmt.model.architecture import BEGIN, END, UNKNOWN
-from nmt.training.batches import Batches, pack, row_widths, share, word_dropout
+from nmt.engine.model.architecture import BEGIN, END, UNKNOWN
+from nmt.pipeline.training.batches import Batches, pack, row_widths, share, word_dropout
 
 LENGTHS = st.lists(st.tuples(st.integers(0, 140), st.integers(0, 140)), min_size=1, max_size=60)
 

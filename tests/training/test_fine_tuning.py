@@ -9,10 +9,10 @@ from projects import Project, stages_run, toy_pairs
 from published import write_marian
 
 import nmt
-from nmt.cli import main
-from nmt.probing import planning
-from nmt.probing.pace import Pace, fitted_to
-from nmt.project.params.schema import Train
+from nmt.command import main
+from nmt.pipeline.planning import planning
+from nmt.pipeline.planning.pace import Pace, fitted_to
+from nmt.pipeline.project.params.schema import Train
 
 INIT = "nmt", "init", ".", "--source-lang", "en", "--target-lang", "de", "--train", "toy.tsv", "--from"
 PACE = Pace(

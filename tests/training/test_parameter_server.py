@@ -9,14 +9,14 @@ import psutil
 import pytest
 from projects import wait_for
 
-from nmt.report.facts import Facts
+from nmt.pipeline.report.facts import Facts
 
 TRAIN = ("nmt", "stage", "train")
 SERVER = {"train.strategy": "parameter-server"}
 
 
 def member(project, title):
-    ranks = project.processes("nmt.training.rank")
+    ranks = project.processes("nmt.pipeline.training.rank")
     return next(rank for rank in ranks if any(file.path.endswith(f"/{title}.log") for file in rank.open_files()))
 
 
@@ -47,7 +47,7 @@ def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained)
 
 KILL_BEFORE_FETCHING = """
 import itertools, sys
-if "nmt.training.rank" in sys.orig_argv:
+if "nmt.pipeline.training.rank" in sys.orig_argv:
     import pathlib, psutil
     from tensorflow.python.distribute.coordinator.values import RemoteValueImpl
     copy, calls = RemoteValueImpl._copy_to_local, itertools.count()
@@ -67,7 +67,7 @@ def test_a_worker_that_dies_with_its_answer_unread_causes_no_restart(untrained):
     untrained.set(SERVER | {"cluster.workers": 1, "train.max_steps": 12})
     (untrained.root / "sitecustomize.py").write_text(KILL_BEFORE_FETCHING)
     with untrained.start(*TRAIN, env={"PYTHONPATH": str(untrained.root)}) as stage:
-        wait_for(lambda: len(untrained.processes("nmt.training.rank")) == 3)
+        wait_for(lambda: len(untrained.processes("nmt.pipeline.training.rank")) == 3)
         (untrained.root / "pid").write_text(str(member(untrained, "worker-0").pid))
         assert stage.wait(300) == 0, stage.output()
     assert "It will rejoin" in stage.output()

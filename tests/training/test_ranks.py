@@ -7,14 +7,14 @@ import shutil
 import numpy as np
 import pytest
 
-from nmt.cluster.workers import rank_layout
-from nmt.project.layout import Project
-from nmt.project.params.cluster import Cluster
-from nmt.project.params.schema import Train
+from nmt.pipeline.cluster.workers import rank_layout
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.cluster import Cluster
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.training import devices
+from nmt.pipeline.training.checkpoints import OPTIMIZER
+from nmt.pipeline.training.strategies import horovod
 from nmt.system.errors import NmtError
-from nmt.training import devices
-from nmt.training.checkpoints import OPTIMIZER
-from nmt.training.strategies import horovod
 
 
 def first_gradient(project, changes):
@@ -41,8 +41,8 @@ def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumul
 
 def test_float16_backs_its_loss_scale_off_after_an_overflow_and_still_learns(untrained):
     untrained.set({"train.precision": "float16", "train.max_steps": 20, "cluster.workers": 1, "train.batch_tokens": 64})
-    too_high = "import nmt.training.loop as loop; loop.FIRST_LOSS_SCALE = 2.0**22"
-    rank = f"import sys\nif 'nmt.training.rank' in sys.orig_argv:\n    {too_high}\n"
+    too_high = "import nmt.pipeline.training.loop as loop; loop.FIRST_LOSS_SCALE = 2.0**22"
+    rank = f"import sys\nif 'nmt.pipeline.training.rank' in sys.orig_argv:\n    {too_high}\n"
     (untrained.root / "sitecustomize.py").write_text(rank)
     untrained.run("nmt", "stage", "train", env={"PYTHONPATH": str(untrained.root)})
     state, history = untrained.last_checkpoint().state(), untrained.last_checkpoint().history()

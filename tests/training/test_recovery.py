@@ -14,15 +14,15 @@ import pytest
 from projects import Project, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt.cluster.agent import cause_of_death
-from nmt.model.settings import Model
-from nmt.project.params.schema import Train
+from nmt.engine.model.settings import Model
+from nmt.pipeline.cluster.agent import cause_of_death
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.telemetry.records import Evaluation
+from nmt.pipeline.training import runs
+from nmt.pipeline.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, State, checkpoints_in
+from nmt.pipeline.training.job import Job
 from nmt.system import locks
 from nmt.system.errors import NmtError
-from nmt.telemetry.records import Evaluation
-from nmt.training import runs
-from nmt.training.checkpoints import OPTIMIZER, WEIGHTS, Checkpoint, State, checkpoints_in
-from nmt.training.job import Job
 
 TRAIN = ("nmt", "stage", "train")
 
@@ -121,7 +121,7 @@ def test_it_restarts_by_itself_and_names_each_cause(untrained, trained):
 
 @pytest.mark.slow
 def test_a_rank_that_hangs_with_a_heartbeat_is_named(untrained):
-    hang = "import time, nmt.training.batches as batches; batches.Batches.pairs = lambda *_: time.sleep(999)"
+    hang = "import time, nmt.pipeline.training.batches as batches; batches.Batches.pairs = lambda *_: time.sleep(999)"
     (untrained.root / "sitecustomize.py").write_text(f"import os\nif os.getenv('HOROVOD_RANK') == '1':\n    {hang}\n")
     untrained.set({"cluster.stall_seconds": 20, "cluster.restarts": 0})
     output = untrained.run(*TRAIN, fails=True, env={"PYTHONPATH": str(untrained.root)})

@@ -1,9 +1,9 @@
 import pytest
 
-from nmt.model.architecture import parameter_count
-from nmt.project.params.schema import Train
-from nmt.project.presets import load_preset
-from nmt.training.schedule import learning_rate
+from nmt.engine.model.architecture import parameter_count
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.project.presets import load_preset
+from nmt.pipeline.training.schedule import learning_rate
 
 
 def test_linear_warms_up_holds_and_falls_towards_zero():

@@ -1,10 +1,10 @@
 import numpy as np
 
-from nmt.model.settings import Model
-from nmt.project.params.schema import Train
-from nmt.telemetry.records import Evaluation
-from nmt.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in, prune
-from nmt.training.selection import average, candidates
+from nmt.engine.model.settings import Model
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.telemetry.records import Evaluation
+from nmt.pipeline.training.checkpoints import WEIGHTS, Checkpoint, State, checkpoints_in, prune
+from nmt.pipeline.training.selection import average, candidates
 
 
 def state_with(bleus, losses=None, **train):

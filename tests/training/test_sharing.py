@@ -7,16 +7,16 @@ import pytest
 import tensorflow as tf
 from projects import Project
 
-from nmt.model.architecture import WEIGHTS, initial_weights
-from nmt.model.settings import Model
-from nmt.project.presets import load_preset
-from nmt.training.checkpoints import OPTIMIZER
-from nmt.training.job import Job
-from nmt.training.network.transformer import Transformer
-from nmt.training.optimizer import Optimizer
-from nmt.training.sharding import buckets_of, rows_of
-from nmt.training.strategies.base import HostPlan
-from nmt.training.strategies.horovod import Horovod
+from nmt.engine.model.architecture import WEIGHTS, initial_weights
+from nmt.engine.model.settings import Model
+from nmt.pipeline.project.presets import load_preset
+from nmt.pipeline.training.checkpoints import OPTIMIZER
+from nmt.pipeline.training.job import Job
+from nmt.pipeline.training.network.transformer import Transformer
+from nmt.pipeline.training.optimizer import Optimizer
+from nmt.pipeline.training.sharding import buckets_of, rows_of
+from nmt.pipeline.training.strategies.base import HostPlan
+from nmt.pipeline.training.strategies.horovod import Horovod
 
 TRAIN = "nmt", "stage", "train"
 EXACT = {
@@ -128,7 +128,7 @@ def test_overlap_gives_the_same_result_and_resumes_bit_for_bit(untrained, sharde
 SLOW_RANK = """
 import os, time
 if os.getenv("HOROVOD_RANK") == "1":
-    from nmt.training import batches
+    from nmt.pipeline.training import batches
     share = batches.share
     batches.share = lambda *arguments: time.sleep(3) or share(*arguments)
 """

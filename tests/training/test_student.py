@@ -9,11 +9,11 @@ from engines import engine
 from projects import stages_run
 from servers import api
 
-from nmt.corpus.cleaning.counts import BACK_TRANSLATED
-from nmt.corpus.distilling import distilled
-from nmt.model.vocabulary import Vocabulary
-from nmt.project.presets.sizing import RESERVED_PIECES
-from nmt.training.student import inherit
+from nmt.engine.model.vocabulary import Vocabulary
+from nmt.pipeline.corpus.cleaning.counts import BACK_TRANSLATED
+from nmt.pipeline.corpus.distilling import distilled
+from nmt.pipeline.project.presets.sizing import RESERVED_PIECES
+from nmt.pipeline.training.student import inherit
 
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 

@@ -5,16 +5,16 @@ import sentencepiece
 import tensorflow as tf
 from tokens import random_tokens, sentence
 
-from nmt.model.architecture import initial_weights
-from nmt.model.card import ModelCard
-from nmt.model.export import export_model
-from nmt.model.settings import Model
-from nmt.project.params.schema import Train
-from nmt.training.batches import pack
-from nmt.training.network import kernels
-from nmt.training.network.transformer import Transformer
-from nmt.training.optimizer import Optimizer, orthogonalize
-from nmt.training.steps import Steps
+from nmt.engine.model.architecture import initial_weights
+from nmt.engine.model.card import ModelCard
+from nmt.engine.model.export import export_model
+from nmt.engine.model.settings import Model
+from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.training.batches import pack
+from nmt.pipeline.training.network import kernels
+from nmt.pipeline.training.network.transformer import Transformer
+from nmt.pipeline.training.optimizer import Optimizer, orthogonalize
+from nmt.pipeline.training.steps import Steps
 
 MODEL = Model(encoder_layers=2, decoder_layers=2, width=32, feed_forward=48, heads=4, dropout=0)
 TOKENS = random_tokens([(30, 25), (20, 28), (17, 19), (9, 12), (5, 3), (1, 1)])

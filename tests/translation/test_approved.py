@@ -6,9 +6,9 @@ import pytest
 from catalogs import changed_entries, load, package_catalogs
 from engines import engine
 
-from nmt.text.markup import Format, Syntax
-from nmt.text.units import Unit
-from nmt.text.validity import string_fault
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.units import Unit
+from nmt.engine.text.validity import string_fault
 
 TEXT, HTML = Syntax(), Syntax(Format.HTML)
 WRITTEN = [

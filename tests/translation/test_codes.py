@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 import nmt
-from nmt.metrics.codes import codes_intact
+from nmt.engine.text.markup import Format, Syntax
+from nmt.pipeline.evaluation.codes import codes_intact
 from nmt.system.errors import NmtError
-from nmt.text.markup import Format, Syntax
 
 TEXT, HTML, XML = map(Syntax, Format)
 PLACEHOLDERS = [

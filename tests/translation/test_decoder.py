@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from projects import toy_pairs
 
-from nmt.translation import decoder as module
-from nmt.translation.decoder import Decoder, Query
-from nmt.translation.engine import Engine
+from nmt.engine.decode import decoder as module
+from nmt.engine.decode.decoder import Decoder, Query
+from nmt.engine.translation.engine import Engine
 
 
 @pytest.fixture

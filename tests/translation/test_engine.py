@@ -8,16 +8,16 @@ from engines import engine, word_for_word
 from rapidfuzz.distance import Levenshtein
 
 import nmt
-from nmt.formats.ledger import identity
-from nmt.text.markup import Format, Syntax
-from nmt.text.units import Unit
-from nmt.translation.checks import changed_numbers
-from nmt.translation.confidence import calibrate, confidence
-from nmt.translation.decoder import Hypothesis
-from nmt.translation.glossary import Glossary
-from nmt.translation.index import Index, hashed_words
-from nmt.translation.memory import Memory
-from nmt.translation.memory_table import MemoryTable
+from nmt.engine.decode.checks import changed_numbers
+from nmt.engine.decode.confidence import calibrate, confidence
+from nmt.engine.decode.decoder import Hypothesis
+from nmt.engine.formats.base.ledger import identity
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.memory.index import Index, hashed_words
+from nmt.engine.memory.memory import Memory
+from nmt.engine.memory.memory_table import MemoryTable
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.units import Unit
 
 TEXT = Syntax()
 MEMORY = [
@@ -98,7 +98,7 @@ def test_a_stored_memory_brings_its_index_and_its_typography(tmp_path, monkeypat
     made.entries().write(tmp_path / "a[1].parquet", corrections=1)
     wanted = made.near(["Open the red door"]), made.typography
     for name in ("hashed_words", "count_habits"):
-        monkeypatch.delattr(f"nmt.translation.memory_table.{name}")
+        monkeypatch.delattr(f"nmt.engine.memory.memory_table.{name}")
     stored = Memory(made.preparation).with_entries(table := MemoryTable.read(tmp_path / "a[1].parquet"))
     assert (stored.near(["Open the red door"]), stored.typography) == wanted
     assert (wanted[0][0].target.text, wanted[1].spellings['"']) == (MEMORY[1][1], "„“")

@@ -8,12 +8,12 @@ import pytest
 from engines import engine
 
 import nmt
-from nmt.metrics.scoring import bleu_metric
-from nmt.text.markup import Format, Syntax
-from nmt.text.units import Unit
-from nmt.translation import index
-from nmt.translation.documents import Summary, translate_file
-from nmt.translation.evaluation import translate_set
+from nmt.engine.memory import index
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.engine.text.markup import Format, Syntax
+from nmt.engine.text.units import Unit
+from nmt.engine.translation.documents import Summary, translate_file
+from nmt.pipeline.evaluation.sets import translate_set
 
 SOURCE = "Microsoft Office 365 Business Premium is here"
 

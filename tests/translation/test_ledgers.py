@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from projects import Project
 
 import nmt
-from nmt.translation.ledgers import Ledger
+from nmt.engine.memory.ledgers import Ledger
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.translation.splitting import split_long
+from nmt.engine.decode.splitting import split_long
 
 
 def split(text, longest, usual):

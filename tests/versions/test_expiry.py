@@ -6,10 +6,10 @@ import threading
 import pytest
 from projects import Project
 
-from nmt.project import layout
-from nmt.versions import candidates, store
-from nmt.versions.expiry import free_expired
-from nmt.versions.registry import Registry, held_registry
+from nmt.pipeline.project import layout
+from nmt.pipeline.versions import candidates, store
+from nmt.pipeline.versions.expiry import free_expired
+from nmt.pipeline.versions.registry import Registry, held_registry
 
 OPTIMIZER = "models/checkpoints/step-0000300/optimizer.safetensors"
 

@@ -2,11 +2,21 @@ import polars as pl
 import pytest
 from projects import toy_pairs
 
-from nmt.corpus.seen import Seen
-from nmt.metrics.scoring import alignment_of, bleu_metric, compare
-from nmt.project.params.retraining import Retrain
-from nmt.versions.gate import NEW, OLD, OVERALL, Baselines, SetKind, SetName, decide, decide_first, held_out_sets
-from nmt.versions.registry import GateSet
+from nmt.engine.metrics.scoring import alignment_of, bleu_metric, compare
+from nmt.pipeline.corpus.seen import Seen
+from nmt.pipeline.project.params.retraining import Retrain
+from nmt.pipeline.versions.gate import (
+    NEW,
+    OLD,
+    OVERALL,
+    Baselines,
+    SetKind,
+    SetName,
+    decide,
+    decide_first,
+    held_out_sets,
+)
+from nmt.pipeline.versions.registry import GateSet
 
 
 def change(name, gain, p=0.001, pairs=100):

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from nmt.versions.registry import Registry, Switch, Version
-from nmt.versions.webhook import News, notify
+from nmt.pipeline.versions.registry import Registry, Switch, Version
+from nmt.pipeline.versions.webhook import News, notify
 
 
 def registry(count, *switches):

@@ -5,19 +5,19 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from nmt.migrations.records import migrated_record
 from nmt.system.errors import NmtError
 
 PARTIAL = ".partial"
 MANIFEST = "manifest.json"
-Migration = Callable[[dict[str, Any]], None]
 
 
 def remove(path: Path) -> None:
@@ -144,27 +144,17 @@ def _sha256_at(path: Path, *state: object) -> str:
     return sha256(path)
 
 
-def migrate(stored: Any, steps: dict[int, Migration], newest: int) -> Any:
-    """Change `stored` in place. A step is listed under the version that it reads; one that only added has none."""
-    while isinstance(stored, dict) and stored.get("version") in range(1, newest):
-        if step := steps.get(stored["version"]):
-            step(stored)
-        stored["version"] += 1
-    return stored
-
-
 class Record(BaseModel):
     """A JSON file that users keep. A subclass that changes its layout raises the default of `version`."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")
-    MIGRATIONS: ClassVar[dict[int, Migration]] = {}
 
     version: int = 1
 
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, stored: Any) -> Any:
-        return migrate(stored, cls.MIGRATIONS, cls.model_fields["version"].default)
+        return migrated_record(stored, cls.__name__, cls.model_fields["version"].default)
 
     def save(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")

@@ -1,0 +1,1 @@
+"""What all formats share: unpacking, decoding, and the types of documents and pairs."""

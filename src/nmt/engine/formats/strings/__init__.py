@@ -1,0 +1,1 @@
+"""An app's strings, each under a key."""

@@ -1,0 +1,1 @@
+"""Translation memories, corrections and glossaries."""

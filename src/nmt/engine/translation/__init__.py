@@ -1,0 +1,1 @@
+"""The engine itself, and what translates files, streams and routes with it."""

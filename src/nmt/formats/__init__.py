@@ -1,1 +1,0 @@
-"""Reading files that hold pairs: corpora, memories and glossaries."""

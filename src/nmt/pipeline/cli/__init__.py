@@ -1,0 +1,1 @@
+"""The commands that make, train and manage projects."""

@@ -1,0 +1,179 @@
+"""From the cleaned, shuffled text to everything that a rank needs."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import safetensors.numpy
+
+from nmt.engine.model.adapters import save_parts
+from nmt.engine.model.architecture import WEIGHTS
+from nmt.engine.model.card import CARD, ModelCard, TextLimits
+from nmt.engine.model.vocabulary import SUBWORDS, Vocabulary
+from nmt.pipeline.corpus.chunks import pair_writer, read_pairs
+from nmt.pipeline.corpus.cleaning.counts import CleanManifest
+from nmt.pipeline.corpus.general import GeneralText
+from nmt.pipeline.corpus.growth import Words, grow, used_first
+from nmt.pipeline.corpus.seen import Seen
+from nmt.pipeline.corpus.subwords import Encoder, count_words, learn, only
+from nmt.pipeline.corpus.teaching import Teacher
+from nmt.pipeline.corpus.tokens import SIDES, Side, TokenManifest
+from nmt.pipeline.frames.columns import normalize_pairs
+from nmt.pipeline.project.params.retraining import WarmStart
+from nmt.pipeline.project.params.schema import Params
+from nmt.system.errors import NmtError
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import Progress, say
+from nmt.system.storage import MANIFEST, remove, write_lines
+
+MIN_LENGTH_RATIO = 2.0
+
+
+def tokenize(
+    clean: Path,
+    shuffled: Path,
+    folder: Path,
+    params: Params,
+    start: Path | None = None,
+    general: GeneralText | None = None,
+    added: Sequence[pl.DataFrame] = (),
+) -> TokenManifest:
+    """`start` is the model folder of a warm start. `added` has further pairs, which get no matches or terms."""
+    cleaned, subwords = CleanManifest.load(clean / MANIFEST), params.subwords
+    dev = pl.concat(read_pairs(clean / "dev", cleaned.languages))
+    for side in SIDES:
+        write_lines(folder / f"dev.{side}.txt", dev[side].to_list())
+    if cleaned.normalize:
+        dev = normalize_pairs(dev)
+
+    engine, stem = params.engine, shuffled / "train"
+    if engine.stand_ins or engine.matches or engine.terms:
+        real = _first(read_pairs(clean / "train", cleaned.languages), cleaned.pairs_of_people)
+        teacher = Teacher(engine, cleaned.normalize, real, params.data.seed)
+        dev, stem = teacher.masked(dev), folder / "taught/train"
+        with pair_writer(stem, cleaned.languages) as write, Progress("adding matches and terms") as progress:
+            for chunk in read_pairs(shuffled / "train", cleaned.languages):
+                for part in chunk.iter_slices(2000):
+                    write(teacher.taught(part))
+                    progress.advance(len(part))
+
+    if start and general:
+        general.save(folder)
+        own = sum(
+            int(chunk["source"].str.len_bytes().sum()) for chunk in read_pairs(shuffled / "train", cleaned.languages)
+        )
+        added = [*added, general.replay(start, params.cluster.device, own)]
+
+    def train() -> Iterator[pl.DataFrame]:
+        return chain(read_pairs(stem, cleaned.languages), added)
+
+    def record_seen() -> None:
+        trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
+        Seen.of(trained, gate if cleaned.gate_pairs else (), Seen.load(start) if start else None).save(folder)
+
+    def learn_subwords() -> dict[str, int]:
+        say(f"Learning {subwords.vocab_size:,} subwords.")
+        (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size))
+        return {"vocab_size": len(Vocabulary.load(folder).pieces)}
+
+    counts = count_words(side for chunk in _first(train(), subwords.sample_pairs) for side in chunk)
+    make = partial(_grow, start, folder, train, dev, params.warm_start) if start else learn_subwords
+    jobs: list[Callable[[], Any]] = [make, record_seen]  # each uses only one core
+    sizes, _ = in_parallel(operator.call, jobs)
+    vocabulary = Vocabulary.load(folder)
+    encoders = list(in_parallel(lambda side: Encoder(vocabulary, side, sizes["vocab_size"], counts), SIDES))
+
+    if too_long := _write_tokens(folder, "dev", encoders, [dev], subwords.max_length):
+        say(f"Note: {too_long:,} dev pairs are longer than subwords.max_length, and count for dev BLEU only.")
+    too_long = _write_tokens(folder, "train", encoders, train(), subwords.max_length)
+
+    remove(folder / "taught")
+    source, target = (np.fromfile(folder / f"train.{side}.lengths", "<u2") for side in SIDES)
+    manifest = TokenManifest(
+        limits=TextLimits(
+            source_lang=cleaned.source_lang,
+            target_lang=cleaned.target_lang,
+            normalize=cleaned.normalize,
+            longest_source=int(source.max()),
+            usual_source=max(1, int(np.quantile(source, 0.95))),
+            length_ratio=max(MIN_LENGTH_RATIO, round(float(np.quantile(target / (source + 1), 0.99)), 2)),
+        ),
+        **sizes,
+        pairs=len(source),
+        too_long=too_long,
+        source_tokens=int(source.sum()),
+        target_tokens=int(target.sum()),
+    )
+    if engine.matches:
+        manifest.source_stretch = max(1.0, round(4 * manifest.source_tokens / manifest.target_tokens) / 4)
+    if start:  # the model still knows the longer sentences that it was first trained on
+        limits, before = manifest.limits, ModelCard.load(start / CARD).text
+        limits.longest_source = max(limits.longest_source, before.longest_source)
+        limits.length_ratio = max(limits.length_ratio, before.length_ratio)
+    manifest.save(folder / MANIFEST)
+    return manifest
+
+
+def _grow(
+    start: Path, folder: Path, train: Callable[[], Iterator[pl.DataFrame]], dev: pl.DataFrame, settings: WarmStart
+) -> dict[str, int]:
+    """Write the grown vocabulary and the first weights. Returns their sizes, for the manifest."""
+
+    def words(side: str) -> Words:
+        return dict(count_words(chunk[side] for chunk in train()).iter_rows())
+
+    old, counts = Vocabulary.load(start), (words("source"), words("target"))
+    vocabulary, weights = grow(old, safetensors.numpy.load_file(start / WEIGHTS), counts, settings.new_pieces)
+    for own, side in zip(counts, SIDES, strict=True):
+        own |= dict(count_words([dev[side]]).iter_rows())  # so that dev loss can be computed
+    vocabulary, weights, used = used_first(vocabulary, weights, counts)
+    vocabulary.save(folder)
+    new = sum(piece not in old.ids for piece in vocabulary.pieces[:used])
+    trained = save_parts(folder, weights, used, new, settings.adapter_rank)
+    say(f"The vocabulary grew from {len(old.pieces):,} to {len(vocabulary.pieces):,} pieces. The corpus uses {used:,}.")
+    return {"vocab_size": used, "new_pieces": new, "trained_parameters": trained}
+
+
+def _first(chunks: Iterable[pl.DataFrame], pairs: int) -> Iterator[pl.DataFrame]:
+    for chunk in chunks:
+        yield chunk.head(pairs)
+        pairs -= len(chunk)
+        if pairs <= 0:
+            return
+
+
+def _write_tokens(
+    folder: Path, split: str, encoders: list[Encoder], chunks: Iterable[pl.DataFrame], max_length: int
+) -> int:
+    """Write the pairs that fit `max_length`, and return how many did not."""
+
+    def encode(chunk: pl.DataFrame) -> tuple[int, list[Side]]:
+        source, target = (encoder.encode(chunk[side]) for encoder, side in zip(encoders, SIDES, strict=True))
+        fits = np.maximum(source.lengths, target.lengths) <= max_length
+        return len(chunk), [only(source, fits), only(target, fits)]
+
+    kept, tokens = 0, np.zeros(2, np.int64)
+    with ExitStack() as stack, Progress(f"tokenizing {split}") as progress:
+        files = [
+            [stack.enter_context((folder / f"{split}.{side}.{kind}").open("wb")) for kind in ("ids", "lengths")]
+            for side in SIDES
+        ]
+        for read, sides in in_parallel(encode, chunks):
+            for (ids, lengths), side in zip(files, sides, strict=True):
+                ids.write(side.ids.tobytes())
+                lengths.write(side.lengths.astype("<u2").tobytes())
+            kept += len(sides[0].lengths)
+            tokens += [len(side.ids) for side in sides]
+            progress.advance(read)
+    if not tokens.all():
+        raise NmtError(
+            f"No {split} pair has text on both sides within {max_length} subwords. Check that corpus with "
+            "`nmt pairs`, or raise subwords.max_length in params.yaml."
+        )
+    return progress.done - kept

@@ -1,0 +1,1 @@
+"""Scoring a model as it ships, and tuning its search on dev."""

@@ -1,0 +1,87 @@
+"""Choosing the parameters of a new project with several directions."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from nmt.pipeline.cluster.shares import shares
+from nmt.pipeline.corpus.sources.locate import temporary_project
+from nmt.pipeline.planning.planning import Draft, Paces, Plan, Wishes, draft, duration_note, outside_note, relocated
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Data
+from nmt.pipeline.project.params.directions import overrides
+from nmt.pipeline.project.params.editing import dumped, with_changes
+from nmt.pipeline.project.params.loading import parse_directions
+from nmt.pipeline.project.params.retraining import AUTO
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.presets.sizing import held_out_shares
+from nmt.system.errors import blaming
+
+
+def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
+    """`data` has the corpora of all. With --minutes, that is the time of all together."""
+    listed = data.model_dump(mode="json") | {"target_lang": None}
+    document = dumped(
+        {"version": Params.model_fields["version"].default, "data": listed, "directions": {name: {} for name in names}}
+    )
+    drafts: dict[str, Draft] = {}
+    with temporary_project() as scratch:
+        for name, params in parse_directions(document, "--train").items():
+            with blaming(name):
+                drafts[name] = draft(
+                    scratch,
+                    params,
+                    replace(wishes, directions=len(names), settings=_settings_of(name, wishes.settings)),
+                )
+        lanes = shares(Project(), [each.params for each in drafts.values()])
+        rounds, paces = math.ceil(len(names) / len(lanes)), Paces()
+        with lanes[0].taken():
+            measured = {name: each.pace(paces) for name, each in drafts.items()}
+        drafts = {name: each.timed(measured[name], rounds) for name, each in drafts.items()}
+
+    finished = {name: each.finished() for name, each in drafts.items()}
+    shared = _shared(list(drafts.values()), wishes)
+    own_sections = {"data", "directions", "clean"}
+    own = {
+        name: overrides(*(each.model_dump(mode="json", exclude=own_sections) for each in (params, shared)))
+        for name, params in finished.items()
+    }
+    data = relocated(data, wishes.folder).with_corrections().model_copy(update={"target_lang": None})
+    notes = [
+        f"{name}: {' '.join([*each.notes, each.heading or '', each.size_note()]).strip()}"
+        for name, each in drafts.items()
+    ]
+    if all(seconds := [each.seconds or 0 for each in drafts.values()]):
+        notes.append(f"{duration_note(_together(seconds, len(lanes)), wishes)} Directions run {len(lanes)} at a time.")
+    return Plan(
+        shared.model_copy(update={"data": data, "directions": own}),
+        f"{len(names)} directions, each with a model of its own.",
+        notes + outside_note(data),
+    )
+
+
+def _settings_of(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that size it. `nmt init` writes all settings into the file at the end."""
+    own = {key.removeprefix(f"directions.{name}."): value for key, value in settings.items()}
+    return {key: value for key, value in own.items() if key.partition(".")[0] not in ("data", "directions")}
+
+
+def _shared(drafts: list[Draft], wishes: Wishes) -> Params:
+    """What a direction gets that is added later. Held-out shares are the same for all, so that their sets agree."""
+    typical = next((each for each in drafts if not each.found), drafts[0])
+    changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if wishes.start == AUTO else {"warm_start.general": None}
+    if not wishes.preset:
+        sizes = [each.survey.pairs for each in drafts if each.survey]
+        changes |= {
+            f"clean.held_out.{name}": share
+            for name, share in held_out_shares(math.sqrt(min(sizes) * max(sizes))).items()
+        }
+    params = typical.from_scratch() if wishes.start == AUTO and typical.found else typical.finished()
+    return with_changes(params, changes | _settings_of("", wishes.settings))
+
+
+def _together(seconds: list[float], lanes: int) -> float:
+    ends = [0.0] * lanes
+    for each in seconds:
+        ends[ends.index(min(ends))] += each
+    return max(ends)

@@ -1,0 +1,97 @@
+"""The results of a sweep: one table, and overlaid curves."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from pydantic import BaseModel
+
+from nmt.engine.metrics.scoring import bleu_metric, compare
+from nmt.pipeline.report import charts
+from nmt.pipeline.telemetry.records import Evaluation
+from nmt.pipeline.telemetry.timing import Timing
+from nmt.system.storage import Record
+from nmt.system.tables import Rows
+
+SIGNIFICANCE = 0.05
+
+
+class Outcome(BaseModel):
+    timing: Timing
+    """Of training."""
+    target_tokens_per_second: float
+    dev_bleu: float
+    evaluations: list[Evaluation]
+    target_lang: str
+    tokenize: str
+    hypotheses: list[str]
+    references: list[str]
+
+
+class Trial(BaseModel):
+    name: str
+    """Its DVC experiment."""
+    values: dict[str, Any]
+    outcome: Outcome | None = None
+    failure: str | None = None
+
+    def label(self) -> str:
+        return ", ".join(f"{key}={shown(value)}" for key, value in self.values.items())
+
+
+def shown(value: Any) -> str:
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Sweep(Record):
+    name: str
+    trials: list[Trial]
+    current: str | None = None
+    """The trial that was running, if the sweep was interrupted."""
+
+    def ranked(self) -> list[Trial]:
+        """The best on dev first, and those that failed last. A tie goes to the faster."""
+        return sorted(
+            self.trials, key=lambda each: (-each.outcome.dev_bleu, each.outcome.timing.real) if each.outcome else (1, 0)
+        )
+
+    def best(self) -> Trial | None:
+        """None unless all that finished were scored on the same references, with the same tokenizer."""
+        outcomes = [each.outcome for each in self.trials if each.outcome]
+        return self.ranked()[0] if len({(each.tokenize, *each.references) for each in outcomes}) == 1 else None
+
+    def rows(self) -> Rows:
+        trials = self.ranked()
+        figures = ["real s", "user s", "sys s", "tokens/s", "dev BLEU", "gap", "p", "significant"]
+        rows, best = [["experiment", *trials[0].values, *figures]], self.best()
+        for trial in trials:
+            cells, own = [""] * (len(figures) - 1) + ["failed"], trial.outcome
+            if own:
+                cells = [f"{seconds:.1f}" for seconds in (own.timing.real, own.timing.user, own.timing.system)]
+                cells += [f"{own.target_tokens_per_second:.0f}", f"{own.dev_bleu:.2f}"]
+                cells += _gap(best.outcome, own) if best and best.outcome else ["", "", "not comparable"]
+            rows.append([trial.name, *map(shown, trial.values.values()), *cells])
+        return rows
+
+    def plot(self, path: Path) -> None:
+        figure = Figure(figsize=(10, 4 + 0.12 * len(self.trials)), layout="constrained")
+        curves = [(trial.label(), trial.outcome.evaluations) for trial in self.ranked() if trial.outcome]
+        titles = {"dev_loss": "dev loss", "dev_bleu": "dev BLEU, greedy search"}
+        for axes, (name, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+            lines = [
+                charts.Line(label, [each.step for each in points], [getattr(each, name) for each in points])
+                for label, points in curves
+            ]
+            charts.draw(axes, lines, "step")
+            axes.set_title(title)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+        figure.savefig(path, format="png", dpi=120)
+
+
+def _gap(best: Outcome, other: Outcome) -> list[str]:
+    if other is best:
+        return ["", "", "best"]
+    gap = f"{other.dev_bleu - best.dev_bleu:.2f}"
+    metric = bleu_metric(best.target_lang, best.tokenize)
+    p_value = compare(metric, best.hypotheses, other.hypotheses, best.references).p_value
+    return [gap, f"{p_value:.3f}", "yes" if p_value < SIGNIFICANCE else "no"]

@@ -1,0 +1,63 @@
+"""Setting TensorFlow up for one rank, and choosing the precision."""
+
+from functools import cache
+
+import tensorflow as tf
+
+from nmt.engine.model.architecture import parameter_count
+from nmt.pipeline.project.params.schema import Precision
+from nmt.pipeline.telemetry.meter import gpu_memory_bytes
+from nmt.pipeline.training.job import Job
+from nmt.system import machine
+
+CPU_PASS_BYTES = 800e6
+MAX_PASS_TOKENS = 32768
+
+
+def configure(threads: int) -> str:
+    """Returns the name of the device that the rank computes on."""
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    gpus = tf.config.list_physical_devices("GPU")
+    if not gpus:
+        return f"{threads} CPU core{'s' * (threads > 1)}"
+    tf.config.experimental.set_memory_growth(gpus[0], True)  # leaves room for CTranslate2
+    return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU"))
+
+
+@cache
+def gpu_capability() -> tuple[int, int] | None:
+    gpus = tf.config.list_physical_devices("GPU")
+    return tf.config.experimental.get_device_details(gpus[0]).get("compute_capability") if gpus else None
+
+
+def fastest_precision(capability: tuple[int, int] | None) -> Precision:
+    if capability is None:
+        return "bfloat16" if machine.cpu_has_bfloat16() else "float32"
+    return "bfloat16" if capability >= (8, 0) else "float16" if capability >= (7, 0) else "float32"
+
+
+def precision_for(job: Job) -> Precision:
+    if job.train.precision != "auto":
+        return job.train.precision
+    fastest = fastest_precision(gpu_capability())
+    return "float32" if fastest == "float16" and job.model.norm == "rms" else fastest  # T5 overflows float16
+
+
+def wait_until_idle() -> None:
+    """A GPU works behind the host's back, so a phase's time would be booked under the next."""
+    if gpu_capability():
+        tf.test.experimental.sync_devices()
+
+
+def pass_tokens(job: Job, vocab_size: int) -> int:
+    """A CPU is fastest with passes that its caches nearly hold. A GPU gets what fits in half of its memory."""
+    if job.train.pass_tokens != "auto":
+        return job.train.pass_tokens
+    model = job.model
+    layers = model.encoder_layers + model.decoder_layers
+    bytes_per_token = 4 * (3 * vocab_size + layers * (20 * model.width + 2 * model.feed_forward))
+    whole = parameter_count(model, vocab_size)
+    spared = 16 * max(0, whole - job.trained_parameters())  # frozen weights have no gradients and no optimizer state
+    budget = spared + (gpu_memory_bytes() / 2 - 20 * whole if gpu_capability() else CPU_PASS_BYTES)
+    return max(256, min(MAX_PASS_TOKENS, int(budget / bytes_per_token) // 256 * 256))

@@ -1,0 +1,211 @@
+"""Choosing the model: the best checkpoint, the last one, an average of several, or a mixture with the start."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel
+
+from nmt.engine.memory.glossary import GLOSSARY, Glossary
+from nmt.engine.metrics.scoring import bleu_metric
+from nmt.engine.model.adapters import mixed, whole_weights
+from nmt.engine.model.architecture import WEIGHTS, Weights
+from nmt.engine.model.card import CARD, SEEN, ModelCard, Skills, crc32
+from nmt.engine.model.export import export_model, save_weights
+from nmt.engine.model.memories import MEMORY, put_beside
+from nmt.engine.translation.engine import Engine
+from nmt.pipeline.corpus.general import held_out_general
+from nmt.pipeline.corpus.tokens import TokenManifest, dev_texts
+from nmt.pipeline.evaluation.tuning import calibrate, settle_search
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.training.checkpoints import Checkpoint, State, checkpoints_in
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.system.settings import rare
+from nmt.system.storage import MANIFEST, PARTIAL, DamagedError, Record, atomic_folder
+
+SHARES = (0.85, 0.7, 0.55, 0.4)  # of the trained weights, in a mixture with the starting ones
+BLIND_SHARE = 0.7  # the most, where no general text shows what a large model has forgotten
+
+
+class Candidate(BaseModel):
+    name: str
+    steps: list[int]
+    dev_bleu: float
+    tuned_share: float = rare(1.0)
+    general_bleu: float | None = rare(None)
+
+    def __str__(self) -> str:
+        steps = f" (step{'s' * (len(self.steps) > 1)} {', '.join(map(str, self.steps))})" * bool(self.steps)
+        return f"{self.name}{steps}" + f" mixed with {1 - self.tuned_share:.0%} of the start" * (self.tuned_share < 1)
+
+
+class Selection(Record):
+    chosen: Candidate
+    reason: str
+    candidates: list[Candidate]
+
+
+def candidates(state: State, kept: list[int], sizes: list[int]) -> dict[tuple[int, ...], str]:
+    """Distinct sets of steps with their names, the simplest first."""
+    best = [step for step in state.best_steps() if step in kept]
+    last = sorted(best, reverse=True)
+    found: dict[tuple[int, ...], str] = {(best[0],): "the best checkpoint"}
+    found.setdefault((last[0],), "the last checkpoint")
+    for size in sorted(min(size, state.train.keep_checkpoints, len(best)) for size in sizes):
+        for word, steps in (("last", last), ("best", best)):
+            found.setdefault(tuple(sorted(steps[:size])), f"the average of the {size} {word} checkpoints")
+    return found
+
+
+def average(checkpoints: list[Checkpoint], data: Path) -> Weights:
+    """Of whole models, since the mean of adapters is not that of their changes."""
+    total = whole_weights(checkpoints[0].arrays(WEIGHTS), data)
+    for checkpoint in checkpoints[1:]:
+        total = {name: total[name] + array for name, array in whole_weights(checkpoint.arrays(WEIGHTS), data).items()}
+    return {name: array / np.float32(len(checkpoints)) for name, array in total.items()}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Makes each candidate's model, and scores it."""
+
+    project: Project
+    params: Params
+    last: Checkpoint
+    start: Path | None
+    search: ModelCard | None = None
+    """The card of the candidate on which the search was settled. Every trained one is scored and ships with that."""
+
+    def with_search(self, steps: Sequence[int], share: float) -> Self:
+        params, dev = self.params, dev_texts(self.project.tokenized, self.params.train.dev_pairs)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", self.project.selected.parent) as scratch:
+            self.export(list(steps), share, Path(scratch))
+            self.equip(Path(scratch))
+            settle_search(Path(scratch), *dev, params.score.tokenize, params.cluster.device)
+            return replace(self, search=ModelCard.load(Path(scratch, CARD)))
+
+    @property
+    def memory(self) -> Path | None:
+        """There is none without approved text."""
+        path = self.project.clean / MEMORY
+        return path if self.params.engine.memory and path.exists() else None
+
+    def equip(self, folder: Path) -> None:
+        """Give a model the project's glossary, and the checksum by which it finds the memory in data/clean."""
+        params = self.params
+        if self.memory:
+            ModelCard.load(folder / CARD).model_copy(update={"memory": crc32(self.memory)}).save(folder / CARD)
+        if params.engine.glossary:
+            path = self.project.users_path(params.engine.glossary)
+            Glossary.read(path, params.data.languages, params.shares_glossary).save(folder / GLOSSARY)
+
+    def export(self, steps: list[int], share: float, destination: Path) -> Weights:
+        params, data = self.params, self.project.tokenized
+        manifest = TokenManifest.load(data / MANIFEST)
+        if steps or not self.start:
+            weights = average([Checkpoint.at(self.project.checkpoints, step) for step in steps], data)
+            weights = mixed(weights, data, share, manifest.vocab_size, manifest.new_pieces) if share < 1 else weights
+            text, vocabulary, search = manifest.limits, data, self.search
+            skills = search.engine if search else Skills.taught(params.engine)
+        else:  # the starting model stays as it is, with its own search
+            weights, vocabulary = safetensors.numpy.load_file(self.start / WEIGHTS), self.start
+            search = before = ModelCard.load(self.start / CARD)
+            text = before.text.model_copy(update=manifest.limits.model_dump(include={"source_lang", "target_lang"}))
+            skills = before.engine.model_copy(update={"patterns": params.engine.patterns})
+        card = ModelCard(
+            text=text,
+            model=self.last.state().model,
+            decode=search.decode if search else params.decode,
+            wide_beam=search.wide_beam if search else 1,
+            vocab_size=0,
+            engine=skills,
+            steps=steps,
+            run=self.last.identity(),
+        )
+        export_model(destination, weights, vocabulary, card)
+        return weights
+
+    def scored(self, name: str, steps: Sequence[int], share: float = 1.0) -> Candidate:
+        params, data = self.params, self.project.tokenized
+        metric = bleu_metric(params.data.target_lang, params.score.tokenize)
+        with tempfile.TemporaryDirectory(PARTIAL, ".", self.project.selected.parent) as scratch:
+            self.export(list(steps), share, Path(scratch))
+            engine = Engine.load(Path(scratch), params.cluster.device)
+
+        def bleu(sources: Sequence[str], references: Sequence[str]) -> float:
+            return float(metric.corpus_score(engine.hypotheses(sources), [references]).score)
+
+        dev_bleu, general = bleu(*dev_texts(data, params.train.dev_pairs)), held_out_general(data, "dev")
+        found = Candidate(name=name, steps=list(steps), dev_bleu=dev_bleu, tuned_share=share)
+        found.general_bleu = None if general is None else bleu(*(side.to_list() for side in general))
+        say(
+            f"dev BLEU {dev_bleu:5.2f}  {found}"
+            + f", with {found.general_bleu or 0:.2f} on general text" * (general is not None)
+        )
+        return found
+
+
+def _forgets(candidate: Candidate, start: Candidate, limit: float | None) -> bool:
+    return limit is not None and (start.general_bleu or 0) - (candidate.general_bleu or 0) > limit
+
+
+def _largest_share(contest: Contest) -> float:
+    settings, given = contest.params.select, contest.params.warm_start
+    is_blind = contest.start and given.adapter_rank and not given.general and settings.max_forgetting is not None
+    return BLIND_SHARE if is_blind else 1.0
+
+
+def contenders(contest: Contest, named: dict[tuple[int, ...], str]) -> tuple[list[Candidate], list[Candidate]]:
+    """All candidates, and those that may be chosen."""
+    settings = contest.params.select
+    tried = [contest.scored(name, steps, _largest_share(contest)) for steps, name in named.items()]
+    if not contest.start:
+        return tried, tried
+    start = contest.scored("the starting model", ())
+    best = latest = max(tried, key=lambda each: each.dev_bleu)
+    # The way back to the start is followed while it gains on dev, or while too much is forgotten.
+    for share in (each for each in SHARES if each < best.tuned_share):
+        tried.append(nearer := contest.scored(best.name, best.steps, share))
+        if nearer.dev_bleu <= latest.dev_bleu and not _forgets(nearer, start, settings.max_forgetting):
+            break
+        latest = nearer
+    return [*tried, start], [each for each in (*tried, start) if not _forgets(each, start, settings.max_forgetting)]
+
+
+def select_model(project: Project, params: Params, start: Path | None = None) -> Selection:
+    """`start` is the model that training started from. It is a candidate too, as are mixtures with it."""
+    checkpoints, data, folder, kept = project.checkpoints, project.tokenized, project.selected, []
+    for checkpoint in checkpoints_in(checkpoints):
+        try:
+            checkpoint.verify()
+            kept.append(checkpoint)
+        except DamagedError as error:
+            say(f"Warning: {error} It is no candidate.")
+    if not kept:
+        raise NmtError(f"{checkpoints} has no whole checkpoint. Restore it with `dvc checkout --force`.")
+    contest = Contest(project, params, kept[-1], start)
+    named = candidates(kept[-1].state(), [each.step for each in kept], params.select.average)
+    contest = contest.with_search(next(iter(named)), _largest_share(contest))
+    tried, fit = contenders(contest, named)
+    chosen, *others = sorted(fit, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
+    with atomic_folder(folder) as selected:
+        save_weights(selected, contest.export(chosen.steps, chosen.tuned_share, selected))
+        beam = ModelCard.load(selected / CARD).beam_size
+        shutil.copyfile(data / SEEN, selected / SEEN)
+        put_beside(folder, contest.memory)
+        contest.equip(selected)
+        calibrate(selected, *dev_texts(data, params.train.dev_pairs), params.cluster.device)
+    why = f"ahead of {others[0]} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
+    reason = f"Selected {chosen}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {beam}, {why}."
+    if chosen.general_bleu is not None:
+        reason += f" On general text it has {chosen.general_bleu:.2f}, and the start {tried[-1].general_bleu:.2f}."
+    if any(each.dev_bleu > chosen.dev_bleu for each in tried):
+        reason += " Those that are better on dev lose more there than select.max_forgetting."
+    return Selection(chosen=chosen, reason=reason, candidates=tried)

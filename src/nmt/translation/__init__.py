@@ -1,1 +1,0 @@
-"""Translating with a finished model."""
