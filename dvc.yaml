@@ -115,6 +115,15 @@ stages:
     outs:
       - reports/evaluation
       - reports/timing/evaluate.json
+  student:
+    cmd: nmt stage student
+    deps:
+      - .nmt/stamps/student.json
+      - data/clean
+      - data/shuffled
+      - models/selected
+    outs:
+      - models/student
   report:
     cmd: nmt stage report
     deps:
@@ -127,6 +136,7 @@ stages:
       - reports/selection.json
       - reports/timing
       - reports/usage.json
+      - models/student
     params:
       - data
       - clean

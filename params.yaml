@@ -1,7 +1,7 @@
 # The built-in sample: English to German, from the translations that ship with four Python packages.
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
 
-version: 2                 # The version of this file's format. A file without it is of version 1, and has that version's defaults.
+version: 3                 # The version of this file's format. A file without it is of version 1, and has that version's defaults.
 directions: {}             # Further pairs, each with what it overrides, as in `{en-fr: {}, fr-en: {train: {max_steps: 900}}}`.
 
 data:
@@ -154,8 +154,5 @@ cluster:
   overlap: auto              # Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts.
   horovod:
     cycle_time_ms: 3.0         # How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank.
-    fusion_threshold_mb: null  # The size of the buffer in which small tensors are joined.
-    cache_capacity: null       # How many tensor names Horovod remembers between steps.
-    autotune: false            # Let Horovod tune the options left at null, and log its trials in reports/horovod.
     timeline: false            # Write Horovod's timeline to reports/horovod.
 custom: {}                 # Parameters for stages of your own. nmt does not read them.

@@ -61,7 +61,9 @@ def few_pairs() -> None:
 
 def back_translated() -> None:
     root = few_pairs_project("back-translated")
-    reverse, _ = init_project("reversed", "--reverse", root)
+    reverse, _ = init_project(
+        "reversed", "--source-lang", "de", "--target-lang", "en", "--train", root / "pairs.de", root / "pairs.en"
+    )
     change(reverse, {"model.dropout": 0.1, "model.word_dropout": 0.0})
     print(trained(reverse.name, REVERSE_STEPS), flush=True)
     german = CORPORA / "descriptions/descriptions.de.xz"

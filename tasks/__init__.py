@@ -11,8 +11,7 @@ from nmt.pipeline.project.layout import Project
 if TYPE_CHECKING:
     from nmt.pipeline.project.params.schema import Params
 
-NAMES = ("download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate", "report")
-ALL_NAMES = (*NAMES[:-1], "student", NAMES[-1])
+NAMES = ("download", "synthesize", "clean", "shuffle", "tokenize", "train", "select", "evaluate", "student", "report")
 HERE = Project()
 
 
@@ -38,5 +37,5 @@ def stage_named(name: str) -> Stage:
     return importlib.import_module(f"nmt.tasks.{name}").STAGE
 
 
-def stages(with_student: bool = False) -> dict[str, Stage]:
-    return {name: stage_named(name) for name in (ALL_NAMES if with_student else NAMES)}
+def stages() -> dict[str, Stage]:
+    return {name: stage_named(name) for name in NAMES}

@@ -72,7 +72,7 @@ def _check_folder(project: Project, params: Params) -> None:
 
 def _write_stamps(project: Project, params: Params, running: dict[str, Any], folder: Path) -> None:
     resolved = params.model_dump(mode="json")
-    for name, stage in stages(params.has_students).items():
+    for name, stage in stages().items():
         stamp, watched = {"version": stage.version}, running.get(name, {}).get("params", [])
         stamp |= {key: value_at(resolved, key) for key in stage.params if key not in watched}
         if any(key in watched and holds_secret(resolved, key) for key in stage.params):
@@ -112,7 +112,7 @@ def fingerprint(project: Project, params: Params) -> str:
     deciding = params.model_dump(mode="json", exclude={"version", "directions", "cluster", "retrain"})
     for split in SPLITS if params.family else ():  # a corpus for other languages decides nothing
         deciding["data"][split] = [part.corpus.text() for part in own_parts(project, params, split).values()]
-    contents = [stage.content(project, params) for stage in stages().values()]
+    contents = [stage.content(project, params) for name, stage in stages().items() if name != "student"]
     contents = [{key: value for key, value in each.items() if key != OF_OTHERS} for each in contents]
     if params.translator and (card := project.only(params.translator).selected / CARD).exists():
         contents.append({"translator": sha256(card)})

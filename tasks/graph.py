@@ -25,7 +25,7 @@ from nmt.system.errors import NmtError
 from nmt.system.secrets import has_secret
 from nmt.system.settings import as_list
 from nmt.system.storage import write_text
-from nmt.tasks import ALL_NAMES, HERE, stage_named, stages
+from nmt.tasks import HERE, NAMES, stage_named, stages
 
 Directions = dict[Project, Params]
 TRANSLATOR = "${item.translator}"
@@ -52,9 +52,8 @@ def update_graph(project: Project, known: Graph) -> tuple[Graph, list[str]]:
     entries, outputs = _entries(directions, made), known.makers()
     changes, changed, position = [line for each in directions.items() for line in _prepare(*each)], [], 0
     changes += follow_renaming(project, directions)
-    for name in (DIRECTIONS, "student"):
-        if name not in entries and f"nmt stage {name}" in str(own.get(name)):
-            del own[name]
+    if DIRECTIONS not in entries and f"nmt stage {DIRECTIONS}" in str(own.get(DIRECTIONS)):
+        del own[DIRECTIONS]
     for name, entry in entries.items():
         if name not in own:
             own.insert(
@@ -88,13 +87,12 @@ def _entries(directions: Directions, made: Iterable[Path] = ()) -> dict[str, dic
     entries = {"check": _entry("check", always_changed=True, deps=list(map(str, made)), outs=[str(HERE.stamps)])}
     if foreach:
         entries[DIRECTIONS] = _entry(DIRECTIONS, always_changed=True, deps=[str(HERE.stamps)])
-    for name, stage in stages(params.has_students).items():
-        deps = [*stage.deps, *[HERE.student] * (name == "report" and params.has_students)]
+    for name, stage in stages().items():
         timing = [HERE.timing / f"{name}.json"] if stage.is_timed else []
         translator = [TRANSLATOR] if name == "synthesize" and isinstance(foreach, dict) else []
         entry = _entry(
             f"{name} --direction ${{key}}" if foreach else name,
-            deps=[f"{HERE.stamps}/{folder}{name}.json", *(f"{folder}{path}" for path in deps), *translator],
+            deps=[f"{HERE.stamps}/{folder}{name}.json", *(f"{folder}{path}" for path in stage.deps), *translator],
             # DVC cannot tell which of the shared parameters a direction overrides, so its stamps have them all.
             params=[key for key in stage.params if not foreach and not holds_secret(resolved, key)],
             outs=[f"{folder}{path}" for path in (*stage.outs, *timing)],
@@ -177,9 +175,9 @@ def _is_nmts(name: str, key: str, item: str, made: Collection[Path]) -> bool:
     if name == "check":
         return key == "deps" and (Path(item) in made or not Path(item).exists())
     if key == "params":
-        return name in ALL_NAMES and item in stage_named(name).params
+        return name in NAMES and item in stage_named(name).params
     path = Path(FOLDER_IN_GRAPH.sub("", item))
-    return item == TRANSLATOR or path.parent == HERE.stamps or (name, path) == ("report", HERE.student)
+    return item == TRANSLATOR or path.parent == HERE.stamps
 
 
 def named_outputs(directions: Directions, graph: Graph) -> dict[Path, str]:
@@ -193,7 +191,7 @@ def named_outputs(directions: Directions, graph: Graph) -> dict[Path, str]:
     literal = [pattern for pattern in patterns if not glob.has_magic(str(pattern))]
     found = {}
     for path, maker in sorted(graph.makers().items()):
-        if maker.partition("@")[0] in ("check", *ALL_NAMES) or not any(_overlap(path, pattern) for pattern in patterns):
+        if maker.partition("@")[0] in ("check", *NAMES) or not any(_overlap(path, pattern) for pattern in patterns):
             continue
         # A glob cannot mean what is made from nmt's own results.
         if "check" not in graph.order(maker) or any(_overlap(path, pattern) for pattern in literal):

@@ -1,17 +1,13 @@
 """Write the report, reports/metrics.json and the closing summary."""
 
-from nmt.engine.model.students import find_student
-from nmt.pipeline.cluster.shares import Share
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.schema import Params
 from nmt.pipeline.report.facts import Facts
 from nmt.pipeline.report.run import Run
 from nmt.pipeline.report.summary import metrics, summary
 from nmt.system.errors import NmtError
-from nmt.system.progress import say
 from nmt.system.storage import write_json, write_text
 from nmt.tasks import HERE, Stage
-from nmt.tasks.repro import repro
 
 
 def write_report(project: Project, facts: Facts) -> None:
@@ -22,9 +18,6 @@ def write_report(project: Project, facts: Facts) -> None:
 
 
 def run(project: Project, params: Params) -> None:
-    if params.student.minutes and not find_student(project.selected):
-        # The run that finds a new `student` section has read dvc.yaml before `check` gave it that stage.
-        repro([project.stage("student")], say, Share())
     finished = Run.published(project, params)
     if not finished.scored:
         raise NmtError(f"The scores in {project.evaluation} are missing, or of another model. Run `dvc repro`.")
@@ -46,6 +39,7 @@ STAGE = Stage(
         HERE.tokenized,
         HERE.checkpoints,
         HERE.selected,
+        HERE.student,
         HERE.evaluation,
         HERE.selection,
         HERE.timing,

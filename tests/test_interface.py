@@ -56,8 +56,6 @@ def test_every_commands_help_has_an_example(command, capsys):
 def test_pip_and_uv_build_horovod_alike():
     settings = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
     uv = settings["tool"]["uv"]
-    only_for_uv = {"MAKEFLAGS": "-j2", "NMT_HOROVOD_EDITS": "2"}
-    assert uv["extra-build-variables"]["horovod"] == horovod_build.SETTINGS | only_for_uv
     assert list(horovod_build.BUILD_TOOLS) == uv["extra-build-dependencies"]["horovod"][1:]
     assert settings["project"]["optional-dependencies"]["horovod"] == [horovod_build.REQUIREMENT]
 

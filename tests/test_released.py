@@ -39,7 +39,7 @@ def test_it_trains_nothing_again_before_or_after_an_upgrade_and_more_steps_resum
     own = "  mine:\n    # my comment\n    cmd: echo hello\n    deps: [models/selected]\n"
     (released.root / "dvc.yaml").write_text(released.text("dvc.yaml").replace("plots:", f"{own}plots:"))
     assert "train" not in stages_run(released.run("dvc", "repro"))
-    assert "params.yaml: is of version 2" in released.run("nmt", "upgrade")
+    assert "params.yaml: is of version 3" in released.run("nmt", "upgrade")
     assert own in released.text("dvc.yaml")
     assert "up to date" in released.run("nmt", "upgrade")
     assert "train" not in stages_run(released.run("dvc", "repro"))

@@ -22,7 +22,9 @@ def planned(tmp_path, monkeypatch):
     def plan(pairs, preset=None, **options):
         Project(tmp_path).write_pairs("pairs.tsv", pairs)
         data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
-        return planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], preset, **options)).params
+        return planning.plan_project(
+            data, planning.InitOptions(tmp_path / "project", ["train"], preset, **options)
+        ).params
 
     return plan
 
@@ -46,10 +48,9 @@ def test_only_a_small_corpus_that_is_seen_often_gets_more_dropout(planned, count
     assert (model.feed_forward, (model.dropout, model.word_dropout)) == (feed_forward, dropouts)
 
 
-def test_a_preset_keeps_its_dropout_unless_it_is_sized_anew(planned):
+def test_a_preset_keeps_its_dropout(planned):
     preset = load_preset("multi30k")[0]
     assert planned(distinct_pairs(3000), preset).model == preset.model
-    assert planned(distinct_pairs(3000), preset, resize=True).model.dropout == 0.2
 
 
 def test_5000_pairs_of_multi30k_get_40_epochs_with_more_dropout(planned, shared):
@@ -63,7 +64,7 @@ def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(
     monkeypatch.setattr(planning, "measure_pace", lambda *_: replace(PACE, start=300, token=1e-3))
     Project(tmp_path).write_pairs("pairs.tsv", distinct_pairs(3000))
     data = Data(source_lang="en", target_lang="de", seed=1, train=[str(tmp_path / "pairs.tsv")])
-    plan = planning.plan_project(data, planning.Wishes(tmp_path / "project", ["train"], minutes=4))
+    plan = planning.plan_project(data, planning.InitOptions(tmp_path / "project", ["train"], minutes=4))
     assert (plan.params.train.max_steps, plan.params.train.batch_tokens) == (50, 1024)
     assert "about 7 minutes on this machine, up to its report. That is more than --minutes" in plan.notes[1]
 

@@ -4,10 +4,9 @@ import shutil
 
 import polars as pl
 import pytest
-from projects import Project, stages_run, toy_pairs, wait_for
+from projects import TOY_SETTINGS, Project, stages_run, toy_pairs, wait_for
 
 from nmt.pipeline.corpus.cleaning.counts import BACK_TRANSLATED
-from nmt.pipeline.project.params.loading import load_params
 
 
 def lines(project, name):
@@ -72,14 +71,13 @@ def test_a_killed_translation_goes_on_and_ends_the_same(project, trained, tmp_pa
 
 
 @pytest.mark.slow
-def test_the_reverse_project_holds_out_the_same_pairs_and_back_translates(project, tmp_path):
-    project.run("nmt", "init", tmp_path / "back", "--reverse", ".")
+def test_another_project_back_translates(project, tmp_path):
     back = Project(tmp_path / "back")
+    back.root.mkdir()
+    back.write_pairs("toy.tsv", (pair[::-1] for pair in toy_pairs(2000)))
+    back.run("nmt", "init", ".", "--source-lang", "de", "--target-lang", "en", "--train", "toy.tsv")
+    back.set(TOY_SETTINGS)
     back.run("dvc", "repro", "select")
-    assert held_out(back) == held_out(project)
-    assert [file.path for corpus in load_params(back.root / "params.yaml").data.train for file in corpus.files] == [
-        "../project/corpus", "../project/corrections.tsv", "corrections.tsv",
-    ]  # fmt: skip
 
     given = next(pair for pair in toy_pairs(9, seed=8))
     project.write_pairs("test.tsv", [given])

@@ -86,7 +86,8 @@ def test_editing_keeps_comments_and_reaches_into_short_forms():
 
 def test_a_file_of_version_1_keeps_its_old_defaults_and_loses_the_deleted_parameters():
     old = parse_params(f"{SMALLEST}  consistency: 0.0\nwarm_start: {{new_pieces: null}}\n", "")
-    new = parse_params(f"version: 2\n{SMALLEST}", "")
+    new = parse_params(f"version: 3\n{SMALLEST}", "")
+    assert parse_params(f"version: 2\ncluster: {{horovod: {{autotune: true}}}}\n{SMALLEST}", "") == new
     assert [(each.engine.memory, each.clean.held_out.gate, each.train.pass_tokens) for each in (old, new)] == [
         (False, 0, 2560),
         (True, 0.03, "auto"),

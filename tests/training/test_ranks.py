@@ -68,17 +68,13 @@ def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capabi
 
 @pytest.mark.slow
 def test_compression_and_horovods_own_options_reach_it(untrained):
-    options = {"timeline": True, "autotune": True, "fusion_threshold_mb": 8, "cache_capacity": 64}
+    options = {"timeline": True}
     untrained.set({"train.max_steps": 40, "cluster.horovod": options})
     untrained.set({"train.compression": "fp16"})
-    untrained.run("nmt", "stage", "train", env={"HOROVOD_AUTOTUNE_STEPS_PER_SAMPLE": "1"})
+    untrained.run("nmt", "stage", "train")
     sent = np.median([record.sent_bytes for record in untrained.last_checkpoint().history()])
     assert sent == pytest.approx(2 * 108_800, rel=0.1)
     assert "gradient" in json.dumps(untrained.json("reports/horovod/timeline.json"))
-    heading, *trials = untrained.text("reports/horovod/autotune.csv").splitlines()
-    assert "cycle_time_ms" in heading
-    assert trials
-    assert all(",3,8," in trial for trial in trials)  # the options that were set are not tuned
 
 
 def test_hosts_come_from_a_list_or_a_hostfile(tmp_path):

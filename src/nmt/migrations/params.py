@@ -11,6 +11,7 @@ DEFAULTS_OF_VERSION_1: dict[str, dict[str, Any]] = {
     "clean.held_out": {"gate": 0.0},
 }
 DELETED_IN_VERSION_2 = {"train": ["consistency", "subword_sampling"], "cluster.horovod": ["hierarchical_allreduce"]}
+HOROVOD_OPTIONS_OF_VERSION_2 = ("fusion_threshold_mb", "cache_capacity", "autotune")
 
 
 def migrated(document: Any) -> Any:
@@ -19,6 +20,9 @@ def migrated(document: Any) -> Any:
         document.update({name: {} for name in ("clean", "train", "engine") if name not in document})
         from_version_1(document)
         document["version"] = 2
+    if isinstance(document, dict) and document["version"] == 2:
+        from_version_2(document)
+        document["version"] = 3
     return document
 
 
@@ -37,6 +41,15 @@ def from_version_1(sections: dict[str, Any]) -> None:
             _section(sections, name).pop(key, None)
     if _section(sections, "warm_start").get("new_pieces", 0) is None:
         sections["warm_start"]["new_pieces"] = 0
+
+
+def from_version_2(sections: dict[str, Any]) -> None:
+    listed = sections.get("directions")
+    for own in (sections, *(listed.values() if isinstance(listed, dict) else ())):
+        cluster = own.get("cluster") if isinstance(own, dict) else None
+        if isinstance(cluster, dict) and isinstance(cluster.get("horovod"), dict):
+            for key in HOROVOD_OPTIONS_OF_VERSION_2:
+                cluster["horovod"].pop(key, None)
 
 
 def _section(sections: dict[str, Any], name: str) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def upgrade(project: Project) -> list[str]:
     if (version := document.get("version", 1)) < params.version:
         _migrate_lock(project, version)
         write_text(project.params_file, dumped(migrated(document)))
-        changes.append(f"params.yaml: is of version {params.version} now, with its old defaults written out")
+        changes.append(f"params.yaml: is of version {params.version} now, with the settings that it had")
     for own, params in directions.items():
         if own.corrections.parent.is_dir() and (count := Ledger(own.corrections, params.data.languages).adopt()):
             changes.append(f"{own.corrections}: dated {counted(count, 'correction')}, so that none can be lost")

@@ -13,9 +13,14 @@ def _usage_from_version_1(usage: dict[str, Any]) -> None:
             rank["computes"] = rank["role"] in ("rank", "worker")
 
 
+def _usage_from_version_2(usage: dict[str, Any]) -> None:
+    for attempt in usage["attempts"]:
+        params.from_version_2(attempt)
+
+
 STEPS: dict[str, dict[int, Callable[[dict[str, Any]], None]]] = {  # by the name of the record's class
     "State": {2: params.from_version_1},
-    "Usage": {1: _usage_from_version_1},
+    "Usage": {1: _usage_from_version_1, 2: _usage_from_version_2},
 }
 
 

@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 
 def read_yaml(path: Path) -> str:
@@ -21,7 +21,7 @@ def read_yaml(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise NmtError(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
+        raise FileError(path, line, "not UTF-8. Save the file as UTF-8.") from None
 
 
 def parse_yaml(text: str, name: str) -> Any:

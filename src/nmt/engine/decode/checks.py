@@ -6,6 +6,7 @@ from enum import Enum
 
 import regex
 
+from nmt.engine.text.doubts import Cause, Doubt, doubts_of
 from nmt.engine.text.masking import STAND_IN, mask
 from nmt.engine.text.segment import Parts
 from nmt.engine.memory.glossary import Term
@@ -72,22 +73,22 @@ def size_of(text: str) -> float:
 
 
 def faults_of(source: str, target: str, is_cut: bool = False) -> list[Fault]:
-    faults = [Fault(Problem.NUMBER, f"changed number: {number}") for number in changed_numbers(source, target)]
-    faults += [Fault(Problem.SIGN, f"lost sign: {sign}") for sign in lost_signs(source, target)]
+    faults = [Fault(Problem.NUMBER, Doubt(Cause.CHANGED_NUMBER, number)) for number in changed_numbers(source, target)]
+    faults += [Fault(Problem.SIGN, Doubt(Cause.LOST_SIGN, sign)) for sign in lost_signs(source, target)]
     if is_cut:
-        faults.append(Fault(Problem.CUT, "cut off at the length limit"))
+        faults.append(Fault(Problem.CUT, Doubt(Cause.CUT)))
     if (repeated := _REPEATS.search(target)) and not _REPEATS.search(source):
-        faults.append(Fault(Problem.REPETITION, f"repetition: {repeated[0][:40]}"))
+        faults.append(Fault(Problem.REPETITION, Doubt(Cause.REPETITION, repeated[0])))
     if not 0.55 * size_of(source) - 6 <= size_of(target) <= 2 * size_of(source) + 15 or not target.strip():
-        faults.append(Fault(Problem.LENGTH, "suspicious length"))
+        faults.append(Fault(Problem.LENGTH, Doubt(Cause.LENGTH)))
     return faults
 
 
 def missed_terms(terms: list[Term], target: str) -> list[str]:
-    return [f"missed term: {term.target}" for term in terms if not term.is_used(target)]
+    return [Doubt(Cause.MISSED_TERM, term.target) for term in terms if not term.is_used(target)]
 
 
 def number_warnings(source: Parts, target: Parts) -> list[str]:
     """For a person's text. Digits inside codes do not count."""
     changed = changed_numbers(mask(source).text, mask(target).text)
-    return [f"changed number: {number}" for number in changed]
+    return [Doubt(Cause.CHANGED_NUMBER, number) for number in changed]

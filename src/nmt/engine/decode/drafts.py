@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
+from nmt.engine.text.doubts import Cause, Doubt, doubts_of
 from nmt.engine.text.grammars import ESCAPES
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.masking import STAND_IN, WORD, stand_in
@@ -41,18 +42,18 @@ class Draft:
         faults = faults_of(source.text, text, hypothesis.is_cut)
         lost, by_start = _lost(prompt, words), {term.start: term for term in terms}
         for start, word in lost:
-            label = "missed term, placed by guess" if by_start.pop(start, None) else "placed by guess"
-            faults.append(Fault(Problem.GUESS, f"{label}: {word[:40]}"))
+            cause = Cause.GUESSED_TERM if by_start.pop(start, None) else Cause.GUESSED_PLACE
+            faults.append(Fault(Problem.GUESS, Doubt(cause, word)))
         faults += [Fault(Problem.TERM, message) for message in missed_terms(list(by_start.values()), text)]
         present: Parts = [word.part for word in words if isinstance(word.part, Code)]
         faults += [
-            Fault(Problem.PLACEHOLDER, f"placed by guess: {code.text[:40]}")
+            Fault(Problem.PLACEHOLDER, Doubt(Cause.GUESSED_PLACE, code.text))
             for code in source.placeholders
             if code not in present
         ]
         if text_of(in_order(present, source.placeholders)) != text_of(present):
             faults.append(Fault(Problem.PLACEHOLDER, REORDERED))
-        faults += [Fault(Problem.PLACEHOLDER, f"removed, as the source lacks it: {each[:40]}") for each in invented[:3]]
+        faults += [Fault(Problem.PLACEHOLDER, Doubt(Cause.INVENTED_CODE, each)) for each in invented[:3]]
         return cls(prompt, hypothesis, words, starts, text, faults, lost)
 
     @property

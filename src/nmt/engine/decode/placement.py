@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from nmt.engine.text.doubts import Cause, Doubt, doubts_of
 from nmt.engine.text.grammars import is_unnumbered
 from nmt.engine.text.masking import WORD, Masked, Tag, stand_in
 from nmt.engine.text.segment import Code, Kind, Parts, joined, pairs_of
 
 SPELLING_WEIGHT = 1.0
 POSITION_WEIGHT = 0.02
-REORDERED = "placeholders were put back into the source's order"
+REORDERED = Doubt(Cause.REORDERED)
 INSIDE = 0.45  # the share of a word's alignment that has to fall into a pair of tags
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lxml import etree
 
+from nmt.engine.text.doubts import Cause, Doubt, doubts_of
 from nmt.engine.formats.base.pairs import Approved
 from nmt.engine.text import grammars
 from nmt.engine.text.access_keys import take_access_key
@@ -122,7 +123,7 @@ def _place(stretch: Stretch, exchange: Exchange, hypothesis: Hypothesis) -> None
     alignment = Alignment.of(words_of(source.text), words, attention)
     complete(source, alignment, exchange.lacking)
     stretch.result = compose(words, place_tags(source, alignment))
-    stretch.warnings += [f"placed by guess: {code.text[:40]}" for code in exchange.lacking]
+    stretch.warnings += [Doubt(Cause.GUESSED_PLACE, code.text) for code in exchange.lacking]
     if exchange.needs_order:
         _put_in_order(stretch)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import regex
 from rapidfuzz import fuzz
 
+from nmt.engine.text.doubts import Cause, Doubt, doubts_of
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.masking import WORD, Masked
 from nmt.engine.decode.checks import Fault, Problem, changed_numbers, lost_signs
@@ -102,7 +103,7 @@ def _draft(sentence: Sentence, prompt: Prompt, hypothesis: Hypothesis) -> Draft:
         hypothesis = replace(hypothesis, text=hypothesis.text.rstrip(".!? ") or hypothesis.text)
     draft = Draft.of(prompt, hypothesis, sentence.terms, sentence.syntax)
     if sentence.is_one_word and hypothesis.text.count(" ") > MAX_WORDS_FOR_ONE:
-        draft.faults.append(Fault(Problem.WORDY, "suspicious length"))
+        draft.faults.append(Fault(Problem.WORDY, Doubt(Cause.LENGTH)))
     return draft
 
 

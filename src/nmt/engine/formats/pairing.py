@@ -177,5 +177,5 @@ def _names_other_languages(file: CorpusFile, request: Request) -> bool:
 def _no_partner(file: CorpusFile) -> NmtError:
     return NmtError(
         f"{file.name} has no single partner in the other language. Add one with the same name but for the "
-        "language, or choose the files with `members` (--members)."
+        "language, or choose the files with `members` (--members).", names_option=True
     )

@@ -45,7 +45,7 @@ def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> It
         hint = f"Its languages are {seen}: check source_lang and target_lang." if seen else "Check its content."
         if unfinished := skipped["unfinished"] + skipped["fuzzy"]:
             hint = f"Its {unfinished:,} translations are unfinished: `keep_unfinished` (--keep-unfinished) reads them."
-        raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}")
+        raise NmtError(f"{name} holds no {'-'.join(request.languages)} pairs. {hint}", names_option=bool(unfinished))
 
 
 def read_file(
@@ -72,7 +72,7 @@ def read_file(
             for chunk, _ in read_parts(sort_out(files, request), request, str(path)):
                 yield _tidied(chunk)
         except NmtError as error:
-            if "(--" not in str(error):
+            if not error.names_option:
                 raise
             raise NmtError(
                 f"{error} Only `nmt pairs` has that flag: write its output to a file, and give that."
@@ -128,7 +128,7 @@ def _read(files: list[CorpusFile], kinds: list[Format], request: Request) -> Ite
         if tables or not (kind.read_sides or kind.name in ("csv", "tsv")):
             raise NmtError(
                 f"{file.name} is {kind.name}, which holds both sides. Give it as a corpus of its own or, if it is "
-                "plain lines, set `format: text` (--format text)."
+                "plain lines, set `format: text` (--format text).", names_option=True
             )
     source, target = (
         TextFile.open(file, (language,), request.options.encoding)
@@ -155,6 +155,6 @@ def _known_format(file: CorpusFile, request: Request) -> Format:
     if kind is None:
         raise NmtError(
             f"{file.name} is neither text nor a format that nmt reads. Save it as xlsx, CSV, TMX or UTF-8 text, "
-            f"or set `encoding` (--encoding)."
+            f"or set `encoding` (--encoding).", names_option=True
         )
     return kind

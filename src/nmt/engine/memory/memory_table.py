@@ -33,7 +33,7 @@ _NO_LETTER = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 
 
 def pair_hash(*sides: str) -> int:
-    """Equal for pairs that differ only in case and punctuation, as in text.folding."""
+    """Equal for pairs that differ only in case and punctuation, as in frames.folding."""
     folded = (
         _NO_LETTER.sub("", side.lower()).replace("ß", "ss").replace("ς", "σ") or side for side in map(tidy, sides)
     )

@@ -108,6 +108,6 @@ def _corrections_beside(model: Path) -> Path | None:
 
 def _fetching() -> ModuleType:
     """What is not on disk needs DVC or Hugging Face, and so the pipeline. This is the engine's only use of it."""
-    from nmt.pipeline.versions import fetching
+    import nmt.pipeline.versions.fetching as fetching
 
     return fetching

@@ -26,7 +26,7 @@ from nmt.engine.server.files import Files
 from nmt.engine.server.glossaries import GlossaryStore
 from nmt.engine.server.models import ServedModel
 from nmt.engine.server.origins import OwnOriginOnly, is_loopback
-from nmt.engine.server.limits import KEY, Reception
+from nmt.engine.server.requests import KEY, RequestGuard
 from nmt.engine.server.review_store import ReviewStore
 from nmt.engine.server.service import Service
 from nmt.system.errors import NmtError
@@ -55,12 +55,12 @@ def create_app(service: Service, host: str, key: str | None, uploads: Uploads) -
     app = FastAPIOffline(title="nmt", version=__version__, redoc_url=None, swagger_ui_parameters={"validatorUrl": None})
     app.state.service, app.state.files = service, Files()
     for module in (deepl, deepl_glossaries, libretranslate, routes, reviews):
-        # `Reception` checks the key. This only gives the docs a field for it.
+        # `RequestGuard` checks the key. This only gives the docs a field for it.
         app.include_router(module.router, dependencies=[Depends(HTTPBearer(auto_error=False))] if key else None)
     for kind in (RequestError, NmtError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     # With a key, any name may lead here, as a reverse proxy's does: a foreign page lacks the key.
-    return OwnOriginOnly(Reception(app, service, key, uploads), "" if key else host)
+    return OwnOriginOnly(RequestGuard(app, service, key, uploads), "" if key else host)
 
 
 def serve(
@@ -95,7 +95,7 @@ def serve(
     logging.getLogger("uvicorn.error").addFilter(_without_messages)
     say(f"Serving {pairs} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
     if len(service.models) > 1:
-        say(f"Each model is loaded when it is first asked for, within {size(service.shelf.limit)} of memory.")
+        say(f"Each model is loaded when it is first asked for, within {size(service.model_cache.limit)} of memory.")
     service.restore_files()
     try:
         Server(config, uploads).run_on(listener)

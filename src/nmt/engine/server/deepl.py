@@ -12,7 +12,7 @@ from nmt.engine.model.students import STUDENT
 from nmt.engine.server.batching import size_of
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.files import files_of
-from nmt.engine.server.limits import documented, fields_of
+from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import Service, service_of, source_of
 from nmt.system.errors import NmtError
 from nmt.system.settings import as_list

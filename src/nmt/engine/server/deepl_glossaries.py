@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.glossaries import Dictionary, StoredGlossary
-from nmt.engine.server.limits import documented, fields_of
+from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import service_of
 
 router = APIRouter(tags=["DeepL"])

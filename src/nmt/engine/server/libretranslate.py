@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse
 
 from nmt.engine.server.files import files_of
-from nmt.engine.server.limits import documented, fields_of
+from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import detect, service_of, source_of
 from nmt.system.settings import as_list
 from nmt.engine.text.languages import english_name

@@ -20,7 +20,7 @@ from nmt.system.units import size
 log = logging.getLogger("nmt.api")
 
 
-class Shelf:
+class ModelCache:
     def __init__(self, models: Collection[ServedModel], limit: float | None) -> None:
         """`limit` is in bytes, for the whole process. By default it is half of the machine's memory."""
         self.limit = limit or total_memory() / 2

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from nmt.engine.server.files import file_response, files_of, translated_name
-from nmt.engine.server.limits import documented, fields_of
+from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import service_of
 from nmt.engine.translation.documents import doubts_about
 from nmt.engine.translation.review import Review, about, shown

@@ -15,7 +15,7 @@ from nmt.engine.formats.base.ledger import Entry, Scope, identity
 from nmt.engine.model.card import ModelCard
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.models import ServedModel
-from nmt.engine.server.limits import documented, fields_of
+from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import MAX_CHARACTERS, service_of
 from nmt.engine.text import sentences
 from nmt.engine.text.languages import english_name, joiner

@@ -15,7 +15,7 @@ from nmt.engine.server.errors import RequestError
 from nmt.engine.server.glossaries import GlossaryStore
 from nmt.engine.server.models import ServedModel
 from nmt.engine.server.review_store import ReviewStore
-from nmt.engine.server.model_cache import Shelf
+from nmt.engine.server.model_cache import ModelCache
 from nmt.system.errors import NmtError
 from nmt.engine.text.languages import base
 from nmt.engine.text.markup import Syntax
@@ -42,7 +42,7 @@ class Service:
         self.models = {model.languages: model for model in models}
         if len(self.models) < len(models):
             raise NmtError("Two of these models have the same languages. Serve them on different ports.")
-        self.routes, self.shelf = all_routes(self.models), Shelf(models, max_memory)
+        self.routes, self.model_cache = all_routes(self.models), ModelCache(models, max_memory)
         if len(models) == 1:  # it will be asked for, and a fault shows best now
             models[0].load()
         self.characters = 0
@@ -123,7 +123,7 @@ class Service:
     async def remembered(self, route: Route, texts: list[str]) -> set[str]:
         """Those whose words stand in the first model's memory."""
         texts = [text for text in dict.fromkeys(texts) if text.strip()]
-        async with self.shelf.using(self.models[route[0]]) as loaded:
+        async with self.model_cache.using(self.models[route[0]]) as loaded:
             found = await asyncio.to_thread(loaded.engine.memory.has, texts)
         return set(compress(texts, found))
 
@@ -138,7 +138,7 @@ class Service:
         versions = []
 
         async def through(pair: Pair, units: list[Unit], glossary: Glossary | None) -> list[Outcome]:
-            async with self.shelf.using(self.models[pair]) as loaded:
+            async with self.model_cache.using(self.models[pair]) as loaded:
                 loaded = loaded.fast if getattr(request.state, "fast", self.fast) else loaded
                 versions.append(loaded.version)
                 request.state.version = ",".join(versions)

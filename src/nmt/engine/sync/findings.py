@@ -9,7 +9,7 @@ from nmt.engine.sync.lock import WHOLE
 from nmt.engine.sync.repository import Job, Opened, Repository
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.strings import Status, String
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.segment import plain
 from nmt.engine.text.units import State
 from nmt.engine.text.validity import fault_of, may_have_syntax
@@ -75,9 +75,9 @@ def about_file(job: Job, kind: Kind, message: str, line: int = 1) -> Finding:
 
 
 def unreadable(job: Job, error: Exception) -> Finding:
-    found = re.match(r"(.*?):(\d+): (.*)", str(error), re.DOTALL)
-    file, line, message = found.groups() if found else (job.target, 1, str(error))
-    return Finding(str(file), int(line), job.language, "", Kind.UNREADABLE, str(message))
+    if isinstance(error, FileError):
+        return Finding(error.file, error.line, job.language, "", Kind.UNREADABLE, error.cause)
+    return about_file(job, Kind.UNREADABLE, str(error))
 
 
 def check(repository: Repository, scope: Scope = Scope()) -> list[Finding]:  # noqa: B008  (it is frozen)

@@ -11,7 +11,7 @@ from nmt.engine.formats.base.tree import Node
 from nmt.engine.sync.history import History, with_records
 from nmt.engine.sync.lock import END, MEMORY, Record, layout_of, with_line_feeds
 from nmt.engine.sync.strings import Bundle, Status, String, leaves_the_file
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.engine.text import languages
 from nmt.engine.text.messages import CATEGORIES
 from nmt.engine.text.segment import Parts
@@ -80,7 +80,7 @@ class Keyed(Bundle):
         """As in a Rails file that is under another language's name."""
         below = {key.partition(".")[2] for key in self._present}
         if self.target and self._present.keys().isdisjoint(self._wanted) and not below.isdisjoint(self._wanted):
-            raise NmtError(f"{self.target.name}:1: it has no key of {self.source.name}. Check its language key.")
+            raise FileError(self.target.name, 1, f"it has no key of {self.source.name}. Check its language key.")
 
     def _string(self, key: str) -> String:
         own, theirs = self._wanted.get(key), self._present.get(key)

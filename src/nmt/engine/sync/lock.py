@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.system.storage import write_text
 
 LOCK = "translate.lock"
@@ -97,7 +97,7 @@ class Lock:
                 try:
                     self._take(json.loads(line))
                 except (ValueError, TypeError, KeyError, AttributeError):
-                    raise NmtError(f"{self.path}:{number}: this line is damaged. Get it back from git.") from None
+                    raise FileError(self.path, number, f"this line is damaged. Get it back from git.") from None
 
     def _take(self, row: dict[str, int] | list[Any]) -> None:
         if isinstance(row, dict):

@@ -24,7 +24,7 @@ from nmt.engine.sync.paragraphs import Paragraphs
 from nmt.engine.sync.settings import Rule, Settings
 from nmt.engine.sync.strings import Bundle
 from nmt.engine.sync.whole import Whole, fingerprint
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.system.storage import file_state
 from nmt.engine.text import languages
 
@@ -117,8 +117,7 @@ class Repository:
     def _check_claims(self, job: Job) -> None:
         others = [each for each in self._claims.get(self._identity(job.target), ()) if each != _claim(job)]
         if others and not document_kind(job.source).has_all_languages:
-            raise NmtError(
-                f"{job.target}:1: as {_claim(job)}, it is also {others[0]}, and was left alone. "
+            raise FileError(job.target, 1, f"as {_claim(job)}, it is also {others[0]}, and was left alone. "
                 "Give it a file of its own."
             )
 

@@ -7,7 +7,6 @@ examples:
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
   nmt init mt --source-lang en --target-lang de,fr,es --train memories/ --from auto --minutes 30
   nmt init quick -S train.max_steps=200 -S cluster.workers=1
-  nmt init back --reverse mine
 """
 
 import argparse
@@ -19,14 +18,13 @@ from typing import Any
 from nmt.engine.cli.options import language, languages, positive, setting
 from nmt.engine.projects.names import direction_name, opposite
 from nmt.pipeline.planning.directions import plan_directions
-from nmt.pipeline.planning.planning import Plan, Wishes, plan_project
+from nmt.pipeline.planning.planning import InitOptions, Plan, plan_project
 from nmt.pipeline.project.creation import check_is_free, create_project
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Data
 from nmt.pipeline.project.params.editing import edited
 from nmt.pipeline.project.params.rendering import render
 from nmt.pipeline.project.presets import NAMES, load_preset
-from nmt.pipeline.project.relatives import reversed_params
 from nmt.pipeline.project.sharing import warn_about_secrets
 from nmt.system.errors import NmtError
 from nmt.system.settings import checked
@@ -60,7 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--memory", nargs="+", action="append", default=[], metavar="FILE",
         help="a training corpus that translators approved, in any format. It is served from the memory",
     )  # fmt: skip
-    parser.add_argument("--reverse", type=Path, metavar="PROJECT", help="the opposite direction of that project")
     for split in SPLITS:
         parser.add_argument(
             f"--{split}", nargs="+", action="append", metavar="FILE",
@@ -74,8 +71,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_is_free(folder)
     approved = [{"files": files, "trust": "approved"} for files in arguments.memory]
     arguments.train = [*(each for each in arguments.train or () if each not in arguments.memory), *approved]
-    wishes = Wishes(folder, [], start=arguments.start, minutes=arguments.minutes, settings=settings)
-    plan, heading = (_plan_reverse if arguments.reverse else _plan)(arguments, wishes)
+    options = InitOptions(folder, [], start=arguments.start, minutes=arguments.minutes, settings=settings)
+    plan, heading = _plan(arguments, options)
     text = render(plan.params, heading := plan.heading or heading)
     if plan.params.directions and settings:
         text = edited(text, settings)
@@ -87,33 +84,20 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
 
 
-def _plan(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
+def _plan(arguments: argparse.Namespace, options: "InitOptions") -> tuple["Plan", str]:
 
     preset, heading = load_preset(arguments.preset or "sample")
     data = checked(Data, _data(arguments, preset.data))
     if arguments.preset and arguments.train:
         heading = f"The settings of the preset {arguments.preset}, for other corpora."
     given = [split for split in SPLITS if getattr(arguments, split)]
-    wishes = replace(wishes, given=given, preset=preset if arguments.preset or not arguments.train else None)
+    options = replace(options, given=given, preset=preset if arguments.preset or not arguments.train else None)
     names = [direction_name(data.source_lang, target) for target in arguments.target_lang or [data.target_lang]]
     for target in arguments.target_lang or ():
         checked(Data, dict(data) | {"target_lang": target})
     if arguments.both_directions:
         names += map(opposite, list(names))
-    return (plan_directions(data, names, wishes) if names[1:] else plan_project(data, wishes)), heading
-
-
-def _plan_reverse(arguments: argparse.Namespace, wishes: "Wishes") -> tuple["Plan", str]:
-
-    if any(getattr(arguments, name) for name in (*SPLITS, "preset", "source_lang", "target_lang", "both_directions")):
-        raise NmtError(
-            "The corpora and the languages come from that project. Leave out the other flags, and edit "
-            "params.yaml afterwards."
-        )
-    other = Project.at(arguments.reverse)
-    related = reversed_params(other, Project(wishes.folder))
-    plan = plan_project(related.data, replace(wishes, preset=related, resize=bool(other.params().warm_start.model)))
-    return plan, f"The opposite direction of {arguments.reverse}."
+    return (plan_directions(data, names, options) if names[1:] else plan_project(data, options)), heading
 
 
 def _data(arguments: argparse.Namespace, preset: "Data") -> dict[str, Any]:

@@ -9,11 +9,11 @@ import signal
 
 from nmt.engine.cli.options import add_direction
 from nmt.pipeline.project.layout import Project
-from nmt.tasks import ALL_NAMES, stage_named
+from nmt.tasks import NAMES, stage_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=["check", "directions", *ALL_NAMES])
+    parser.add_argument("name", choices=["check", "directions", *NAMES])
     add_direction(parser)
 
 

@@ -17,19 +17,6 @@ from nmt.system.progress import Progress, say
 
 REQUIREMENT = "horovod==0.28.1"
 BUILD_TOOLS = ("cmake<4", "packaging", "cloudpickle", "psutil", "pyyaml", "setuptools<80")
-# pyproject.toml has the same settings, and the reasons for them.
-SETTINGS = {
-    "HOROVOD_WITH_TENSORFLOW": "1",
-    "HOROVOD_WITH_GLOO": "1",
-    "HOROVOD_WITHOUT_MPI": "1",
-    "HOROVOD_WITHOUT_PYTORCH": "1",
-    "HOROVOD_WITHOUT_MXNET": "1",
-    "CXXFLAGS": (
-        "-gtoggle -w -include cstdint -include stdexcept "
-        "-UTENSORFLOW_VERSION -DTENSORFLOW_VERSION=ABSL_LTS_RELEASE_VERSION*100 "
-        """'-Dgloo_iface_=gloo_iface_=std::string(getenv(HOROVOD_GLOO_IFACE)?:"")'"""
-    ),
-}
 MAX_JOBS = 8  # each takes over a gigabyte
 COMPILER_HINT = "Install g++ and make, as with: sudo apt-get install g++ make"
 GPU_GENERATIONS = "70,75,80,90"  # newer GPUs compile the last one's PTX
@@ -86,7 +73,7 @@ def build_horovod() -> str:
         with tempfile.TemporaryDirectory() as scratch, Progress("building Horovod", unit="seconds") as progress:
             tools, wheels = Path(scratch, "tools"), Path(scratch, "wheels")
             jobs = f"-j{min(MAX_JOBS, machine.core_count())}"
-            environment = os.environ | SETTINGS | {"MAKEFLAGS": jobs, "PATH": f"{tools / 'bin'}:{os.environ['PATH']}"}
+            environment = os.environ | {"MAKEFLAGS": jobs, "PATH": f"{tools / 'bin'}:{os.environ['PATH']}"}
             environment |= {} if why_not_nccl() else _nccl_settings(Path(scratch))
 
             def call(*command: str | Path) -> None:

@@ -194,7 +194,7 @@ class _Launch:
     def _clear_up(self, ready_hosts: list[ReadyHost]) -> None:
         options, first = self.job.cluster.horovod, ready_hosts[0]
         with suppress(RankFailureError):  # the training is safe here, whatever has become of a host since
-            if (options.autotune or options.timeline) and strategy_of(self.job.train).is_synchronous:
+            if options.timeline and strategy_of(self.job.train).is_synchronous:
                 first.host.get(first.checkpoints / HOROVOD_LOGS, self.project.reports / HOROVOD_LOGS)
             for ready in ready_hosts:
                 if not ready.host.is_local:

@@ -12,6 +12,7 @@ import polars as pl
 
 from nmt.engine.formats.reading import describe_skipped
 from nmt.engine.model.card import CARD
+from nmt.engine.text.doubts import Cause, doubts_of
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus.cleaning.counts import LEAK
 from nmt.pipeline.corpus.held_out import keys_of
@@ -119,7 +120,7 @@ def _translated(engine: Engine, cache: Path, texts: pl.Series) -> pl.DataFrame:
     path = cache / f"{hashlib.sha256(chr(10).join(lines).encode()).hexdigest()[:32]}.parquet"
     if not path.exists():
         results = replace(engine, retries=False).translate(lines)
-        faulty = [any(warning.startswith(("cut off", "repetition")) for warning in each.warnings) for each in results]
+        faulty = [bool(doubts_of(each.warnings, Cause.CUT, Cause.REPETITION)) for each in results]
         schema = {"text": pl.String, "translation": pl.String, "is_faulty": pl.Boolean}
         with tempfile.TemporaryDirectory(PARTIAL, dir=cache) as scratch:  # two threads may have the same text
             pl.DataFrame([lines, [each.text for each in results], faulty], schema, orient="col").write_parquet(

@@ -10,6 +10,7 @@ from nmt.engine.decode.checks import changed_numbers
 from nmt.engine.memory.memory import MIN_MATCH, Memory
 from nmt.engine.metrics.scoring import BLEU, Scores, bleu_metric, score
 from nmt.engine.model.card import CARD
+from nmt.engine.text.doubts import Cause, doubts_of
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.translation.engine import Engine, Translation
@@ -122,7 +123,7 @@ def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Tran
         tallies[kind].guessed += is_kept and is_guessed
 
     for (line, syntax), result in zip(lines, results, strict=True):
-        guesses = [each.partition(": ")[2] for each in result.warnings if each.startswith("placed by guess")]
+        guesses = [each.subject for each in doubts_of(result.warnings, Cause.GUESSED_PLACE)]
         for kind, tags in (("tags", True), ("placeholders", False)):
             if has_codes(line, syntax, tags):
                 is_guessed = any(has_codes(each, Syntax(patterns=syntax.patterns), tags) for each in guesses)
@@ -131,7 +132,7 @@ def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Tran
         if changed_numbers(source, ""):
             count("numbers", not changed_numbers(source, text))
         if terms := engine.glossary.find(source):
-            is_guessed = any(each.startswith("missed term, placed") for each in result.warnings)
+            is_guessed = bool(doubts_of(result.warnings, Cause.GUESSED_TERM))
             count("terms", all(term.is_used(text) for term in terms), is_guessed)
     return {kind: tally for kind, tally in tallies.items() if tally.segments}
 

@@ -6,7 +6,16 @@ from typing import Any
 
 from nmt.pipeline.cluster.shares import shares
 from nmt.pipeline.corpus.sources.locate import temporary_project
-from nmt.pipeline.planning.planning import Draft, Paces, Plan, Wishes, draft, duration_note, outside_note, relocated
+from nmt.pipeline.planning.planning import (
+    Draft,
+    InitOptions,
+    Paces,
+    Plan,
+    draft,
+    duration_note,
+    outside_note,
+    relocated,
+)
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Data
 from nmt.pipeline.project.params.directions import overrides
@@ -18,7 +27,7 @@ from nmt.pipeline.project.presets.sizing import held_out_shares
 from nmt.system.errors import blaming
 
 
-def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
+def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
     """`data` has the corpora of all. With --minutes, that is the time of all together."""
     listed = data.model_dump(mode="json") | {"target_lang": None}
     document = dumped(
@@ -31,7 +40,7 @@ def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
                 drafts[name] = draft(
                     scratch,
                     params,
-                    replace(wishes, directions=len(names), settings=_settings_of(name, wishes.settings)),
+                    replace(options, directions=len(names), settings=_settings_of(name, options.settings)),
                 )
         lanes = shares(Project(), [each.params for each in drafts.values()])
         rounds, paces = math.ceil(len(names) / len(lanes)), Paces()
@@ -40,19 +49,19 @@ def plan_directions(data: Data, names: list[str], wishes: Wishes) -> Plan:
         drafts = {name: each.timed(measured[name], rounds) for name, each in drafts.items()}
 
     finished = {name: each.finished() for name, each in drafts.items()}
-    shared = _shared(list(drafts.values()), wishes)
+    shared = _shared(list(drafts.values()), options)
     own_sections = {"data", "directions", "clean"}
     own = {
         name: overrides(*(each.model_dump(mode="json", exclude=own_sections) for each in (params, shared)))
         for name, params in finished.items()
     }
-    data = relocated(data, wishes.folder).with_corrections().model_copy(update={"target_lang": None})
+    data = relocated(data, options.folder).with_corrections().model_copy(update={"target_lang": None})
     notes = [
         f"{name}: {' '.join([*each.notes, each.heading or '', each.size_note()]).strip()}"
         for name, each in drafts.items()
     ]
     if all(seconds := [each.seconds or 0 for each in drafts.values()]):
-        notes.append(f"{duration_note(_together(seconds, len(lanes)), wishes)} Directions run {len(lanes)} at a time.")
+        notes.append(f"{duration_note(_together(seconds, len(lanes)), options)} Directions run {len(lanes)} at a time.")
     return Plan(
         shared.model_copy(update={"data": data, "directions": own}),
         f"{len(names)} directions, each with a model of its own.",
@@ -66,18 +75,18 @@ def _settings_of(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in own.items() if key.partition(".")[0] not in ("data", "directions")}
 
 
-def _shared(drafts: list[Draft], wishes: Wishes) -> Params:
+def _shared(drafts: list[Draft], options: InitOptions) -> Params:
     """What a direction gets that is added later. Held-out shares are the same for all, so that their sets agree."""
     typical = next((each for each in drafts if not each.found), drafts[0])
-    changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if wishes.start == AUTO else {"warm_start.general": None}
-    if not wishes.preset:
+    changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if options.start == AUTO else {"warm_start.general": None}
+    if not options.preset:
         sizes = [each.survey.pairs for each in drafts if each.survey]
         changes |= {
             f"clean.held_out.{name}": share
             for name, share in held_out_shares(math.sqrt(min(sizes) * max(sizes))).items()
         }
-    params = typical.from_scratch() if wishes.start == AUTO and typical.found else typical.finished()
-    return with_changes(params, changes | _settings_of("", wishes.settings))
+    params = typical.from_scratch() if options.start == AUTO and typical.found else typical.finished()
+    return with_changes(params, changes | _settings_of("", options.settings))
 
 
 def _together(seconds: list[float], lanes: int) -> float:

@@ -53,7 +53,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     folder: Path
     given: list[str]
     """The splits that the user gave. They are read at once, so that a fault shows."""
@@ -61,8 +61,6 @@ class Wishes:
     start: str | None = None
     minutes: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    resize: bool = False
-    """Size the model and its training anew, and take only the other sections from the preset."""
     directions: int = 1
     """How many share the time."""
     asked_at: float = field(default_factory=time.monotonic)
@@ -82,7 +80,7 @@ Paces = dict[str, Pace]  # directions with the same model are measured once
 class Draft:
     """One direction's parameters, on their way."""
 
-    wishes: Wishes
+    options: InitOptions
     params: Params
     surveys: dict[Split, Survey | None]
     found: FoundModel | None
@@ -103,7 +101,7 @@ class Draft:
 
     @property
     def is_sized(self) -> bool:
-        return bool(self.survey and (self.found or self.wishes.resize or not self.wishes.preset))
+        return bool(self.survey and (self.found or not self.options.preset))
 
     @property
     def is_short(self) -> bool:
@@ -113,8 +111,8 @@ class Draft:
 
     def pace(self, paces: Paces) -> Pace | None:
         """None where the machine need not be measured."""
-        params, is_open = self.params, self.is_sized and "train.max_steps" not in self.wishes.settings
-        if not self.survey or not (self.wishes.minutes or (is_open and not self.is_short)):
+        params, is_open = self.params, self.is_sized and "train.max_steps" not in self.options.settings
+        if not self.survey or not (self.options.minutes or (is_open and not self.is_short)):
             return None
         start = params.warm_start.model_copy(update={"general": None})
         key = f"{params.model} {params.subwords} {start} {params.cluster} {params.train.batch_tokens}"
@@ -132,8 +130,8 @@ class Draft:
         if not pace:
             return self
         train, dev_pairs = self.params.train, self._pairs_in("dev")
-        if self.wishes.minutes:
-            seconds = (60 * self.wishes.minutes - self.wishes.spent()) / rounds
+        if self.options.minutes:
+            seconds = (60 * self.options.minutes - self.options.spent()) / rounds
             train = fitted_to(train, pace, dev_pairs, seconds, bool(self.found))
         params = self.params.model_copy(update={"train": train})
         return replace(self, params=params, seconds=pace.total(train, dev_pairs))
@@ -143,7 +141,7 @@ class Draft:
         model = self.params.model
         if self.survey and self.is_sized and not self.found:
             model = model.model_copy(update=dropout_for(self.survey, self.params.train))
-        return with_changes(self.params.model_copy(update={"model": model}), self.wishes.settings)
+        return with_changes(self.params.model_copy(update={"model": model}), self.options.settings)
 
     def from_scratch(self) -> Params:
         plain = replace(self, found=None)
@@ -157,38 +155,38 @@ class Draft:
         return f"params.yaml has {subwords}{size}, and {steps}."
 
 
-def plan_project(data: Data, wishes: Wishes) -> Plan:
+def plan_project(data: Data, options: InitOptions) -> Plan:
     """For one pair."""
     with temporary_project() as scratch:
-        planned = draft(scratch, Params(data=data), wishes)
+        planned = draft(scratch, Params(data=data), options)
         planned = planned.timed(planned.pace({}))
     params, notes = planned.finished(), [planned.size_note()]
     if planned.seconds:
-        notes.append(duration_note(planned.seconds, wishes))
+        notes.append(duration_note(planned.seconds, options))
     elif planned.survey and planned.is_short:
         notes.append("Training is short: a few minutes at most.")
     params = params.model_copy(update={"data": params.data.with_corrections()})
     return Plan(params, planned.heading, [*notes, *planned.notes, *outside_note(params.data)])
 
 
-def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
+def draft(project: Project, given: Params, options: InitOptions) -> Draft:
     """`given` has the corpora, as `project` names them."""
-    data, start, found, notes = given.data, wishes.start, None, []
+    data, start, found, notes = given.data, options.start, None, []
     if start and start != AUTO:
         check_languages(found := named_model(project, start, data.languages), start, data.languages)
-    needed = ["train", "dev"] if start or wishes.minutes or wishes.resize else []
+    needed = ["train", "dev"] if start or options.minutes else []
     trust: dict[str, Counter[Trust]] = {}
     surveys: dict[Split, Survey | None] = {
         split: _survey(project, given, split, trust if split == "train" else {})
         for split in SPLITS
-        if split in wishes.given + needed
+        if split in options.given + needed
     }
     notes += _trust_notes(trust)
     survey, dev = surveys.get("train"), surveys.get("dev")
     if "train" in surveys and not survey:
         raise no_corpus("--train", data.direction)
     if (sample := dev or survey) and start == AUTO:
-        core_minutes = (wishes.minutes or 0) * machine.core_count() / wishes.directions
+        core_minutes = (options.minutes or 0) * machine.core_count() / options.directions
         is_larger = affords_larger(core_minutes, FINE_TUNING_EPOCHS * (survey or sample).target_tokens)
         choice = choose_start(project, data.languages, partial(audition, pairs=sample.sample), is_larger)
         start, found, notes = choice.name, choice.found, [*notes, choice.reason]
@@ -197,29 +195,29 @@ def draft(project: Project, given: Params, wishes: Wishes) -> Draft:
     heading = None
     if survey and found:
         heading = f"Fine-tunes {start} on {survey.pairs:,} distinct pairs."
-    elif survey and not wishes.preset:
+    elif survey and not options.preset:
         heading = f"Sized for {survey.pairs:,} distinct pairs."
-    own_data = relocated(data, wishes.folder) if project.home else data
+    own_data = relocated(data, options.folder) if project.home else data
     general = None
-    if found and is_general(found.card) and "warm_start.general" not in wishes.settings:
+    if found and is_general(found.card) and "warm_start.general" not in options.settings:
         general, note = published_corpus(project, data.languages)
         notes.append(note)
-    planned = Draft(wishes, Params(data=own_data), surveys, found, heading, notes, trust)
+    planned = Draft(options, Params(data=own_data), surveys, found, heading, notes, trust)
     return replace(planned, params=_sized(planned, start, general))
 
 
 def _sized(planned: Draft, start: str | None, general: Corpus | None = None) -> Params:
-    wishes, survey, found = planned.wishes, planned.survey, planned.found
-    preset, settings = wishes.preset, wishes.settings
+    options, survey, found = planned.options, planned.survey, planned.found
+    preset, settings = options.preset, options.settings
     sections = preset.model_dump(exclude={"data"}) if preset else {}
     if survey and found and start:
         sections = fine_tuning_sections(survey, found.card)
-        sections["warm_start"] |= _warm_start(found, start, wishes.folder) | {"general": general}
+        sections["warm_start"] |= _warm_start(found, start, options.folder) | {"general": general}
     elif survey and planned.is_sized:
         sections = sized_sections(survey)
     if preset:
         sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
-    if survey and "train" in wishes.given:
+    if survey and "train" in options.given:
         is_small, approved = survey.pairs <= MAX_MEMORY_PAIRS, planned.approved_pairs
         sections["engine"] = {
             "memory": is_small or 0 < approved <= MAX_MEMORY_PAIRS,
@@ -245,12 +243,12 @@ def outside_note(data: Data) -> list[str]:
     ]
 
 
-def duration_note(seconds: float, wishes: Wishes) -> str:
+def duration_note(seconds: float, options: InitOptions) -> str:
     estimate = max(1, round(seconds / 60))
     note = f"The run should take about {counted(estimate, 'minute')} on this machine, up to its report."
-    if not wishes.minutes:
+    if not options.minutes:
         return f"{note} --minutes chooses another time."
-    is_longer = (wishes.spent() + seconds) / 60 > 1.1 * wishes.minutes
+    is_longer = (options.spent() + seconds) / 60 > 1.1 * options.minutes
     return f"{note} That is more than --minutes, but no shorter run is of use." if is_longer else note
 
 

@@ -18,7 +18,7 @@ def pin_starts(project: Project) -> None:
     for own, params in project.all_params().items():
         if params.warm_start.model != AUTO:
             continue
-        from nmt.pipeline.planning.planning import Wishes, draft  # which every `check` would wait for
+        from nmt.pipeline.planning.planning import InitOptions, draft  # which every `check` would wait for
 
         text = read_params(project.params_file)
         document = round_trip_yaml().load(text)
@@ -27,7 +27,9 @@ def pin_starts(project: Project) -> None:
         settings.pop("warm_start.model", None)
         with blaming(own.direction):
             planned = draft(
-                own, own.with_present_corpora(params), Wishes(project.root, ["train"], start=AUTO, settings=settings)
+                own,
+                own.with_present_corpora(params),
+                InitOptions(project.root, ["train"], start=AUTO, settings=settings),
             )
         changes: dict[str, Any] = {"warm_start.model": None}
         # Shared settings that are not another model's already suit training from scratch.

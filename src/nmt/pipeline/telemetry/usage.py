@@ -71,7 +71,7 @@ class Attempt(BaseModel):
 
 
 class Usage(Record):
-    version: int = 2
+    version: int = 3
     attempts: list[Attempt] = []
 
     def timing(self) -> Timing:

@@ -5,6 +5,7 @@ a stale checkpoint. It lies outside DVC's outputs, which DVC deletes before it r
 """
 
 import hashlib
+import json
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,11 +69,16 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
+def read_job(path: Path) -> Job:
+    """Without `cluster`, which says only where it ran."""
+    return Job.model_validate(json.loads(path.read_bytes()) | {"cluster": {}})
+
+
 def unfinished_job(root: Path, stage_version: int) -> Job | None:
     """The job that was started last, if it has not finished and its data is still in place."""
     with suppress(ValueError, OSError):
         newest = max(root.glob(f"*/{JOB}"), key=lambda path: path.stat().st_mtime)
-        job = Job.model_validate_json(newest.read_bytes())
+        job = read_job(newest)
         if not (newest.parent / FINISHED).exists() and data_of(run_folder(root, job, stage_version).name) == data_of(
             newest.parent.name
         ):

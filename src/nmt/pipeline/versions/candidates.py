@@ -11,8 +11,8 @@ from nmt.pipeline.corpus.cleaning.counts import CleanManifest
 from nmt.pipeline.corpus.tokens import dev_texts
 from nmt.pipeline.evaluation.differences import page_of
 from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.cleaning import HeldOut
 from nmt.pipeline.project.params.schema import Params
-from nmt.pipeline.project.relatives import GATE_SHARE
 from nmt.pipeline.versions import pins, production, store
 from nmt.pipeline.versions.expiry import free_expired
 from nmt.pipeline.versions.gate import Judgement, judge
@@ -39,7 +39,7 @@ def current_registry(project: Project) -> Registry:
 
 def candidate_changes(project: Project, params: Params, start: Version | None) -> dict[str, Any]:
     """How a candidate's parameters differ from the project's."""
-    changes: dict[str, Any] = {"clean.held_out.gate": params.clean.held_out.gate or GATE_SHARE}
+    changes: dict[str, Any] = {"clean.held_out.gate": params.clean.held_out.gate or HeldOut().gate}
     if start:
         changes["warm_start.model"] = str(start.folder(project.relative))
         changes |= {"warm_start.revision": None, "warm_start.sha256": None}

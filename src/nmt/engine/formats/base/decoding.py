@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.system.progress import say
 from nmt.engine.text import languages
 
@@ -82,7 +82,7 @@ class TextFile:
                 for number, block in enumerate(blocks):
                     yield block if number else block.removeprefix("\ufeff")
             except UnicodeError:
-                raise NmtError(f"{self.file.name}:{self._bad_line()}: not valid {self.encoding}. {HINT}") from None
+                raise FileError(self.file.name, self._bad_line(), f"not valid {self.encoding}. {HINT}", names_option=True) from None
 
     def _bad_line(self) -> int:
         try:
@@ -114,8 +114,7 @@ class TextFile:
 def check_lengths(texts: list[str], name: str, before: int) -> None:
     if max(map(len, texts)) > MAX_LINE_LENGTH:
         number = next(number for number, text in enumerate(texts, before + 1) if len(text) > MAX_LINE_LENGTH)
-        raise NmtError(
-            f"{name}:{number}: longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+        raise FileError(name, number, f"longer than the limit of {MAX_LINE_LENGTH:,} characters. "
             "Split the text into one sentence a line."
         )
 

@@ -11,7 +11,7 @@ from nmt.engine.formats.base.decoding import head_text
 from nmt.engine.formats.base.request import Request
 from nmt.engine.formats.base.tree import Node
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 # XML forbids these controls, but translation tools write them, raw and as references.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"
@@ -113,15 +113,14 @@ def tags_of(element: Any) -> tuple[str, str]:
 
 def _not_well_formed(error: Any, name: str) -> NmtError:
     cause = re.sub(r", line \d+, column \d+.*", "", error.msg, flags=re.DOTALL).strip()
-    return NmtError(f"{name}:{error.lineno or 1}: not well-formed XML ({cause}). Fix it, or export the file again.")
+    return FileError(name, error.lineno or 1, f"not well-formed XML ({cause}). Fix it, or export the file again.")
 
 
 def _refuse_unknown_entities(log: Any, name: str) -> None:
     # With a DOCTYPE, libxml2 only logs an entity that it does not know, and leaves it out of the text.
     for entry in log:
         if "ENTITY" in entry.type_name:
-            raise NmtError(
-                f"{name}:{entry.line}: {entry.message.strip()}. Entities from outside the file are never "
+            raise FileError(name, entry.line, f"{entry.message.strip()}. Entities from outside the file are never "
                 "resolved: write the text itself in its place."
             )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 MAX_DEPTH = 50
 LINE_END = re.compile(r"\r\n|\r|\n|\Z")
@@ -99,7 +99,7 @@ def line_at(text: str, position: int) -> int:
 
 
 def fault_at(name: str, text: str, position: int, message: str) -> NmtError:
-    return NmtError(f"{name}:{line_at(text, position)}: {message}")
+    return FileError(name, line_at(text, position), f"{message}")
 
 
 def check_depth(name: str, text: str, position: int, depth: int) -> None:

@@ -103,7 +103,7 @@ def named_columns(headings: list[str], request: Request, place: str, below: Rows
     for language, found in zip(request.languages, candidates, strict=True):
         if len(found) > 1 and not request.options.columns:
             raise NmtError(
-                f"{place}: {' and '.join(repr(headings[index]) for index in found)} could each be {language}. {HINT}"
+                f"{place}: {' and '.join(repr(headings[index]) for index in found)} could each be {language}. {HINT}", names_option=True
             )
     return candidates[0][0], candidates[1][0]
 

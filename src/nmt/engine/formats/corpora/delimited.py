@@ -14,7 +14,7 @@ from nmt.engine.formats.base.pairs import Pairs
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.corpora.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r"sep=(.)")
@@ -49,9 +49,8 @@ def _rows(lines: Iterator[str], delimiter: str, quoted: bool, name: str) -> Iter
             yield start, cells
             start = reader.line_num + 1
     except csv.Error:
-        raise NmtError(
-            f"{name}:{start}: a quoted cell is not closed where it should be. Fix its quotes or, if quotes "
-            "are plain text in this file, set `quoted: false` (--no-quoted)."
+        raise FileError(name, start, f"a quoted cell is not closed where it should be. Fix its quotes or, if quotes "
+            "are plain text in this file, set `quoted: false` (--no-quoted).", names_option=True
         ) from None
 
 
@@ -77,9 +76,8 @@ def _find_delimiter(text: TextFile, request: Request, kind: str) -> str:
         return "\t"
     found = [delimiter for delimiter, even in evenness.items() if even == best or (delimiter == ";" and even > 0.5)]
     if len(found) > 1:
-        raise NmtError(
-            f"{name}:1: its columns could be separated by {' or by '.join(map(repr, found))}. Set `delimiter` "
-            f"(--delimiter)."
+        raise FileError(name, 1, f"its columns could be separated by {' or by '.join(map(repr, found))}. Set `delimiter` "
+            f"(--delimiter).", names_option=True
         )
     return found[0]
 

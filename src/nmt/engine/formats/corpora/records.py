@@ -9,7 +9,7 @@ from nmt.engine.formats.base.decoding import TextFile, head_text
 from nmt.engine.formats.base.pairs import Pairs
 from nmt.engine.formats.base.request import Format, OtherLanguagesError, Request
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 PARQUET_ROWS = 100_000
 
@@ -29,12 +29,11 @@ def _json_records(text: TextFile) -> Iterator[tuple[int, Any]]:
                 content.lstrip("\ufeff"), parse_int=str, parse_float=str, parse_constant=str, strict=False
             )
         except json.JSONDecodeError as error:
-            raise NmtError(
-                f"{text.file.name}:{line + error.lineno - 1}: not valid JSON ({error.msg}). Put one object on "
+            raise FileError(text.file.name, line + error.lineno - 1, f"not valid JSON ({error.msg}). Put one object on "
                 f"each line."
             ) from None
         except RecursionError:
-            raise NmtError(f"{text.file.name}:{line}: nested too deeply. Put one flat object on each line.") from None
+            raise FileError(text.file.name, line, f"nested too deeply. Put one flat object on each line.") from None
 
     if (
         head_text(text.file).lstrip().removeprefix("[").lstrip().startswith("{")
@@ -60,8 +59,7 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
     first_miss = ""
     for number, record in records:
         if not isinstance(record, dict):
-            raise NmtError(
-                f"{name}:{number}: not an object. "
+            raise FileError(name, number, f"not an object. "
                 f'Write each pair as {{"{request.source_lang}": ..., "{request.target_lang}": ...}}.'
             )
         if isinstance(record.get("translation"), dict):
@@ -88,7 +86,7 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
 
 def _as_text(value: Any, name: str, number: int) -> str:
     if isinstance(value, list | dict):
-        raise NmtError(f"{name}:{number}: a side is a list or an object, not text. {HINT}")
+        raise FileError(name, number, f"a side is a list or an object, not text. {HINT}", names_option=True)
     try:
         text = (
             value.decode()
@@ -99,7 +97,7 @@ def _as_text(value: Any, name: str, number: int) -> str:
         )
         text.encode()
     except UnicodeError:
-        raise NmtError(f"{name}:{number}: a broken character, such as half of a \\u pair. Fix or remove it.") from None
+        raise FileError(name, number, f"a broken character, such as half of a \\u pair. Fix or remove it.") from None
     return text
 
 

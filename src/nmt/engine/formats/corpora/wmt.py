@@ -10,7 +10,7 @@ from nmt.engine.formats.base.markup import elements
 from nmt.engine.formats.base.pairs import Chunk, Pairs, chunks_of
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 Segments = dict[tuple[str, str, int], str]  # by document, segment id and repetition of that id
 
@@ -21,7 +21,7 @@ def choose_translator(found: Collection[str], request: Request, name: str) -> st
         return next(iter(found))
     if wanted is None or wanted not in found:
         raise NmtError(
-            f"{name} has references by {', '.join(sorted(found))}. Choose one with `translator` (--translator)."
+            f"{name} has references by {', '.join(sorted(found))}. Choose one with `translator` (--translator).", names_option=True
         )
     return wanted
 
@@ -49,8 +49,7 @@ def _sgml_segments(text: TextFile, request: Request) -> Segments:
         if match[1] is not None:
             document, system = _attribute(match[1], "docid"), _attribute(match[1], "sysid")
         elif match[4].lower() != "</seg>":
-            raise NmtError(
-                f"{text.file.name}:{content.count(chr(10), 0, match.start()) + 1}: this <seg> is not closed. Add "
+            raise FileError(text.file.name, content.count(chr(10), 0, match.start()) + 1, f"this <seg> is not closed. Add "
                 f"its </seg>."
             )
         else:

@@ -36,13 +36,13 @@ def _choose_sheets(sheets: list[Any], request: Request, name: str) -> list[Any]:
     if wanted := request.options.sheet:
         if chosen := [sheet for sheet in sheets if sheet.title == wanted]:
             return chosen
-        raise NmtError(f"{name} has no sheet {wanted!r}. Set `sheet` (--sheet) to one of: {titles}.")
+        raise NmtError(f"{name} has no sheet {wanted!r}. Set `sheet` (--sheet) to one of: {titles}.", names_option=True)
     heads = {sheet: head for sheet in sheets if (head := list(islice(filled(_rows(sheet, name)), HEAD_ROWS)))}
     tables = [sheet for sheet, head in heads.items() if find_header(head, request, name) is not None]
     tables = tables or [sheet for sheet, head in heads.items() if any(len(cells) > 1 for _, cells in head)]
     if len(tables) > 1 and find_header(heads[tables[0]], request, name) is None:
         raise NmtError(
-            f"{name} has several sheets, and no header tells them apart. Set `sheet` (--sheet) to one of: {titles}."
+            f"{name} has several sheets, and no header tells them apart. Set `sheet` (--sheet) to one of: {titles}.", names_option=True
         )
     for sheet in heads:
         if tables and sheet not in tables:

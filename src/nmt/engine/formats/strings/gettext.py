@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 
 _TOKEN = re.compile(
     r"""(?P<space>[\s\ufeff]+) | (?P<obsolete>\#~(?![|\#])) | (?P<comment>\#[^\r\n]*)
@@ -93,7 +93,7 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
     line_end = "\n" if "\n" in text else "\r"
 
     def fault(position: int, cause: str) -> NmtError:
-        return NmtError(f"{name}:{text.count(line_end, 0, position) + 1}: {cause}")
+        return FileError(name, text.count(line_end, 0, position) + 1, f"{cause}")
 
     def finished() -> Message:
         if "msgid" not in strings or not keyword.startswith("msgstr") or not all(strings.values()):

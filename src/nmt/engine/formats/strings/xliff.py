@@ -15,7 +15,7 @@ from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.tree import Node, Tree, check_depth
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.languages import Match, base, match, script
 from nmt.engine.text.segment import Code, Parts, plain, spelt
 from nmt.engine.text.units import Outcome, State, Unit
@@ -166,8 +166,7 @@ class Xliff(Bilingual):
                 if base(stated) != base(wanted) or (
                     script(stated) != script(wanted) and match(stated, wanted) is Match.NONE
                 ):
-                    raise NmtError(
-                        f"{self.name}:{holder.sourceline}: its {attribute} is {stated}, but the model's is {wanted}. "
+                    raise FileError(self.name, holder.sourceline, f"its {attribute} is {stated}, but the model's is {wanted}. "
                         "Use another model."
                     )
             for element in holder.iter("{*}trans-unit", "{*}unit"):

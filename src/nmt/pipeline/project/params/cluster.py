@@ -12,22 +12,12 @@ class Horovod(Section):
 
     cycle_time_ms: Annotated[float, Field(gt=0)] | None = 3.0
     """How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank."""
-    fusion_threshold_mb: Annotated[int, Field(ge=0)] | None = None
-    """The size of the buffer in which small tensors are joined."""
-    cache_capacity: Annotated[int, Field(ge=0)] | None = None
-    """How many tensor names Horovod remembers between steps."""
-    autotune: bool = False
-    """Let Horovod tune the options left at null, and log its trials in reports/horovod."""
     timeline: bool = False
     """Write Horovod's timeline to reports/horovod."""
 
     def environment(self, logs: str) -> dict[str, str]:
         settings = {
             "CYCLE_TIME": self.cycle_time_ms,
-            "FUSION_THRESHOLD": self.fusion_threshold_mb and self.fusion_threshold_mb * 2**20,
-            "CACHE_CAPACITY": self.cache_capacity,
-            "AUTOTUNE": 1 if self.autotune else None,
-            "AUTOTUNE_LOG": f"{logs}/autotune.csv" if self.autotune else None,
             "TIMELINE": f"{logs}/timeline.json" if self.timeline else None,
         }
         return {f"HOROVOD_{name}": str(value) for name, value in settings.items() if value is not None}

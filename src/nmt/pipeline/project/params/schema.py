@@ -92,7 +92,7 @@ class Student(Section):
 
 
 class Params(Section):
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     """The version of this file's format. A file without it is of version 1, and has that version's defaults."""
     directions: Directions = {}
     """Further pairs, each with what it overrides, as in `{en-fr: {}, fr-en: {train: {max_steps: 900}}}`."""
@@ -133,11 +133,6 @@ class Params(Section):
     def translator(self) -> str | None:
         """The direction whose model writes training text for this one."""
         return next((each.writing_direction for each in self.data.train if each.writing_direction in self.family), None)
-
-    @property
-    def has_students(self) -> bool:
-        """Whether any direction has one. Then the pipeline has that stage."""
-        return any(each.student.minutes for each in self.family.values() or [self])
 
     @property
     def shares_glossary(self) -> bool:

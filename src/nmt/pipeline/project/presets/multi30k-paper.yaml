@@ -2,7 +2,7 @@
 # Wu et al. 2021 and twice its feed-forward size.
 # The files hold entities such as &quot; on purpose, so they are not normalised.
 # The corpus is for non-commercial research.
-version: 2
+version: 3
 data:
   source_lang: en
   target_lang: de

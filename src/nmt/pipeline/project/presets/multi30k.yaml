@@ -1,6 +1,6 @@
 # Multi30k (Elliott et al. 2016), English to German, as raw text: 29,000 image captions.
 # The corpus is for non-commercial research.
-version: 2
+version: 3
 data:
   source_lang: en
   target_lang: de

@@ -1,6 +1,6 @@
 # The built-in sample: English to German, from the translations that ship with four Python packages.
 # It trains in a few minutes on two cores. Software strings resemble each other, which flatters its score.
-version: 2
+version: 3
 data:
   source_lang: en
   target_lang: de

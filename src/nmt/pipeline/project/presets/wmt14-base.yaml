@@ -2,7 +2,7 @@
 # It downloads 1.7 GB and needs GPUs. Its full run has not been tried.
 # The rate is 2 · width^-0.5 · min(step · 8000^-1.5, step^-0.5), whose peak is `learning_rate`.
 # The recipe's length penalty, 0.6, is for GNMT's formula. CTranslate2 has another: tune it on dev.
-version: 2
+version: 3
 data:
   source_lang: en
   target_lang: de

@@ -31,7 +31,7 @@ Fields = TypeVar("Fields", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Reception:
+class RequestGuard:
     app: ASGIApp
     service: Service
     key: str | None
