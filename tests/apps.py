@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 from engines import engine
+from projects import ENVIRONMENT
 
 import nmt
 from nmt.engine.sync.accepting import accept
@@ -70,6 +72,19 @@ class App:
         self.sync()
         changed = [path.name for path, state in self.snapshot().items() if before.get(path) != state]
         return changed == ["translate.lock"] and not self.asked and self.settles()
+
+    def merges(self, one, other):
+        """Makes each change on a branch of its own, syncs there, and merges the two."""
+
+        def git(commands):
+            subprocess.run(commands, shell=True, cwd=self.root, env=ENVIRONMENT, capture_output=True, check=True)
+
+        self.write(".gitattributes", "/translate.lock merge=union\n")
+        git("git init -qb main && git add -A && git commit -m Start && git branch side")
+        for change, then in ((one, "git checkout side"), (other, "git merge main")):
+            change()
+            self.sync()
+            git(f"git commit -am Change && {then}")
 
     def check(self):
         return list(map(str, check(self.repository)))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from nmt.engine.sync.findings import Finding, Kind, about_file, fault_in, finding, left_to_a_person
+from nmt.engine.sync.findings import Finding, Kind, about_file, fault_in, finding, lasting, left_to_a_person
 from nmt.engine.sync.lock import Record
 from nmt.engine.sync.records import record_of, with_history
 from nmt.engine.sync.repository import Opened, Repository
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.settings import matches_key
+from nmt.engine.sync.whole import Whole
 from nmt.engine.sync.strings import Status, String
 
 
@@ -22,6 +23,9 @@ def accept(repository: Repository, scope: Scope, keys: Sequence[str] = ()) -> li
             if keys:
                 continue
             accepted.append(about_file(job, Kind.STALE, "accepted as it is"))
+            opened = repository.open(job, is_afresh=True)
+        elif isinstance(opened.bundle, Whole) and opened.bundle.strings[0].layout and not keys:
+            accepted += lasting(opened)  # it has its source's paragraphs, so they can be followed from now on
             opened = repository.open(job, is_afresh=True)
         records = list(_records(opened, repository.settings.patterns, tuple(keys), accepted))
         repository.lock.put(job.slot, with_history([*records, opened.bundle.frame], opened.records, opened.bundle))

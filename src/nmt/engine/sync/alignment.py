@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 MAX_COMPARISONS = 250_000
 
@@ -59,3 +59,10 @@ def alike(old: Sequence[str], new: Sequence[str], at_least: float) -> dict[int, 
         if score >= at_least and all((own + i) * (theirs + j) > 0 for own, theirs in pairs.items()):
             pairs[-i] = -j
     return pairs
+
+
+def rising(numbers: Sequence[float]) -> list[int]:
+    """The places of as many of the positive numbers as stand in rising order."""
+    ranks = {number: rank for rank, number in enumerate(sorted({each for each in numbers if each > 0}))}
+    blocks = LCSseq.opcodes([ranks.get(each, len(ranks)) for each in numbers], list(range(len(ranks))))
+    return [place for block in blocks if block.tag == "equal" for place in range(block.src_start, block.src_end)]

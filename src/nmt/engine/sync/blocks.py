@@ -1,6 +1,6 @@
 """A page as a list of paragraphs, and where in its translation those of the last run are now."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -70,7 +70,18 @@ def without_superseded(records: list[Record], own: list[Block], theirs: list[Blo
         if not kept or (merit(record)[0] == 2 and all(each.source != record.source for each in kept)):
             kept.append(record)
     found = [record for kept in by_key.values() for record in kept]
-    return sorted(found, key=lambda record: (record.key, sources.get(record.source, 0)))
+    found.sort(key=lambda record: (record.key, sources.get(record.source, 0)))
+    # A paragraph that one branch has moved has a line for its old place too.
+    surplus = Counter(record.source for record in found) - Counter(block.text for block in own)
+    if not any(source in sources for source in surplus if source):
+        return found
+    placed = align([record.text for record in found], [block.text for block in theirs]).same
+    staying = {(found[place].source, found[place].text) for place in placed}
+    return [
+        record
+        for place, record in enumerate(found)
+        if place in placed or record.source not in surplus or (record.source, record.text) not in staying
+    ]
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from nmt.engine.sync.bilingual import SideBySide
 from nmt.engine.sync.lock import WHOLE
 from nmt.engine.sync.repository import Job, Opened, Repository
 from nmt.engine.sync.scope import Scope
@@ -12,7 +13,7 @@ from nmt.engine.sync.strings import Status, String
 from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.segment import plain
 from nmt.engine.text.units import State
-from nmt.engine.text.validity import fault_of, may_have_syntax
+from nmt.engine.text.validity import fault_of, may_have_syntax, page_fault
 
 SENTENCE_WORDS = 3  # a shorter text is often the same in two languages
 
@@ -121,7 +122,7 @@ def outdated(opened: Opened) -> Iterator[Finding]:
     strings = [string for string in bundle.strings if string.status in causes and not unknown_in(opened, string)]
     for string in strings:
         yield finding(opened, string, Kind(string.status.value), causes[string.status])
-    if not strings and not bundle.is_laid_out and bundle.source.text and not bundle.has_keys:
+    if not strings and not bundle.is_laid_out and bundle.source.text and not isinstance(bundle, SideBySide):
         yield about_file(job, Kind.STALE, f"{job.source} has changed outside its text")
 
 
@@ -167,6 +168,8 @@ def fault_in(opened: Opened, string: String, patterns: list[str]) -> tuple[Kind,
         return Kind.PLACEHOLDER, f": {string.fault}"
     if not (string.source and string.text and string.is_aligned):
         return None
+    if not bundle.has_keys and (fault := page_fault(string.source, string.text)):
+        return Kind.PLACEHOLDER, f": check its markup: {fault}"
     if bundle.has_keys or patterns or may_have_syntax(string.source + string.text):
         unit = bundle.pair(string.key, string.source, string.text)
         if unit and (fault := fault_of(unit.with_patterns(patterns) if patterns else unit, unit.target or [])):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from nmt.engine.sync.lock import FORMER, MEMORY, PERSON, RETIRED, UNCONFIRMED, WHOLE, Record, digest
 from nmt.engine.sync.strings import Status, String
@@ -36,6 +36,11 @@ class Authors:
         """Of a text that both a person and a machine have written for one source, the person is the author."""
         authors = {(source, text): by for _, _, source, text, by in self._texts}
         return authors | {(source, text): PERSON for _, _, source, text, by in self._texts if by in (PERSON, RETIRED)}
+
+    @cached_property
+    def by_text(self) -> dict[str, str]:
+        people = {text: PERSON for (_, text), by in self.by_pair.items() if by == PERSON}
+        return {text: by for (_, text), by in self.by_pair.items()} | people
 
     @cached_property
     def by_place(self) -> dict[tuple[str, str], dict[str, str]]:
@@ -85,6 +90,8 @@ class History:
     def _origin(self, string: String, text: str) -> tuple[str, str | None]:
         """The author and the source. None stands for a source that is not known, and so is not this one."""
         record, source = string.record, string.source
+        if record and record.is_models and _is_paragraph(record.key) and _is_reformatted(text, record.text):
+            return record.by, record.source
         if record and record.text == text and record.source == source:
             return record.by, source
         if record and record.text == text and record.by == UNCONFIRMED:
@@ -97,11 +104,17 @@ class History:
             return by, None  # git has brought it back
         if by == RETIRED and source is not None and string.stated_source != source:
             return UNCONFIRMED, None
+        if not record and source is not None and (by := self._machine_elsewhere(text)):
+            return by, None  # it has moved here, and its source has changed
         if not record:
             return PERSON, None if source is None else string.stated_source or source
         if record.source == source or (source is None and not self.has_source and record.by != UNCONFIRMED):
             return PERSON, record.source
         return UNCONFIRMED, None  # the source and the text have both changed
+
+    def _machine_elsewhere(self, text: str) -> str | None:
+        by = self.authors.by_text.get(digest(text)) if len(text.split()) >= TELLING_WORDS else None
+        return None if by in (PERSON, MEMORY) else by
 
     def _note_draft(self, string: String) -> None:
         """Clearing the mark for review makes a machine's text a person's."""
@@ -112,20 +125,33 @@ class History:
             string.draft = (record.text, record.by) if record.is_models else (record.draft, record.model)
 
 
+def _is_reformatted(text: str, before: str) -> bool:
+    """As Prettier respells Markdown's emphasis."""
+    return text != before and text.replace("_", "*") == before.replace("_", "*")
+
+
 def _is_paragraph(key: str | None) -> bool:
     return key is None or (len(key) == 13 and key.replace(".", "", 1).isdecimal())
 
 
 def with_records(strings: list[String], records: list[Record]) -> list[String]:
-    """Give each the record of its key or, for a machine's text under a new key, that of its former key."""
+    """Give each the record of its key or, for a text under a new key, that of its former key."""
     by_key: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         by_key[record.key].append(record)
     for string in strings:
         if own := by_key.pop(string.key, []):  # several, after a merge
-            string.record = max(own, key=lambda each: (each.text == string.text, each.source == string.source))
-    renamed = {each.text: each for own in by_key.values() for each in own if not each.is_persons and each.text}
+            string.record = max(own, key=partial(_fit, string))
+    renamed = {each.text: each for own in by_key.values() for each in own if each.text}
     for string in strings:
-        if not string.record and string.source is not None:
-            string.record = renamed.get(string.text or "")
+        former = renamed.get(string.text or "") if not string.record and string.source is not None else None
+        if former and not former.is_persons:
+            string.record = former
+        elif former and " " in former.text and (former.source != string.source or former.by == UNCONFIRMED):
+            string.record = former._replace(by=UNCONFIRMED)  # its key and its source have both changed
     return strings
+
+
+def _fit(string: String, record: Record) -> tuple[bool, ...]:
+    """What one branch has accepted holds for both."""
+    return record.text == string.text, record.source == string.source, record.by != UNCONFIRMED, record.is_accepted

@@ -20,6 +20,8 @@ from nmt.engine.text.units import Unit
 # As the platforms end the key of a plural form. The last two are of i18next 3.
 FORM = re.compile(rf"[._](?:{'|'.join(CATEGORIES)})$|_plural$")
 _NUMBERED_FORM = re.compile(r"_\d$")
+_BOOLEAN = re.compile(r"(?<!\"): +(?:[Yy]es|[Nn]o|[Oo]n|[Oo]ff)$")
+_HINT = "Lay it out as its source is."
 _NO_VALUE = re.compile(r"(?::|\bnull|~|/>|\{\}|\[\])\s*$")
 
 
@@ -48,6 +50,10 @@ class Keyed(Bundle):
         self._present = self.target.leaves if self.target else {}
         self._records = [each for each in history.records if each.key != END]
         self._units: dict[String, Unit] = {}
+        self._shared = self.target.shared_texts() if self.target else set()
+        frame = self._frame_of(self.target)
+        self.frame = frame if frame in history.records else None
+        self._renewed: set[Node] = set()
         self._check_language_key()
 
         lists = list(self._uneven_lists())
@@ -61,8 +67,7 @@ class Keyed(Bundle):
         self.strings = [each for each in strings if each.status is not Status.MISSING or self._is_needed(each)]
         for string in self.strings:
             self._note_comments(string)
-        frame = self._frame_of(self.target)
-        self.frame = frame if frame in history.records else None
+        self.is_laid_out = not self._renewed
 
     def _is_copy(self, target: Resource) -> bool:
         own = self.source
@@ -72,9 +77,13 @@ class Keyed(Bundle):
         has_own_comments = any(
             comment not in own.text for node in target.nodes.values() for comment in target.comments(node)
         )
-        return (len(own.leaves) > 1 and target.text == own.text) or (
-            len(target.leaves) > 1 and is_same and not has_own_comments and target.nodes.keys() <= own.nodes.keys()
-        )
+        if len(own.leaves) > 1 and target.text == own.text:
+            return True
+        # A few words such as "Status" may be all that a person has translated so far.
+        texts = [node.text or "" for node in target.leaves.values()]
+        is_telling = len(texts) == len(own.leaves) or any(len(text.split()) > 1 for text in texts)
+        has_no_more = not has_own_comments and target.nodes.keys() <= own.nodes.keys()
+        return len(texts) > 1 and is_same and is_telling and has_no_more
 
     def _check_language_key(self) -> None:
         """As in a Rails file that is under another language's name."""
@@ -86,33 +95,59 @@ class Keyed(Bundle):
         own, theirs = self._wanted.get(key), self._present.get(key)
         source = own.text if own else None
         if theirs and (theirs.text or not source):
-            return String(key, source, theirs.text, theirs.value[0], fault=theirs.fault)
+            return String(key, source, theirs.text, theirs.value[0], fault=theirs.fault, is_fixed=key in self._shared)
         if self.target and (item := self.target.nodes.get(key)) and not item.has_text and not theirs:
             spelt = self.target.text[item.start : item.end].strip()
             if not _NO_VALUE.search(spelt):  # a reference, which the lock cannot give back
-                return String(key, source, spelt, item.end - 1, is_aligned=False)
+                fault = "YAML reads it as true or false. Put it in quotes" if _BOOLEAN.search(spelt) else ""
+                return String(key, source, spelt, item.end - 1, is_aligned=False, fault=fault)
         position = self.source.span(Unit([], key=key))[0]
         if key in self._neighbours.siblings:
             return String(key, source, self._neighbours.siblings[key], is_fixed=True)
         return String(key, source, None, position)
 
     def _uneven_lists(self) -> Iterator[String]:
-        """Each is one unit. Where a person has changed a list's length, the places of its items tell nothing."""
-        lists = [(key, node) for key, node in self._own.nodes.items() if node.is_list and node.has_text]
-        for key, own in lists if self.target else ():
-            theirs = self.target.nodes.get(key) if self.target else None
+        """Each is one unit. Where a person has changed a list, the places of its items may tell nothing."""
+        for key, own in self._own.nodes.items():
+            theirs = self.target.nodes.get(key) if self.target and own.is_list and own.has_text else None
             if not theirs or not theirs.is_list or not theirs.has_text or self._neighbours.ignores(key):
                 continue
             of_items = [each for each in self._records if each.key.startswith(f"{key}.")]
-            places = {each.key.removeprefix(f"{key}.").partition(".")[0] for each in of_items}
-            if places == {child.key for child in theirs.children or () if child.has_text}:
+            if self._can_follow(key, own, theirs, of_items):
                 continue
             self._records = [each for each in self._records if each not in of_items]
             source, text = (" | ".join(node.text or "" for _, node in each.walk()) for each in (own, theirs))
             was_uneven = any((each.key, each.text) == (key, text) for each in self._records)
-            if was_uneven or len(theirs.children or ()) != len(own.children or ()):
-                drift = "is a list of another length than its source"
+            has_other_length = len(theirs.children or ()) != len(own.children or ())
+            if was_uneven or has_other_length or (of_items and self._differ_beside_text(own, theirs)):
+                drift = f"is a list {'of another length' if has_other_length else 'with other items'} than its source"
                 yield String(key, source, text, theirs.end - 1, is_aligned=False, is_fixed=True, drift=drift)
+
+    def _can_follow(self, key: str, own: Node, theirs: Node, of_items: list[Record]) -> bool:
+        """Whether the lock tells which item is which. Also notes a list that has to be laid out anew."""
+        places = {each.key.removeprefix(f"{key}.").partition(".")[0] for each in of_items}
+        if places != {child.key for child in theirs.children or () if child.has_text}:
+            return False
+        sources, texts = ({path: node.text for path, node in each.walk(key)} for each in (own, theirs))
+        has_shifted = len(theirs.children or ()) != len(own.children or ())
+        changed = [each for each in of_items if each.source != sources.get(each.key)]
+        if has_shifted and any(each.text != texts.get(each.key) for each in changed):
+            return False  # an item was edited, and may have moved too
+        if not self._differ_beside_text(own, theirs):
+            return True
+        if self.frame:
+            self._renewed.add(theirs)
+        return bool(self.frame) or not (changed or has_shifted)
+
+    def _differ_beside_text(self, own: Node, theirs: Node) -> bool:
+        """Whether two lists differ in their numbers, references and the like."""
+        assert self.target
+
+        def others(document: Resource, whole: Node) -> list[tuple[str, str]]:
+            found = [(path, node) for path, node in whole.walk() if node.text is None and not node.children]
+            return [(path, "".join(document.text[node.start : node.end].split())) for path, node in found]
+
+        return others(self._own, own) != others(self.target, theirs)
 
     def _adopt_own_shapes(self, strings: list[String]) -> None:
         """A translator may add plural forms, or give some to a plain string. They follow that string's source."""
@@ -142,6 +177,8 @@ class Keyed(Bundle):
         """For one that is missing."""
         key, node = string.key, self._wanted[string.key]
         if self._neighbours.inherits(key) or self._is_blocked(key):
+            return False
+        if self.target and self.target.may_inherit(key, self._own):
             return False
         stem = FORM.sub("", key)
         relatives = [each for each in self._staying.get(stem, ()) if self._stem(each.key) == stem]
@@ -214,6 +251,8 @@ class Keyed(Bundle):
     def rewritten(self, opened: set[String], translations: Translations) -> tuple[bytes, dict[String, str]]:
         leaving = [each for each in self.strings if leaves_the_file(each)]
         merged = self._merged(opened, leaving)
+        if absent := [each.key for each in opened if each.key not in merged.leaves]:
+            raise NmtError(f"{merged.name} has no place for {absent[0]!r}, and was left alone. {_HINT}")
         values: dict[str, tuple[Parts, Unit]] = {
             each.key: (translations[self.units(each)[0]].parts, self.units(each)[0]) for each in opened
         }
@@ -225,10 +264,7 @@ class Keyed(Bundle):
                 values[key] = merged.parts(text), merged.unit(key, text, merged.leaves[key])
         done = merged.with_text(merged.filled({merged.leaves[key]: value for key, value in values.items()}))
         if lost := [key for key, text in kept.items() if key not in done.leaves or done.leaves[key].text != text]:
-            raise NmtError(
-                f"{done.name} cannot be updated without changing {lost[0]!r}, and was left alone. Lay it out as its "
-                "source is."
-            )
+            raise NmtError(f"{done.name} cannot be updated without changing {lost[0]!r}, and was left alone. {_HINT}")
         if self.frame or not self.target:
             self.frame = self._frame_of(done)
         return self.encoded(done), {each: with_line_feeds(done.leaves[each.key].text or "") for each in opened}
@@ -239,12 +275,20 @@ class Keyed(Bundle):
         for string in leaving if target else ():
             assert target
             node = target.nodes[string.key]
-            drops |= {node, *target.companions(string.key)}
+            drops |= {node, *target.companions(string.key, bool(self.frame))}
             if string.layout:
                 copied.add(node)
         added = {each.key for each in opened}
+        replaces = set(self._renewed)
+        for string in opened:
+            if target and string.status is Status.STALE:
+                replaces.update(target.outdated_with(string.key, self._own, bool(self.frame)))
+        for key, node in target.nodes.items() if target and replaces else ():
+            if node in replaces:
+                added.update(dict(node.walk(key)))
+                copied.update(self._present[each.key] for each in self.strings if each.layout and each.key in self._present)
         omits = {node for key, node in self._own.leaves.items() if key not in added}
-        return self.source.merged_into(target, drops, omits, copied)
+        return self.source.merged_into(target, drops, omits, copied, replaces)
 
 
 def _comments(document: Resource, node: Node) -> str:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import regex
 
 from nmt.engine.formats.base.document import Document, Translations, edited
-from nmt.engine.sync.alignment import align, alike
+from nmt.engine.sync.alignment import align, alike, rising
 from nmt.engine.sync.blocks import Block, Found, blocks_of, find_again, without_superseded
 from nmt.engine.sync.history import History
 from nmt.engine.sync.lock import END, MEMORY, Record
@@ -31,6 +31,8 @@ class _Row:
     found: list[Block] = field(default_factory=list)
     """In the translation. The first row of a tangle has all of its paragraphs, and the others none."""
     is_tangled: bool = False
+    is_guessed: bool = False
+    """Whether it is new on both sides, so that the two may have nothing to do with each other."""
     string: String = field(init=False)
 
     @property
@@ -129,7 +131,10 @@ class Paragraphs(Bundle):
             string.layout, string.wrote = record.layout, record.wrote
         if own and row.has_same_gap:
             string.layout = own.layout
-        return history.judge(string)
+        history.judge(string)
+        if row.is_guessed and string.is_persons:
+            string.status = Status.HELD
+        return string
 
     def _has_the_sources_layout(self, records: list[Record]) -> bool:
         places = {record: place for place, record in enumerate(records)}
@@ -282,18 +287,16 @@ def _unless_added_to_both(extras: list[_Row], before: list[_Row]) -> list[_Row]:
     ):
         return extras
     for row, extra in zip(rows, new, strict=True):
-        row.found = extra.found
+        row.found, row.is_guessed = extra.found, True
     return []
 
 
 def _keys(rows: list[_Row]) -> list[str]:
     """They sort as the rows stand. A row keeps its key if it can, so an insertion adds one line to the lock."""
-    count, last = len(rows) - 1, 0.0
-    fixed = {-1: last}
-    for place, row in enumerate(rows[:-1]):
-        if row.record and float(row.record.key) > last:
-            fixed[place] = last = float(row.record.key)
-    fixed[count] = last + _STEP * (count - max(fixed))
+    count = len(rows) - 1
+    old = [float(row.record.key) if row.record else 0.0 for row in rows[:-1]]
+    fixed = {-1: 0.0} | {place: old[place] for place in rising(old)}
+    fixed[count] = max(fixed.values()) + _STEP * (count - max(fixed))
     numbers = [
         low + (high - low) * step / (end - start)
         for (start, low), (end, high) in pairwise(fixed.items())

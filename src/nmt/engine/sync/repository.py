@@ -29,6 +29,7 @@ from nmt.system.storage import file_state
 from nmt.engine.text import languages
 
 SAMPLE_TEXTS = 100
+LOOKS_ALIKE = "alike"  # the layout of a page that has drifted, though it has as many paragraphs as its source
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Repository:
         """`is_afresh` sets aside where the last run saw its strings, but not who wrote them."""
         self._check_claims(job)
         if job.language not in self._authors:  # before any of its records change
-            self._authors[job.language] = Authors(self.lock.all_of(job.language))
+            self._authors[job.language] = Authors(self._history_of(job.language))
         has_source, path = (self.root / job.source).exists(), self.root / job.target
         pair = self.settings.source_lang, job.language
         source = self._source(job) if has_source else document_kind(job.source).empty(job.source, pair)
@@ -143,6 +144,12 @@ class Repository:
         if isinstance(source, Resource | Bilingual):
             return self._with_keys(job, (source, target), history, content, records)
         return Opened(job, self._without_keys(job, source, target, history), content, records, has_source)
+
+    def _history_of(self, language: str) -> list[tuple[str, Record]]:
+        """With that of a language that translate.yaml has renamed since, as from de-DE to de."""
+        dropped = {own for own, _ in self.lock.records} - set(self.settings.target_langs)
+        names = [language, *sorted(each for each in dropped if languages.base(each) == languages.base(language))]
+        return [found for name in names for found in self.lock.all_of(name)]
 
     def _with_keys(
         self,
@@ -172,11 +179,10 @@ class Repository:
             is_copy = fingerprint(target) == fingerprint(source) and own[2:]
             if is_copy or not target.text.strip():
                 target, theirs = None, []
-            elif (differs := first_difference(own, theirs)) or (whole and whole.text == fingerprint(target)):
-                drift = (
-                    "has other paragraphs than its source from here on" if differs else "has drifted from its source"
-                )
-                return Whole(source, target, history, (differs.start if differs else 0, drift))
+            elif (differs := first_difference(own, theirs)) or (whole and _is_still_adrift(whole, source, target)):
+                if differs:
+                    return Whole(source, target, history, "has other paragraphs than its source from here on", differs.start)
+                return Whole(source, target, history, "has drifted from its source", layout=LOOKS_ALIKE)
         history = replace(history, records=[] if whole else history.records)
         relocate = partial(relocated, root=self.root, source=job.source, targets=self.targets(job.language))
         return Paragraphs((source, target), (own, theirs), history, relocate)
@@ -255,6 +261,11 @@ class Repository:
                 _load(job.source, path, (self.settings.source_lang, job.language)),
             )
         return self._sources[job.source][1].into(job.language)
+
+
+def _is_still_adrift(whole: Record, source: Document, target: Document) -> bool:
+    """Unless a person has just given it its source's paragraphs. They may also have come to look alike by chance."""
+    return whole.text == fingerprint(target) or whole.source != fingerprint(source) or whole.layout == LOOKS_ALIKE
 
 
 def _claim(job: Job) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nmt.engine.formats.base.document import Translations
 from nmt.engine.sync.findings import LASTING, Finding, Kind, about_file, finding, lasting, left_whole, unknown_in
-from nmt.engine.sync.lock import MEMORY, Record
+from nmt.engine.sync.lock import MEMORY, WHOLE, Record
 from nmt.engine.sync.machine import Carried, Machine, as_outcomes, carried_texts
 from nmt.engine.sync.records import record_of, with_history
 from nmt.engine.sync.repository import Job, Opened, Repository
@@ -145,9 +145,8 @@ def _change(
         if string in redone:
             outcomes = [] if string in carried else [translations[unit] for unit in bundle.units(string)]
             by = carried[string].by if string in carried else _author(outcomes, version)
-            records.append(
-                Record(string.key, string.source or "", texts.get(string, ""), by, string.layout, string.wrote)
-            )
+            record = Record(string.key, string.source or "", texts.get(string, ""), by, string.layout, string.wrote)
+            records.append(record._replace(is_aligned=string.key != WHOLE))
             findings += _doubts(opened, string, outcomes)
         elif not leaves_the_file(string):
             records.append(record_of(string, bundle))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nmt.engine.formats.base.document import Document, Translations, edited
 from nmt.engine.sync.history import History, with_records
-from nmt.engine.sync.lock import WHOLE, digest, with_line_feeds
+from nmt.engine.sync.lock import UNCONFIRMED, WHOLE, digest, with_line_feeds
 from nmt.engine.sync.strings import Bundle, String
 from nmt.engine.text.units import Unit
 
@@ -19,16 +19,20 @@ class Whole(Bundle):
     has_keys = False
 
     def __init__(
-        self, source: Document, target: Document | None, history: History, drift: tuple[int, str] = (0, "")
+        self, source: Document, target: Document | None, history: History, drift: str = "", at: int = 0, layout: str = ""
     ) -> None:
-        """`drift` says where and how the translation differs from the source."""
+        """`drift` says how the translation differs from the source, and `at` where."""
         self.source, self.target = source, target
         own = fingerprint(source) if source.text else None
         text = fingerprint(target) if target else None
         string = String(
-            WHOLE, own, None if text == own else text, drift[0], is_aligned=False, is_fixed=True, drift=drift[1]
+            WHOLE, own, None if text == own else text, at, layout=layout, is_aligned=False, is_fixed=True, drift=drift
         )
-        self.strings = list(map(history.judge, with_records([string], history.records)))
+        records = [each for each in history.records if each.key == WHOLE]
+        is_merged = len(records) > 1 and not any(own == each.source or text == each.text for each in records)
+        if is_merged and not any(each.by == UNCONFIRMED for each in records):
+            records = []  # git has joined the changes of two synced branches, on both sides
+        self.strings = list(map(history.judge, with_records([string], records)))
 
     @property
     def is_nmts(self) -> bool:

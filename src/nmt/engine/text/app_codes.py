@@ -14,6 +14,7 @@ _DATE_PATTERN = regex.compile(
     rf"(?=.*(?:yy|YY|MM|dd|DD|EEE|HH|mm|M/d|d/M))(?:{_DATE_FIELD}|'[^']*'|[\s,./:-])++(?<!^mm|^MM)"
 )
 _DATA = r"\bdata:[\w.+-]+/[\w.+-]+(?:;[\w=-]+)*,[^\s\"')<>]+"
+_NO_PROSE = regex.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}|(?:(?:ctrl|cmd|alt|shift|meta|mod)\+)+\w+")  # colours, keys
 _RANGE = r"\(\d+(?:-(?:\d+|inf))?\)"
 _INTERVALS = regex.compile(rf"(?s)\s*{_RANGE}\[.*\];?\s*")  # of i18next's plugin
 _AROUND_INTERVALS = regex.compile(rf"((?:\];?\s*|^\s*){_RANGE}\[|\];?\s*$)")
@@ -46,7 +47,7 @@ def has_intervals(text: str) -> bool:
 
 def app_codes(text: str, has_bars: bool) -> Parts:
     """With `has_bars`, a bar parts plural forms, as in vue-i18n, Polyglot and Laravel."""
-    if is_date_pattern(text):
+    if is_date_pattern(text) or _NO_PROSE.fullmatch(text):
         return [Code(Kind.PLACEHOLDER, text)]
     if has_intervals(text):
         pieces = enumerate(_AROUND_INTERVALS.split(text))

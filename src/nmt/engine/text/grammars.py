@@ -138,6 +138,8 @@ def _java_type(directive: str) -> str:
 def _fits(directive: str, of_source: list[str], is_java: bool) -> bool:
     if is_java:
         return _java_type(directive) in ("", *map(_java_type, of_source))
+    if all(each.startswith("%{") for each in of_source):  # Ruby's, which %<name>s also spells
+        return directive[0] == "%"
     return directive[0] != "%" or _type_of(directive) in map(_type_of, of_source)
 
 

@@ -23,6 +23,7 @@ from nmt.engine.text.units import Unit
 OFTEN = 5  # a plural form that serves so many numbers has to show the number, as msgfmt demands
 _HAS_SYNTAX = regex.compile(r"[%{}$:<@^|\[`*'_]|\b1\b")
 _INLINE_ELEMENTS = frozenset("a b big code em font g i mark q s small span strong sub sup u".split())
+_LINK = regex.compile(r"\]\(|<a\s")
 _DATE_PART = regex.compile(r"%[-_0]?[BHIMSYbjmy]")
 _TRANSLATED_ROLES = ("abbr", "dfn", "emphasis", "guilabel", "menuselection", "strong")  # of Sphinx
 # As aapt2 counts a string's substitutions. One that looks like a field of a date ends its check.
@@ -149,6 +150,8 @@ def _fault_by_looks(source: str, target: str, may_omit: bool) -> str | None:
     wanted, given = _directives(source), _directives(target)
     if any(map(_DATE_PART.fullmatch, wanted)):  # each language has its own format for dates
         return None
+    if "$1" not in wanted:  # then $5 is a price
+        wanted = [each for each in wanted if not regex.fullmatch(r"\$\d", each)]
     # In a string that has none of their kind, :voir, $US and %50 are text.
     signs = {each[0] for each in wanted}
     given = [each for each in given if each[0] in signs or not regex.fullmatch(r"[:$]\w+[:$]?|%\d+", each)]
@@ -195,6 +198,21 @@ def tag_fault(source: Parts, target: Parts, platform: Platform | None = None) ->
     if platform and (unknown := [code for code in given if code.kind is Kind.CLOSE and code.name not in known]):
         return f"the source has no <{unknown[0].name}>"
     return "a ** has no partner" if _has_stray_stars(target) and not _has_stray_stars(source) and platform else None
+
+
+def page_fault(source: str, target: str) -> str | None:
+    """For a paragraph of Markdown or HTML as its file spells it. Emphasis is the translator's to choose."""
+    if len(_LINK.findall(target)) < len(_LINK.findall(source)):
+        return "a link is missing"
+    if target.count("`") % 2 > source.count("`") % 2:
+        return "a ` has no partner"
+    if "<" not in target:
+        return None
+    wanted, given = (
+        _tags(_unpaired([code for code in codes_of(Syntax().parse(side)) if code.is_tag]), _INLINE_ELEMENTS)
+        for side in (source, target)
+    )
+    return next((f"{tag} has no partner in its place" for tag in given - wanted), None)
 
 
 def _tags(codes: list[Code], elements: frozenset[str]) -> Counter[str]:

@@ -22,6 +22,8 @@ class Merge:
     """The comments that stay of a string of `old`, given whether another takes its place."""
     holds_sources: bool = False
     """Whether a string is its source in both, so that an item with another one is replaced."""
+    replaces: Set[Node] = frozenset()
+    """Items of `old` that give way whole to those of `new`."""
 
     def text(self) -> str:
         if not self.old.root.children:
@@ -38,10 +40,13 @@ class Merge:
     def _merged(self, new: Node | None, old: Node) -> str | None:
         """None if it goes."""
         is_wanted = new is not None and self._is_added(new)
-        if self._goes(old) and not (is_wanted and new and new.children and old.children):
+        if new and old in self.replaces:
+            return self._in_place_of(new, old)
+        are_alike = bool(new and new.children and old.children and new.is_list == old.is_list)
+        if self._goes(old) and not (is_wanted and are_alike):
             return self._in_place_of(new, old) if new and is_wanted else None
         if old.children:
-            return self._with_children(new, old)
+            return self._with_children(new if are_alike else None, old)
         is_other = old.text is None or (self.holds_sources and new is not None and old.text != new.text)
         return self._in_place_of(new, old) if new and is_wanted and is_other else self.old.text[old.start : old.end]
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Hugo and Jekyll expand their tags before Markdown is read, so the parser must not see them.
 _SHORTCODE = r"\{\{[<%](?s:.{0,2000}?)[>%]\}\}|\{%(?s:.{0,2000}?)%\}"
+# MyST's labels, kramdown's attributes, MkDocs's keys, and the links of wikis
+_EXTENSIONS = r"(?m)^(?:\([\w:.-]+\)=|\{: [^{}\r\n]*\})(?=[ \t]*\r?$)|\+\+\w[\w+-]*\+\+|\[\[\w[^\[\]\r\n]*\]\](?![(\[])"
 _CODE_BLOCK = r"(?ms)^[ \t]*\{(?:%-?|\{[<%]) *(highlight|comment)\b.*?(?:end|/)\1 *(?:-?%\}|[>%]\}\})"
 _STATEMENT = (  # MDX's, up to the next empty line
     r"""(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<=---\n)|(?<=---\r\n))"""
@@ -78,7 +80,8 @@ class Markdown(Document):
         text = blanked(blanked(self.text, _TOML_MATTER, " "), _CODE_BLOCK, " ")
         statements = re.finditer(_STATEMENT, self.without_code()) if "port " in text else ()
         text = edited(text, ((*each.span(), re.sub(r"[^\r\n]", " ", each[0])) for each in statements))
-        return blanked(blanked(text, _SHORTCODE, HIDDEN), f"(?m)^[ \t]*{HIDDEN}[{HIDDEN} \t\r]*$", " ")
+        text = blanked(blanked(text, _SHORTCODE, HIDDEN), _EXTENSIONS, HIDDEN)
+        return blanked(text, f"(?m)^[ \t]*{HIDDEN}[{HIDDEN} \t\r]*$", " ")
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from nmt.engine.formats.base.document import edited, with_attributes
 from nmt.engine.formats.base.markup import DECLARATION, Span, escaped, local_name, parse_document, xml_items
@@ -20,6 +20,7 @@ from nmt.engine.text.units import Unit
 _TAG = r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>"""
 _KEPT = r"<(?P<g>(?:\w+:)g)\b[^>]*(?<!/)>.*?</(?P=g)>"  # xliff:g
 _PIECE = re.compile(rf"<!\[CDATA\[(?P<data>.*?)\]\]>|<!--.*?-->|(?P<code>{_KEPT}|{_TAG})|(?P<text>[^<]+)", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _CHARACTER = re.compile(r'\\u[0-9a-fA-F]{4}|\\.|"|[ \t\r\n]+', re.DOTALL)
 _SPACES = " \t\r\n"
 _CONTROLS = {"n": "\n", "t": "\t"}
@@ -123,6 +124,14 @@ class AndroidStrings(Resource):
         )
         return replace(syntax, patterns=(_TEMPLATE_ARGUMENT,)) if re.search(_TEMPLATE_ARGUMENT, text) else syntax
 
+    def comments(self, node: Node) -> list[str]:
+        return [*super().comments(node), *_COMMENT.findall(self.text, *node.value)]
+
+    def outdated_with(self, key: str, source: Self, are_copies: bool) -> list[Node]:
+        """A string whose attribute `formatted` has changed."""
+        own, theirs = self.leaves.get(key), source.leaves.get(key)
+        return [own] if own and theirs and own.detail != theirs.detail else []
+
     def is_copied(self, node: Node) -> bool:
         """The app falls back on its default for all else, and Lint refuses a copy of what is not translatable."""
         return node.has_text
@@ -144,7 +153,9 @@ class AndroidStrings(Resource):
         # Android trims the ends, joins spaces, and takes a leading @ or ? for a reference.
         text = re.sub(rf"{_TAG}|(^ | $|(?<= ) )", lambda found: r"\u0020" if found[1] else found[0], text)
         text = re.sub("^[@?]", r"\\\g<0>", text)
-        return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>" if is_data else text
+        if is_data:
+            return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
+        return text + "".join(_COMMENT.findall(self.text, *node.value))
 
     @classmethod
     def spelt_language(cls, tag: str, path: str) -> str:

@@ -97,10 +97,21 @@ class JsonStrings(Resource):
     def note(self, node: Node) -> str:
         return json.dumps(about.detail) if (about := self.nodes.get(f"@{node.key}")) else ""
 
-    def companions(self, key: str) -> list[Node]:
+    def companions(self, key: str, are_copies: bool) -> list[Node]:
         if self._has_messages and (message := self.nodes.get(key.rpartition(".")[0])):
             return message.children or []
-        return [about] if (about := self.nodes.get(f"@{key}")) else []
+        return [about] if are_copies and (about := self.nodes.get(f"@{key}")) else []
+
+    def outdated_with(self, key: str, source: Self, are_copies: bool) -> list[Node]:
+        """The definitions of its placeholders."""
+        message = key.rpartition(".")[0]
+        if not self._has_messages:
+            name = f"@{key}" if are_copies else ""
+        elif are_copies or f"{message}.description" not in self.nodes:
+            name = message
+        else:
+            name = f"{message}.placeholders"
+        return [self.nodes[name]] if name in self.nodes and name in source.nodes else []
 
     def language_edits(self) -> Iterator[Edit]:
         if found := re.search(r'"@@locale"\s*:\s*"([^"]*)"', self.text):

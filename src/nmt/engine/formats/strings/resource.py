@@ -97,9 +97,21 @@ class Resource(Document):
         """Whether a translation needs this item too."""
         return True
 
-    def companions(self, key: str) -> list[Node]:
-        """Items without text that only describe that string, and go with it."""
+    def companions(self, key: str, are_copies: bool) -> list[Node]:
+        """Items without text that go with that string. `are_copies` says that no person has changed any such item."""
         return []
+
+    def outdated_with(self, key: str, source: Self, are_copies: bool) -> list[Node]:
+        """Items that have to follow the source when that string is translated again."""
+        return []
+
+    def shared_texts(self) -> set[str]:
+        """The keys of strings whose text other keys refer to."""
+        return set()
+
+    def may_inherit(self, key: str, source: Self) -> bool:
+        """Whether a key that is not written out may come from another part of the file."""
+        return False
 
     def check_beside(self, source: Self) -> None:
         """Raises if the program that reads the source could not read this translation."""
@@ -110,7 +122,9 @@ class Resource(Document):
         if not last:  # it has no string
             first = last = node.end
         beside = re.search(r"(?:(?<=\s)#|//).*", self.text[last : node.end]) if self.is_by_lines else None
-        return [*_COMMENT.findall(self.text[node.start : first]), *([beside[0]] if beside else [])]
+        lead = self.text[node.start : first]
+        after_name = re.findall(r"(?<=:)[ \t]+(#.*)", _COMMENT.sub("", lead)) if self.is_by_lines and node.children else []
+        return [*_COMMENT.findall(lead), *after_name, *([beside[0]] if beside else [])]
 
     @cached_property
     def tree(self) -> Tree:
@@ -239,8 +253,11 @@ class Resource(Document):
                 edits.append((*node.value, text))
         return edited(self.text, edits)
 
-    def merged_into(self, old: Self | None, drops: Set[Node], omits: Set[Node], copied: Set[Node]) -> Self:
-        """`old` without `drops`, and with this file's other items. Those that are new still have the source's text.
+    def merged_into(
+        self, old: Self | None, drops: Set[Node], omits: Set[Node], copied: Set[Node], replaces: Set[Node]
+    ) -> Self:
+        """`old` without `drops`, and with this file's other items, also in place of `replaces`. Those that are new
+        still have the source's text.
 
         `omits` are items of the skeleton. The comments of an item that goes stay, unless it is in `copied`.
         """
@@ -261,7 +278,7 @@ class Resource(Document):
         new = self.skeleton
         base = old.tree if old else replace(new.tree, root=Node("", 0, 0))
         omits = {*omits, *(node for node in new.tree.root.children or () if not new.is_copied(node))}
-        text = new.completed(Merge(new.tree, base, drops, omits, remains).text())
+        text = new.completed(Merge(new.tree, base, drops, omits, remains, replaces=replaces).text())
         merged = (old or new).with_text(text)
         with blaming(f"{merged.name} cannot take the new items of {self.name}. With them"):
             assert merged.tree

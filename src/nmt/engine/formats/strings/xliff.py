@@ -186,10 +186,15 @@ class Xliff(Bilingual):
         return f"{_name(file)}/{_name(element)}" if has_others else _name(element)
 
     def remains(self, node: Node, is_replaced: bool) -> str:
-        """Its notes become comments, but for nmt's own and the programmer's."""
-        notes = [] if node.detail is None else node.detail.iter("{*}note")
-        kept = (note for note in notes if (note.get("from") or note.get("category")) not in _NOT_OF_TRANSLATORS)
-        return "".join(f"{self.newline}<!-- {re.sub('-(?=-)', '- ', note.text or '')} -->" for note in kept)
+        """Its comments stay. So do its other translations and translators' notes, as comments."""
+        if node.detail is None:
+            return ""
+        notes = node.detail.iter("{*}note")
+        texts = [each.text for each in notes if (each.get("from") or each.get("category")) not in _NOT_OF_TRANSLATORS]
+        texts += ["".join(each.itertext()) for each in node.detail.iterfind("{*}alt-trans/{*}target")]
+        span = self._spans[node.detail]
+        texts += re.findall(r"(?s)<!-- ?(.*?) ?-->", self.text[span.start : span.end])
+        return "".join(f"{self.newline}<!-- {re.sub('-(?=-)', '- ', text or '')} -->" for text in texts)
 
     def span(self, unit: Unit) -> tuple[int, int]:
         span = self._spans[unit.place.source if unit.place.target is None else unit.place.target]

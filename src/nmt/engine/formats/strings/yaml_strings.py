@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
@@ -115,6 +115,19 @@ class YamlStrings(Resource):
             return min(line_start, line_end(self.text, parent.name_end))
         marks = [found.end() for found in re.finditer(r"---.*?(?:\r\n?|\n)", self.text[:line_start])]
         return max(below_heading(self.text, line_start), *marks, 0)
+
+    def shared_texts(self) -> set[str]:
+        aliases = set(re.findall(r"[\s\[,]\*([\w-]+)", self.text))
+        shared: set[str] = set()
+        for key, node in self.nodes.items() if aliases else ():
+            end = node.children[0].start if node.children else node.value[0]
+            if aliases.intersection(re.findall(r"\s&([\w-]+)", self.text[node.start : end])):
+                shared |= {key, *dict(node.walk(key))}
+        return shared
+
+    def may_inherit(self, key: str, source: Self) -> bool:
+        merge_key = f"{key.rpartition('.')[0]}.<<".removeprefix(".")
+        return merge_key in self.nodes and merge_key not in source.nodes
 
     def language_edits(self) -> Iterator[Edit]:
         if own := self._language:
