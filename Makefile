@@ -7,10 +7,11 @@ export UV_HTTP_TIMEOUT ?= 300
 export HOROVOD_CMAKE := $(CURDIR)/src/nmt/pipeline/cluster/horovod-cmake.sh
 EXTRAS ?= horovod sample similarity
 PYTEST := pytest -n 2 --dist worksteal
+OUTSIDE := .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/@formatjs)
 # The tests start hundreds of commands, and each would compile nmt anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install tools test test-all test-installs lint docs
+.PHONY: run install tools test test-integration test-external test-quality test-all test-installs lint docs
 
 run: install
 	@test -e .git || git init --quiet
@@ -19,9 +20,15 @@ run: install
 install: .venv/installed
 
 test: lint
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not (integration or external or quality)"
 
-test-all: lint .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/@formatjs)
+test-integration test-quality: test-%: install
+	$(PYTEST) -m $*
+
+test-external: install $(OUTSIDE)
+	$(PYTEST) -m external
+
+test-all: lint $(OUTSIDE)
 	$(PYTEST)
 
 test-installs: install
@@ -41,19 +48,19 @@ lint: install
 	$(if $(filter gpu,$(EXTRAS)),nmt install-horovod)
 	@touch $@
 
-# PyTorch and transformers, which the slow tests compare nmt's importers with. nmt itself needs neither.
+# PyTorch and transformers, which the external tests compare nmt's importers with. nmt itself needs neither.
 .tools/reference/installed: | $(UV)
 	$(PYTHON) -m venv .tools/reference
 	.tools/reference/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 transformers sentencepiece protobuf
 	@touch $@
 
-# For the slow test with the real Weblate, which makes no backups there.
+# For the external test with the real Weblate, which makes no backups there.
 .tools/weblate/installed: | $(UV)
 	$(UV) venv --quiet --clear --python '>=3.12' .tools/weblate
 	echo borgbackup | $(UV) pip install --quiet --python .tools/weblate --excludes /dev/stdin 'weblate[postgres]==2026.10.1' psycopg-binary
 	@touch $@
 
-# Outside readers for the slow tests. They also use java, aapt2 and soffice, where those are installed.
+# Outside readers for the external tests. They also use java, aapt2 and soffice, where those are installed.
 .tools/node_modules/@formatjs: | $(UV)
 	npm install --silent --no-package-lock --prefix .tools i18next @formatjs/icu-messageformat-parser
 

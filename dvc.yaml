@@ -132,11 +132,11 @@ stages:
       - data/tokenized
       - models/checkpoints
       - models/selected
+      - models/student
       - reports/evaluation
       - reports/selection.json
       - reports/timing
       - reports/usage.json
-      - models/student
     params:
       - data
       - clean

@@ -1,4 +1,4 @@
-"""The data stages at WMT's size, and cleaning against OpusFilter: python benchmarks/data_stages.py [PART...]
+"""The data stages at WMT's size, and cleaning against OpusFilter.
 
 Each run of `size` starts from a new project, and each stage is timed by `dvc repro`, with DVC's hashing and copying.
 """

@@ -1,4 +1,4 @@
-"""Several directions in one project, on LibreOffice's help: python benchmarks/directions.py [PART...]
+"""Several directions in one project, on LibreOffice's help.
 
 four   The manual's example, with half an hour for four languages.
 speed  Four small directions in one project, against four projects in a row.

@@ -1,4 +1,4 @@
-"""Codes, matches, terms, confidence and speed of the fine-tuned t5-small: python benchmarks/engine.py [PART...]
+"""Codes, matches, terms, confidence and speed of the fine-tuned t5-small.
 
 It needs the run `published` of fine_tuning.py. A paragraph is new if its source is not in the memory.
 """

@@ -1,4 +1,4 @@
-"""Half an hour on LibreOffice's memory, from T5 and from scratch: python benchmarks/fine_tuning.py [RUN...]
+"""Half an hour on LibreOffice's memory, from T5 and from scratch.
 
 Each run has one core to itself, and is what `nmt init --minutes 30` chooses there. The sets are translated as plain
 text, with no memory, by the search that `select` chose or else greedily. The peer trains for three quarters of the
@@ -68,7 +68,7 @@ Translate = Callable[[list[str]], list[str]]
 
 def trained_model(name: str) -> Path:
     if not (model := Project(WORK / name).selected).exists():
-        raise SystemExit(f"Train it first: python benchmarks/fine_tuning.py {name}")
+        raise SystemExit(f"Train it first: python -m benchmarks fine_tuning {name}")
     return model
 
 
@@ -109,7 +109,7 @@ def peer(minutes: float) -> tuple[str, Translate]:
     (folder := WORK / "peer").mkdir(exist_ok=True)
     (folder / "train.json").write_text(json.dumps(list(dict.fromkeys(pairs_in(LIBREOFFICE / "train.tmx.xz")))))
     (folder / "sources.json").write_text(json.dumps([pair[0] for pairs in scored_sets().values() for pair in pairs]))
-    measure(python, CHECKOUT / "benchmarks/transformers_peer.py", MODEL, str(60 * minutes), folder, cwd=folder)
+    measure(python, CHECKOUT / "benchmarks/peers/transformers_peer.py", MODEL, str(60 * minutes), folder, cwd=folder)
     result = json.loads((folder / "result.json").read_bytes())
     return (
         f"{minutes:.1f} minutes; {result['tokens'] / minutes / 60:.0f} tokens/s, {result['bytes'] / 1e9:.1f} GB",

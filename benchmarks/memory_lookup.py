@@ -1,4 +1,4 @@
-"""Looking up near matches among a million segments: python benchmarks/memory_lookup.py
+"""Looking up near matches among a million segments.
 
 The memory has all real sources at hand, filled up with two of them joined. The queries are real held-out sources, and
 the right answers come from comparing each with every segment.

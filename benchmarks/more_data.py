@@ -1,4 +1,4 @@
-"""What back-translation and the filter by meaning gain on Multi30k: python benchmarks/more_data.py [PART...]
+"""What back-translation and the filter by meaning gain on Multi30k.
 
 Where a model is trained for several lengths, val chooses among them, and only that one is scored on test2016.
 """

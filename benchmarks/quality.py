@@ -1,4 +1,4 @@
-"""The recipe of `multi30k-paper`, and a short run on pooled corpora: python benchmarks/quality.py [PART...]
+"""The recipe of `multi30k-paper`, and a short run on pooled corpora.
 
 Recipes are compared on val, with seed 1. Only the preset as it stands is scored on test2016.
 """

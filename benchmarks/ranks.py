@@ -1,4 +1,4 @@
-"""Two Horovod ranks against two workers that exchange nothing: python benchmarks/ranks.py
+"""Two Horovod ranks against two workers that exchange nothing.
 
 All train the `multi30k` preset with 2,048 tokens for each worker. The independent workers run side by side, on a core
 each, so they share the machine's caches and memory as the ranks do. A rate is the median over stretches of steps.

@@ -1,4 +1,4 @@
-"""The server's throughput, latency and memory: python benchmarks/server.py [RUN...]
+"""The server's throughput, latency and memory.
 
 It serves the models that fine_tuning.py has trained. The clients run on the same cores, each on one connection, and
 send the distinct paragraphs of LibreOffice's test set. The command and the server take turns, and the command is

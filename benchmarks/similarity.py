@@ -1,4 +1,4 @@
-"""Telling valid from misaligned pairs of ParaCrawl's labelled sample: python benchmarks/similarity.py [ENCODER...]
+"""Telling valid from misaligned pairs of ParaCrawl's labelled sample.
 
 The penalty for numbers was chosen on every other pair, so the AUC is given for the remaining half too.
 """

@@ -1,4 +1,4 @@
-"""The projection of `nmt scale`, and overlap, on a rate-limited link: python benchmarks/slow_link.py
+"""The projection of `nmt scale`, and overlap, on a rate-limited link.
 
 It needs root, iproute2 and sshd, to make two hosts in network namespaces.
 """

@@ -1,4 +1,4 @@
-"""Quality against speed, for the run `published` of fine_tuning.py: python benchmarks/speed.py [PART...]
+"""Quality against speed, for the run `published` of fine_tuning.py.
 
 student  Gives that project a student. STUDENT_MINUTES changes its time.
 compare  Each contestant translates every third test paragraph on all cores, as plain text with no memory.
@@ -10,12 +10,11 @@ import os
 import statistics
 import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from contestants import CONTESTANTS
 from fine_tuning import LIBREOFFICE, MODEL, trained_model, transformers_python
 from harness import CHECKOUT, ROUNDS, WORK, bleu, change, in_turn, measure, pairs_in, run_parts, spread
+from peers.contestants import CONTESTANTS
 
 from nmt.pipeline.report.charts import Line, svg
 
@@ -36,7 +35,7 @@ def compare() -> None:
 
     def run(name: str) -> dict[str, Any]:
         python, own = (transformers_python(), MODEL) if name.startswith("transformers") else (sys.executable, model)
-        measure(python, Path(__file__).with_name("contestants.py"), name, own, folder, cwd=folder)
+        measure(python, CHECKOUT / "benchmarks/peers/contestants.py", name, own, folder, cwd=folder)
         return json.loads((folder / "result.json").read_bytes())
 
     for name, rounds in in_turn({name: partial(run, name) for name in CONTESTANTS}).items():

@@ -1,4 +1,4 @@
-"""Where a training step's time goes, by operation: python benchmarks/step_profile.py [RUN...]
+"""Where a training step's time goes, by operation.
 
 It takes steps of the projects that fine_tuning.py has left, on one core, under TensorFlow's profiler.
 """

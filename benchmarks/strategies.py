@@ -1,4 +1,4 @@
-"""Horovod against the parameter server on Multi30k, also with one slow worker: python benchmarks/strategies.py
+"""Horovod against the parameter server on Multi30k, also with one slow worker.
 
 The rate is constant after its warm-up, so that every point of a run's curve stands for a run of that length.
 """

@@ -1,4 +1,4 @@
-"""An idle `nmt sync` of 10,000 strings in ten languages, and `--check` on a table: python benchmarks/sync.py
+"""An idle `nmt sync` of 10,000 strings in ten languages, and `--check` on a table.
 
 The strings are short segments of LibreOffice's help, in one file a language. All languages have the German text.
 """

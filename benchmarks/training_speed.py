@@ -1,4 +1,4 @@
-"""Training speed against OpenNMT-tf 2.32, in turn on the same cores: python benchmarks/training_speed.py
+"""Training speed against OpenNMT-tf 2.32, in turn on the same cores.
 
 Both get the same model, token ids, batch size, float32 and Adam. Tokens are real ones, end marks included.
 The first steps, in which both trace and compile, are left out. The rate is the median over equal stretches of the
@@ -124,7 +124,11 @@ def run_peer(project: Path, params: Params, label: str, case: Case) -> Run:
     (project / "peer.json").write_text(json.dumps(job | PEER_SETTINGS[label]))
     shutil.rmtree(project / "peer-model", ignore_errors=True)
     run = measure(
-        python, CHECKOUT / "benchmarks/opennmt_peer.py", "peer.json", cwd=project, env={"TF_ENABLE_ONEDNN_OPTS": "1"}
+        python,
+        CHECKOUT / "benchmarks/peers/opennmt_peer.py",
+        "peer.json",
+        cwd=project,
+        env={"TF_ENABLE_ONEDNN_OPTS": "1"},
     )
     rates = [float(rate) for rate in re.findall(r"source, (\d+) target", run.output)]
     return Run(statistics.median(rates[-(case.timed_steps // case.stretch) :]), run)

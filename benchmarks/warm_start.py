@@ -1,4 +1,4 @@
-"""A warm start against training from scratch, on Multi30k plus OmegaT's memory: python benchmarks/warm_start.py
+"""A warm start against training from scratch, on Multi30k plus OmegaT's memory.
 
 All scores are on the gate's held-out pairs, which chose nothing. The warm start's settings were chosen on the dev set.
 """

@@ -55,9 +55,8 @@ def _run(project: Project, graph: Graph) -> None:
         _publish(own, Facts.load(own.facts))
 
     if len(directions) > 1:  # DVC takes seconds for each stage, even if it has nothing to do
-        changed = Graph.read(project.root, with_status=True).changed - set(parts.first)
-        stale = {name for name in graph.order() if changed.intersection(graph.order(name))}
-        idle = {own for own in directions if stale.isdisjoint(parts.own[own.direction])}
+        status = Graph.read(project.root, with_status=True)
+        idle = {own for own in directions if not status.is_stale(parts.own[own.direction], done=parts.first)}
     results = run_directions(directions, work)
     write_overview(project, failures(results))
     raise_failures(results)
@@ -74,7 +73,7 @@ def _publish(project: Project, facts: Facts) -> None:
         [each.question, each.headline, each.evidence, each.advice] for each in facts.verdicts.values()
     ]
     create_markdown_artifact(
-        f"{markdown(scores)}\n\n{SAMPLE_NOTE * facts.sample}",
+        f"{markdown(scores)}\n\n{SAMPLE_NOTE if facts.sample else ''}",
         key=artifact_key("scores", project),
         description="Test scores",
     )

@@ -19,12 +19,12 @@ ONE_AT_A_TIME = {"-f", "--force", "-i", "--interactive", "--no-commit", "--no-ru
 def run(project: Project) -> None:
     if options := ONE_AT_A_TIME.intersection(dvc_arguments()):
         say(f"With {options.pop()}, DVC runs the directions one at a time.")
+        write_overview(project)
         return
     directions, graph = project.all_params(), Graph.read(project.root, with_status=True)
-    changed, parts = graph.changed, graph.parts()
+    parts, done = graph.parts(), graph.order("check")
     needed = {each: graph.order(each.stage("report")) for each in directions}
-    done = {*graph.order("check")}
-    stale = {each: params for each, params in directions.items() if not changed.isdisjoint(set(needed[each]) - done)}
+    stale = {each: directions[each] for each in directions if graph.is_stale([each.stage("report")], done)}
 
     def work(own: Project, share: Share) -> str:
         names = [name for name in parts.own[own.direction] if name in needed[own]]

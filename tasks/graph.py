@@ -86,7 +86,8 @@ def _entries(directions: Directions, made: Iterable[Path] = ()) -> dict[str, dic
     folder = "" if foreach is None else "${key}/" if isinstance(foreach, str) else "${item.folder}"
     entries = {"check": _entry("check", always_changed=True, deps=list(map(str, made)), outs=[str(HERE.stamps)])}
     if foreach:
-        entries[DIRECTIONS] = _entry(DIRECTIONS, always_changed=True, deps=[str(HERE.stamps)])
+        overview = {str(HERE.overview): {"cache": False, "persist": True}}
+        entries[DIRECTIONS] = _entry(DIRECTIONS, deps=[str(HERE.stamps)], outs=[overview])
     for name, stage in stages().items():
         timing = [HERE.timing / f"{name}.json"] if stage.is_timed else []
         translator = [TRANSLATOR] if name == "synthesize" and isinstance(foreach, dict) else []
@@ -133,6 +134,8 @@ def _update_stage(name: str, listed: dict[str, Any], entry: dict[str, Any], made
         listed[name] = {"foreach": None, "do": own} if "do" in entry else own
     if listed[name].get("foreach") != entry.get("foreach"):
         listed[name]["foreach"] = entry["foreach"]
+    if name == DIRECTIONS:
+        own.pop("always_changed", None)
     for key in LISTS:
         _update_list(own.setdefault(key, []), wanted.get(key, []), partial(_is_nmts, name, key, made=made))
         if not own[key]:

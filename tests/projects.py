@@ -33,7 +33,6 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 }
 TOY_SETTINGS = {
     "clean.drop_wrong_language": False,
-    "engine": dict.fromkeys(("memory", "matches", "terms", "stand_ins"), False),
     "clean.held_out.dev": 0.04,
     "clean.held_out.test": 0.04,
     "subwords.vocab_size": 400,

@@ -31,6 +31,7 @@ def test_a_case_of_the_engine_gives_its_expected_output(folder, trained):
 
 
 @pytest.mark.parametrize("folder", cases("sync-cases"))
+@pytest.mark.integration
 def test_a_case_of_sync_gives_its_expected_output(folder, trained_polyglot, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "app", copy_function=shutil.copyfile)
     subprocess.run(["chmod", "-R", "u+w", copy], check=True)

@@ -22,7 +22,7 @@ def translate(project, text, options, fails=False):
 
 def test_directions_run_side_by_side_and_only_once(trained_polyglot):
     run = stages_run(trained_polyglot.first_output)
-    assert len(run) == len(set(run)) == 2 + 3 * 9
+    assert len(run) == len(set(run)) == 2 + 3 * 10
     assert run.index("train@en-fr") < run.index("report@en-de")
     assert len(trained_polyglot.json("en-fr/reports/usage.json")["attempts"][0]["ranks"]) == 1
     page = trained_polyglot.text("reports/overview.html")
@@ -87,7 +87,7 @@ def test_an_export_of_all_directions_translates_by_itself(trained_polyglot, tmp_
     assert "Name one, as in --direction en-de" in trained_polyglot.run("nmt", "models", "rollback", fails=True)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_new_line_trains_only_that_direction_and_a_failure_leaves_the_others(polyglot):
     graph = polyglot.text("dvc.yaml").partition("plots:")[0]
     write_corpus(polyglot, "es")
@@ -104,7 +104,7 @@ def test_a_new_line_trains_only_that_direction_and_a_failure_leaves_the_others(p
     assert polyglot.text("reports/overview.html").count("its last run failed") == 1
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_kill_ends_every_direction_with_its_checkpoint(polyglot, number):
     polyglot.set(
@@ -122,7 +122,7 @@ def test_a_kill_ends_every_direction_with_its_checkpoint(polyglot, number):
         assert set(re.findall(r"(en-\w+): .*Resuming from step", run.output())) == {"en-de", "en-fr"}
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_back_translation_waits_for_the_reverse_direction(polyglot):
     (polyglot.root / "news.de").write_text("".join(f"{target}\n" for _, target in pairs_in("de", 300, seed=9)))
     news = {"path": "news.de", "language": "de", "translate_with": "de-en"}
@@ -136,7 +136,7 @@ def test_back_translation_waits_for_the_reverse_direction(polyglot):
     assert "synthesize@en-de" in stages_run(polyglot.run("dvc", "repro", "clean@en-de"))
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_project_gets_a_second_language_without_training_the_first_again(project):
     project.run("nmt", "models", "add")
     project.run("rm", "-r", ".nmt")  # as in a clone
@@ -161,7 +161,7 @@ def test_a_project_gets_a_second_language_without_training_the_first_again(proje
     assert "foreach" not in project.text("dvc.yaml")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_clone_gets_each_directions_own_versions(polyglot, tmp_path):
     polyglot.run("nmt", "models", "add")
     polyglot.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")

@@ -109,7 +109,7 @@ def test_a_corpus_cannot_be_made_from_the_pipelines_own_output(project):
     assert project.text("dvc.yaml") == before
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_an_edited_filter_script_reruns_cleaning(project):
     project.set({"clean.filters": ["awk -f 'my filter.awk'"]})
     for word in ("red", "blue"):
@@ -118,7 +118,7 @@ def test_an_edited_filter_script_reruns_cleaning(project):
         assert word not in project.text("data/clean/train.en")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_users_stages_run_in_a_sweep_and_in_retraining_and_leave_the_project_alone(project):
     add_maker(project)
     add_stages(project, count=COUNTER)
@@ -140,7 +140,7 @@ def test_the_users_stages_run_in_a_sweep_and_in_retraining_and_leave_the_project
     )
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_corpus_of_dvc_add_and_one_beside_the_project_work_in_a_temporary_experiment(project):
     project.write_pairs("../beside.tsv", toy_pairs(30, seed=3))
     project.set({"data.guard": ["../beside.tsv"], "train.max_steps": 2, "cluster.workers": 1})
@@ -149,7 +149,7 @@ def test_a_corpus_of_dvc_add_and_one_beside_the_project_work_in_a_temporary_expe
     assert ("2,000 pairs" in output, "30 pairs" in output, stages_run(output)[-1]) == (True, True, "report")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_colleague_without_the_corpora_changes_the_search(project, tmp_path):
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     project.run(
@@ -161,7 +161,13 @@ def test_a_colleague_without_the_corpora_changes_the_search(project, tmp_path):
     clone.run("dvc", "pull", *NAMES)
     clone.set({"decode.beam_size": 2})
     assert "--allow-missing" in clone.run("dvc", "repro", fails=True)
-    assert stages_run(clone.run("dvc", "repro", "--allow-missing")) == ["check", "select", "evaluate", "report"]
+    assert stages_run(clone.run("dvc", "repro", "--allow-missing")) == [
+        "check",
+        "select",
+        "evaluate",
+        "student",
+        "report",
+    ]
     assert clone.json("models/selected/nmt.json")["decode"]["beam_size"] == 2
     clone.set({"data.train.0.columns": [2, 1]})
     clone.run("dvc", "repro", "--allow-missing", fails=True)

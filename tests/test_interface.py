@@ -12,7 +12,7 @@ from projects import Project
 from servers import api
 
 import nmt
-from nmt.pipeline.cli import COMMANDS, main
+from nmt.command import COMMANDS, main
 from nmt.pipeline.cluster import horovod_build
 from nmt.pipeline.project.params.reference import reference
 
@@ -46,7 +46,7 @@ def test_the_documented_python_works(trained, monkeypatch):
         next(nmt.read_corpus("corpus/toy.tsv", source_lang="en", target_lang="de", colums=[2, 1]))
 
 
-@pytest.mark.parametrize("command", [module.__name__.rpartition(".")[2].replace("_", "-") for module in COMMANDS])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_commands_help_has_an_example(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
@@ -86,7 +86,7 @@ def test_the_light_distribution_needs_nothing_that_the_full_one_lacks():
     assert light < full
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_the_light_distribution_is_small_and_translates_and_says_what_else_to_install(project, tmp_path):
     source = tmp_path / "source"
     source.mkdir()

@@ -53,7 +53,7 @@ def test_only_what_a_change_affects_is_redone(project):
     assert stages_run(project.run("dvc", "repro")) == ["check"]
 
     project.set({"decode.beam_size": 2})
-    assert stages_run(project.run("dvc", "repro")) == ["check", "select", "evaluate", "report"]
+    assert stages_run(project.run("dvc", "repro")) == ["check", "select", "evaluate", "student", "report"]
     assert "decode.beam_size" in project.run("dvc", "params", "diff")
     assert "test.held-out.bleu" in project.run("dvc", "metrics", "diff", "--all")
 
@@ -75,7 +75,7 @@ def test_an_edited_or_added_corpus_file_is_noticed(project):
     assert len({before, added, project.text("data/clean/train.en")}) == 3
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_going_back_to_earlier_parameters_restores_without_training(project):
     weights = (project.root / "models/selected/model.bin").read_bytes()
     project.set({"train.max_steps": 2, "cluster.workers": 1})  # shorter than its warm-up, and without Horovod
@@ -106,7 +106,7 @@ def test_a_clone_pulls_everything_and_translates_without_training(project, tmp_p
     assert stages_run(clone.run("dvc", "repro")) == ["check"]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_ctrl_c_saves_and_leaves_no_process(project):
     project.set({"train.max_steps": 100_000, "train.checkpoint_every": 100_000})
     with project.start("dvc", "repro") as dvc:

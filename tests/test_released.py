@@ -34,6 +34,7 @@ def test_its_models_translate_and_its_versions_list_restore_and_switch(released,
     assert "Tom" in released.run("sh", "-c", "echo Tom is here. | nmt translate --int8")
 
 
+@pytest.mark.integration
 def test_it_trains_nothing_again_before_or_after_an_upgrade_and_more_steps_resume(released):
     weights = (released.root / "models/selected/weights.safetensors").read_bytes()
     own = "  mine:\n    # my comment\n    cmd: echo hello\n    deps: [models/selected]\n"
@@ -48,6 +49,7 @@ def test_it_trains_nothing_again_before_or_after_an_upgrade_and_more_steps_resum
     assert "Resuming from step 300" in released.run("dvc", "repro", "train")
 
 
+@pytest.mark.integration
 def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_training(release, tmp_path):
     project = release("b944293")
     weights = (project.root / "models/selected/weights.safetensors").read_bytes()
@@ -75,7 +77,7 @@ def test_the_second_releases_project_keeps_its_memory_its_correction_and_its_tra
     assert not list((tmp_path / "export").rglob("memory.parquet"))
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_third_releases_project_trains_nothing_again_though_its_corpus_leaves_the_memory(release):
     project = release("9f404ac")
     weights = (project.root / "models/selected/weights.safetensors").read_bytes()
@@ -129,7 +131,8 @@ def test_the_versions_of_an_earlier_release_outlive_dvc_gc(release, tmp_path):
     ],
 )
 def test_its_commands_and_flags_are_accepted(command):
-    assert build_parser().parse_args(shlex.split(command)).run.__module__.endswith(command.split()[0].replace("-", "_"))
+    words = shlex.split(command)
+    assert build_parser(words[0]).parse_args(words).run.__module__.endswith(words[0].replace("-", "_"))
 
 
 def test_its_python_names_keep_their_signatures(released):

@@ -42,7 +42,7 @@ def test_its_version_lists_and_translates(stored):
     assert stored.run("sh", "-c", "nmt translate < ../probe.en 2>/dev/null") == stored.text("../production.de")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_it_is_upgraded_without_training_and_resumes(stored):
     weights = (stored.root / "models/selected/weights.safetensors").read_bytes()
     stored.run("nmt", "upgrade")

@@ -7,7 +7,7 @@ import pytest
 from projects import Project, toy_pairs
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_tutorial_goes_from_a_memory_to_a_translated_app(tmp_path):
     units = "".join(
         f'<tu><tuv xml:lang="en-US"><seg>{source}</seg></tuv><tuv xml:lang="de-DE"><seg>{target}</seg></tuv></tu>'

@@ -75,6 +75,8 @@ def main(argv: list[str] | None = None) -> int:
         arguments = build_parser(words[0] if words and words[0] in COMMANDS else None).parse_args(words)
         arguments.run(arguments)
         sys.stdout.flush()
+        if argv is None:
+            gc.freeze()  # or Python would search all that was imported once more as it ends
         return 0
     except KeyboardInterrupt:
         return 130

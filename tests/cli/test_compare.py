@@ -32,6 +32,6 @@ def test_a_version_is_compared_with_a_folder_on_the_projects_test_set_or_on_anot
     assert "v1 against copy" in project.text("reports/comparison.html")
     project.write_pairs("seen.tsv", toy_pairs(50))
     assert "copy was trained on" in project.run("nmt", "compare", ".", "copy", "--test", "seen.tsv")
-    assert "There is no model v7" in project.run("nmt", "compare", "v1", "v7", fails=True)
+    assert "There is no version v7" in project.run("nmt", "compare", "v1", "v7", fails=True)
     project.run("nmt", "report")
     assert "in production, v1" in project.text("reports/report.html")

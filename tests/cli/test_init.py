@@ -37,7 +37,7 @@ def test_a_corpus_that_cannot_be_read_makes_no_project(tmp_path, capsys):
     assert not (tmp_path / "a").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_own_corpora_replace_all_of_the_presets(tmp_path):
     Project(tmp_path).write_pairs("toy.tsv", toy_pairs(100))
     toy, *sides = (str(tmp_path / name) for name in ("toy.tsv", "toy.en", "toy.de"))
@@ -52,14 +52,15 @@ def test_own_corpora_replace_all_of_the_presets(tmp_path):
 
 @pytest.mark.parametrize(
     ("language", "code", "lines"),
-    [("deu", "de", 120), pytest.param("jpn", "ja", 1997, marks=pytest.mark.slow), ("nob", "no", 500)],
+    [("deu", "de", 120), pytest.param("jpn", "ja", 1997, marks=pytest.mark.integration), ("nob", "no", 500)],
 )
 def test_the_chosen_vocabulary_fits_the_corpus(tmp_path, shared, language, code, lines):
     for name, part in (("a.txt", "src.eng"), ("b.txt", f"ref.{language}")):
         content = (shared / f"ntrex/newstest2019-{part}.txt").read_bytes()
         (tmp_path / name).write_bytes(b"".join(content.splitlines(keepends=True)[:lines]))
     project = Project(tmp_path)
-    said = project.run("nmt", "init", ".", "--source-lang", "en", "--target-lang", code, "--train", "a.txt", "b.txt")
+    corpus = "--source-lang", "en", "--target-lang", code, "--train", "a.txt", "b.txt"
+    said = project.run("nmt", "init", ".", *corpus, "-Strain.max_steps=100")
     project.run("dvc", "repro", "tokenize")
     assert f"{project.json('data/tokenized/manifest.json')['vocab_size']:,} subwords" in said
     assert project.text(f"data/clean/train.{code}").count("\n") > lines * 0.6
@@ -110,7 +111,7 @@ def test_auto_without_a_network_says_so_and_makes_nothing(tmp_path):
     assert not (tmp_path / "a").exists()
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_auto_pins_a_published_start_for_each_direction_and_for_one_that_is_added(tmp_path, shared):
     here, corpora = Project(tmp_path), shared / "libreoffice"
     options = "--source-lang", "en", "--target-lang", "de,es", "--from", "auto", "-Strain.max_steps=9"

@@ -47,7 +47,7 @@ def test_auto_takes_the_gpus_only_where_their_libraries_are(driver):
     assert choices("cpu") == ("cpu", 3)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_doctors_proof_passes_and_notices_a_wrong_sum(tmp_path):
     output = Project(tmp_path).run("nmt", "doctor", "--gpu")
     assert all(f"ok     {topic}" in output for topic in ("float32", "float16", "all-reduce", "decoding"))
@@ -86,7 +86,7 @@ def output_of(python, code, **environment):
     return done.stdout.split()
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_tensorflow_finds_every_cuda_library_once_cusolver_is_loaded(with_wheels):
     """It registers no GPU unless the function that is called here succeeds. A status of 1 is Abseil's OK."""
     symbols = subprocess.check_output(
@@ -107,7 +107,7 @@ print(function().code == 1)
     assert output_of(with_wheels, f"from nmt.system import cuda; cuda.prepare_tensorflow(){probe}") == ["True"]
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_ctranslate2_finds_cublas_by_its_name(with_wheels):
     probe = """
 import ctypes
@@ -124,7 +124,7 @@ print(found(), cuda.ctranslate2_placement("auto")["device"], found(), cuda.train
     assert output_of(with_wheels, probe) == ["False", "cuda", "True", "1"]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba, for CUDA 12's compiler")
 def test_horovod_builds_with_nccl_loads_and_still_sums_on_the_cpu(with_wheels, untrained):
     compiler = TOOLS / "nvcc"

@@ -10,7 +10,7 @@ from projects import wait_for
 from nmt.pipeline.report.facts import Facts
 from nmt.pipeline.report.scaling import Study
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(what_is_missing()), reason=f"needs {what_is_missing()}")]
+pytestmark = [pytest.mark.external, pytest.mark.skipif(bool(what_is_missing()), reason=f"needs {what_is_missing()}")]
 TRAIN = ("nmt", "stage", "train")
 
 

@@ -36,7 +36,7 @@ def test_a_server_saturates_by_its_core_or_by_its_link():
     assert run.saturating_workers(1) == pytest.approx(0.48 / (0.08 * 1514 / 1448) + 2)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_scale_measures_the_rings_bytes_and_marks_its_projections(project):
     output = project.run("nmt", "scale", "--models", "tiny", "--steps", "4")
     measured = Study.load(project.root / "reports/scale/scale.json").measured

@@ -10,7 +10,7 @@ from network import ADDRESSES, Network, call, what_is_missing
 from projects import wait_for
 
 MISSING = what_is_missing(("munged", "slurmctld", "slurmd", "sbatch"))
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(bool(MISSING), reason=f"needs {MISSING}")]
+pytestmark = [pytest.mark.external, pytest.mark.skipif(bool(MISSING), reason=f"needs {MISSING}")]
 MANUAL = Path(__file__).parents[2] / "docs/clusters.md"
 SETTINGS = """
 ClusterName=test

@@ -159,6 +159,7 @@ def test_swapped_sides_get_a_warning(clean, shared, capsys):
     assert "newstest2013-2" in warnings[0]
 
 
+@pytest.mark.quality
 def test_tatoebas_real_leak_is_removed(clean, shared):
     test = [shared / f"tatoeba/tatoeba-test-v2021-08-07.{language}" for language in ("en", "de")]
     counts = clean([shared / "tatoeba/deu-eng.zip"], held=test).corpora[0]

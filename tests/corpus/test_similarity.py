@@ -67,7 +67,7 @@ def test_a_side_with_a_number_of_its_own_is_counted(source, target, sides):
     assert sides_with_own_numbers(pl.DataFrame({"source": [source], "target": [target]})).to_list() == [sides]
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_another_number_outweighs_a_spelt_one(tmp_path):
     targets = ["Die Kiste enthält 12 Flaschen.", "Die Kiste enthält zwölf Flaschen.", "Die Kiste enthält 13 Flaschen."]
     similarity = Similarity(find_encoder(layout.Project(tmp_path), SMALL), tmp_path)
@@ -75,7 +75,7 @@ def test_another_number_outweighs_a_spelt_one(tmp_path):
     assert same > spelt > 0.7 > other
 
 
-@pytest.mark.slow
+@pytest.mark.external
 @needs_reference
 @pytest.mark.parametrize("name", [SMALL, "sentence-transformers/LaBSE"])
 def test_similarities_are_those_of_the_transformers_library(tmp_path, name):
@@ -89,7 +89,7 @@ def test_similarities_are_those_of_the_transformers_library(tmp_path, name):
     np.testing.assert_allclose(ours, reference("compare", found.published, pairs), atol=0.03)  # ours is int8
 
 
-@pytest.mark.slow
+@pytest.mark.external
 def test_misaligned_pairs_are_dropped_and_each_pair_is_scored_once(shared, project):
     source, target = captions(shared, 350)
     target[:60] = target[1:60] + target[:1]

@@ -48,7 +48,7 @@ def test_synthetic_pairs_are_trained_on_and_reach_nothing_else(project, trained)
     assert "synthesize" in stages_run(project.run("dvc", "repro", "synthesize"))
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_killed_translation_goes_on_and_ends_the_same(project, trained, tmp_path):
     with_text(project, trained, [source for source, _ in toy_pairs(20_000, seed=3)])
     project.run("dvc", "repro", "download")
@@ -70,7 +70,7 @@ def test_a_killed_translation_goes_on_and_ends_the_same(project, trained, tmp_pa
     assert first == second != []
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_another_project_back_translates(project, tmp_path):
     back = Project(tmp_path / "back")
     back.root.mkdir()

@@ -140,7 +140,7 @@ def test_utf16_keeps_its_byte_order(save):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.json", '{\n"a": "b",\n}', "a.json:3: not valid JSON"),
+        ("a.json", '{\n"a": "b"\n"c": "d"}', "a.json:3: not valid JSON"),
         ("a.json", '{\n"a": "\\ud83d"}', "a.json:2: half of"),
         ("a.json", '{"a":' * 60 + "1" + "}" * 60, "nested more than 50"),
         ("a.json", "[" * 100_000, "nested more than 50"),

@@ -16,7 +16,7 @@ from nmt.engine.text.markup import Syntax
 from nmt.engine.text.units import Unit
 from nmt.engine.text.validity import fault_of
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.external
 MODULES = Path(__file__).parents[2] / ".tools/node_modules"
 STRINGS = 1500
 

@@ -209,7 +209,7 @@ def test_a_unit_with_20000_segments_is_translated_and_read(save):
     assert path.read_text().count('origin="mt"') == 20_000
 
 
-@pytest.mark.slow
+@pytest.mark.quality
 def test_real_pages_keep_their_elements_attributes_and_links(project, shared):
     shutil.unpack_archive(shared / "libreoffice/test-pages.tar.xz", project.root / "pages", filter="data")
     project.run("nmt", "translate", "pages/en", "--output", "out")

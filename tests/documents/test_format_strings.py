@@ -81,7 +81,7 @@ def test_the_text_around_a_flags_directives_is_translated(tmp_path, flag):
     own = engine(lambda text: re.sub(r"^\w+", "Wort", text), target_lang="fr")
     texts = [text for text in AWKWARD[flag] if text[0] != "<"]
     result = refilled(catalog_of([(text, "") for text in texts], flag, "fr"), own, tmp_path / "a.po")
-    assert [entry.msgstr for entry in result] == [re.sub(r"^\w+", "Wort", text) for text in texts]
+    assert [entry.msgstr for entry in result] == [re.sub(r"^\w+|(?<=0#)\w+", "Wort", text) for text in texts]
 
 
 @pytest.mark.parametrize(

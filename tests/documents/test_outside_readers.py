@@ -14,7 +14,7 @@ from nmt.engine.formats.base.document import edited
 from nmt.engine.formats.detect import document_kind
 from nmt.engine.text.units import Outcome
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.external
 I18NEXT = Path(__file__).parents[2] / ".tools/node_modules/i18next"
 TEXTS = [" @a  'b' \"c\" \\ ", "?x\n\ty & <z> é😀", "=#!: d"]
 JAVA = """class Read { public static void main(String[] names) throws Exception {

@@ -8,7 +8,7 @@ from polyglots import pairs_in, write_corpus
 from prefect_api import ask
 from projects import good_pairs, wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.integration
 
 
 def run(project, name, *options, fails=False):

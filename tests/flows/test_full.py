@@ -51,21 +51,21 @@ def test_a_run_has_a_task_for_each_stage_and_shares_the_cache_of_dvc_repro(serve
     wait_for(lambda: [task["state_type"] for task in ask(served, "task_runs")] == ["COMPLETED"] * (len(NAMES) + 1))
     tasks = sorted(ask(served, "task_runs"), key=lambda task: task["start_time"])
     assert [task["name"] for task in tasks] == ["check", *NAMES]
-    assert [task["state_name"] for task in tasks] == ["Completed", *["Skipped"] * 5, *["Completed"] * 4]
-    assert stages_run(logs(served)) == ["check", "train", "select", "evaluate", "report"]
+    assert [task["state_name"] for task in tasks] == ["Completed", *["Skipped"] * 5, *["Completed"] * 5]
+    assert stages_run(logs(served)) == ["check", "train", "select", "evaluate", "student", "report"]
     artifacts = {each["key"]: each["data"] for each in ask(served, "artifacts")}
     assert "Is it overfitting? | Too few points to tell." in artifacts["verdicts"]
     assert f"{served.json('reports/metrics.json')['test']['held-out']['bleu']:.2f} ±" in artifacts["scores"]
     assert stages_run(served.run("dvc", "repro")) == ["check"]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_restored_stage_says_so_and_a_wrong_parameter_changes_nothing(served):
     served.set({"train.max_steps": 20})
     served.run("dvc", "repro")
     served.run(*RUN, "--param", 'set={"train.max_steps": 200}')
     own = {"id": {"any_": [newest_run(served)["id"]]}}
-    wait_for(lambda: [task["state_name"] for task in ask(served, "task_runs", flow_runs=own)].count("Restored") == 4)
+    wait_for(lambda: [task["state_name"] for task in ask(served, "task_runs", flow_runs=own)].count("Restored") == 5)
     before = served.text("params.yaml")
     served.run(*RUN, "--param", 'set={"decode.beam": 4}', fails=True)
     assert "Did you mean `beam_size`" in newest_run(served)["state"]["message"]
@@ -104,7 +104,7 @@ def test_another_user_is_refused_and_the_owners_browser_is_not(served):
     assert ".env" not in served.run("git", "status", "--porcelain")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_clone_cannot_run_the_original_and_gets_a_server_of_its_own(served, tmp_path):
     served.run("git", "clone", ".", tmp_path / "clone")
     clone, runs = Project(tmp_path / "clone"), len(ask(served, "flow_runs"))
@@ -144,7 +144,7 @@ def test_watch_fails_with_the_stage_and_its_message(served):
     assert "Traceback" not in logs(served)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_cancelling_leaves_no_process(served):
     idle = {process.pid for process in served.processes("flows.server")} | {served.server.pid}
     start_training(served)
@@ -153,7 +153,7 @@ def test_cancelling_leaves_no_process(served):
     wait_for(lambda: {process.pid for process in served.processes()} <= idle, 30)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_ctrl_c_on_serve_leaves_no_process(project):
     with project.serve() as server:
         start_training(project)
@@ -162,7 +162,7 @@ def test_ctrl_c_on_serve_leaves_no_process(project):
         assert not project.processes()
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM"])
 def test_serve_stays_until_a_slow_stage_has_saved(project, stop):
     with project.serve() as server:
@@ -184,7 +184,7 @@ def test_serve_stays_until_a_slow_stage_has_saved(project, stop):
     assert checkpoints_in(run)[-1].step >= step
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_killing_serve_leaves_no_process(project):
     with project.serve() as server:
         start_training(project)

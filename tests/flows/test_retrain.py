@@ -40,7 +40,7 @@ def translate(project, text, flags=""):
     return said.split("versions/")[1].split()[0], translation
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_teams_months_of_retraining(project, site, tmp_path):
     project.set({"retrain": {"cron": "* * * * *", "timezone": "Europe/Berlin", "start": "production", "margin": 5}})
     project.set({"retrain.webhook": site.url, "retrain.warm_steps_share": 0.75, "cluster.workers": 1})
@@ -113,7 +113,7 @@ def versions_outlive_clean_up_and_travel(project, tmp_path):
     assert "cron: '* * * * *'" in restored.text("params.yaml")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site, tmp_path):
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "store")
     site.corpus, site.outages = (project.root / "corpus/toy.tsv").read_bytes(), 6
@@ -152,7 +152,7 @@ def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site,
     assert [each["event"] for each in site.heard] == ["failed", "promoted", "refused", "refused", "failed"]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_work_pool_runs_it_and_missed_runs_do_not_pile_up(project):
     project.set({"retrain.cron": "* * * * *", "train.max_steps": 2, "cluster.workers": 1})
     api = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
@@ -167,7 +167,7 @@ def test_a_work_pool_runs_it_and_missed_runs_do_not_pile_up(project):
         assert "Missed" in [run["state_name"] for run in runs(project, "CANCELLED")]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_second_project_on_one_server_needs_a_prefix_and_leaves_the_firsts_schedule(project, tmp_path):
     project.set({"retrain.cron": "0 3 * * 0"})
     second = project.copy(tmp_path / "second")

@@ -15,7 +15,7 @@ class Handler(SimpleHTTPRequestHandler):
         return super().do_GET()
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_init_repro_a_sweep_retraining_and_a_push_keep_secrets_out(trained, tmp_path):
     with HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=trained.root / "corpus")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -30,7 +30,7 @@ def test_a_misspelt_parameter_stops_before_anything_starts(project):
     assert "Starting" not in output
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_sweep_outlives_a_failed_trial_and_an_interruption_and_leaves_the_workspace_alone(project):
     project.set({"cluster.workers": 1})
     project.run("git", "rm", "-r", "--cached", "corpus")  # a corpus that git does not know
@@ -62,7 +62,7 @@ def test_a_sweep_outlives_a_failed_trial_and_an_interruption_and_leaves_the_work
     assert stages_run(project.run("dvc", "repro")) == ["check"]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_sweep_over_the_cluster_really_trains_each_trial(project):
     project.set({"train.max_steps": 20})
     output = project.run("nmt", "sweep", "-S", "cluster.workers=1,2")

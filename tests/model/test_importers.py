@@ -59,7 +59,7 @@ def assert_agrees(name, pairs, prefix, tmp_path):
         np.testing.assert_allclose(result.log_probs, own, atol=1e-3)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @needs_reference
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
 def test_t5_agrees_with_transformers(tmp_path, name):
@@ -76,7 +76,7 @@ def test_t5_agrees_with_transformers(tmp_path, name):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @needs_reference
 def test_marian_agrees_with_transformers_from_each_kind_of_weight_file(tmp_path):
     write_vocabulary(folder := tmp_path / "marian")

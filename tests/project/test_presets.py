@@ -7,7 +7,7 @@ from projects import Project
 
 from nmt.pipeline.training.checkpoints import OPTIMIZER, WEIGHTS
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.quality
 
 
 def news(shared, year):

@@ -38,6 +38,7 @@ def test_each_kind_of_code_is_counted_apart_and_a_weak_band_is_named():
 
 def test_the_table_of_cleaning_adds_up_to_what_was_trained_on(project):
     project.set({"subwords.max_length": 9, "data.train": [{"path": "corpus", "weight": 2}], "train.max_steps": 2})
+    project.set({"decode.beam_size": 1, "select.average": [], "cluster.workers": 1})
     project.run("dvc", "repro")
     page, tokens = project.text("reports/report.html"), project.json("data/tokenized/manifest.json")
     rows = re.findall(

@@ -32,6 +32,7 @@ def test_a_converged_run_is_described_in_full(trained):
     assert len(page.xpath("//img")) == 5
 
 
+@pytest.mark.integration
 def test_a_run_that_is_going_or_was_killed_gets_a_page_with_its_restarts(project):
     project.set({"train.max_steps": 100_000, "train.checkpoint_every": 100_000, "cluster.workers": 1})
     project.set({"train.seed": 2})
@@ -47,7 +48,7 @@ def test_a_run_that_is_going_or_was_killed_gets_a_page_with_its_restarts(project
     assert "It was killed" in project.text("reports/report.html")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_run_stopped_early_is_not_converged_and_markup_in_its_corpus_stays_text(project):
     project.write_pairs("corpus/markup.tsv", [(MARKUP, MARKUP)])
     project.write_pairs("test.tsv", [(f"red {MARKUP}", f"rot {MARKUP}"), *toy_pairs(3, seed=5)])
@@ -61,7 +62,7 @@ def test_a_run_stopped_early_is_not_converged_and_markup_in_its_corpus_stays_tex
     assert page.text_content().count(MARKUP) == 4
 
 
-@pytest.mark.slow
+@pytest.mark.quality
 def test_a_few_hundred_real_pairs_overfit(tmp_path, shared):
     project = Project(tmp_path)
     sides = [(shared / f"europarl/europarl-20k.{side}").read_text().split("\n")[:500] for side in ("en", "de")]

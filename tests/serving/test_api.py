@@ -164,7 +164,7 @@ def test_a_correction_is_used_at_once_survives_a_kill_and_is_trained_on(project)
     assert "Read corrections for data.train: 1 pair" in project.run("dvc", "repro", "download")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_it_follows_promotions_and_rollbacks_and_no_request_fails(project):
     assert "v1 was promoted" in project.run("nmt", "models", "add")
     assert "already registered" in project.run("nmt", "models", "add", fails=True)

@@ -14,7 +14,7 @@ FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 DOUBTFUL = "red dog sees 4711 blue " + "fish" * 20
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.external
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])

@@ -15,7 +15,7 @@ from servers import api
 WEBLATE = Path(__file__).parents[2] / ".tools/weblate/bin"
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 pytestmark = [
-    pytest.mark.slow,
+    pytest.mark.external,
     pytest.mark.skipif(
         not (WEBLATE.exists() and POSTGRES and shutil.which("redis-server")),
         reason="needs PostgreSQL, Redis, and the Weblate that `make test-all` installs",

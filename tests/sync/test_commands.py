@@ -44,7 +44,7 @@ def test_words_are_counted_by_their_match(tmp_path):
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_three_releases_with_reviews_and_a_retraining_lose_no_reviewed_string(tmp_path):
     languages, texts = ["de", "fr", "es"], list(dict.fromkeys(source for source, _ in toy_pairs(90, seed=4)))
     engines = polyglots.make(tmp_path / "mt", languages, "-Sengine.memory=true", "-Sdata.train.2=../app/translate.yaml")

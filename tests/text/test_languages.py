@@ -119,7 +119,7 @@ def test_the_language_filter_keeps_correct_text_and_drops_english(tag, text):
     assert identify.is_other_language(texts, tag).to_list() == [False, True]
 
 
-@pytest.mark.slow
+@pytest.mark.quality
 def test_no_language_of_django_loses_two_percent_and_wrong_languages_still_go(monkeypatch):
     texts = defaultdict(list)
     for file in importlib.metadata.files("django"):

@@ -131,7 +131,7 @@ def test_general_text_is_never_scored_on_what_is_replayed(save, tmp_path):
         read()
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize("strategy", ["horovod", "parameter-server"])
 def test_adapters_train_on_two_workers_and_the_report_and_the_gate_show_general_text(project, strategy):
     shutil.copytree(project.root / "models/selected", project.root / "base")

@@ -27,7 +27,7 @@ def folder_with_pairs(tmp_path, pairs):
     return project
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_path, monkeypatch, capsys):
     pairs = [(source, f"{target} Öl" if "red" in source else target) for source, target in toy_pairs(2000)]
     project = folder_with_pairs(tmp_path, [*pairs, ("nmt", "nmt")])
@@ -75,7 +75,7 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     assert alone.translate(["red dog sees two blue fish"])[0].endswith("Öl")  # which the start could not spell
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_starting_model_ships_if_training_makes_it_worse(trained, tmp_path):
     project = folder_with_pairs(tmp_path, toy_pairs(500, seed=5))
     project.run(*INIT, shutil.copytree(trained.root / "models/selected", tmp_path / "base"))

@@ -24,7 +24,7 @@ def network_of(process):
     return Path(f"/proc/{process.pid}/ns/net").readlink()
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_killed_worker_rejoins_with_no_restart_and_the_model_learns(untrained):
     untrained.set(SERVER | {"train.max_steps": 700, "train.checkpoint_every": 350})
     with untrained.start("dvc", "repro") as dvc:
@@ -62,7 +62,7 @@ if "nmt.pipeline.training.rank" in sys.orig_argv:
 """
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_worker_that_dies_with_its_answer_unread_causes_no_restart(untrained):
     untrained.set(SERVER | {"cluster.workers": 1, "train.max_steps": 12})
     (untrained.root / "sitecustomize.py").write_text(KILL_BEFORE_FETCHING)
@@ -75,7 +75,7 @@ def test_a_worker_that_dies_with_its_answer_unread_causes_no_restart(untrained):
     assert len(untrained.last_checkpoint().history()) == 12
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
     untrained.set(SERVER)
     with untrained.start(*TRAIN) as stage:
@@ -87,7 +87,7 @@ def test_a_lost_server_resumes_from_the_last_checkpoint(untrained):
     assert untrained.last_checkpoint().state().evaluations[-1].dev_bleu > 90
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 # With these sizes, the rows do not always divide among the passes.
 @pytest.mark.parametrize(("pass_tokens", "stretch"), [(256, 1), (128, 1), (192, 1), (192, 1.5)])
 def test_with_one_worker_it_computes_what_a_single_rank_does(untrained, pass_tokens, stretch):

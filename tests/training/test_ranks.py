@@ -27,7 +27,7 @@ def first_gradient(project, changes):
     return np.concatenate([10 * moments[name].ravel() for name in sorted(moments) if name.startswith("mean")])
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumulation(untrained):
     single = first_gradient(untrained, {"cluster.workers": 1})
 
@@ -39,6 +39,7 @@ def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumul
     assert 1e-5 < error({"train.compression": "fp16"}) < 1e-3
 
 
+@pytest.mark.integration
 def test_float16_backs_its_loss_scale_off_after_an_overflow_and_still_learns(untrained):
     untrained.set({"train.precision": "float16", "train.max_steps": 20, "cluster.workers": 1, "train.batch_tokens": 64})
     too_high = "import nmt.pipeline.training.loop as loop; loop.FIRST_LOSS_SCALE = 2.0**22"
@@ -66,7 +67,7 @@ def test_auto_takes_16_bits_only_where_the_hardware_has_them(monkeypatch, capabi
     assert devices.fastest_precision(capability) == precision
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_compression_and_horovods_own_options_reach_it(untrained):
     options = {"timeline": True}
     untrained.set({"train.max_steps": 40, "cluster.horovod": options})

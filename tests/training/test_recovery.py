@@ -87,14 +87,14 @@ def kill_again_and_again(project, victims, steps, seed):
     wait_for(lambda: not project.processes(), 30)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_kills_leave_the_same_weights_bit_for_bit(untrained, trained):
     kill_again_and_again(untrained, ["saving rank", "launcher", "dvc"], steps=200, seed=1)
     assert "Resuming from step" in untrained.text("reports/train.log")
     assert_same_run(untrained, trained)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_twenty_kills_leave_the_same_weights_bit_for_bit(untrained, tmp_path):
     untrained.set({"train.max_steps": 900, "train.checkpoint_every": 20, "train.patience": None})
     reference = Project(shutil.copytree(untrained.root, tmp_path / "reference"))
@@ -105,7 +105,7 @@ def test_twenty_kills_leave_the_same_weights_bit_for_bit(untrained, tmp_path):
     assert_same_run(untrained, reference)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_it_restarts_by_itself_and_names_each_cause(untrained, trained):
     untrained.set({"cluster.silence_seconds": 8})
     with untrained.start(*TRAIN) as stage:
@@ -119,7 +119,7 @@ def test_it_restarts_by_itself_and_names_each_cause(untrained, trained):
     assert_same_run(untrained, trained)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_rank_that_hangs_with_a_heartbeat_is_named(untrained):
     hang = "import time, nmt.pipeline.training.batches as batches; batches.Batches.pairs = lambda *_: time.sleep(999)"
     (untrained.root / "sitecustomize.py").write_text(f"import os\nif os.getenv('HOROVOD_RANK') == '1':\n    {hang}\n")
@@ -142,7 +142,7 @@ def test_a_kill_for_memory_is_told_from_other_kills():
     assert cause_of_death(-9, out_of_memory=False) == "was killed by SIGKILL"
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_sigterm_saves_first_and_a_damaged_checkpoint_falls_back(untrained, trained):
     with untrained.start(*TRAIN) as stage:
         wait_for(lambda: untrained.logged_step() >= 110)
@@ -164,7 +164,7 @@ def test_sigterm_saves_first_and_a_damaged_checkpoint_falls_back(untrained, trai
     assert_same_run(untrained, trained)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_full_disk_leaves_the_last_checkpoint_whole(untrained, trained):
     folder = untrained.root / ".nmt/runs"
     folder.mkdir()
@@ -180,7 +180,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(untrained, trained):
         subprocess.run(["umount", folder], check=True)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_loss_that_turns_nan_stops_with_the_step_and_the_last_good_checkpoint(untrained):
     # Weight decay multiplies the weights by -29 at each step, so they overflow after a few.
     untrained.set({"train.learning_rate": 1.0, "train.weight_decay": 30, "train.warmup_steps": 0})
@@ -191,7 +191,7 @@ def test_a_loss_that_turns_nan_stops_with_the_step_and_the_last_good_checkpoint(
     assert "Restart" not in output
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out(project):
     project.set({"train.max_steps": 5000, "train.patience": 1, "train.pass_tokens": 1024, "cluster.workers": 1})
     shutil.rmtree(project.root / ".nmt/runs")  # as in a clone
@@ -203,6 +203,7 @@ def test_raising_max_steps_continues_even_on_fewer_ranks_until_patience_runs_out
     assert 50 < project.last_checkpoint().step < 5000
 
 
+@pytest.mark.integration
 def test_settings_that_leave_the_weights_alone_go_on_and_a_new_start_says_why(project):
     shutil.rmtree(project.root / ".nmt/runs")  # as in a clone
     weights = (project.last_checkpoint().folder / WEIGHTS).read_bytes()

@@ -72,7 +72,7 @@ def test_by_default_the_optimizer_is_sharded_on_the_cpu_of_one_host(tmp_path, wo
     assert [own.shards for _, own in Horovod().place(hosts)] == [sharded] * sum(workers)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_sharded_muon_gives_the_unsharded_result_and_resumes_on_any_number_of_ranks(untrained):
     untrained.set(EXACT | {"train.optimizer": "muon", "train.clip_norm": 1, "cluster.shard_optimizer": False})
     mixed = copy(untrained, "mixed", {})
@@ -83,7 +83,7 @@ def test_sharded_muon_gives_the_unsharded_result_and_resumes_on_any_number_of_ra
     assert_close(mixed, untrained)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_a_model_that_travels_in_several_buckets_gives_the_unsharded_result(untrained):
     untrained.set(EXACT | {"model.width": 128, "model.feed_forward": 2**15, "train.batch_tokens": 128})
     untrained.set({"train.max_steps": 3, "train.clip_norm": 1, "train.dev_pairs": 4, "cluster.shard_optimizer": False})
@@ -94,7 +94,7 @@ def test_a_model_that_travels_in_several_buckets_gives_the_unsharded_result(untr
     assert_close(sharded, untrained)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_on_two_ranks_each_keeps_half_of_the_big_models_state():
     params = load_preset("wmt14-big")[0]
     transformer = Transformer(params.model, initial_weights(params.model, params.subwords.vocab_size, 1))
@@ -107,7 +107,7 @@ def test_on_two_ranks_each_keeps_half_of_the_big_models_state():
         assert state_bytes(rows_of(rank, 2, transformer.weights)) == pytest.approx(4 * 209_842_176, rel=1e-4)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize("sharded", [False, True])
 def test_overlap_gives_the_same_result_and_resumes_bit_for_bit(untrained, sharded):
     untrained.set(EXACT | {"cluster.shard_optimizer": sharded, "train.pass_tokens": 128 if sharded else 2560})
@@ -134,7 +134,7 @@ if os.getenv("HOROVOD_RANK") == "1":
 """
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_overlap_does_not_count_a_slow_rank_as_transfer(untrained):
     untrained.set({"cluster.overlap": True, "train.max_steps": 6})
     (untrained.root / "sitecustomize.py").write_text(SLOW_RANK)

@@ -45,10 +45,11 @@ def translated(project, *options):
     return project.run("nmt", "translate", "in.txt", "--output", "out", "--fast", *options), project.text("out/in.txt")
 
 
+@pytest.mark.integration
 def test_a_student_section_makes_one_that_versions_and_the_server_use(project):
     assert "has no student" in translated(project)[0]
     project.set({"student.minutes": 0.1, "cluster.workers": 1})
-    assert stages_run(project.run("dvc", "repro")) == ["check", "report", "student"]
+    assert stages_run(project.run("dvc", "repro")) == ["check", "student", "report"]
     assert "The student has dev BLEU" in project.text("reports/report.html")
     printed, text = translated(project)
     assert ("with its student" in printed, "<b>rot Hund" in text, text.count("%s")) == (True, True, 1)
@@ -67,7 +68,7 @@ def test_a_student_section_makes_one_that_versions_and_the_server_use(project):
             assert client.translate_text(SOURCE, target_lang="DE", model_type=kind).model_type_used == kind
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_one_direction_has_a_student_and_a_poor_one_stays_out_of_its_version(polyglot):
     polyglot.set({"directions.en-fr.student.minutes": 0.1})
     polyglot.run("dvc", "repro")

@@ -141,14 +141,14 @@ def changes_in(catalogs, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("language", ["fr", "pl", "he", "ja", "fa", pytest.param("*", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("language", ["fr", "pl", "he", "ja", "fa", pytest.param("*", marks=pytest.mark.quality)])
 def test_no_entry_of_django_changes(tmp_path, language):
     found = [(path, path.parts[-3]) for path in package_catalogs("django", f"{language}/LC_MESSAGES/*.po")]
     translated = [(path, tag) for path, tag in found if not tag.startswith("en") and load(path).translated_entries()]
     assert changes_in(translated, tmp_path) == []
 
 
-@pytest.mark.slow
+@pytest.mark.quality
 @pytest.mark.parametrize(("archive", "language"), [("interface-de.tar.xz", "de"), ("fr/interface.tar.xz", "fr")])
 def test_no_entry_of_libreoffice_changes(shared, tmp_path, archive, language):
     shutil.unpack_archive(shared / "libreoffice" / archive, tmp_path, filter="data")

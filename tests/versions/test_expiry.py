@@ -49,7 +49,7 @@ def test_working_files_are_freed_but_listing_deletes_nothing(released, capsys):
     assert "has expired" in released.run("nmt", "models", "promote", "v2", fails=True)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "hiding",
     [
@@ -67,7 +67,7 @@ def test_a_file_that_the_user_added_survives(released, hiding):
     released.run("sh", "-c", "git checkout dvc.yaml && dvc checkout copy.dvc && test -s copy")
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 @pytest.mark.parametrize("moved", [True, False])
 def test_another_project_on_the_same_cache_loses_nothing(released, tmp_path, moved):
     cache, other = released.root / ".dvc/cache", Project(tmp_path / "other")

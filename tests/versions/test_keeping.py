@@ -54,7 +54,7 @@ def origin(folder):
     return nmt.Translator(folder).translate_detailed([SOURCE])[0].origin
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_memory_follows_a_model_through_versions_and_clones_but_not_into_a_copy(project, remotes, tmp_path):
     project.set({"engine.memory": True})
     project.run("dvc", "repro")

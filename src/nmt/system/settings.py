@@ -1,6 +1,11 @@
 """What all parts of params.yaml have in common."""
 
+import ast
 import difflib
+import inspect
+import textwrap
+from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -14,13 +19,31 @@ def invalid(key: str, message: str) -> PydanticCustomError:
     return PydanticCustomError("invalid_key", "{message}", {"key": key, "message": message})
 
 
+def description(section: type[BaseModel], name: str) -> str:
+    """The docstring below a field. Pydantic could read them all, but that would slow every start by a tenth."""
+    return next(
+        (found for each in section.__mro__ if issubclass(each, BaseModel) and (found := _docstrings(each).get(name))),
+        "",
+    )
+
+
+@cache
+def _docstrings(section: type) -> dict[str, str]:
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(section))).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(field.target): inspect.cleandoc(str(below.value.value))
+        for field, below in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr) and isinstance(below.value, ast.Constant)
+    }
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
     )
 
     @classmethod

@@ -26,6 +26,6 @@ def spreadsheet(rows: Rows) -> str:
     text = io.StringIO()
     formula = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
     csv.writer(text, lineterminator="\n").writerows(
-        [["'" * bool(formula.match(cell)) + cell for cell in row] for row in rows]
+        [[("'" if formula.match(cell) else "") + cell for cell in row] for row in rows]
     )
     return text.getvalue()

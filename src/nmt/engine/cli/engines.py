@@ -32,8 +32,8 @@ def load_engine(place: "Place", device: str, with_memory: bool = True, **options
     folder, corrections = place.link(), place.corrections
     engine = Engine.load(folder, device, with_memory=with_memory, **options)
     is_own = corrections and (len(place.links) > 1 or Layout.at(corrections.parent).root.samefile("."))
-    version = f" = {os.path.relpath(engine.decoder.folder)}" * (folder.name == Layout().production.name)
-    version = version or ", with its student" * (engine.decoder.folder != folder.resolve())
+    version = (f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Layout().production.name else "")
+    version = version or (", with its student" if engine.decoder.folder != folder.resolve() else "")
     say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
     return (
         engine.with_files([corrections])

@@ -85,7 +85,7 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
     unused: dict[str, list[tuple[str, Code | str]]] = {}
     for marker, word, result in reversed(prompt.markers):
         unused.setdefault(marker, []).append((word, result))
-    own = [regex.escape(marker) + r"(?!\d)" * marker[-1].isdigit() for marker in sorted(unused, key=len, reverse=True)]
+    own = [regex.escape(marker) + (r"(?!\d)" if marker[-1].isdigit() else "") for marker in sorted(unused, key=len, reverse=True)]
     prose = STAND_IN.sub(" ", prompt.source.text)
     # A stray sign would change the meaning of a format string, and a stray bracket is what is left of a stand-in.
     forbidden = set("[]%{}$\\<>" if prompt.source.placeholders else "[]") - set(prose)
@@ -122,7 +122,8 @@ def _lost(prompt: Prompt, words: list[Word]) -> list[tuple[int, str]]:
     written, lost = Counter(word.part for word in words), []
     for start, word in prompt.kept:
         written[word] -= 1
-        lost += [(start, word)] * (written[word] < 0)
+        if written[word] < 0:
+            lost.append((start, word))
     return lost
 
 

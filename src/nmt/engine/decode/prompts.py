@@ -62,7 +62,8 @@ class Prompt:
         """Give the model a stand-in, and put `result` in its place afterwards."""
         if self.replace(start, end, marker := f"[{len(self.markers) + 1}]"):
             self.markers.append((marker, result, result))
-            self.kept += [(start, result)] * is_kept
+            if is_kept:
+                self.kept.append((start, result))
 
     def hide_numbers(self, numbers: list[str]) -> None:
         """A lost number is not put back, since the model may have written another in its place."""

@@ -116,7 +116,7 @@ def check_names(names: list[str], languages: tuple[str, str], rivals: Collection
 
 
 def unclear(name: str, languages: tuple[str, str], by_name: bool = True) -> UnclearError:
-    naming = f", end its name in its language, as in .{languages[1]}," * by_name
+    naming = (f", end its name in its language, as in .{languages[1]}," if by_name else "")
     return UnclearError(
         f"{name} serves several directions, but does not say which languages it has. Head its columns with them"
         f"{naming} or give it to one direction only."

@@ -150,7 +150,7 @@ def sort_out(files: list[CorpusFile], request: Request) -> list[list[CorpusFile]
         else:
             unread.append(file.name)
     if unread:
-        listed = ", ".join(unread[:10]) + f" and {len(unread) - 10} more" * (len(unread) > 10)
+        listed = ", ".join(unread[:10]) + (f" and {len(unread) - 10} more" if len(unread) > 10 else "")
         say(f"Note: not read, as they are not {'-'.join(request.languages)} corpus files: {listed}")
     return parts
 

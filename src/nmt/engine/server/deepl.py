@@ -137,7 +137,7 @@ def _code(tag: str) -> str:
 def _target_codes(tag: str) -> list[str]:
     """DeepL's clients refuse a plain EN or PT as a target."""
     variants = {"en": ["en-US", "en-GB"], "pt": ["pt-BR", "pt-PT"]}.get(
-        tag.lower(), [tag.replace("_", "-")] * (base(tag) != tag)
+        tag.lower(), ([tag.replace("_", "-")] if base(tag) != tag else [])
     )
     return list(dict.fromkeys([*variants, _code(tag)]))
 

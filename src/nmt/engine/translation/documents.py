@@ -20,7 +20,7 @@ LOW_CONFIDENCE = 0.5
 
 
 def doubts_about(outcome: Outcome | Translation) -> list[str]:
-    return outcome.warnings or ["low confidence"] * (outcome.confidence < LOW_CONFIDENCE)
+    return outcome.warnings or (["low confidence"] if outcome.confidence < LOW_CONFIDENCE else [])
 
 
 @dataclass

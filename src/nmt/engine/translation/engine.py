@@ -315,7 +315,8 @@ def _fault(parts: Parts, root: Stretch) -> str | None:
         return None
     if any(code.name == EMPHASIS for code in codes_of(parts)) and not reads_back(parts, unit.syntax):
         return "its emphasis is not whole"
-    return fault_of(unit, as_in_a_file(parts))
+    leading, _, trailing = stripped(unit.source)
+    return fault_of(unit, as_in_a_file(joined([leading, *parts, trailing])))
 
 
 def _messages(root: Stretch) -> set[Code]:

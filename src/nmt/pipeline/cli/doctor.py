@@ -50,10 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     faults = []
-    for check in (_machine, _horovod, _gpus, _project, *[_proof] * arguments.gpu):
+    for check in (_machine, _horovod, _gpus, _project, *([_proof] if arguments.gpu else [])):
         for finding in check():
             print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
-            faults += [finding.topic] * (finding.state == "fault")
+            if finding.state == "fault":
+                faults.append(finding.topic)
     if faults:
         raise NmtError(f"Fix the faults above: {', '.join(faults)}.")
 

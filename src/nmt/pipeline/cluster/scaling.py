@@ -21,6 +21,7 @@ from nmt.pipeline.training.strategies.parameter_server import SERVER
 from nmt.system.errors import NmtError
 from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST
+from nmt.system.units import counted
 
 WARM_UP_STEPS = 3
 PROJECTED_WORKERS = (4, 8, 16, 32, 64, 128)
@@ -115,7 +116,7 @@ def measure(project: Project, name: str, job: Job, layout: list[Slots], whole_ho
         "checkpoint_every": total,
     }
     job = job.model_copy(update={"train": job.train.model_copy(update=changes), "measures_other_model": True})
-    label = f"{name}, {strategy}, {workers} worker{'s' * (workers > 1)}{' on all cores' * whole_host}"
+    label = f"{name}, {strategy}, {counted(workers, 'worker')}{' on all cores' if whole_host else ''}"
     records = []
     say(f"Measuring {label}.")
     with trial(project, job, layout) as group, Progress(label, total, "steps") as progress:

@@ -36,4 +36,4 @@ def without_tags(line: str, syntax: Syntax) -> str:
 
 
 def _seen(code: Code) -> str:
-    return " " * (code.kind in (Kind.BREAK, Kind.BOUNDARY)) if code.is_tag else html.unescape(code.text)
+    return (" " if code.kind in (Kind.BREAK, Kind.BOUNDARY) else "") if code.is_tag else html.unescape(code.text)

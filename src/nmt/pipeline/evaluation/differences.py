@@ -73,7 +73,7 @@ class Difference:
             rows.append((self.names[side], text, side == closer))
         rows.append(("reference", escape(self.references[line]), False))
         cells = (
-            f'<dt>{escape(name)}</dt><dd dir="auto" class="{"closer" * is_closer}">{text}</dd>'
+            f'<dt>{escape(name)}</dt><dd dir="auto" class="{"closer" if is_closer else ""}">{text}</dd>'
             for name, text, is_closer in rows
         )
         return f"<dl>{''.join(cells)}</dl>"

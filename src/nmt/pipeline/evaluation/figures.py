@@ -37,8 +37,8 @@ class EngineFigures(BaseModel):
     """The percentage of the source text that the model only copied, or for which it wrote nothing."""
 
     def __str__(self) -> str:
-        parts = [f"BLEU {self.model_bleu:.2f} without the memory"] * bool(self.bands)
-        parts += [f"codes intact in {self.codes_intact:,} of {self.with_codes:,} segments"] * bool(self.with_codes)
+        parts = [f"BLEU {self.model_bleu:.2f} without the memory"] if self.bands else []
+        parts += [f"codes intact in {self.codes_intact:,} of {self.with_codes:,} segments"] if self.with_codes else []
         if self.untranslated is not None:
             parts.append(f"{self.untranslated:.1f}% of the text left untranslated")
-        return "; ".join(parts + [f"{self.terms_used:,} of {self.terms:,} terms used"] * bool(self.terms))
+        return "; ".join(parts + ([f"{self.terms_used:,} of {self.terms:,} terms used"] if self.terms else []))

@@ -65,7 +65,7 @@ def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, l
                 weights[f"{stack}.{key}{suffix}"] = stacked(
                     tensors, f"{stack}.layers.{{layer}}.{{part}}.{kind}", layers, parts
                 )
-        norms = ["self_attn", *["encoder_attn"] * is_decoder, "final"]
+        norms = ["self_attn", *(["encoder_attn"] if is_decoder else []), "final"]
         for kind, key in (("weight", "norm_gain"), ("bias", "norm_shift")):
             names = [f"{stack}.layers.{layer}.{norm}_layer_norm.{kind}" for layer in range(layers) for norm in norms]
             weights[f"{stack}.{key}"] = np.stack([tensors[each] for each in names])

@@ -115,7 +115,7 @@ def _hashes(run: Run) -> dict[str, str]:
     splits = json.loads(stamp.read_bytes()) if stamp.exists() else {}
     corpora = [files for split in SPLITS for files in splits.get("corpora", {}).get(split, {}).values()]
     made = [project.clean / f"{split}.{tag}" for split in ("train", "dev") for tag in run.clean.languages]
-    made += sorted((project.clean / "test").iterdir()) + [project.selected / "model.bin"] * bool(run.scored)
+    made += sorted((project.clean / "test").iterdir()) + ([project.selected / "model.bin"] if run.scored else [])
     return {str(path.relative_to(project.root)): sha256(path) for path in made} | {
         name: found for files in corpora for name, found in files.items()
     }

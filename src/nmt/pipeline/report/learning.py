@@ -110,7 +110,7 @@ def overfitting(state: State) -> Verdict:
         return verdict(
             answer=True,
             tone="warning",
-            headline=f"Yes, since step {best.step:,}{' or earlier' * (best is state.evaluations[0])}.",
+            headline=f"Yes, since step {best.step:,}{' or earlier' if best is state.evaluations[0] else ''}.",
             evidence=(
                 f"From there to step {last.step:,}, dev loss rose from {best.dev_loss:.3f} to {last.dev_loss:.3f}, "
                 f"while the loss on a fixed sample of training pairs fell from {best.train_loss:.3f} to "

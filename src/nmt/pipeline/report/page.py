@@ -13,6 +13,7 @@ from nmt.pipeline.report.facts import Facts
 from nmt.pipeline.report.summary import SAMPLE_NOTE
 from nmt.pipeline.telemetry.timing import Timing
 from nmt.pipeline.training.strategies import STRATEGIES
+from nmt.system.settings import description
 from nmt.system.units import duration, size, speed
 
 SHOWN_EXAMPLES = 4
@@ -83,7 +84,7 @@ def _funnel(facts: Facts) -> list[dict[str, Any]]:
 def _explained(rule: str, settings: dict[str, Any]) -> dict[str, str]:
     for key in (key for key, each in FILTERS.items() if each.name == rule):
         return {
-            "meaning": str(Clean.model_fields[key].description),
+            "meaning": description(Clean, key),
             "limit": f"clean.{key}: {json.dumps(settings[key])}",
         }
     for split in (split for split, name in HELD_OUT.items() if name == rule):

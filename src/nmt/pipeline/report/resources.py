@@ -120,7 +120,8 @@ def network_bottleneck(attempt: Attempt | None, figures: StepFigures | None) -> 
         return verdict(headline="No.", evidence="One worker trained, so no gradient was sent.")
     transfer, wait = (figures.seconds[phase] / figures.steps for phase in ("transfer", WAITING))
     hosts = len({rank.host for rank in attempt.ranks})
-    bound = "no more than " * attempt.cluster.overlaps_on(hosts)  # some of the bytes moved while the ranks computed
+    # With overlap, some of the bytes moved while the ranks computed.
+    bound = "no more than " if attempt.cluster.overlaps_on(hosts) else ""
     evidence = (
         f"Transfer took {duration(transfer)} of a {duration(figures.mean_seconds)} step, and waiting for a slower rank "
         f"{duration(wait)}. A step moved {size(figures.bytes_per_step)} for a gradient of "

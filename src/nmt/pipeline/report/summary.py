@@ -58,7 +58,7 @@ def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
 
 def verdict_lines(facts: Facts) -> list[str]:
     return [
-        f"{each.question:<32}{each.headline}{f' {each.advice}' * (each.tone == 'warning')}"
+        f"{each.question:<32}{each.headline}{f' {each.advice}' if each.tone == 'warning' else ''}"
         for each in facts.verdicts.values()
     ]
 
@@ -84,8 +84,10 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
     lines += [
         f"Before training, on {key.replace('/', ' set ')}: {scores}" for key, scores in scored.results.before.items()
     ]
-    lines += [str(facts.student)] * bool(facts.student)
-    lines += [SAMPLE_NOTE] * facts.sample
+    if facts.student:
+        lines.append(str(facts.student))
+    if facts.sample:
+        lines.append(SAMPLE_NOTE)
     lines += unserved_notes(run.clean, run.params)
     lines += ["", *verdict_lines(facts), "", *(f"  {name:<14} {place}" for name, place in _places(run.project).items())]
     return "\n".join([*lines, "", f"Translate with: nmt translate --model {run.project.selected} < text.{source}", ""])

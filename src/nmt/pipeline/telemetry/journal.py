@@ -92,7 +92,7 @@ class Journal:
         self._plot_evaluation(evaluation)
         self._log.say(
             f"step {evaluation.step}: dev loss {evaluation.dev_loss:.3f}, dev BLEU {evaluation.dev_bleu:.2f}"
-            + " (best so far)" * best
+            + (" (best so far)" if best else "")
         )
 
     def close(self) -> None:

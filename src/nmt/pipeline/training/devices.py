@@ -9,6 +9,7 @@ from nmt.pipeline.project.params.schema import Precision
 from nmt.pipeline.telemetry.meter import gpu_memory_bytes
 from nmt.pipeline.training.job import Job
 from nmt.system import machine
+from nmt.system.units import counted
 
 CPU_PASS_BYTES = 800e6
 MAX_PASS_TOKENS = 32768
@@ -20,7 +21,7 @@ def configure(threads: int) -> str:
     tf.config.threading.set_inter_op_parallelism_threads(1)
     gpus = tf.config.list_physical_devices("GPU")
     if not gpus:
-        return f"{threads} CPU core{'s' * (threads > 1)}"
+        return counted(threads, "CPU core")
     tf.config.experimental.set_memory_growth(gpus[0], True)  # leaves room for CTranslate2
     return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU"))
 

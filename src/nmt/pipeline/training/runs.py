@@ -176,9 +176,11 @@ def why_anew(job: Job) -> str | None:
     states = [*root.glob(f"*-*/step-*[0-9]/{STATE}"), *root.glob(f"{PUBLISHED}/{STATE}")]
     try:
         newest = max(states, key=lambda path: (path.parent.name != PUBLISHED, path.stat().st_mtime))
+        if newest.parent.name != PUBLISHED:  # adopted checkpoints all have about the same time
+            newest = checkpoints_in(newest.parents[1])[-1].folder / STATE
         state, folder = State.load(newest), newest.parent
         name = (folder / FAMILY).read_text() if folder.name == PUBLISHED else folder.parent.name
-    except (ValueError, OSError, NmtError):
+    except (ValueError, IndexError, OSError, NmtError):
         return None
     steps = range(1, state.step + 1)
     parting = next((step for step in steps if learning_rate(job.train, step) != learning_rate(state.train, step)), 0)

@@ -42,8 +42,13 @@ class Candidate(BaseModel):
     general_bleu: float | None = rare(None)
 
     def __str__(self) -> str:
-        steps = f" (step{'s' * (len(self.steps) > 1)} {', '.join(map(str, self.steps))})" * bool(self.steps)
-        return f"{self.name}{steps}" + f" mixed with {1 - self.tuned_share:.0%} of the start" * (self.tuned_share < 1)
+        label = self.name
+        if self.steps:
+            noun = "steps" if self.steps[1:] else "step"
+            label += f" ({noun} {', '.join(map(str, self.steps))})"
+        if self.tuned_share < 1:
+            label += f" mixed with {1 - self.tuned_share:.0%} of the start"
+        return label
 
 
 class Selection(Record):
@@ -147,7 +152,7 @@ class Contest:
         found.general_bleu = None if general is None else bleu(*(side.to_list() for side in general))
         say(
             f"dev BLEU {dev_bleu:5.2f}  {found}"
-            + f", with {found.general_bleu or 0:.2f} on general text" * (general is not None)
+            + (f", with {found.general_bleu or 0:.2f} on general text" if general is not None else "")
         )
         return found
 

@@ -189,7 +189,8 @@ def decide_first(results: Results, baselines: Baselines, retrain: Retrain) -> Ju
 def decide(results: Results, alignments: dict[SetName, float], unusable: list[SetName], retrain: Retrain) -> Judgement:
     def change(each: GateSet) -> str:
         figures = f"from {each.production:.2f} to {each.candidate:.2f} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
-        return f"On {'the ' * (each is not results.get(OVERALL))}{each.name}, BLEU went {figures}"
+        name = each.name if each is results.get(OVERALL) else f"the {each.name}"
+        return f"On {name}, BLEU went {figures}"
 
     def gain(each: GateSet) -> float:
         return each.candidate - (each.production or 0)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -76,6 +77,11 @@ class Graph:
         """The stages that can run, each after those that it needs. With `last`, only up to that one."""
         names = networkx.dfs_postorder_nodes(self._needs, last if last in self.stages else None)
         return [name for name in names if self._can_run(name)]
+
+    def is_stale(self, names: Iterable[str], done: Iterable[str]) -> bool:
+        """Whether any of these stages has changed, or one that they need and that is not `done`."""
+        needed = {each for name in names for each in self.order(name)}
+        return not self.changed.isdisjoint(needed - set(done))
 
     def _can_run(self, name: str) -> bool:
         return bool(self.stages[name].cmd) and not self.stages[name].frozen and name != DIRECTIONS

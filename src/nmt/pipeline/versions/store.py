@@ -41,8 +41,7 @@ def _settings(project: Project) -> dict[str, Any]:
 def is_stale(project: Project) -> bool:
     """Whether dvc.lock fails to describe the project's model."""
     graph = Graph.read(project.root, with_status=True)
-    needed = set(graph.order(project.stage("evaluate"))) - set(graph.order("check"))
-    return not needed.isdisjoint(graph.changed)
+    return graph.is_stale([project.stage("evaluate")], done=graph.order("check"))
 
 
 def push(project: Project, registry: Registry, git_remote: str) -> None:

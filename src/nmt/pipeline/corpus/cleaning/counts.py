@@ -109,7 +109,7 @@ class CleanManifest(Record):
 
     def table(self) -> str:
         rows = [
-            ["", *(corpus.name + f" ({corpus.synthetic})" * bool(corpus.synthetic) for corpus in self.corpora)],
+            ["", *(corpus.name + (f" ({corpus.synthetic})" if corpus.synthetic else "") for corpus in self.corpora)],
             ["trust", *(corpus.described_trust for corpus in self.corpora)],
             ["read", *(f"{corpus.read.pairs:,}" for corpus in self.corpora)],
         ]

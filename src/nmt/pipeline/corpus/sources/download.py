@@ -141,7 +141,7 @@ def _is_unchanged(url: str, folder: Path) -> bool:
 def _mirrored(name: str, deep: bool) -> list[Path]:
     """Subfolders are searched only with a checksum: a name alone could find another corpus's file."""
     folders = [Path(folder).expanduser() for folder in os.environ.get("NMT_MIRROR", "").split(":") if folder]
-    pattern = "**/" * deep + glob.escape(name)
+    pattern = ("**/" if deep else "") + glob.escape(name)
     return [path for folder in folders for path in sorted(folder.glob(pattern)) if path.is_file()]
 
 

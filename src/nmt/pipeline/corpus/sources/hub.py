@@ -25,8 +25,11 @@ def download_model(
     """Fetch the weights and those of `files` that exist, into the hub's own cache. Returns the folder and the
     commit."""
     with _asking_for(name, revision):
-        from huggingface_hub import HfApi, hf_hub_download
+        from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
+        if not try_to_load_from_cache(name, "config.json", revision=revision):
+            # Without a network this fails at once, where the download would try for half a minute.
+            get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision))
         config = Path(hf_hub_download(name, "config.json", revision=revision))
         check(config, name)  # before the large file is fetched
         commit = config.parent.name
@@ -65,7 +68,7 @@ def _asking_for(name: str, revision: str | None) -> Iterator[None]:
             answer is not None and answer.status_code in (401, 403, 404)
         ):
             raise NoSuchModelError(
-                f"Hugging Face has no model {name}{f' at {revision}' * bool(revision)}, or does not give it out. "
+                f"Hugging Face has no model {name}{f' at {revision}' if revision else ''}, or does not give it out. "
                 "Check the name, log in with `hf auth login`, or name a folder."
             ) from None
         raise TransientError(

@@ -38,7 +38,7 @@ def local_files(location: Location, members: list[str], project: Project) -> lis
     places = [given] if given.exists() else [root / found for found in matches]
     paths = {path for place in places for path in (_walk(place, members) if place.is_dir() else [place])}
     if not paths:
-        cause = "holds no file" + " that `members` matches" * bool(members) if places else "does not exist"
+        cause = _holds_no_file(members) if places else "does not exist"
         raise MissingError(f"{location.path} {cause}. Correct the path, or put the corpus there.")
     if broken := [path for path in paths if not path.exists()]:
         raise NmtError(f"{broken[0]} is a link to nothing. Fix or remove it.")
@@ -52,6 +52,10 @@ def local_files(location: Location, members: list[str], project: Project) -> lis
             )
     relative = not Path(location.path).expanduser().is_absolute()
     return [CorpusFile(str(path.relative_to(root) if relative else path), path) for path in sorted(paths)]
+
+
+def _holds_no_file(members: list[str]) -> str:
+    return "holds no file that `members` matches" if members else "holds no file"
 
 
 def _walk(folder: Path, members: list[str]) -> list[Path]:
@@ -94,5 +98,5 @@ def plain_files(
     packed = sieve(packed)
     files = [plain for file in packed for plain in unpack(file, inside, scratch)]
     if packed and not files:
-        raise NmtError(f"{packed[0].name} holds no file{' that `members` matches' * bool(members)}. Check its content.")
+        raise NmtError(f"{packed[0].name} {_holds_no_file(members)}. Check its content.")
     return sieve(files) if len(files) > len(packed) else files

@@ -97,7 +97,7 @@ def start_checksum(project: Project, params: Params) -> dict[str, str]:
         if missing := [name for name in (CARD, WEIGHTS, SUBWORDS, SEEN) if not (found.folder / name).is_file()]:
             raise NmtError(f"{params.warm_start.model} has no {missing[0]}. Name a copy of a whole model folder.")
         if found.folder == project.selected.resolve():
-            raise NmtError(f"the pipeline replaces {project.selected}. Copy that folder, and name the copy.")
+            raise NmtError(f"the pipeline replaces {project.selected}. Run `nmt models export DIR`, and name DIR.")
         if differences := found.card.model.differences(params.model):
             raise NmtError(f"that model has another shape. Set {', '.join(differences)}.")
     return {"start": found.checksum}

@@ -69,4 +69,4 @@ def choose_start(
 
 
 def _passed_over(missing: list[str], unusable: list[str]) -> str:
-    return "".join([f" Hugging Face does not give out {' or '.join(missing)}."] * bool(missing) + unusable)
+    return "".join(([f" Hugging Face does not give out {' or '.join(missing)}."] if missing else []) + unusable)

@@ -1,5 +1,6 @@
 """Reading params.yaml, with messages that name the line."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from nmt.engine.projects.listing import first_pair, listed_directions, read_params
@@ -20,6 +21,7 @@ def parse_params(text: str, name: str) -> Params:
     return next(iter(parse_directions(text, name).values()))
 
 
+@lru_cache(maxsize=4)  # `check` asks several times
 def parse_directions(text: str, name: str) -> dict[str, Params]:
     """Each direction's parameters, by its folder. That of the pair which `data` names is the root, or ""."""
     given = migrated(parse_yaml(text, name))

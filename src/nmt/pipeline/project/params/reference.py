@@ -7,7 +7,7 @@ from typing import Any
 from nmt.pipeline.project.params.cleaning import Command
 from nmt.pipeline.project.params.data import Corpus, Location
 from nmt.pipeline.project.params.schema import Params
-from nmt.system.settings import Section
+from nmt.system.settings import Section, description
 
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 KINDS = {"string": "text", "boolean": "true, false", "null": "null", "object": "mapping"}
@@ -38,7 +38,7 @@ def _tables(section: type[Section], title: str, prefix: str) -> Iterator[str]:
             inner[f"{prefix}{name}"] = field.annotation
         else:
             default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
-            rows.append(f"| `{name}` | {default} | {_allowed(schemas[name])} | {field.description} |\n")
+            rows.append(f"| `{name}` | {default} | {_allowed(schemas[name])} | {description(section, name)} |\n")
     yield f"## {title}\n\n| name | default | values | meaning |\n|---|---|---|---|\n{''.join(rows)}"
     for name, nested in inner.items():
         yield from _tables(nested, name, f"{name}.")

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from nmt.pipeline.project.params.data import SPLITS, Corpus, Data
 from nmt.pipeline.project.params.schema import Params
 from nmt.system.secrets import redact_all
-from nmt.system.settings import Section
+from nmt.system.settings import Section, description
 
 
 def render(params: Params, heading: str) -> str:
@@ -19,20 +19,20 @@ def render(params: Params, heading: str) -> str:
 
 def _section(section: Section) -> str:
     blocks = []
-    for name, field in type(section).model_fields.items():
-        value = getattr(section, name)
+    for name, value in section:
+        meaning = description(type(section), name)
         if isinstance(value, Corpus):
-            blocks.append(f"# {field.description}\n{_dump({name: _short(value)}, False)}")
+            blocks.append(f"# {meaning}\n{_dump({name: _short(value)}, False)}")
         elif isinstance(value, Section):
-            blocks.append("\n" * isinstance(section, Params) + f"{name}:\n{textwrap.indent(_section(value), '  ')}")
-        elif name == "directions" and value:
             blocks.append(
-                f"\n# {field.description}\ndirections:\n{''.join(_direction(*each) for each in value.items())}"
+                ("\n" if isinstance(section, Params) else "") + f"{name}:\n{textwrap.indent(_section(value), '  ')}"
             )
+        elif name == "directions" and value:
+            blocks.append(f"\n# {meaning}\ndirections:\n{''.join(_direction(*each) for each in value.items())}")
         elif isinstance(section, Data) and name in SPLITS:
-            blocks.append(f"# {field.description}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
+            blocks.append(f"# {meaning}\n{_dump({name: [_short(corpus) for corpus in value]}, False)}")
         elif entry := section.model_dump(mode="json", include={name}):
-            blocks.append(f"{_line(entry):<26} # {field.description}\n")
+            blocks.append(f"{_line(entry):<26} # {meaning}\n")
     return "".join(blocks)
 
 

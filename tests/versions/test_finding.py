@@ -1,0 +1,25 @@
+"""Finding a model by its name, and leaving the project as it is meanwhile."""
+
+import json
+
+
+def files_of(project):
+    """DVC keeps its locks and its index in .dvc/tmp."""
+    paths = (path for path in project.root.rglob("*") if path.is_file() and ".dvc/tmp" not in str(path))
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in paths}
+
+
+def test_a_refused_version_is_found_and_reading_changes_no_file(project):
+    project.set({"retrain.floor": 100.0, "decode.beam_size": 1})
+    project.write_pairs("corrections.tsv", [])
+    project.run("dvc", "repro")
+    project.run("nmt", "models", "add")
+    assert "v1" in project.run("nmt", "compare", "v1", ".")
+    assert "There is no version v2" in project.run("nmt", "compare", "v1", "v2", fails=True)
+    project.run("nmt", "models", "promote", "v1")
+
+    before = files_of(project)
+    assert [each["verdict"] for each in json.loads(project.run("nmt", "models", "--json"))] == ["refused"]
+    project.run("nmt", "models", "show", "v1")
+    assert "Hund" in project.run("sh", "-c", "echo red dog sees two blue fish | nmt translate --model v1")
+    assert files_of(project) == before
