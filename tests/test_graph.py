@@ -62,7 +62,7 @@ def test_every_parameter_that_decides_a_result_is_declared_by_a_stage_before_the
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"engine.terms": True}, {"tokenize", "select", "report"}),
+        ({"engine.terms": False}, {"tokenize", "select", "report"}),
         ({"engine.glossary": "terms.csv"}, {"select", "report"}),
         ({"warm_start.new_pieces": 9}, {"shuffle", "tokenize", "report"}),
         ({"data.train.0.weight": 2}, {"download", "synthesize", "clean", "shuffle", "report"}),

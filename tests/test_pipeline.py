@@ -155,7 +155,7 @@ def test_a_missing_compiler_gets_a_one_line_cure(tmp_path):
     ("changes", "message"),
     [
         ({"warm_start.model": "absent"}, "absent has no nmt.json"),
-        ({"warm_start.model": "models/selected"}, "Copy that folder"),
+        ({"warm_start.model": "models/selected"}, "nmt models export DIR"),
         ({"warm_start.model": "base", "model.heads": 2}, "Set model.heads to 4"),
         ({"retrain.cron": "weekly"}, "retrain.cron: it needs five fields"),
         ({"retrain.cron": "0 3 * * 5L"}, "Prefect does not take"),

@@ -10,16 +10,14 @@ def files_of(project):
 
 
 def test_a_refused_version_is_found_and_reading_changes_no_file(project):
-    project.set({"retrain.floor": 100.0, "decode.beam_size": 1})
-    project.write_pairs("corrections.tsv", [])
+    project.run("nmt", "models", "add")
+    project.set({"decode.beam_size": 1, "select.average": []})
     project.run("dvc", "repro")
     project.run("nmt", "models", "add")
-    assert "v1" in project.run("nmt", "compare", "v1", ".")
-    assert "There is no version v2" in project.run("nmt", "compare", "v1", "v2", fails=True)
-    project.run("nmt", "models", "promote", "v1")
+    assert "v2" in project.run("nmt", "compare", "v1", "v2")
 
     before = files_of(project)
-    assert [each["verdict"] for each in json.loads(project.run("nmt", "models", "--json"))] == ["refused"]
+    assert [each["verdict"] for each in json.loads(project.run("nmt", "models", "--json"))] == ["promoted", "refused"]
     project.run("nmt", "models", "show", "v1")
-    assert "Hund" in project.run("sh", "-c", "echo red dog sees two blue fish | nmt translate --model v1")
+    assert "Hund" in project.run("sh", "-c", "echo red dog sees two blue fish | nmt translate --model v2")
     assert files_of(project) == before

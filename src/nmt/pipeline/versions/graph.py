@@ -51,7 +51,8 @@ class Graph:
                     file = Path(stage.path).relative_to(repo.root_dir)
                     name = f"{file}:{stage.name}" if isinstance(stage, PipelineStage) else str(file)
                     found[name.removeprefix("dvc.yaml:")] = stage
-                changed = {name for name, stage in found.items() if with_status and stage.cmd and stage.status()}
+                asked = {name: stage for name, stage in found.items() if stage.cmd and name != DIRECTIONS}
+                changed = {name for name, stage in asked.items() if with_status and stage.status()}
                 return cls(Path(repo.root_dir), found, changed)
         except DvcException as error:
             raise NmtError(f"DVC cannot read the pipeline: {error}. `dvc status` says more.") from None
