@@ -51,7 +51,7 @@ class Index:
         found = np.concatenate(
             [self._rows[:0], *(self._rows[starts[each] : ends[each]][:MAX_POSTINGS] for each in order)]
         )
-        rows, shared = np.unique(found, return_counts=True)
+        rows, shared = _counted(found, len(self._lengths))
         longer, shorter = (extreme(self._lengths[rows], len(words)) for extreme in (np.maximum, np.minimum))
         possible = (shorter >= at_least * longer) & (True if hidden is None else ~hidden[rows])
         rows, promise = rows[possible], ((shared + 0.1 * shorter) / longer)[possible]
@@ -78,6 +78,15 @@ class Index:
             self._words[np.repeat(self._starts[rows] - (ends - lengths), lengths) + np.arange(ends[-1])]
         )
         return [joined[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True)]
+
+
+def _counted(rows: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, and how often each occurs. Sorting is quicker only where they are few among all."""
+    if 4 * len(rows) < total:
+        return np.unique(rows, return_counts=True)
+    counts = np.bincount(rows)
+    present = np.flatnonzero(counts > 0)
+    return present, counts[present]
 
 
 def _most_promising(promise: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ from nmt.pipeline.corpus.seen import Seen
 from nmt.pipeline.corpus.sources.locate import temporary_project
 from nmt.pipeline.corpus.sources.reading import read_corpus
 from nmt.pipeline.evaluation.differences import Difference, page_of
-from nmt.pipeline.evaluation.sets import translate_set
+from nmt.pipeline.evaluation.sets import hypotheses_of
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Corpus
 from nmt.system.errors import NmtError
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
                 seen := Seen.load(folder).has_pair(pairs.select("source", "target")).sum()
             ):
                 say(f"Warning: {name} was trained on {seen:,} of the pairs of {title}, which flatters it.")
-        first, second = (translate_set(engine, pairs, metric, title).hypotheses for engine in engines)
+        first, second = (hypotheses_of(engine, pairs, title) for engine in engines)
         texts = pairs["source"].to_list(), pairs["target"].to_list(), first, second
         differences.append(Difference.of(title, names, texts, metric))
         print(differences[-1])

@@ -14,6 +14,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -50,11 +52,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     faults = []
-    for check in (_machine, _horovod, _gpus, _project, *([_proof] if arguments.gpu else [])):
-        for finding in check():
-            print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
-            if finding.state == "fault":
-                faults.append(finding.topic)
+    with ThreadPoolExecutor(2) as pool:  # each of these waits seconds for TensorFlow to load in another process
+        horovod, gpus = (pool.submit(list, check()) for check in (_horovod, _gpus))
+        findings = [*_machine(), *_project()]
+        findings += [*horovod.result(), *gpus.result()]
+    for finding in chain(findings, _proof() if arguments.gpu else ()):
+        print(f"{finding.state:<6} {finding.topic:<10} {finding.text}", flush=True)
+        if finding.state == "fault":
+            faults.append(finding.topic)
     if faults:
         raise NmtError(f"Fix the faults above: {', '.join(faults)}.")
 

@@ -55,21 +55,31 @@ def _translate(engine: Engine, lines: list[tuple[str, Syntax]], label: str) -> l
     return [done[line] for line in lines]
 
 
+def _lines_of(pairs: pl.DataFrame) -> list[tuple[str, Syntax]]:
+    rows = pairs.iter_rows(named=True)
+    return [(row["source_xml"], XML) if row.get("source_xml") else (row["source"], Syntax()) for row in rows]
+
+
+def _plain(translations: list[Translation], lines: list[tuple[str, Syntax]]) -> list[str]:
+    return [
+        without_tags(each.text, XML) if syntax is XML else each.text
+        for each, (_, syntax) in zip(translations, lines, strict=True)
+    ]
+
+
+def hypotheses_of(engine: Engine, pairs: pl.DataFrame, label: str) -> list[str]:
+    """Those of `translate_set`, without the further translating that its figures need."""
+    engine, lines = engine.for_scoring(pairs.select("source", "target").iter_rows()), _lines_of(pairs)
+    outcomes = _translate(engine, lines, f"translating {label}")
+    return _plain([Translation.of(outcome, *line) for outcome, line in zip(outcomes, lines, strict=True)], lines)
+
+
 def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str) -> TranslatedSet:
     """A source that has inline codes is translated with them. The set is hidden from the memory."""
     engine = engine.for_scoring(pairs.select("source", "target").iter_rows())
-    lines = [
-        (row["source_xml"], XML) if row.get("source_xml") else (row["source"], Syntax())
-        for row in pairs.iter_rows(named=True)
-    ]
+    lines = _lines_of(pairs)
     outcomes, references = _translate(engine, lines, f"translating {label}"), pairs["target"].to_list()
     results = [Translation.of(outcome, *line) for outcome, line in zip(outcomes, lines, strict=True)]
-
-    def plain(translations: list[Translation]) -> list[str]:
-        return [
-            without_tags(each.text, XML) if syntax is XML else each.text
-            for each, (_, syntax) in zip(translations, lines, strict=True)
-        ]
 
     def bleu(hypotheses: list[str], rows: list[int]) -> float:
         return float(metric.corpus_score([hypotheses[row] for row in rows], [[references[row] for row in rows]]).score)
@@ -80,7 +90,8 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
         line: Translation.of(outcome, *line)
         for line, outcome in zip(helped, _translate(bare, helped, f"{label}, without the memory"), strict=True)
     }
-    hypotheses, own = plain(results), plain([alone.get(line, each) for line, each in zip(lines, results, strict=True)])
+    hypotheses = _plain(results, lines)
+    own = _plain([alone.get(line, each) for line, each in zip(lines, results, strict=True)], lines)
     bands = []
     for high, low in pairwise((2.0, *BAND_EDGES)) if engine.memory.tables else ():
         if rows := [row for row, each in enumerate(results) if low <= (each.match or 0) < high]:
