@@ -19,7 +19,7 @@ from nmt.pipeline.corpus.tokens import dev_texts
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.editing import edited, for_direction
 from nmt.pipeline.report.facts import Facts
-from nmt.pipeline.report.sweep import Outcome, Sweep, Trial
+from nmt.pipeline.report.sweep import Sweep, SweepTrial, TrialOutcome
 from nmt.pipeline.versions.git import Git
 from nmt.pipeline.versions.workspace import Workspace, held_workspace
 from nmt.pipeline.versions.workspace import results as run_results
@@ -69,7 +69,7 @@ def _new_sweep(text: str, points: list[dict[str, Any]], workspace: Workspace) ->
     identity = json.dumps([points, inputs, project.params(text).cluster.model_dump()], default=str)
     name = f"sweep-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
     return Sweep(
-        name=name, trials=[Trial(name=f"{name}-{number}", values=each) for number, each in enumerate(points, 1)]
+        name=name, trials=[SweepTrial(name=f"{name}-{number}", values=each) for number, each in enumerate(points, 1)]
     )
 
 
@@ -113,7 +113,7 @@ def _run_trials(text: str, results: Sweep, workspace: Workspace) -> Sweep:
     return results
 
 
-def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
+def _run_trial(text: str, trial: SweepTrial, workspace: Workspace) -> TrialOutcome:
     text, run, git = _tried(workspace.owner, text, trial.values), workspace.project, Git(workspace.owner.root)
     params, stages = workspace.owner.params(text), make_inputs(workspace, text)
     workspace.dedicate(trial.name)
@@ -125,7 +125,7 @@ def _run_trial(text: str, trial: Trial, workspace: Workspace) -> Outcome:
     git.run("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments
     facts, metrics = Facts.load(run.facts), json.loads(run.metrics.read_bytes())
     sources, references = dev_texts(run.tokenized)
-    return Outcome(
+    return TrialOutcome(
         timing=facts.timing["train"],
         target_tokens_per_second=metrics["train"]["target_tokens_per_second"],
         dev_bleu=metrics["dev"]["bleu"],

@@ -13,7 +13,7 @@ import pytest
 from catalogs import load, package_catalogs, refilled
 from engines import bad_model, engine
 
-from nmt.engine.formats.strings.plurals import rule_of
+from nmt.engine.formats.strings.gettext_plurals import rule_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext's msgfmt")
 AWKWARD = {

@@ -29,19 +29,19 @@ def from_preset(folder, name):
     return project
 
 
-def test_the_sample_reaches_25_bleu(tmp_path):
+def test_the_sample_reaches_39_bleu(tmp_path):
     project = from_preset(tmp_path, "sample")
     assert "flatters" in project.run("dvc", "repro")
-    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 25
+    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 39
 
 
-def test_multi30k_reaches_30_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):
+def test_multi30k_reaches_37_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):
     project, scores = from_preset(tmp_path, "multi30k"), []
     for strategy in ("horovod", "parameter-server"):
         project.set({"train.strategy": strategy, "cluster.workers": 2})
         project.run("dvc", "repro", env={"NMT_MIRROR": str(shared / "multi30k")})
         scores.append(project.json("reports/metrics.json")["test"]["test2016"]["bleu"])
-    assert scores[0] >= 30
+    assert scores[0] >= 37
     assert scores[1] > scores[0] - 2
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nmt.pipeline.report.sweep import Outcome, Sweep, Trial
+from nmt.pipeline.report.sweep import Sweep, SweepTrial, TrialOutcome
 from nmt.pipeline.telemetry.timing import Timing
 
 LINES = ["Der rote Hund sieht zwei Fische.", "Die Katze schläft im Garten."]
@@ -8,12 +8,12 @@ LINES = ["Der rote Hund sieht zwei Fische.", "Die Katze schläft im Garten."]
 
 def trial(name, bleu, **changes):
     own = {"target_lang": "de", "tokenize": "auto", "hypotheses": LINES, "references": LINES} | changes
-    outcome = Outcome(timing=Timing(), target_tokens_per_second=1, dev_bleu=bleu, evaluations=[], **own)
-    return Trial(name=name, values={"train.seed": name}, outcome=outcome)
+    outcome = TrialOutcome(timing=Timing(), target_tokens_per_second=1, dev_bleu=bleu, evaluations=[], **own)
+    return SweepTrial(name=name, values={"train.seed": name}, outcome=outcome)
 
 
 def test_a_failed_trial_leaves_the_others_comparable():
-    sweep = Sweep(name="s", trials=[Trial(name="c", values={"train.seed": "c"}), trial("b", 20), trial("a", 30)])
+    sweep = Sweep(name="s", trials=[SweepTrial(name="c", values={"train.seed": "c"}), trial("b", 20), trial("a", 30)])
     assert sweep.best().name == "a"
     assert [row[-1] for row in sweep.rows()[1:]] == ["best", "no", "failed"]
 

@@ -7,14 +7,14 @@ import zipfile
 from itertools import groupby
 
 from nmt.engine.formats.base.document import Document
-from nmt.engine.sync.lock import END, PERSON, RETIRED, WHOLE, Record, checksum
+from nmt.engine.sync.lock import END, PERSON, RETIRED, WHOLE, LockEntry, checksum
 from nmt.engine.sync.whole import fingerprint
 from nmt.engine.text.segment import plain
 
 _PART_OF = " ⁂ "  # stood between a cue and the sentence that it is a part of
 
 
-def as_one_unit(records: list[Record], source: Document, target: Document) -> list[Record]:
+def as_one_unit(records: list[LockEntry], source: Document, target: Document) -> list[LockEntry]:
     """The file is the machine's if it has just the machine's words, and nothing else that the source lacks.
 
     What people wrote for a paragraph or a whole sentence is retired, and so stays in the memory.
@@ -28,16 +28,16 @@ def as_one_unit(records: list[Record], source: Document, target: Document) -> li
     else:
         is_current = any(each.key == END and each.layout == checksum(source.content) for each in records)
     by = parts[0].by if is_machines else PERSON
-    whole = Record(WHOLE, fingerprint(source) if is_current else "", fingerprint(target), by, is_aligned=False)
+    whole = LockEntry(WHOLE, fingerprint(source) if is_current else "", fingerprint(target), by, is_aligned=False)
     retired = [
-        Record(record.key, record.source, now, RETIRED)
+        LockEntry(record.key, record.source, now, RETIRED)
         for record, now in zip(parts, present if len(present) == len(parts) else texts, strict=True)
         if record.is_aligned and (record.is_persons or now != record.text)
     ]
     return [whole, *retired]
 
 
-def _by_sentences(records: list[Record]) -> list[Record]:
+def _by_sentences(records: list[LockEntry]) -> list[LockEntry]:
     """In plain text, with one record for the cues of a sentence."""
     joined = []
     for sentence, run in groupby(records, lambda each: each.source.partition(_PART_OF)[2] or each):
@@ -45,7 +45,7 @@ def _by_sentences(records: list[Record]) -> list[Record]:
         source = " ".join(_plain(each.source.partition(_PART_OF)[0]) for each in cues)
         by = PERSON if any(each.is_persons for each in cues) else cues[0].by
         text = " ".join(_plain(each.text) for each in cues)
-        joined.append(Record(cues[0].key, source, text, by, is_aligned=not isinstance(sentence, str)))
+        joined.append(LockEntry(cues[0].key, source, text, by, is_aligned=not isinstance(sentence, str)))
     return joined
 
 

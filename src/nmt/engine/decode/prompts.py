@@ -11,14 +11,14 @@ from nmt.engine.text.segment import Code
 from nmt.engine.decode.checks import numbers_in
 from nmt.engine.decode.decoder import Hypothesis
 from nmt.engine.memory.glossary import Term
-from nmt.engine.memory.memory import Match
+from nmt.engine.memory.memory import NearMatch
 
 
 def with_term(source_words: str, target: str) -> str:
     return f"{source_words} ⟦ {target} ⟧"
 
 
-def match_context(match: Match) -> str:
+def match_context(match: NearMatch) -> str:
     return f" ‖ {match.target.text}"
 
 

@@ -20,7 +20,7 @@ from nmt.engine.decode.confidence import of_the_memory
 from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
 from nmt.engine.memory.exchange import Exchange
 from nmt.engine.memory.glossary import Glossary
-from nmt.engine.memory.memory import Hit, Match, Memory
+from nmt.engine.memory.memory import Hit, NearMatch, Memory
 from nmt.engine.decode.placement import REORDERED, Alignment, complete, compose, in_order, place_tags, words_of
 from nmt.engine.decode.prompts import Prompt
 from nmt.engine.decode.stretches import Stretch
@@ -98,7 +98,7 @@ def look_up(memory: Memory, glossary: Glossary, decoder: Decoder, stretches: lis
         stretch.was_looked_up = True
         if hit and (exchange := _exchange(stretch, hit.entry)):
             stretch.result, stretch.origin = exchange.parts, "memory"
-            stretch.match = Match(*mask_pair(stretch.parts, exchange.parts, normalize=False), 1.0)
+            stretch.match = NearMatch(*mask_pair(stretch.parts, exchange.parts, normalize=False), 1.0)
             source, target = stretch.masked.text, mask(exchange.parts).text
             stretch.warnings = [*hit.doubts, *missed_terms(glossary.find(source), target)]
             stretch.warnings += number_warnings(stretch.parts, exchange.parts)

@@ -13,7 +13,7 @@ from nmt.engine.decode.checks import Fault, Problem, changed_numbers, lost_signs
 from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
 from nmt.engine.decode.drafts import Draft
 from nmt.engine.memory.glossary import Term
-from nmt.engine.memory.memory import Match
+from nmt.engine.memory.memory import NearMatch
 from nmt.engine.decode.prompts import Prompt, is_shouted, match_context
 
 MAX_WORDS_FOR_ONE = 2
@@ -25,7 +25,7 @@ class Sentence:
     source: Masked
     syntax: Syntax
     terms: list[Term]
-    match: Match | None = None
+    match: NearMatch | None = None
     rank: int = 0
     drafts: list[Draft] = field(default_factory=list)
     shows_match: bool = False

@@ -10,7 +10,7 @@ from nmt.engine.text.access_keys import AccessKey, take_access_key
 from nmt.engine.text.masking import Masked, mask
 from nmt.engine.text.segment import Code, Kind, Parts, joined, stripped
 from nmt.engine.text.units import Origin, Unit
-from nmt.engine.memory.memory import Match
+from nmt.engine.memory.memory import NearMatch
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ class Stretch:
     result: Parts | None = None
     origin: Origin = "model"
     is_untranslated: bool = False
-    match: Match | None = None
+    match: NearMatch | None = None
     features: list[float] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from nmt.engine.formats.base.decoding import TextFile
-from nmt.engine.formats.base.ledger import EVERYWHERE, Entry, Scope, identity, latest, read_entries
+from nmt.engine.formats.base.ledger import EVERYWHERE, Entry, CorrectionScope, identity, latest, read_entries
 from nmt.engine.formats.base.unpack import CorpusFile
 from nmt.system.locks import path_locked
 from nmt.system.progress import collected_notes, say
@@ -53,7 +53,7 @@ class Ledger:
                 self._load()
         return self._latest
 
-    def put(self, values: Iterable[tuple[str, str]], scope: Scope = EVERYWHERE) -> None:
+    def put(self, values: Iterable[tuple[str, str]], scope: CorrectionScope = EVERYWHERE) -> None:
         """When this returns, they are on the disk, and what they replace is not. An empty value withdraws its key."""
         with path_locked(self.path.parent):
             self._load()
@@ -81,7 +81,7 @@ class Ledger:
                 self._save([*self._entries, *new])
         return len(new)
 
-    def _replace(self, values: Iterable[tuple[str, str]], time: datetime, scope: Scope = EVERYWHERE) -> None:
+    def _replace(self, values: Iterable[tuple[str, str]], time: datetime, scope: CorrectionScope = EVERYWHERE) -> None:
         new = {identity(key, scope): (key, value) for key, value in values}
         earlier: dict[str, list[Entry]] = {name: [] for name in new}
         kept: list[Entry] = []

@@ -17,7 +17,7 @@ from nmt.engine.formats.reading import read_file
 from nmt.engine.text.access_keys import take_access_key
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.masking import Masked, mask, mask_pair
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES
 from nmt.engine.text.segment import Parts
 from nmt.engine.text.typography import Typography
 from nmt.engine.text.units import Unit
@@ -29,7 +29,7 @@ _FORM = re.compile(rf"[._/](?:{'|'.join(CATEGORIES)})$")
 
 
 @dataclass(frozen=True)
-class Match:
+class NearMatch:
     source: Masked
     target: Masked
     similarity: float
@@ -156,7 +156,7 @@ class Memory:
                 own[:] = [each for each in own if _may_serve(each[1], unit)]
         return [_best(*each) if each[0] else None for each in zip(candidates, units, codes, strict=True)]
 
-    def near(self, texts: list[str], not_equal: bool = False) -> list[Match | None]:
+    def near(self, texts: list[str], not_equal: bool = False) -> list[NearMatch | None]:
         best: list[tuple[MemoryTable, int, float] | None] = [None] * len(texts)
         for table in self.tables if texts else ():
             hidden = table.confined | self.hidden.get(table, False)
@@ -165,8 +165,8 @@ class Memory:
                     best[place] = table, *found
         return [self._match(each[0].entry(each[1]), each[2]) if each else None for each in best]
 
-    def _match(self, entry: Approved, similarity: float) -> Match:
-        return Match(*self.preparation.pair(entry.source, entry.target, entry.is_xml), similarity)
+    def _match(self, entry: Approved, similarity: float) -> NearMatch:
+        return NearMatch(*self.preparation.pair(entry.source, entry.target, entry.is_xml), similarity)
 
 
 def _may_serve(entry: Approved, unit: Unit) -> bool:

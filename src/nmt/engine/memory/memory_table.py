@@ -15,7 +15,7 @@ import regex
 from arro3.core import Array, DataType, RecordBatch, Table
 from arro3.io import read_parquet, write_parquet
 
-from nmt.engine.formats.base.ledger import Scope, identity
+from nmt.engine.formats.base.ledger import CorrectionScope, identity
 from nmt.engine.formats.base.pairs import Approved
 from nmt.engine.text.normalize import SPACES, tidy
 from nmt.engine.text.typography import Counts, count_habits
@@ -138,7 +138,7 @@ class MemoryTable:
 
     def _identity(self, row: int) -> str:
         entry = self.entry(row)
-        return identity(entry.source, Scope(entry.context, entry.form))
+        return identity(entry.source, CorrectionScope(entry.context, entry.form))
 
     def corrections_of(self, identities: Container[str]) -> np.ndarray:
         """Marks the rows that training took from the project's corrections of these sources."""

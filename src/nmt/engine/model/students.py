@@ -12,7 +12,7 @@ STUDENT = "student"
 FIGURES = "student.json"
 
 
-class Trial(BaseModel):
+class SpeedAndBleu(BaseModel):
     """On the dev set, without the memory."""
 
     name: str
@@ -23,7 +23,7 @@ class Trial(BaseModel):
 class StudentFigures(Record):
     teacher: int | None = None
     """The checksum of its weights. None where a direction has no student."""
-    trials: list[Trial] = []
+    trials: list[SpeedAndBleu] = []
     """The student's first, and then the teacher's with its own search."""
 
     @property

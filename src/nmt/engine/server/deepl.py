@@ -49,7 +49,7 @@ class DocumentFields(BaseModel):
         return route, reduce(Glossary.joined, found) if found else None
 
 
-class TranslateFields(DocumentFields):
+class DeepLFields(DocumentFields):
     text: Strings = Field(min_length=1)
     tag_handling: Literal["xml", "html", ""] | None = None
     ignore_tags: Names = []
@@ -70,10 +70,10 @@ class HandleFields(BaseModel):
     document_key: str
 
 
-@router.post("/v2/translate", openapi_extra=documented(TranslateFields))
+@router.post("/v2/translate", openapi_extra=documented(DeepLFields))
 @router.get("/v2/translate", include_in_schema=False)
 async def translate(request: Request) -> Response:
-    fields, service = fields_of(request, TranslateFields), service_of(request)
+    fields, service = fields_of(request, DeepLFields), service_of(request)
     if service.is_probe(fields.source_lang, fields.target_lang, fields.text):
         return JSONResponse({"translations": [_translation("test", "Test", "en")]})
     route, glossary = fields.settled(service, " ".join(fields.text))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from nmt.engine.formats.base.ledger import Scope
+from nmt.engine.formats.base.ledger import CorrectionScope
 from nmt.engine.model.card import CARD
 from nmt.engine.model.memories import find_memory
 from nmt.engine.model.students import STUDENT, find_student
@@ -97,7 +97,7 @@ class ServedModel:
             cause = error if isinstance(error, NmtError | OSError) else f"{type(error).__name__}."  # which has no text
             log.warning("%s %s goes on serving.", cause, self.version)
 
-    def correct(self, source: str, target: str, scope: Scope) -> None:
+    def correct(self, source: str, target: str, scope: CorrectionScope) -> None:
         """An empty target withdraws the source's correction."""
         assert self.corrections
         with self._lock:

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 from starlette.responses import FileResponse
 
-from nmt.engine.formats.base.ledger import Entry, Scope, identity
+from nmt.engine.formats.base.ledger import Entry, CorrectionScope, identity
 from nmt.engine.model.card import ModelCard
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.models import ServedModel
@@ -33,26 +33,26 @@ MAX_CORRECTION = 10_000  # characters on each side
 POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'"
 
 
-class Pair(BaseModel):
+class CorrectionPair(BaseModel):
     source_lang: str
     target_lang: str
 
 
-class Source(Pair):
+class Source(CorrectionPair):
     source: str
     context: str = Field("", max_length=MAX_CORRECTION, description="gettext's msgctxt, if it holds only there")
     form: int | None = Field(None, ge=0, lt=100, description="the plural form, as a review gives it")
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.context, self.form)
+    def scope(self) -> CorrectionScope:
+        return CorrectionScope(self.context, self.form)
 
 
 class Correction(Source):
     target: str
 
 
-class Text(Pair):
+class Text(CorrectionPair):
     text: str
 
 
@@ -140,7 +140,7 @@ async def withdraw(request: Request) -> dict[str, str]:
     return {"status": "withdrawn", "target": entry.value}
 
 
-def _correctable(request: Request, pair: Pair) -> tuple[ServedModel, Ledger]:
+def _correctable(request: Request, pair: CorrectionPair) -> tuple[ServedModel, Ledger]:
     first, *second = service_of(request).find(pair.source_lang, pair.target_lang)
     if second:
         raise RequestError(409, f"This pair is translated through {first[1]}. Correct one of its two directions.")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from nmt.engine.sync.findings import Finding, Kind, about_file, fault_in, finding, lasting, left_to_a_person
-from nmt.engine.sync.lock import Record
+from nmt.engine.sync.findings import Finding, FindingKind, about_file, fault_in, finding, lasting, left_to_a_person
+from nmt.engine.sync.lock import LockEntry
 from nmt.engine.sync.records import record_of, with_history
 from nmt.engine.sync.repository import Opened, Repository
 from nmt.engine.sync.scope import Scope
@@ -22,7 +22,7 @@ def accept(repository: Repository, scope: Scope, keys: Sequence[str] = ()) -> li
         if opened.bundle.obstacle:
             if keys:
                 continue
-            accepted.append(about_file(job, Kind.STALE, "accepted as it is"))
+            accepted.append(about_file(job, FindingKind.STALE, "accepted as it is"))
             opened = repository.open(job, is_afresh=True)
         elif isinstance(opened.bundle, Whole) and opened.bundle.strings[0].layout and not keys:
             accepted += lasting(opened)  # it has its source's paragraphs, so they can be followed from now on
@@ -35,7 +35,7 @@ def accept(repository: Repository, scope: Scope, keys: Sequence[str] = ()) -> li
 
 def _records(
     opened: Opened, patterns: list[str], keys: tuple[str, ...], accepted: list[Finding]
-) -> Iterator[Record | None]:
+) -> Iterator[LockEntry | None]:
     bundle = opened.bundle
     for string in bundle.strings:
         kind = _listed_as(opened, string, patterns)
@@ -50,10 +50,10 @@ def _records(
             yield record_of(string, bundle)
 
 
-def _listed_as(opened: Opened, string: String, patterns: list[str]) -> Kind | None:
+def _listed_as(opened: Opened, string: String, patterns: list[str]) -> FindingKind | None:
     """Of those that have a text to accept. What has left the source is for the next run to remove."""
     if string.status is Status.STALE:
-        return Kind.STALE
+        return FindingKind.STALE
     if string.text is None:
         return None
     fault = left_to_a_person(opened, string) or fault_in(opened, string, patterns)

@@ -12,7 +12,7 @@ MAX_COMPARISONS = 250_000
 
 
 @dataclass(frozen=True)
-class Alignment:
+class ParagraphAlignment:
     """Of places in an old and a new list of texts."""
 
     same: dict[int, int]
@@ -21,7 +21,7 @@ class Alignment:
     """Each stretch of other old texts, with the new ones that stand in its place. Either may be empty."""
 
 
-def align(old: Sequence[str], new: Sequence[str]) -> Alignment:
+def align(old: Sequence[str], new: Sequence[str]) -> ParagraphAlignment:
     numbers = {text: number for number, text in enumerate({*old, *new})}
     same: dict[int, int] = {}
     for step in Levenshtein.opcodes([numbers[text] for text in old], [numbers[text] for text in new]):
@@ -35,7 +35,7 @@ def align(old: Sequence[str], new: Sequence[str]) -> Alignment:
     for run in _runs(len(old), set(same)):
         before, after = same.get(run[0] - 1, -1), same.get(run[-1] + 1, len(new))
         changed.append((run, unclaimed.pop(before + 1, []) or unclaimed.pop(first_of.get(after - 1, -1), [])))
-    return Alignment(same, changed + [([], run) for run in unclaimed.values()])
+    return ParagraphAlignment(same, changed + [([], run) for run in unclaimed.values()])
 
 
 def _moved(old: Sequence[str], new: Sequence[str], same: dict[int, int]) -> dict[int, int]:

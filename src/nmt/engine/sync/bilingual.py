@@ -9,7 +9,7 @@ from nmt.engine.formats.base.document import Bilingual, Translations, edited
 from nmt.engine.formats.base.markup import escaped
 from nmt.engine.sync.history import History, with_records
 from nmt.engine.sync.keyed import Neighbours
-from nmt.engine.sync.lock import END, MEMORY, Record, layout_of, with_line_feeds
+from nmt.engine.sync.lock import END, MEMORY, LockEntry, layout_of, with_line_feeds
 from nmt.engine.sync.strings import Bundle, Status, String
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.segment import Parts, spelt, text_of
@@ -55,7 +55,7 @@ class SideBySide(Bundle):
             if string.is_persons and string.state is State.DRAFT and entries[string] in marked:
                 string.state = None
 
-    def _obsolete(self, records: list[Record]) -> Iterator[String]:
+    def _obsolete(self, records: list[LockEntry]) -> Iterator[String]:
         """Those that nmt still needs: the last run saw them in use, or their source is back."""
         known, missing = {each.key for each in records}, {each.key for each in self.strings if each.text is None}
         for unit in (each for each in (self.target.units if self.target else ()) if each.state is State.OBSOLETE):
@@ -64,10 +64,10 @@ class SideBySide(Bundle):
                 yield _string(key, _text(unit, unit.source), unit)
 
     @staticmethod
-    def _frame_of(document: Bilingual | None) -> Record | None:
+    def _frame_of(document: Bilingual | None) -> LockEntry | None:
         if not document or document.has_all_languages:
             return None
-        return Record(END, "", "", MEMORY, layout_of(document.tree().frame()))
+        return LockEntry(END, "", "", MEMORY, layout_of(document.tree().frame()))
 
     @property
     def is_nmts(self) -> bool:

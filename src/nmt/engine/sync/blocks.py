@@ -9,7 +9,7 @@ import regex
 from nmt.engine.formats.base.document import Document, Piece
 from nmt.engine.sync.alignment import align, alike
 from nmt.engine.sync.history import History
-from nmt.engine.sync.lock import PERSON, RETIRED, Record, layout_of
+from nmt.engine.sync.lock import PERSON, RETIRED, LockEntry, layout_of
 from nmt.engine.text.units import Unit
 from nmt.engine.decode.checks import size_of
 
@@ -55,15 +55,15 @@ def first_difference(own: list[Block], theirs: list[Block]) -> Block | None:
     return None
 
 
-def without_superseded(records: list[Record], own: list[Block], theirs: list[Block]) -> list[Record]:
+def without_superseded(records: list[LockEntry], own: list[Block], theirs: list[Block]) -> list[LockEntry]:
     """In their order. A merge leaves a paragraph's line from both branches, of which the page bears one out."""
     sources, texts = {block.text: place for place, block in enumerate(own)}, {block.text for block in theirs}
     layouts = {(block.text, block.layout) for block in own}
 
-    def merit(record: Record) -> tuple[int, bool]:
+    def merit(record: LockEntry) -> tuple[int, bool]:
         return (record.source in sources) + (record.text in texts), (record.source, record.layout) in layouts
 
-    by_key: dict[str, list[Record]] = defaultdict(list)
+    by_key: dict[str, list[LockEntry]] = defaultdict(list)
     for record in sorted(set(records), key=merit, reverse=True):
         kept = by_key[record.key]
         # Both branches may have given their own new paragraph this key.
@@ -88,14 +88,14 @@ def without_superseded(records: list[Record], own: list[Block], theirs: list[Blo
 class Found:
     """The translation's paragraphs, by the records of the last run."""
 
-    blocks: dict[Record, Block] = field(default_factory=dict)
-    tangles: list[tuple[list[Record], list[Block]]] = field(default_factory=list)
+    blocks: dict[LockEntry, Block] = field(default_factory=dict)
+    tangles: list[tuple[list[LockEntry], list[Block]]] = field(default_factory=list)
     """Paragraphs that a person has joined or split, with those that have come of them."""
-    recut: set[Record] = field(default_factory=set)
+    recut: set[LockEntry] = field(default_factory=set)
     """Edited neighbours between which sentences have moved."""
 
 
-def find_again(records: list[Record], theirs: list[Block], history: History) -> Found:
+def find_again(records: list[LockEntry], theirs: list[Block], history: History) -> Found:
     alignment = align([record.text for record in records], [block.text for block in theirs])
     found = Found({records[old]: theirs[new] for old, new in alignment.same.items()})
     for old, new in alignment.changed:
@@ -117,7 +117,7 @@ def _is_a_machines(block: Block, history: History) -> bool:
     return history.earlier_author(None, block.text) not in (None, PERSON, RETIRED)
 
 
-def _is_recut(records: list[Record], blocks: list[Block]) -> bool:
+def _is_recut(records: list[LockEntry], blocks: list[Block]) -> bool:
     changes = [
         len(_FULL_STOP.findall(block.text)) - len(_FULL_STOP.findall(record.source))
         for record, block in zip(records, blocks, strict=True)
@@ -125,7 +125,7 @@ def _is_recut(records: list[Record], blocks: list[Block]) -> bool:
     return min(changes) < 0 < max(changes)
 
 
-def _edited(records: list[Record], blocks: list[Block]) -> dict[Record, Block]:
+def _edited(records: list[LockEntry], blocks: list[Block]) -> dict[LockEntry, Block]:
     """Empty unless it is plain which paragraphs were only edited, beside others that were added or deleted."""
     pairs = alike([record.text for record in records], [block.text for block in blocks], EDITED)
     if len(pairs) < min(len(records), len(blocks)):

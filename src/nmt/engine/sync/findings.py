@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from nmt.engine.sync.bilingual import SideBySide
 from nmt.engine.sync.lock import WHOLE
-from nmt.engine.sync.repository import Job, Opened, Repository
+from nmt.engine.sync.repository import FilePair, Opened, Repository
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.strings import Status, String
 from nmt.system.errors import FileError, NmtError
@@ -18,7 +18,7 @@ from nmt.engine.text.validity import fault_of, may_have_syntax, page_fault
 SENTENCE_WORDS = 3  # a shorter text is often the same in two languages
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     """In the order in which a summary has them."""
 
     UNREADABLE = "unreadable"
@@ -35,7 +35,7 @@ class Kind(StrEnum):
     DOUBTFUL = "doubtful"
 
 
-LASTING = (Kind.STALE, Kind.UNKNOWN, Kind.UNTRANSLATED)
+LASTING = (FindingKind.STALE, FindingKind.UNKNOWN, FindingKind.UNTRANSLATED)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Finding:
     line: int
     language: str
     key: str
-    kind: Kind
+    kind: FindingKind
     message: str
 
     def __str__(self) -> str:
@@ -52,7 +52,7 @@ class Finding:
 
 
 def by_urgency(findings: list[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda each: list(Kind).index(each.kind))
+    return sorted(dict.fromkeys(findings), key=lambda each: list(FindingKind).index(each.kind))
 
 
 def label(opened: Opened, string: String) -> str:
@@ -63,7 +63,7 @@ def label(opened: Opened, string: String) -> str:
     return repr(name[:60].replace("\x04", " | "))
 
 
-def finding(opened: Opened, string: String, kind: Kind, message: str) -> Finding:
+def finding(opened: Opened, string: String, kind: FindingKind, message: str) -> Finding:
     """In the source, if the translation lacks the string. The message follows the string's name."""
     bundle = opened.bundle
     document = bundle.source if string.text is None or not bundle.target else bundle.target
@@ -71,14 +71,14 @@ def finding(opened: Opened, string: String, kind: Kind, message: str) -> Finding
     return Finding(document.name, line, opened.job.language, string.key, kind, f"{label(opened, string)}{message}")
 
 
-def about_file(job: Job, kind: Kind, message: str, line: int = 1) -> Finding:
+def about_file(job: FilePair, kind: FindingKind, message: str, line: int = 1) -> Finding:
     return Finding(job.target, line, job.language, "", kind, message)
 
 
-def unreadable(job: Job, error: Exception) -> Finding:
+def unreadable(job: FilePair, error: Exception) -> Finding:
     if isinstance(error, FileError):
-        return Finding(error.file, error.line, job.language, "", Kind.UNREADABLE, error.cause)
-    return about_file(job, Kind.UNREADABLE, str(error))
+        return Finding(error.file, error.line, job.language, "", FindingKind.UNREADABLE, error.cause)
+    return about_file(job, FindingKind.UNREADABLE, str(error))
 
 
 def check(repository: Repository, scope: Scope = Scope()) -> list[Finding]:  # noqa: B008  (it is frozen)
@@ -97,11 +97,11 @@ def left_whole(opened: Opened) -> Finding | None:
     """Why a run leaves this translation as it is."""
     bundle, job = opened.bundle, opened.job
     if opened.has_source and bundle.target and not bundle.source.text.strip():
-        return about_file(job, Kind.STALE, f"{job.source} is empty, so this file was left as it is")
+        return about_file(job, FindingKind.STALE, f"{job.source} is empty, so this file was left as it is")
     if bundle.obstacle and bundle.target:
         position, cause = bundle.obstacle
         message = f"it is stale: {job.source} has changed, but {cause}. Update it by hand, and run `nmt sync --accept`"
-        return about_file(job, Kind.STALE, message, bundle.target.line_of(position))
+        return about_file(job, FindingKind.STALE, message, bundle.target.line_of(position))
     return None
 
 
@@ -112,7 +112,7 @@ def outdated(opened: Opened) -> Iterator[Finding]:
         return
     if opened.content is None:
         if any(string.source for string in bundle.strings):
-            yield Finding(job.source, 1, job.language, "", Kind.MISSING, f"{job.target} is missing")
+            yield Finding(job.source, 1, job.language, "", FindingKind.MISSING, f"{job.target} is missing")
         return
     causes = {
         Status.MISSING: f" is missing in {job.language if job.target == job.source else job.target}",
@@ -121,9 +121,9 @@ def outdated(opened: Opened) -> Iterator[Finding]:
     }
     strings = [string for string in bundle.strings if string.status in causes and not unknown_in(opened, string)]
     for string in strings:
-        yield finding(opened, string, Kind(string.status.value), causes[string.status])
+        yield finding(opened, string, FindingKind(string.status.value), causes[string.status])
     if not strings and not bundle.is_laid_out and bundle.source.text and not isinstance(bundle, SideBySide):
-        yield about_file(job, Kind.STALE, f"{job.source} has changed outside its text")
+        yield about_file(job, FindingKind.STALE, f"{job.source} has changed outside its text")
 
 
 def unknown_in(opened: Opened, string: String) -> str | None:
@@ -143,13 +143,13 @@ def lasting(opened: Opened) -> Iterator[Finding]:
             yield finding(opened, string, *task)
 
 
-def left_to_a_person(opened: Opened, string: String) -> tuple[Kind, str] | None:
+def left_to_a_person(opened: Opened, string: String) -> tuple[FindingKind, str] | None:
     if string.status is Status.HELD:
-        return Kind.STALE, f" {_why_held(string)}. It stays as it is: check it, and run `nmt sync --accept`"
+        return FindingKind.STALE, f" {_why_held(string)}. It stays as it is: check it, and run `nmt sync --accept`"
     if construct := unknown_in(opened, string):
-        return Kind.UNKNOWN, f" was left alone, since nmt does not know {construct}. Translate it by hand, or ignore it"
+        return FindingKind.UNKNOWN, f" was left alone, since nmt does not know {construct}. Translate it by hand, or ignore it"
     if string.status is Status.CURRENT and opened.bundle.copied_words(string) >= SENTENCE_WORDS:
-        return Kind.UNTRANSLATED, " is not translated. Delete it, and the next run translates it"
+        return FindingKind.UNTRANSLATED, " is not translated. Delete it, and the next run translates it"
     return None
 
 
@@ -159,25 +159,25 @@ def faults(opened: Opened, patterns: list[str]) -> Iterator[Finding]:
             yield finding(opened, string, *fault)
 
 
-def fault_in(opened: Opened, string: String, patterns: list[str]) -> tuple[Kind, str] | None:
+def fault_in(opened: Opened, string: String, patterns: list[str]) -> tuple[FindingKind, str] | None:
     """Why an app would refuse a translation that is up to date, or show it wrongly."""
     bundle = opened.bundle
     if string.status not in (Status.CURRENT, Status.OWN) or string.is_accepted:
         return None
     if string.fault:
-        return Kind.PLACEHOLDER, f": {string.fault}"
+        return FindingKind.PLACEHOLDER, f": {string.fault}"
     if not (string.source and string.text and string.is_aligned):
         return None
     if not bundle.has_keys and (fault := page_fault(string.source, string.text)):
-        return Kind.PLACEHOLDER, f": check its markup: {fault}"
+        return FindingKind.PLACEHOLDER, f": check its markup: {fault}"
     if bundle.has_keys or patterns or may_have_syntax(string.source + string.text):
         unit = bundle.pair(string.key, string.source, string.text)
         if unit and (fault := fault_of(unit.with_patterns(patterns) if patterns else unit, unit.target or [])):
-            return Kind.PLACEHOLDER, f": {fault}"
+            return FindingKind.PLACEHOLDER, f": {fault}"
         if unit and unit.max_length is not None and (length := len(plain(unit.target or []))) > unit.max_length:
-            return Kind.LENGTH, f": too long: {length} characters, of at most {unit.max_length}"
+            return FindingKind.LENGTH, f": too long: {length} characters, of at most {unit.max_length}"
     if string.state is State.DRAFT and bundle.source.hides_drafts:
-        return Kind.FUZZY, " is fuzzy, so gettext shows its source"
+        return FindingKind.FUZZY, " is fuzzy, so gettext shows its source"
     return None
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from nmt.engine.sync.lock import FORMER, MEMORY, PERSON, RETIRED, UNCONFIRMED, WHOLE, Record, digest
+from nmt.engine.sync.lock import FORMER, MEMORY, PERSON, RETIRED, UNCONFIRMED, WHOLE, LockEntry, digest
 from nmt.engine.sync.strings import Status, String
 from nmt.engine.text.units import State
 
@@ -15,7 +15,7 @@ TELLING_WORDS = 3  # a shorter text may be typed again by chance
 class Authors:
     """All that the lock knows of one language."""
 
-    records: list[tuple[str, Record]]
+    records: list[tuple[str, LockEntry]]
     """Each with its file."""
 
     @cached_property
@@ -58,7 +58,7 @@ class History:
     authors: Authors
     file: str
     """The source file under which the lock has it."""
-    records: list[Record]
+    records: list[LockEntry]
     """Those of the last run."""
     has_source: bool = True
 
@@ -134,9 +134,9 @@ def _is_paragraph(key: str | None) -> bool:
     return key is None or (len(key) == 13 and key.replace(".", "", 1).isdecimal())
 
 
-def with_records(strings: list[String], records: list[Record]) -> list[String]:
+def with_records(strings: list[String], records: list[LockEntry]) -> list[String]:
     """Give each the record of its key or, for a text under a new key, that of its former key."""
-    by_key: dict[str, list[Record]] = defaultdict(list)
+    by_key: dict[str, list[LockEntry]] = defaultdict(list)
     for record in records:
         by_key[record.key].append(record)
     for string in strings:
@@ -152,6 +152,6 @@ def with_records(strings: list[String], records: list[Record]) -> list[String]:
     return strings
 
 
-def _fit(string: String, record: Record) -> tuple[bool, ...]:
+def _fit(string: String, record: LockEntry) -> tuple[bool, ...]:
     """What one branch has accepted holds for both."""
     return record.text == string.text, record.source == string.source, record.by != UNCONFIRMED, record.is_accepted

@@ -9,11 +9,11 @@ from nmt.engine.formats.base.document import Translations
 from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.formats.base.tree import Node
 from nmt.engine.sync.history import History, with_records
-from nmt.engine.sync.lock import END, MEMORY, Record, layout_of, with_line_feeds
+from nmt.engine.sync.lock import END, MEMORY, LockEntry, layout_of, with_line_feeds
 from nmt.engine.sync.strings import Bundle, Status, String, leaves_the_file
 from nmt.system.errors import FileError, NmtError
 from nmt.engine.text import languages
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
 from nmt.engine.text.segment import Parts
 from nmt.engine.text.units import Unit
 
@@ -123,7 +123,7 @@ class Keyed(Bundle):
                 drift = f"is a list {'of another length' if has_other_length else 'with other items'} than its source"
                 yield String(key, source, text, theirs.end - 1, is_aligned=False, is_fixed=True, drift=drift)
 
-    def _can_follow(self, key: str, own: Node, theirs: Node, of_items: list[Record]) -> bool:
+    def _can_follow(self, key: str, own: Node, theirs: Node, of_items: list[LockEntry]) -> bool:
         """Whether the lock tells which item is which. Also notes a list that has to be laid out anew."""
         places = {each.key.removeprefix(f"{key}.").partition(".")[0] for each in of_items}
         if places != {child.key for child in theirs.children or () if child.has_text}:
@@ -188,7 +188,7 @@ class Keyed(Bundle):
         if category and self._other(string) and key not in self.source.leaves:
             return (
                 self.source.needs_every_form
-                and languages.plural_counts(self.source.target_lang, "_ordinal_" in key)[category] > 0
+                and plural_counts(self.source.target_lang, "_ordinal_" in key)[category] > 0
             )
         return True
 
@@ -230,8 +230,8 @@ class Keyed(Bundle):
             string.layout = of_source
 
     @staticmethod
-    def _frame_of(document: Resource | None) -> Record | None:
-        return Record(END, "", "", MEMORY, layout_of(document.tree.frame())) if document else None
+    def _frame_of(document: Resource | None) -> LockEntry | None:
+        return LockEntry(END, "", "", MEMORY, layout_of(document.tree.frame())) if document else None
 
     @property
     def is_nmts(self) -> bool:

@@ -27,7 +27,7 @@ _PENDING = "pending "
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 
 
-class Record(NamedTuple):
+class LockEntry(NamedTuple):
     key: str
     source: str
     text: str
@@ -83,8 +83,8 @@ def with_line_feeds(text: str) -> str:
 class Lock:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.records: dict[Slot, list[Record]] = defaultdict(list)
-        self._pending: dict[Slot, tuple[str, list[Record]]] = {}
+        self.records: dict[Slot, list[LockEntry]] = defaultdict(list)
+        self._pending: dict[Slot, tuple[str, list[LockEntry]]] = {}
         self.has_changed = False
         if path.exists():
             self._read(path.read_bytes().decode("utf-8-sig", "replace").split("\n"))
@@ -114,12 +114,12 @@ class Lock:
     def is_interrupted(self) -> bool:
         return bool(self._pending)
 
-    def all_of(self, language: str) -> list[tuple[str, Record]]:
+    def all_of(self, language: str) -> list[tuple[str, LockEntry]]:
         """Each with its file. Those that are pending show an author too, whether or not they came to count."""
         lists = [*self.records.items(), *((slot, records) for slot, (_, records) in self._pending.items())]
         return [(file, record) for (own, file), records in lists if own == language for record in records]
 
-    def of(self, slot: Slot, target: bytes | None) -> list[Record]:
+    def of(self, slot: Slot, target: bytes | None) -> list[LockEntry]:
         """After a kill, the pending records count if the file was written."""
         if pending := self._pending.pop(slot, None):
             self.has_changed = True
@@ -127,12 +127,12 @@ class Lock:
                 self.records[slot] = pending[1]
         return self.records.get(slot, [])
 
-    def put(self, slot: Slot, records: Iterable[Record]) -> None:
+    def put(self, slot: Slot, records: Iterable[LockEntry]) -> None:
         self.has_changed |= self._pending.pop(slot, None) is not None
         if (new := sorted(set(records))) != self.records.get(slot, []):
             self.records[slot], self.has_changed = new, True
 
-    def announce(self, slot: Slot, records: Iterable[Record], target: bytes | None) -> None:
+    def announce(self, slot: Slot, records: Iterable[LockEntry], target: bytes | None) -> None:
         """These will count once the file no longer has that content."""
         self._pending[slot], self.has_changed = (checksum(target), sorted(set(records))), True
 
@@ -145,13 +145,13 @@ class Lock:
         self.has_changed = False
 
 
-def _record(key: str, source: str, text: str, by: str, more: str | dict[str, Any] = "") -> Record:
+def _record(key: str, source: str, text: str, by: str, more: str | dict[str, Any] = "") -> LockEntry:
     """After its author, a line has its layout, or an object with that and any other fields."""
     fields = {"layout": more} if isinstance(more, str) else more
-    return Record(key, with_line_feeds(source), with_line_feeds(text), by, **fields)
+    return LockEntry(key, with_line_feeds(source), with_line_feeds(text), by, **fields)
 
 
-def _row(start: tuple[str, ...], record: Record) -> str:
-    more = {name: value for name, usual in Record._field_defaults.items() if (value := getattr(record, name)) != usual}
+def _row(start: tuple[str, ...], record: LockEntry) -> str:
+    more = {name: value for name, usual in LockEntry._field_defaults.items() if (value := getattr(record, name)) != usual}
     last = [record.layout] if more.keys() == {"layout"} else [more] if more else []
     return json.dumps([*start, *record[:4], *last], ensure_ascii=False)

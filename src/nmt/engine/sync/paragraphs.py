@@ -12,7 +12,7 @@ from nmt.engine.formats.base.document import Document, Translations, edited
 from nmt.engine.sync.alignment import align, alike, rising
 from nmt.engine.sync.blocks import Block, Found, blocks_of, find_again, without_superseded
 from nmt.engine.sync.history import History
-from nmt.engine.sync.lock import END, MEMORY, Record
+from nmt.engine.sync.lock import END, MEMORY, LockEntry
 from nmt.engine.sync.strings import Bundle, Status, String
 from nmt.system.errors import NmtError
 from nmt.engine.text.segment import plain
@@ -27,7 +27,7 @@ class _Row:
     """A paragraph of the source, of the translation, or of both. The last row stands for the end of the file."""
 
     own: Block | None
-    record: Record | None = None
+    record: LockEntry | None = None
     found: list[Block] = field(default_factory=list)
     """In the translation. The first row of a tangle has all of its paragraphs, and the others none."""
     is_tangled: bool = False
@@ -72,11 +72,11 @@ class Paragraphs(Bundle):
         self.obstacle = self._obstacle(records) if self.target and self.source.text else None
 
     @property
-    def frame(self) -> Record:  # type: ignore[override]
+    def frame(self) -> LockEntry:  # type: ignore[override]
         end = self._rows[-1].string
-        return Record(END, "", "", MEMORY, end.layout, end.wrote)
+        return LockEntry(END, "", "", MEMORY, end.layout, end.wrote)
 
-    def _of_the_source(self, records: list[Record]) -> list[_Row]:
+    def _of_the_source(self, records: list[LockEntry]) -> list[_Row]:
         """Each paragraph gets the record of the same source, wherever that stood, or else of the one in its place."""
         records, blocks = [each for each in records if each.source], self._own[:-1]
         alignment = align([each.source for each in records], [each.text for each in blocks])
@@ -136,7 +136,7 @@ class Paragraphs(Bundle):
             string.status = Status.HELD
         return string
 
-    def _has_the_sources_layout(self, records: list[Record]) -> bool:
+    def _has_the_sources_layout(self, records: list[LockEntry]) -> bool:
         places = {record: place for place, record in enumerate(records)}
         order = [places[row.record] for row in self._rows if row.own and row.record in places]
         return order == sorted(order) and all(row.has_same_gap for row in self._rows if row.own and row.found)
@@ -145,7 +145,7 @@ class Paragraphs(Bundle):
     def _keeps_its_paragraphs(self) -> bool:
         return self.is_laid_out and not any(each.status in (Status.MISSING, Status.REMOVED) for each in self.strings)
 
-    def _obstacle(self, records: list[Record]) -> tuple[int, str] | None:
+    def _obstacle(self, records: list[LockEntry]) -> tuple[int, str] | None:
         places = {row.record: (place, row) for place, row in enumerate(row for row in self._rows if row.own)}
         for tangled, blocks in self._found.tangles:
             first = places.get(tangled[0], (0, None))[0]

@@ -18,7 +18,7 @@ from nmt.engine.sync.bilingual import SideBySide
 from nmt.engine.sync.blocks import blocks_of, first_difference
 from nmt.engine.sync.history import Authors, History
 from nmt.engine.sync.keyed import Keyed, Neighbours
-from nmt.engine.sync.lock import LOCK, WHOLE, Lock, Record, Slot
+from nmt.engine.sync.lock import LOCK, WHOLE, Lock, LockEntry, Slot
 from nmt.migrations.sync_lock import as_one_unit
 from nmt.engine.sync.paragraphs import Paragraphs
 from nmt.engine.sync.settings import Rule, Settings
@@ -33,7 +33,7 @@ LOOKS_ALIKE = "alike"  # the layout of a page that has drifted, though it has as
 
 
 @dataclass(frozen=True)
-class Job:
+class FilePair:
     language: str
     source: str
     target: str
@@ -45,11 +45,11 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    job: Job
+    job: FilePair
     bundle: Bundle
     content: bytes | None
     """Of the translation, if it exists."""
-    records: list[Record]
+    records: list[LockEntry]
     """All that the lock has of it."""
     has_source: bool
     reads_others: bool = False
@@ -78,9 +78,9 @@ class Repository:
             }
         return self._targets[language]
 
-    def jobs(self, language: str) -> list[Job]:
+    def jobs(self, language: str) -> list[FilePair]:
         """First those whose source has gone, and whose translation is still there."""
-        return [*self._orphans(language), *(Job(language, *each) for each in self.targets(language).items())]
+        return [*self._orphans(language), *(FilePair(language, *each) for each in self.targets(language).items())]
 
     def vanished(self, language: str) -> list[str]:
         """The source files that the last run saw, and that have gone."""
@@ -91,13 +91,13 @@ class Repository:
         ]
         return [source for source in slots if not (self.root / source).exists()]
 
-    def _orphans(self, language: str) -> Iterator[Job]:
+    def _orphans(self, language: str) -> Iterator[FilePair]:
         in_use = set(self.targets(language).values())
         for source in self.vanished(language):
             pair = self.settings.source_lang, language
             target = next(filter(None, (rule.target_of(self.root, source, pair) for rule in self.settings.files)), None)
             if target and target not in in_use and (self.root / target).exists():
-                yield Job(language, source, target)
+                yield FilePair(language, source, target)
 
     @cached_property
     def _claims(self) -> dict[object, list[str]]:
@@ -108,21 +108,21 @@ class Repository:
         for language in self.settings.target_langs:
             for source, target in self.targets(language).items():
                 if not document_kind(source).has_all_languages:
-                    claims[self._identity(target)].append(_claim(Job(language, source, target)))
+                    claims[self._identity(target)].append(_claim(FilePair(language, source, target)))
         return claims
 
     def _identity(self, name: str) -> object:
         path = self.root / name
         return (path.stat().st_dev, path.stat().st_ino) if path.exists() else os.path.realpath(path)
 
-    def _check_claims(self, job: Job) -> None:
+    def _check_claims(self, job: FilePair) -> None:
         others = [each for each in self._claims.get(self._identity(job.target), ()) if each != _claim(job)]
         if others and not document_kind(job.source).has_all_languages:
             raise FileError(job.target, 1, f"as {_claim(job)}, it is also {others[0]}, and was left alone. "
                 "Give it a file of its own."
             )
 
-    def open(self, job: Job, is_afresh: bool = False) -> Opened:
+    def open(self, job: FilePair, is_afresh: bool = False) -> Opened:
         """`is_afresh` sets aside where the last run saw its strings, but not who wrote them."""
         self._check_claims(job)
         if job.language not in self._authors:  # before any of its records change
@@ -145,7 +145,7 @@ class Repository:
             return self._with_keys(job, (source, target), history, content, records)
         return Opened(job, self._without_keys(job, source, target, history), content, records, has_source)
 
-    def _history_of(self, language: str) -> list[tuple[str, Record]]:
+    def _history_of(self, language: str) -> list[tuple[str, LockEntry]]:
         """With that of a language that translate.yaml has renamed since, as from de-DE to de."""
         dropped = {own for own, _ in self.lock.records} - set(self.settings.target_langs)
         names = [language, *sorted(each for each in dropped if languages.base(each) == languages.base(language))]
@@ -153,11 +153,11 @@ class Repository:
 
     def _with_keys(
         self,
-        job: Job,
+        job: FilePair,
         documents: tuple[Document, Document | None],
         history: History,
         content: bytes | None,
-        records: list[Record],
+        records: list[LockEntry],
     ) -> Opened:
         source, target = documents
         inherits, siblings = self._inherited(job, source, history), self._siblings(job, source)
@@ -170,7 +170,7 @@ class Repository:
             bundle = SideBySide(source, target if isinstance(target, Bilingual) else None, history, neighbours)
         return Opened(job, bundle, content, records, history.has_source, reads_others=bool(inherits or siblings))
 
-    def _without_keys(self, job: Job, source: Document, target: Document | None, history: History) -> Bundle:
+    def _without_keys(self, job: FilePair, source: Document, target: Document | None, history: History) -> Bundle:
         whole = next((each for each in history.records if each.key == WHOLE), None)
         if not source.has_paragraphs:
             return Whole(source, target, history)
@@ -187,7 +187,7 @@ class Repository:
         relocate = partial(relocated, root=self.root, source=job.source, targets=self.targets(job.language))
         return Paragraphs((source, target), (own, theirs), history, relocate)
 
-    def _inherited(self, job: Job, source: Document, history: History) -> Callable[[str], bool] | None:
+    def _inherited(self, job: FilePair, source: Document, history: History) -> Callable[[str], bool] | None:
         """Which keys a regional file may leave to that of its language. None if it has to be complete."""
         parent, rule = languages.base(job.language), self._rules.get(job.source)
         is_regional = languages.match(job.language, parent) is languages.Match.CLOSE
@@ -210,7 +210,7 @@ class Repository:
             return {document.key_of(unit) for unit in document.units if not unit.is_open}.__contains__
         return None
 
-    def _siblings(self, job: Job, source: Document) -> dict[str, str]:
+    def _siblings(self, job: FilePair, source: Document) -> dict[str, str]:
         """The strings of the other files in a translation's folder, but for those that this run takes from them."""
         found: dict[str, str] = {}
         if (
@@ -231,10 +231,10 @@ class Repository:
                     }
         return found
 
-    def _records_at_start(self, language: str, source: str) -> list[Record]:
+    def _records_at_start(self, language: str, source: str) -> list[LockEntry]:
         return [record for file, record in self._authors[language].records if file == source and record.is_live]
 
-    def _before_renaming(self, job: Job, target: Document) -> str | None:
+    def _before_renaming(self, job: FilePair, target: Document) -> str | None:
         """A source file that has gone, if this translation has most of the texts that its translation had."""
         text = " ".join(target.text.split())
         for source in self.vanished(job.language):
@@ -252,7 +252,7 @@ class Repository:
         kind = document_kind(name)
         return _load(name, path, (self.settings.source_lang if issubclass(kind, Bilingual) else language, language))
 
-    def _source(self, job: Job) -> Document:
+    def _source(self, job: FilePair) -> Document:
         """It is read once for all languages."""
         path = self.root / job.source
         if job.source not in self._sources or self._sources[job.source][0] != file_state(path):
@@ -263,12 +263,12 @@ class Repository:
         return self._sources[job.source][1].into(job.language)
 
 
-def _is_still_adrift(whole: Record, source: Document, target: Document) -> bool:
+def _is_still_adrift(whole: LockEntry, source: Document, target: Document) -> bool:
     """Unless a person has just given it its source's paragraphs. They may also have come to look alike by chance."""
     return whole.text == fingerprint(target) or whole.source != fingerprint(source) or whole.layout == LOOKS_ALIKE
 
 
-def _claim(job: Job) -> str:
+def _claim(job: FilePair) -> str:
     return f"the {job.language} translation of {job.source}"
 
 

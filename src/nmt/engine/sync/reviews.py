@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nmt.engine.sync.records import retired_of
-from nmt.engine.sync.repository import Job, Opened, Repository
+from nmt.engine.sync.repository import FilePair, Opened, Repository
 from nmt.engine.sync.strings import Status
 from nmt.engine.text.units import Unit
 
@@ -33,4 +33,4 @@ def _of_files_that_have_gone(repository: Repository, language: str, opened: list
     sources = {each.job.source for each in opened}
     for own, source in list(repository.lock.records):
         if own == language and source not in sources and not (repository.root / source).exists():
-            yield repository.open(Job(language, source, target=""))
+            yield repository.open(FilePair(language, source, target=""))

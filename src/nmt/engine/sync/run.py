@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.engine.formats.base.document import Translations
-from nmt.engine.sync.findings import LASTING, Finding, Kind, about_file, finding, lasting, left_whole, unknown_in
-from nmt.engine.sync.lock import MEMORY, WHOLE, Record
+from nmt.engine.sync.findings import LASTING, Finding, FindingKind, about_file, finding, lasting, left_whole, unknown_in
+from nmt.engine.sync.lock import MEMORY, WHOLE, LockEntry
 from nmt.engine.sync.machine import Carried, Machine, as_outcomes, carried_texts
 from nmt.engine.sync.records import record_of, with_history
-from nmt.engine.sync.repository import Job, Opened, Repository
+from nmt.engine.sync.repository import FilePair, Opened, Repository
 from nmt.engine.sync.reviews import reviewed
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.settled import Settled
@@ -27,7 +27,7 @@ EnginesFor = Callable[[str], Sequence[Engine]]
 
 
 @dataclass
-class Result:
+class SyncResult:
     translated: int = 0
     removed: int = 0
     written: list[str] = field(default_factory=list)
@@ -40,13 +40,13 @@ class _Change:
     opened: Opened
     content: bytes | None
     """None deletes the file."""
-    records: list[Record]
-    result: Result
+    records: list[LockEntry]
+    result: SyncResult
 
 
-def sync(repository: Repository, engines_for: EnginesFor, redo: bool, scope: Scope = Scope()) -> Result:  # noqa: B008
+def sync(repository: Repository, engines_for: EnginesFor, redo: bool, scope: Scope = Scope()) -> SyncResult:  # noqa: B008
     """`engines_for` is asked only for a language that has something to translate."""
-    result = Result()
+    result = SyncResult()
     for language, jobs in scope.jobs(repository):
         settled = Settled(repository, language)
         if not redo and (listed := settled.findings(repository.jobs(language))) is not None:
@@ -79,7 +79,7 @@ def sync(repository: Repository, engines_for: EnginesFor, redo: bool, scope: Sco
 
 
 def _changes(
-    repository: Repository, language: str, jobs: list[Job], engines_for: EnginesFor, redo: bool, result: Result
+    repository: Repository, language: str, jobs: list[FilePair], engines_for: EnginesFor, redo: bool, result: SyncResult
 ) -> list[_Change]:
     opened = list(_opened(repository, jobs, result.failures))
     todo = {each: _open_strings(each, redo) for each in opened}
@@ -105,7 +105,7 @@ def _changes(
     return changes
 
 
-def _opened(repository: Repository, jobs: list[Job], failures: list[str]) -> Iterator[Opened]:
+def _opened(repository: Repository, jobs: list[FilePair], failures: list[str]) -> Iterator[Opened]:
     for job in jobs:
         try:
             yield repository.open(job)
@@ -134,24 +134,24 @@ def _change(
         return _without_source(opened)
     findings = list(lasting(opened))
     if left_whole(opened):
-        return _Change(opened, opened.content, opened.records, Result(findings=findings))
+        return _Change(opened, opened.content, opened.records, SyncResult(findings=findings))
     leaving = [each for each in bundle.strings if leaves_the_file(each)]
     content, texts = opened.content, dict[String, str]()
     if redone or leaving or (not bundle.is_laid_out and bundle.source.text.strip()):
         content, texts = bundle.rewritten(redone, translations | as_outcomes(opened, carried))
     findings += _retirements(opened, redone, carried)
-    records: list[Record | None] = [bundle.frame if content else None]
+    records: list[LockEntry | None] = [bundle.frame if content else None]
     for string in bundle.strings:
         if string in redone:
             outcomes = [] if string in carried else [translations[unit] for unit in bundle.units(string)]
             by = carried[string].by if string in carried else _author(outcomes, version)
-            record = Record(string.key, string.source or "", texts.get(string, ""), by, string.layout, string.wrote)
+            record = LockEntry(string.key, string.source or "", texts.get(string, ""), by, string.layout, string.wrote)
             records.append(record._replace(is_aligned=string.key != WHOLE))
             findings += _doubts(opened, string, outcomes)
         elif not leaves_the_file(string):
             records.append(record_of(string, bundle))
     moved = sum(each.origin in leaving for each in carried.values())
-    result = Result(len(strings), len(leaving) - moved, findings=findings)
+    result = SyncResult(len(strings), len(leaving) - moved, findings=findings)
     return _Change(opened, content, with_history(records, opened.records, bundle), result)
 
 
@@ -162,10 +162,10 @@ def _author(outcomes: list[Outcome], version: str) -> str:
 def _without_source(opened: Opened) -> _Change:
     bundle, records = opened.bundle, with_history([], opened.records, opened.bundle)
     if not bundle.target or bundle.is_nmts:
-        findings = [about_file(opened.job, Kind.REMOVED, "deleted, since its source has gone")]
-        return _Change(opened, None, records, Result(removed=len(bundle.strings), findings=findings))
+        findings = [about_file(opened.job, FindingKind.REMOVED, "deleted, since its source has gone")]
+        return _Change(opened, None, records, SyncResult(removed=len(bundle.strings), findings=findings))
     message = "its source has gone. It may have people's work, so it is yours to delete"
-    return _Change(opened, opened.content, records, Result(findings=[about_file(opened.job, Kind.KEPT, message)]))
+    return _Change(opened, opened.content, records, SyncResult(findings=[about_file(opened.job, FindingKind.KEPT, message)]))
 
 
 def _retirements(opened: Opened, redone: set[String], carried: dict[String, Carried]) -> Iterator[Finding]:
@@ -177,22 +177,22 @@ def _retirements(opened: Opened, redone: set[String], carried: dict[String, Carr
         if string.is_persons and string.text and string not in moved:
             cause = "changed" if string.source and string not in bundle.set_aside else "gone"
             message = f": its source has {cause}. A person's text stays in the memory: {string.text!r}"
-            yield finding(opened, string, Kind.RETIRED, message)
+            yield finding(opened, string, FindingKind.RETIRED, message)
 
 
 def _doubts(opened: Opened, string: String, outcomes: list[Outcome]) -> Iterator[Finding]:
     if reasons := dict.fromkeys(reason for each in outcomes for reason in doubts_about(each)):
-        yield finding(opened, string, Kind.DOUBTFUL, f" in {opened.job.language}: {'; '.join(list(reasons)[:5])}")
+        yield finding(opened, string, FindingKind.DOUBTFUL, f" in {opened.job.language}: {'; '.join(list(reasons)[:5])}")
 
 
-def _retire_vanished(repository: Repository, language: str, jobs: list[Job]) -> None:
+def _retire_vanished(repository: Repository, language: str, jobs: list[FilePair]) -> None:
     """The records of a file that has gone with its translation, or has moved, still show who wrote its texts."""
     for source in set(repository.vanished(language)) - {job.source for job in jobs}:
-        opened = repository.open(Job(language, source, target=""))
+        opened = repository.open(FilePair(language, source, target=""))
         repository.lock.put(opened.job.slot, with_history([], opened.records, opened.bundle))
 
 
-def _write(repository: Repository, changes: list[_Change], result: Result) -> None:
+def _write(repository: Repository, changes: list[_Change], result: SyncResult) -> None:
     """The lock announces each file before it is written, so that a kill leaves the two in agreement."""
     lock, written = repository.lock, [each for each in changes if each.content != each.opened.content]
     for change in written:
@@ -227,7 +227,7 @@ def _replace(path: Path, before: bytes | None, content: bytes | None) -> None:
         write_bytes(path.resolve(), content)
 
 
-def _add_base_of_region(repository: Repository, job: Job) -> list[str]:
+def _add_base_of_region(repository: Repository, job: FilePair) -> list[str]:
     """Flutter builds an app with pt_BR only if it has a file for pt too, which may be empty."""
     base = languages.base(job.language)
     if (

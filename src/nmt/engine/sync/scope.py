@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.engine.sync.repository import Job, Repository
+from nmt.engine.sync.repository import FilePair, Repository
 from nmt.engine.sync.settings import SETTINGS
 from nmt.system.errors import NmtError
 from nmt.engine.text.languages import Match, closest
@@ -19,7 +19,7 @@ class Scope:
     files: Sequence[Path] = ()
     """Sources, translations, or folders of either."""
 
-    def jobs(self, repository: Repository) -> Iterator[tuple[str, list[Job]]]:
+    def jobs(self, repository: Repository) -> Iterator[tuple[str, list[FilePair]]]:
         """Each language with its jobs."""
         listed = repository.settings.target_langs
         if unknown := [each for each in self.languages if not closest(listed, each, Match.EXACT)]:
@@ -34,5 +34,5 @@ class Scope:
             yield language, [job for job in jobs if not paths or any(_names(path, job) for path in paths)]
 
 
-def _names(path: Path, job: Job) -> bool:
+def _names(path: Path, job: FilePair) -> bool:
     return any(Path(each).is_relative_to(path) for each in (job.source, job.target))

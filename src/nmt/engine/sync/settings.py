@@ -14,7 +14,7 @@ from nmt.engine.formats.detect import document_kind, known_documents
 from nmt.system.errors import NmtError
 from nmt.system.settings import Section, as_list, invalid
 from nmt.system.yaml_files import explained, parse_yaml, read_yaml
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES
 from nmt.engine.text.settings import Language, check_patterns
 
 SETTINGS = "translate.yaml"

@@ -11,12 +11,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nmt import __version__
-from nmt.engine.sync.findings import Finding, Kind
-from nmt.engine.sync.lock import VERSION, Record
-from nmt.engine.sync.repository import Job, Repository
+from nmt.engine.sync.findings import Finding, FindingKind
+from nmt.engine.sync.lock import VERSION, LockEntry
+from nmt.engine.sync.repository import FilePair, Repository
 from nmt.system.storage import user_cache, write_text
 
-State = tuple[Job, bytes | None, bytes | None, list[Record]]  # with its source, its translation and its records
+State = tuple[FilePair, bytes | None, bytes | None, list[LockEntry]]  # with its source, its translation and its records
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Settled:
     repository: Repository
     language: str
 
-    def findings(self, jobs: list[Job]) -> list[Finding] | None:
+    def findings(self, jobs: list[FilePair]) -> list[Finding] | None:
         """What the last run left to people. None unless all is as that run left it."""
         root, lock = self.repository.root, self.repository.lock
         if lock.is_interrupted or self.repository.vanished(self.language):
@@ -36,7 +36,7 @@ class Settled:
             ]
             digest, rows = json.loads(self._path.read_bytes())
             if digest == self._digest(states):
-                return [Finding(**row | {"kind": Kind(row["kind"])}) for row in rows]
+                return [Finding(**row | {"kind": FindingKind(row["kind"])}) for row in rows]
         return None
 
     def note(self, states: Iterable[State], findings: list[Finding]) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import regex
 
 from nmt.engine.formats.base.document import Document, Translations
-from nmt.engine.sync.lock import PERSON, Record, with_line_feeds
+from nmt.engine.sync.lock import PERSON, LockEntry, with_line_feeds
 from nmt.engine.text import languages
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.masking import mask
@@ -42,7 +42,7 @@ class String:
     """None if the translation lacks it."""
     position: int = 0
     """In the translation, or in the source if it is missing."""
-    record: Record | None = None
+    record: LockEntry | None = None
     state: State | None = None
     """As a bilingual file marks it."""
     stated_source: str | None = None
@@ -114,7 +114,7 @@ class Bundle:
     """Whether the translation has all that the source has beside its strings."""
     obstacle: tuple[int, str] | None = None
     """Where and why it cannot be brought up to date without losing a person's work."""
-    frame: Record | None = None
+    frame: LockEntry | None = None
     """The record of what stands outside its strings."""
 
     @property

@@ -6,7 +6,7 @@ import regex
 
 from nmt.system.errors import NmtError
 from nmt.engine.text import languages
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, text_of
 
 NAME = "icu"
@@ -111,9 +111,9 @@ def translated(message: Code, branches: list[Parts], language: str) -> Code:
         for selector, branch in zip(selectors, branches, strict=True)
     }
     kind = _HEAD.match(head)[1]
-    if kind != "select" and "other" in written and (rule := languages.plural_rule(language, kind == "selectordinal")):
+    if kind != "select" and "other" in written and (rule := plural_rule(language, kind == "selectordinal")):
         selector, other = written["other"]
-        counts, own = languages.plural_counts(language, kind == "selectordinal"), {}
+        counts, own = plural_counts(language, kind == "selectordinal"), {}
         for name in (name for name in CATEGORIES if name in rule.tags or name == "other"):
             # Russian's `one` also serves 21, and French's 0, so they need the number, which "One file" lacks.
             if name in written and (counts[name] <= 1 or len(codes_of(written[name][1])) >= len(codes_of(other))):

@@ -92,20 +92,6 @@ def is_right_to_left(tag: str) -> bool:
     return script(tag) in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
 
 
-def plural_rule(tag: str, is_ordinal: bool = False) -> PluralRule | None:
-    """It gives a number's category, such as `few`."""
-    if not localedata.exists(base(tag)):
-        return None
-    return Locale(base(tag)).ordinal_form if is_ordinal else Locale(base(tag)).plural_form
-
-
-@cache
-def plural_counts(tag: str, is_ordinal: bool = False) -> Counter[str]:
-    """For each category, how many of the whole numbers below 200 it serves."""
-    rule = plural_rule(tag, is_ordinal)
-    return Counter(map(rule, range(200))) if rule else Counter()
-
-
 def joiner(tag: str) -> str:
     """What stands between two sentences. Thai and its neighbours have a space there, though not between words."""
     return "" if script(tag) in ("Hans", "Hant", "Hani", "Jpan") else " "

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import regex
 
-CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+from nmt.engine.text.plurals import CATEGORIES
+
 MAX_DEPTH = 20
 _ARGUMENT = regex.compile(r"\{\s*([\w.$]+)\s*(?:,\s*(\w+)\s*)?")
 _SELECTOR = regex.compile(r"\s*(=-?\d+|[\w-]+)\s*\{")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from nmt.engine.formats.base.document import Document, Translations
-from nmt.engine.formats.base.ledger import Scope, identity
+from nmt.engine.formats.base.ledger import CorrectionScope, identity
 from nmt.system.errors import NmtError
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of, plain, stripped
 from nmt.engine.text.units import Outcome, State, Unit
@@ -70,14 +70,14 @@ class Review:
         groups = defaultdict(list)
         for number in self.numbers:
             unit = self.document.units[number]
-            groups[identity(portable(unit.source, unit), Scope(unit.context))].append(number)
+            groups[identity(portable(unit.source, unit), CorrectionScope(unit.context))].append(number)
         return {number: group for group in groups.values() for number in group}
 
-    def scope(self, number: int) -> Scope:
+    def scope(self, number: int) -> CorrectionScope:
         """It names a plural form only where the source alone does not tell the forms apart."""
         units = self.document.units
         forms = {units[twin].form for twin in self._twins[number] if units[twin].plural}
-        return Scope(units[number].context, units[number].form if len(forms) > 1 else None)
+        return CorrectionScope(units[number].context, units[number].form if len(forms) > 1 else None)
 
     def edit(self, number: int, text: str) -> list[int]:
         """Returns the other segments that take the same text: those with its source that nobody has edited."""

@@ -37,7 +37,7 @@ _GPU_PROBE = (
 )
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     state: Literal["ok", "note", "fault"]
     topic: str
     text: str
@@ -64,76 +64,78 @@ def run(arguments: argparse.Namespace) -> None:
         raise NmtError(f"Fix the faults above: {', '.join(faults)}.")
 
 
-def _machine() -> Iterator[Finding]:
-    yield Finding("ok", "Python", platform.python_version())
-    yield Finding("ok", "CPU", f"{machine.cpu_name()}, {counted(machine.core_count(), 'core')}")
+def _machine() -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", "Python", platform.python_version())
+    yield Diagnosis("ok", "CPU", f"{machine.cpu_name()}, {counted(machine.core_count(), 'core')}")
     if machine.cpu_has_bfloat16():
-        yield Finding("ok", "bfloat16", "this CPU has it, so `train.precision: auto` takes it")
+        yield Diagnosis("ok", "bfloat16", "this CPU has it, so `train.precision: auto` takes it")
     else:
-        yield Finding(
+        yield Diagnosis(
             "note", "bfloat16", "this CPU lacks it and trains in float32. It needs AVX512-BF16, AMX or a recent GPU"
         )
     free = shutil.disk_usage(".").free
     if free >= MIN_FREE_BYTES:
-        yield Finding("ok", "disk", f"{free / 1e9:.0f} GB free here")
+        yield Diagnosis("ok", "disk", f"{free / 1e9:.0f} GB free here")
     else:
-        yield Finding(
+        yield Diagnosis(
             "note",
             "disk",
             f"only {free / 1e9:.1f} GB free here. Free some, as with `dvc gc -w --all-tags --all-experiments`",
         )
     if not shutil.which("git"):
-        yield Finding("fault", "git", "DVC needs it. Install it, as with: sudo apt-get install git")
+        yield Diagnosis("fault", "git", "DVC needs it. Install it, as with: sudo apt-get install git")
     if not shutil.which("nmt"):
-        yield Finding(
+        yield Diagnosis(
             "fault", "PATH", f"DVC will not find `nmt`. Activate its environment, or add {Path(sys.executable).parent}"
         )
 
 
-def _horovod() -> Iterator[Finding]:
+def _horovod() -> Iterator[Diagnosis]:
 
     if found := compiler():
         version = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
-        yield Finding("ok", "compiler", version.partition("\n")[0])
+        yield Diagnosis("ok", "compiler", version.partition("\n")[0])
     else:
-        yield Finding("note", "compiler", f"none, and building Horovod needs one. {COMPILER_HINT}")
+        yield Diagnosis("note", "compiler", f"none, and building Horovod needs one. {COMPILER_HINT}")
     if not has_horovod():
-        yield Finding("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
+        yield Diagnosis("note", "Horovod", "not installed, so one worker trains. Build it with: nmt install-horovod")
         return
     try:
         built = transports()
     except NmtError as failure:
-        yield Finding("fault", "Horovod", f"it does not load: {failure}. Build it again with: nmt install-horovod")
+        yield Diagnosis("fault", "Horovod", f"it does not load: {failure}. Build it again with: nmt install-horovod")
         return
-    yield Finding("ok", "Horovod", f"it loads, with {built}")
+    yield Diagnosis("ok", "Horovod", f"it loads, with {built}")
     if machine.gpu_count() > 1 and "NCCL" not in built:
         lack = f"{reason}. Mend that, then run" if (reason := why_not_nccl()) else "Horovod lacks it. Run"
-        yield Finding("note", "NCCL", f"GPUs sum through the CPU, since {lack}: nmt install-horovod")
+        yield Diagnosis("note", "NCCL", f"GPUs sum through the CPU, since {lack}: nmt install-horovod")
 
 
-def _gpus() -> Iterator[Finding]:
+def _gpus() -> Iterator[Diagnosis]:
     if not (count := machine.gpu_count()):
-        yield Finding("note", "GPUs", "none found, so training uses the CPU. If there is one, install NVIDIA's driver")
+        yield Diagnosis(
+            "note", "GPUs", "none found, so training uses the CPU. If there is one, install NVIDIA's driver"
+        )
         return
     seen = subprocess.run([sys.executable, "-P", "-c", _GPU_PROBE], capture_output=True, text=True).stdout.strip()
     if seen == str(count):
-        yield Finding("ok", "GPUs", f"{count}, and TensorFlow sees them")
+        yield Diagnosis("ok", "GPUs", f"{count}, and TensorFlow sees them")
     else:
-        yield Finding("note", "GPUs", f"{count}, but TensorFlow sees {seen or 0}. Install nmt with its `gpu` extra")
+        yield Diagnosis("note", "GPUs", f"{count}, but TensorFlow sees {seen or 0}. Install nmt with its `gpu` extra")
 
 
-def _proof() -> Iterator[Finding]:
+def _proof() -> Iterator[Diagnosis]:
     from nmt.pipeline.planning.proof import prove
 
     for check in prove():
-        yield Finding("ok" if check.passed else "fault", check.topic, check.text)
+        yield Diagnosis("ok" if check.passed else "fault", check.topic, check.text)
 
 
-def _project() -> Iterator[Finding]:
+def _project() -> Iterator[Diagnosis]:
 
     project = Project()
     if not project.params_file.exists():
-        yield Finding(
+        yield Diagnosis(
             "note", "project", "none here, so Prefect's server and the hosts are not checked. Make one: nmt init DIR"
         )
         return
@@ -145,37 +147,37 @@ def _project() -> Iterator[Finding]:
                 check_workers(own, params.cluster, params.train)
                 fingerprint(own, params)
         check_schedule(project.retraining())
-        yield Finding("ok", "project", "params.yaml is valid, and its local corpora exist")
+        yield Diagnosis("ok", "project", "params.yaml is valid, and its local corpora exist")
     except NmtError as error:
-        yield Finding("fault", "project", str(error))
+        yield Diagnosis("fault", "project", str(error))
     yield _prefect()
     if params:
         yield from _hosts(project, params)
 
 
-def _prefect() -> Finding:
+def _prefect() -> Diagnosis:
     from nmt.flows.server import answers, project_api
 
     try:
         api_url = project_api()
     except (NmtError, ValueError):
-        return Finding("note", "Prefect", "prefect.toml gives no api.url. Copy that file from a new project")
+        return Diagnosis("note", "Prefect", "prefect.toml gives no api.url. Copy that file from a new project")
     if answers(api_url):
-        return Finding("ok", "Prefect", f"a server answers at {api_url}")
-    return Finding("note", "Prefect", f"no server answers at {api_url}. Start one with: nmt serve")
+        return Diagnosis("ok", "Prefect", f"a server answers at {api_url}")
+    return Diagnosis("note", "Prefect", f"no server answers at {api_url}. Start one with: nmt serve")
 
 
-def _hosts(project: Project, params: "Params") -> Iterator[Finding]:
+def _hosts(project: Project, params: "Params") -> Iterator[Diagnosis]:
 
     try:
         names = [name for name in listed_hosts(project, params.cluster.hosts or LOCAL) if name != LOCAL]
     except NmtError:
         return  # the project's check has said so
     if not names:
-        yield Finding("ok", "hosts", "only this machine; cluster.hosts adds others")
+        yield Diagnosis("ok", "hosts", "only this machine; cluster.hosts adds others")
     for name in names if shutil.which("ssh") else ():
         try:
             Host(name, params.cluster, project).describe()
-            yield Finding("ok", "hosts", f"{name} answers, and has the same versions")
+            yield Diagnosis("ok", "hosts", f"{name} answers, and has the same versions")
         except NmtError as error:
-            yield Finding("fault", "hosts", str(error))
+            yield Diagnosis("fault", "hosts", str(error))

@@ -38,7 +38,7 @@ TRAINING_CODE = (
 LIBRARIES = ("nmt", "tensorflow", "horovod", "ctranslate2", "sentencepiece", "sacrebleu", "numpy")
 
 
-class Facts(BaseModel):
+class HostFacts(BaseModel):
     versions: dict[str, str]
     folder: Path
     data: str | None
@@ -107,7 +107,7 @@ def connection() -> tuple[str | None, str | None]:
 
 def describe(folder: Path, ports: str, device: str, shared: str) -> None:
     launcher, own = connection()
-    facts = Facts(
+    facts = HostFacts(
         versions=versions(),
         folder=folder.absolute(),
         data=data_fingerprint(folder / "data") if (folder / "data").is_dir() else None,

@@ -93,7 +93,7 @@ class Host:
                 hint = "Check that it has room, and nmt installed for the Python that cluster.python names"
                 raise RankFailureError(f"Host {self.name} failed: {cause}. {hint}.")
 
-    def describe(self, ports: int = 0, data: Path | None = None) -> agent.Facts:
+    def describe(self, ports: int = 0, data: Path | None = None) -> agent.HostFacts:
         """Also finds this many free ports, and looks for `data`. Raises if its versions differ from this machine's."""
         # Each project has a folder of its own on each host, even where the hosts share a home folder.
         owner = f"{getpass.getuser()}@{socket.gethostname()}:{self.project.root.resolve() / self.project.folder}"
@@ -101,7 +101,7 @@ class Host:
         with self.call("describe", folder, str(ports), self.cluster.device, data.absolute() if data else "") as process:
             answer = process.communicate()[0].strip().rpartition(b"\n")[2]
         try:
-            facts = agent.Facts.model_validate_json(answer)
+            facts = agent.HostFacts.model_validate_json(answer)
         except ValueError:
             raise NmtError(f"Host {self.name} has another version of nmt. Install the same one there.") from None
         for name, version in agent.versions().items():
@@ -205,7 +205,7 @@ def prepare(
 
     ports = {host: strategy_of(job.train).ports_needed(slots.ranks) for host, slots in hosts.items()}
 
-    def try_host(host: Host) -> agent.Facts | None:
+    def try_host(host: Host) -> agent.HostFacts | None:
         try:
             return _make_ready(host, job, fingerprint, ports[host] + 1, say)
         except RankFailureError as error:
@@ -253,7 +253,7 @@ def prepare(
     return [replace(ready_hosts[0], interface=LOOPBACK, address="127.0.0.1")] if len(ready_hosts) == 1 else ready_hosts
 
 
-def _make_ready(host: Host, job: Job, fingerprint: str, ports: int, say: Callable[[str], None]) -> agent.Facts:
+def _make_ready(host: Host, job: Job, fingerprint: str, ports: int, say: Callable[[str], None]) -> agent.HostFacts:
     facts = host.describe(ports, job.data)
     if fingerprint not in (facts.data, facts.shared_data):
         say(f"Host {host.name} has {'other' if facts.data else 'no'} tokenized data. Sending it.")
@@ -263,7 +263,7 @@ def _make_ready(host: Host, job: Job, fingerprint: str, ports: int, say: Callabl
     return facts
 
 
-def _rescue(host: Host, facts: agent.Facts, folder: Path) -> None:
+def _rescue(host: Host, facts: agent.HostFacts, folder: Path) -> None:
     """Fetch the checkpoints that were saved but not yet fetched when the last attempt ended."""
     newest = max((each.step for each in checkpoints_in(folder)), default=0)
     for there in facts.checkpoints:

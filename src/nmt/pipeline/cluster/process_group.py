@@ -38,7 +38,7 @@ SECONDS_TO_SETTLE = 60
 
 
 @dataclass
-class Member:
+class RankProcess:
     job: Job
     ready: ReadyHost
     process: subprocess.Popen[bytes]
@@ -96,8 +96,8 @@ class ProcessGroup:
     def __init__(self, job: Job, port: int, lock: int) -> None:
         self._job, self._port, self._lock = job, port, lock
         self.usage: list[RankUsage] = []
-        self._members: list[Member] = []
-        self._inbox: queue.Queue[tuple[Member, Event]] = queue.Queue()
+        self._members: list[RankProcess] = []
+        self._inbox: queue.Queue[tuple[RankProcess, Event]] = queue.Queue()
         self._closed = threading.Event()
         self._progressed = time.monotonic()
         self._logs = job.checkpoints
@@ -119,12 +119,12 @@ class ProcessGroup:
         self.usage.append(
             RankUsage(rank=job.rank, role=job.role.name, computes=job.role.computes, host=ready.host.name)
         )
-        member = Member(job, ready, process, self.usage[-1], deaths=deaths)
+        member = RankProcess(job, ready, process, self.usage[-1], deaths=deaths)
         member.send(job.model_dump_json())
         self._members = [*self._members, member]
         threading.Thread(target=self._read, args=(member,), daemon=True).start()
 
-    def events(self) -> Iterator[tuple[Member, Event]]:
+    def events(self) -> Iterator[tuple[RankProcess, Event]]:
         """Events until all ranks are done, at least one a second. Raises when a rank has failed.
 
         A replaceable process that fails is started again instead, and a `Crashed` event says so.
@@ -163,7 +163,7 @@ class ProcessGroup:
     def steps(self) -> Iterator[StepRecord]:
         return (event.record for _, event in self.events() if isinstance(event, StepTaken))
 
-    def _replace(self, member: Member) -> None:
+    def _replace(self, member: RankProcess) -> None:
         self._members = [other for other in self._members if other is not member]
         _end([member])
         self.start(member.ready, member.job, member.recent_deaths() + 1)
@@ -203,7 +203,7 @@ class ProcessGroup:
             for member in self._members:
                 member.send("")
 
-    def _read(self, member: Member) -> None:
+    def _read(self, member: RankProcess) -> None:
         assert member.process.stdout
         with member.process.stdout as pipe, open(pipe.fileno(), "rb", closefd=False) as lines:
             for line in lines:
@@ -231,7 +231,7 @@ class ProcessGroup:
             self._inbox.put((member, Crashed(cause=cause)))
 
 
-def _end(members: list[Member]) -> None:
+def _end(members: list[RankProcess]) -> None:
     """An agent kills its rank when its input ends."""
     for member in members:
         assert member.process.stdin

@@ -7,7 +7,7 @@ from pathlib import Path
 from nmt.engine.metrics.scoring import bleu_metric
 from nmt.engine.model.architecture import WEIGHTS
 from nmt.engine.model.card import CARD, ModelCard
-from nmt.engine.model.students import FIGURES, StudentFigures, Trial, identity
+from nmt.engine.model.students import FIGURES, SpeedAndBleu, StudentFigures, identity
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.cluster import launcher
 from nmt.pipeline.cluster.timing import time_steps
@@ -73,7 +73,9 @@ def _planned(own: Project, params: Params, survey: Survey, deadline: float) -> J
     return job.model_copy(update={"train": train, "model": job.model.model_copy(update=dropout)})
 
 
-def _trials(project: Project, params: Params, student: Path, sources: list[str], references: list[str]) -> list[Trial]:
+def _trials(
+    project: Project, params: Params, student: Path, sources: list[str], references: list[str]
+) -> list[SpeedAndBleu]:
     metric, trials = bleu_metric(params.data.target_lang, params.score.tokenize), []
     for name, folder, beam in (
         ("the student", student, None),
@@ -86,6 +88,6 @@ def _trials(project: Project, params: Params, student: Path, sources: list[str],
         hypotheses = engine.hypotheses(sources)
         speed = sum(len(source.split()) for source in sources) / (time.perf_counter() - started)
         trials.append(
-            Trial(name=name, bleu=metric.corpus_score(hypotheses, [references]).score, words_per_second=speed)
+            SpeedAndBleu(name=name, bleu=metric.corpus_score(hypotheses, [references]).score, words_per_second=speed)
         )
     return trials

@@ -7,10 +7,10 @@ from typing import Any
 from nmt.pipeline.cluster.shares import shares
 from nmt.pipeline.corpus.sources.locate import temporary_project
 from nmt.pipeline.planning.planning import (
-    Draft,
     InitOptions,
     Paces,
     Plan,
+    Proposal,
     draft,
     duration_note,
     outside_note,
@@ -33,7 +33,7 @@ def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
     document = dumped(
         {"version": Params.model_fields["version"].default, "data": listed, "directions": {name: {} for name in names}}
     )
-    drafts: dict[str, Draft] = {}
+    drafts: dict[str, Proposal] = {}
     with temporary_project() as scratch:
         for name, params in parse_directions(document, "--train").items():
             with blaming(name):
@@ -75,7 +75,7 @@ def _settings_of(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in own.items() if key.partition(".")[0] not in ("data", "directions")}
 
 
-def _shared(drafts: list[Draft], options: InitOptions) -> Params:
+def _shared(drafts: list[Proposal], options: InitOptions) -> Params:
     """What a direction gets that is added later. Held-out shares are the same for all, so that their sets agree."""
     typical = next((each for each in drafts if not each.found), drafts[0])
     changes: dict[str, Any] = {"warm_start": {"model": AUTO}} if options.start == AUTO else {"warm_start.general": None}

@@ -77,7 +77,7 @@ Paces = dict[str, Pace]  # directions with the same model are measured once
 
 
 @dataclass(frozen=True)
-class Draft:
+class Proposal:
     """One direction's parameters, on their way."""
 
     options: InitOptions
@@ -169,7 +169,7 @@ def plan_project(data: Data, options: InitOptions) -> Plan:
     return Plan(params, planned.heading, [*notes, *planned.notes, *outside_note(params.data)])
 
 
-def draft(project: Project, given: Params, options: InitOptions) -> Draft:
+def draft(project: Project, given: Params, options: InitOptions) -> Proposal:
     """`given` has the corpora, as `project` names them."""
     data, start, found, notes = given.data, options.start, None, []
     if start and start != AUTO:
@@ -202,11 +202,11 @@ def draft(project: Project, given: Params, options: InitOptions) -> Draft:
     if found and is_general(found.card) and "warm_start.general" not in options.settings:
         general, note = published_corpus(project, data.languages)
         notes.append(note)
-    planned = Draft(options, Params(data=own_data), surveys, found, heading, notes, trust)
+    planned = Proposal(options, Params(data=own_data), surveys, found, heading, notes, trust)
     return replace(planned, params=_sized(planned, start, general))
 
 
-def _sized(planned: Draft, start: str | None, general: Corpus | None = None) -> Params:
+def _sized(planned: Proposal, start: str | None, general: Corpus | None = None) -> Params:
     options, survey, found = planned.options, planned.survey, planned.found
     preset, settings = options.preset, options.settings
     sections = preset.model_dump(exclude={"data"}) if preset else {}

@@ -23,7 +23,7 @@ class Band(BaseModel):
     bleu: float
 
 
-class Translation(BaseModel):
+class ScoredSentence(BaseModel):
     line: int
     source: str
     hypothesis: str
@@ -34,8 +34,8 @@ class Translation(BaseModel):
 class Quality(BaseModel):
     scores: Scores
     by_length: list[Band]
-    best: list[Translation]
-    worst: list[Translation]
+    best: list[ScoredSentence]
+    worst: list[ScoredSentence]
 
     @classmethod
     def of(cls, scored: Scored, name: str, tokenize: str) -> Self:
@@ -50,7 +50,7 @@ class Quality(BaseModel):
             bleu = metric.corpus_score([hypotheses[i] for i in lines], [[references[i] for i in lines]]).score
             bands.append(Band(shortest=lengths[lines].min(), longest=high, sentences=len(lines), bleu=bleu))
         translations = [
-            Translation(
+            ScoredSentence(
                 line=line,
                 source=source,
                 hypothesis=hypothesis,

@@ -16,7 +16,7 @@ from nmt.system.tables import Rows
 SIGNIFICANCE = 0.05
 
 
-class Outcome(BaseModel):
+class TrialOutcome(BaseModel):
     timing: Timing
     """Of training."""
     target_tokens_per_second: float
@@ -28,11 +28,11 @@ class Outcome(BaseModel):
     references: list[str]
 
 
-class Trial(BaseModel):
+class SweepTrial(BaseModel):
     name: str
     """Its DVC experiment."""
     values: dict[str, Any]
-    outcome: Outcome | None = None
+    outcome: TrialOutcome | None = None
     failure: str | None = None
 
     def label(self) -> str:
@@ -45,17 +45,17 @@ def shown(value: Any) -> str:
 
 class Sweep(Record):
     name: str
-    trials: list[Trial]
+    trials: list[SweepTrial]
     current: str | None = None
     """The trial that was running, if the sweep was interrupted."""
 
-    def ranked(self) -> list[Trial]:
+    def ranked(self) -> list[SweepTrial]:
         """The best on dev first, and those that failed last. A tie goes to the faster."""
         return sorted(
             self.trials, key=lambda each: (-each.outcome.dev_bleu, each.outcome.timing.real) if each.outcome else (1, 0)
         )
 
-    def best(self) -> Trial | None:
+    def best(self) -> SweepTrial | None:
         """None unless all that finished were scored on the same references, with the same tokenizer."""
         outcomes = [each.outcome for each in self.trials if each.outcome]
         return self.ranked()[0] if len({(each.tokenize, *each.references) for each in outcomes}) == 1 else None
@@ -88,7 +88,7 @@ class Sweep(Record):
         figure.savefig(path, format="png", dpi=120)
 
 
-def _gap(best: Outcome, other: Outcome) -> list[str]:
+def _gap(best: TrialOutcome, other: TrialOutcome) -> list[str]:
     if other is best:
         return ["", "", "best"]
     gap = f"{other.dev_bleu - best.dev_bleu:.2f}"

@@ -29,14 +29,14 @@ _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
-class Scope(NamedTuple):
+class CorrectionScope(NamedTuple):
     """Where a correction holds, if not wherever its source occurs."""
 
     context: str = ""
     form: int | None = None
 
 
-EVERYWHERE = Scope()
+EVERYWHERE = CorrectionScope()
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Entry:
     """In UTC. Empty for a line that a person wrote."""
     line: str
     replaces: frozenset[str] = frozenset()
-    scope: Scope = EVERYWHERE
+    scope: CorrectionScope = EVERYWHERE
 
     @classmethod
     def at(
-        cls, time: datetime, key: str, value: str, earlier: Iterable["Entry"] = (), scope: Scope = EVERYWHERE
+        cls, time: datetime, key: str, value: str, earlier: Iterable["Entry"] = (), scope: CorrectionScope = EVERYWHERE
     ) -> Self:
         written = time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         replaces = frozenset().union(*(each.replaces if each.time else {each.checksum} for each in earlier))
@@ -74,7 +74,7 @@ class Entry:
         return identity(self.key, self.scope)
 
 
-def identity(key: str, scope: Scope = EVERYWHERE) -> str:
+def identity(key: str, scope: CorrectionScope = EVERYWHERE) -> str:
     """Keys are one if they differ only in white space, in how accents are composed, or in how their codes are spelt."""
     text = unicodedata.normalize("NFC", key)
     text = " ".join((_with_unnamed_codes(text) if _MAY_HAVE_CODES.search(text) else text).split())
@@ -125,7 +125,7 @@ def _entry(line: str, place: str) -> Entry:
     if int(stamp[1]) > VERSION:
         raise NmtError(f"{place} was written by a newer nmt (format {stamp[1]}). Upgrade nmt.")
     context, form, *_ = [*rest[1:], "", ""] if int(stamp[1]) >= 3 else ["", ""]
-    scope = Scope(_unescaped(context), int(form) if form.strip().isdecimal() else None)
+    scope = CorrectionScope(_unescaped(context), int(form) if form.strip().isdecimal() else None)
     translation = _unescaped(value) if value.strip() else ""
     return Entry(_unescaped(key), translation, stamp[2], line, frozenset(stamp[3].split()), scope)
 

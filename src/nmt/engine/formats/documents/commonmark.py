@@ -63,7 +63,7 @@ def markdown_parser() -> "MarkdownIt":
 
 
 @dataclass
-class Inline:
+class InlineText:
     """A paragraph, a heading or a cell."""
 
     raw: str

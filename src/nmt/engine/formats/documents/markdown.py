@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from nmt.engine.formats.documents.commonmark import HIDDEN, TITLE, Inline, emphases_in, markdown_parser
+from nmt.engine.formats.documents.commonmark import HIDDEN, TITLE, InlineText, emphases_in, markdown_parser
 from nmt.engine.formats.base.request import Format
 from nmt.engine.formats.base.document import Document, Edit, Translations, blanked, edited
 from nmt.engine.formats.documents.pages import Page
@@ -132,7 +132,7 @@ class Markdown(Document):
         self._matter.extend(Unit([text], place=(start + first, start + last)) for first, last, text in values)
         return self._matter
 
-    def _located(self, token: "Token", kind: str, cursor: int) -> Inline:
+    def _located(self, token: "Token", kind: str, cursor: int) -> InlineText:
         assert token.map
         is_cell = kind in ("td_open", "th_open")
         content = _OWN_ID.sub("", token.content) if kind == "heading_open" else token.content
@@ -149,12 +149,12 @@ class Markdown(Document):
             if start < 0:
                 raise FileError(self.name, number + 1, f"this line has a character that Markdown forbids. Remove it.")
             offsets += range(start, start + len(line) + 1)
-        return Inline("\n".join(lines), offsets, self.text, kind)
+        return InlineText("\n".join(lines), offsets, self.text, kind)
 
     @cached_property
     def _inner_spans(self) -> dict[Unit, tuple[int, int]]:
         """A title inside a paragraph has the paragraph's."""
-        inlines = [unit for unit in self.units if isinstance(unit.place, Inline)]
+        inlines = [unit for unit in self.units if isinstance(unit.place, InlineText)]
         spans = {unit: (unit.place.offsets[0], unit.place.offsets[-1]) for unit in inlines}
         spans |= {title: spans[unit] for unit in inlines for title in unit.place.titles.values()}
         spans |= {unit: unit.place.span(2) for unit in self._definitions}
@@ -194,7 +194,7 @@ class Markdown(Document):
                 yield offset + start, offset + end, text
         linked = {unquote(each) for each in re.findall(r"""(?:\]\(|\]: *|href=["'])#([^\s)"']+)""", self.text)}
         slugs: Counter[str] = Counter()
-        for unit in (each for each in self.units if isinstance(each.place, Inline)):
+        for unit in (each for each in self.units if isinstance(each.place, InlineText)):
             inline, anchor = unit.place, ""
             if inline.kind == "heading_open":
                 slug = _slug(unit.source)
@@ -216,7 +216,7 @@ def _slug(heading: Parts) -> str:
     return re.sub(r"[^\w -]", "", words.strip().lower()).replace(" ", "-")
 
 
-def _with_title(part: str | Code, inline: Inline, translations: Translations) -> str | Code:
+def _with_title(part: str | Code, inline: InlineText, translations: Translations) -> str | Code:
     if not (isinstance(part, Code) and (unit := inline.titles.get(part.text))):
         return part
     start, end = unit.place.span(2)

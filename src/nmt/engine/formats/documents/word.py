@@ -31,7 +31,7 @@ _BETWEEN = "\0"
 MAX_XML_BYTES = 200 * 2**20
 
 
-class Word(Document):
+class WordDocument(Document):
     """Its text is the XML of its parts, one after another. A unit's place is its span and its `Runs`."""
 
     suffixes = (".docx",)
@@ -165,4 +165,4 @@ def _stretches(paragraph: Any) -> Iterator[list[Any]]:
             yield list(elements)
 
 
-FORMATS = (Format("docx", document=Word, suffixes=Word.suffixes),)
+FORMATS = (Format("docx", document=WordDocument, suffixes=WordDocument.suffixes),)

@@ -24,7 +24,7 @@ _ESCAPES = str.maketrans({character: f"\\{letter}" for letter, character in _CON
 
 
 @dataclass(eq=False)
-class Message:
+class CatalogEntry:
     fields: dict[str, str] = field(default_factory=dict)
     """By keyword, such as `msgid` or `msgstr[1]`."""
     comments: list[str] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Message:
         return self.fields.get(f"msgstr[{index}]", "")
 
 
-def header_of(messages: list[Message]) -> dict[str, str]:
+def header_of(messages: list[CatalogEntry]) -> dict[str, str]:
     """The header's fields, with their names in lower case."""
     text = next((message.fields.get("msgstr", "") for message in messages if message.is_header), "")
     return {
@@ -89,13 +89,13 @@ def unescape(text: str, charset: str = "utf-8") -> str:
     return _ESCAPE.sub(plain, text) if "\\" in text else text
 
 
-def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
+def parse_po(text: str, name: str, charset: str) -> Iterator[CatalogEntry]:
     line_end = "\n" if "\n" in text else "\r"
 
     def fault(position: int, cause: str) -> NmtError:
         return FileError(name, text.count(line_end, 0, position) + 1, f"{cause}")
 
-    def finished() -> Message:
+    def finished() -> CatalogEntry:
         if "msgid" not in strings or not keyword.startswith("msgstr") or not all(strings.values()):
             raise fault(start, "this entry lacks its msgid or its msgstr. Add it.")
         try:
@@ -104,7 +104,7 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
             raise fault(start, f"the escapes in this entry are not valid {charset}. Write the text itself.") from None
         return message
 
-    message, keyword, start = Message(), "", 0
+    message, keyword, start = CatalogEntry(), "", 0
     strings: dict[str, list[str]] = {}
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
@@ -113,7 +113,7 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[Message]:
             raise fault(token.start(), cause or "not valid PO syntax. `msgfmt --check` says more.")
         if keyword.startswith("msgstr") and (kind == "comment" or token[0] in ("msgctxt", "msgid", "domain")):
             yield finished()
-            message, keyword, strings = Message(), "", {}
+            message, keyword, strings = CatalogEntry(), "", {}
         if kind in ("comment", "keyword") and not message.comments and not strings:
             message.start = token.start()
         if kind == "comment":
@@ -149,7 +149,7 @@ def _joined(strings: list[str]) -> str:
     return "".join(padded) if len(strings) > 1 else strings[0]
 
 
-def parse_mo(content: bytes) -> Iterator[Message]:
+def parse_mo(content: bytes) -> Iterator[CatalogEntry]:
     """Raises ValueError, LookupError or struct.error for a damaged file."""
     order = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}[content[:4]]
 
@@ -186,4 +186,4 @@ def parse_mo(content: bytes) -> Iterator[Message]:
         msgid, _, plural = original.partition("\0")
         forms = {f"msgstr[{index}]": form for index, form in enumerate(translation.split("\0"))}
         own = {"msgid_plural": plural, **forms} if plural else {"msgstr": translation}
-        yield Message({"msgid": msgid, **own} | ({"msgctxt": context} if separator else {}))
+        yield CatalogEntry({"msgid": msgid, **own} | ({"msgctxt": context} if separator else {}))

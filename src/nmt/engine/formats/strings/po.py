@@ -10,9 +10,9 @@ from typing import Self
 
 from nmt.engine.formats.base.decoding import head_text, is_legacy
 from nmt.engine.formats.base.document import Bilingual, Edit, Translations, edited
-from nmt.engine.formats.strings.gettext import Message, header_of, parse_mo, parse_po, spelt_entry
+from nmt.engine.formats.strings.gettext import CatalogEntry, header_of, parse_mo, parse_po, spelt_entry
 from nmt.engine.formats.base.pairs import Pair, Pairs
-from nmt.engine.formats.strings.plurals import Plurals, rule_of
+from nmt.engine.formats.strings.gettext_plurals import Plurals, rule_of
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.tree import Node, Tree, line_end
 from nmt.engine.formats.base.trust import approved
@@ -33,7 +33,7 @@ NOTE, OLD_TEXT = "# nmt: ", "# nmt: was "
 _WORDS = {"am", "as", "be", "id", "in", "is", "my", "no", "or", "so", "to"}
 
 
-def _unit(message: Message) -> Unit:
+def _unit(message: CatalogEntry) -> Unit:
     """For a plural message, that of its singular."""
     flags = message.flags
     flag = next((name for each in flags if (name := each.removesuffix("-format")) in grammars.GRAMMARS), "")
@@ -52,12 +52,12 @@ def _unit(message: Message) -> Unit:
     )
 
 
-def _key(message: Message) -> str:
+def _key(message: CatalogEntry) -> str:
     context = message.fields.get("msgctxt")
     return message.fields["msgid"] if context is None else f"{context}\x04{message.fields['msgid']}"
 
 
-def _state(message: Message) -> State:
+def _state(message: CatalogEntry) -> State:
     if message.obsolete:
         return State.OBSOLETE
     if not any(message.translations):
@@ -67,7 +67,7 @@ def _state(message: Message) -> State:
     return State.STALE if any(line.startswith("#|") for line in message.comments) else State.DRAFT
 
 
-def _is_foreign_draft(message: Message) -> bool:
+def _is_foreign_draft(message: CatalogEntry) -> bool:
     return _state(message) is State.DRAFT and not any(line.startswith(NOTE) for line in message.comments)
 
 
@@ -81,7 +81,7 @@ def _fits(unit: Unit, may_omit: bool) -> bool:
     return not grammars.argument_fault(plural, singular, may_omit)
 
 
-def _pairs(message: Message, plurals: Plurals) -> list[Pair]:
+def _pairs(message: CatalogEntry, plurals: Plurals) -> list[Pair]:
     """Training gets a singular and a plural, and the memory every form."""
     unit = _unit(message)
     if not message.plural:
@@ -101,7 +101,7 @@ def read_po(file: CorpusFile, request: Request) -> Pairs:
     return _catalog_pairs(_messages(text, file.name), file, request)
 
 
-def _messages(text: str, name: str) -> list[Message]:
+def _messages(text: str, name: str) -> list[CatalogEntry]:
     found = re.search(CHARSET, text)
     return list(parse_po(text, name, found[1] if found and is_legacy(found[1]) else "utf-8"))
 
@@ -136,7 +136,7 @@ def _language(header: dict[str, str], file: CorpusFile, request: Request) -> str
     return in_path if not stated or stated == languages.base(in_path) else stated
 
 
-def _catalog_pairs(messages: list[Message], file: CorpusFile, request: Request) -> Pairs:
+def _catalog_pairs(messages: list[CatalogEntry], file: CorpusFile, request: Request) -> Pairs:
     header = header_of(messages)
     language, plurals = _language(header, file, request), Plurals.parse(header.get("plural-forms", "")) or Plurals()
     request.seen_languages.add(language)
@@ -159,7 +159,7 @@ class Catalog(Bilingual):
     is_always_utf8 = falls_back = hides_drafts = True
 
     @cached_property
-    def _messages(self) -> list[Message]:
+    def _messages(self) -> list[CatalogEntry]:
         return _messages(self.text, self.name)
 
     @cached_property
@@ -191,16 +191,16 @@ class Catalog(Bilingual):
     def _finished(self) -> set[tuple[str, ...]]:
         return {tuple(each.translations) for each in self._messages if _state(each) in (State.DONE, State.OBSOLETE)}
 
-    def _state(self, message: Message) -> State:
+    def _state(self, message: CatalogEntry) -> State:
         """Plain `msgmerge` records no earlier source, but what it copied from another entry is outdated too."""
         is_copy = _is_foreign_draft(message) and tuple(message.translations) in self._finished
         return State.STALE if is_copy else _state(message)
 
-    def _own_forms(self, message: Message) -> int:
+    def _own_forms(self, message: CatalogEntry) -> int:
         """How many forms the entry has, unless the header's rule is new."""
         return 0 if "Plural-Forms" in self._new_header else len(message.translations)
 
-    def _form_count(self, message: Message, outcomes: list[Outcome]) -> int:
+    def _form_count(self, message: CatalogEntry, outcomes: list[Outcome]) -> int:
         """That of the header. But real catalogs often contradict theirs, and an approved entry stays as it was."""
         count = self._plurals.count if self._plurals and message.plural else 1
         written = len(list(takewhile(lambda each: each.is_approved, outcomes)))
@@ -240,7 +240,7 @@ class Catalog(Bilingual):
 
     def remains(self, node: Node, is_replaced: bool) -> str:
         """As with msgmerge, an entry with a translator's comment becomes obsolete."""
-        message: Message | None = node.detail
+        message: CatalogEntry | None = node.detail
         comments = [line for line in message.comments if re.match(r"#(?: (?!nmt: )|$)", line)] if message else []
         if not (message and comments):
             return ""
@@ -288,7 +288,7 @@ class Catalog(Bilingual):
             yield start, end, self.newline.join(entries)
             yield message.start, message.keywords_start, self._comments(message, list(outcomes.values()))
 
-    def _comments(self, message: Message, outcomes: list[Outcome]) -> str:
+    def _comments(self, message: CatalogEntry, outcomes: list[Outcome]) -> str:
         """nmt's notes come first, as gettext wants a translator's comments."""
         is_stale = self._state(message) is State.STALE
         old = [spelt_entry(OLD_TEXT.strip(), text, " ") for text in message.translations if text and is_stale]

@@ -16,7 +16,8 @@ from nmt.engine.formats.base.tree import Node, Tree, fault_at
 from nmt.system.errors import NmtError, blaming
 from nmt.engine.text import languages
 from nmt.engine.text.markup import Platform, Syntax
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
+from nmt.engine.text.plurals import ARGUMENT_SIGN, form_of, lacks_number, plural_forms
 from nmt.engine.text.segment import Parts, plain
 from nmt.engine.text.units import Unit
 
@@ -24,12 +25,6 @@ _PLURAL = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _LIMIT = re.compile(r"(?i)(?:char(?:acter)?[ _-]?limit|max[ _-]?length)\W{0,4}(\d+)")
 _COMMENT = re.compile(r"(?s)<!--.*?-->|/\*.*?\*/|(?<![^\r\n])[ \t]*(?:[#!]|//)[^\r\n]*")
 _COMMENT_AFTER = re.compile(r"(?:</\w+>|;)?[ \t]*(?:<!--.*?-->|(?:#|//).*)")
-_NUMBER = re.compile(r"[%{$]")
-
-
-def form_of(category: str) -> int | None:
-    """As the memory numbers them. Only `one` and `other` have their like in a PO file."""
-    return {"one": 0, "other": None}.get(category, 10 + CATEGORIES.index(category))
 
 
 def limit_in(note: str) -> int | None:
@@ -39,22 +34,6 @@ def limit_in(note: str) -> int | None:
 def format_syntax(text: str, flag: str, sign: str, platform: Platform = Platform.OTHER) -> Syntax:
     """A string is a format only if it has a directive, such as `sign` finds. Any other writes % or ' as it is."""
     return Syntax(flag=flag if re.search(sign, text) else "", platform=platform)
-
-
-def lacks_number(text: str, other: str) -> bool:
-    """As "One file" does beside "%d files"."""
-    return len(_NUMBER.findall(text)) < len(_NUMBER.findall(other))
-
-
-def plural_forms(source: dict[str, str], language: str, is_ordinal: bool = False) -> dict[str, str]:
-    """Each category of the language, with the source's category that it is translated from."""
-    if not (rule := languages.plural_rule(language, is_ordinal)):
-        return {name: name for name in source}
-    # Russian's `one` also serves 21, so it needs the number, which "One file" lacks.
-    is_unfit = lacks_number(source.get("one", ""), source["other"]) and "one" in map(rule, range(2, 200))
-    usable = set(source) - ({"one"} if is_unfit else set())
-    wanted = {*rule.tags, "other", *({"zero"} & set(source))}  # which apps use for 0 in any language
-    return {name: name if name in usable else "other" for name in CATEGORIES if name in wanted}
 
 
 class Resource(Document):
@@ -168,7 +147,7 @@ class Resource(Document):
                 groups[found[1]][found[2]] = child
         if len(groups.get("", ())) < len(parent.children or ()):
             groups.pop("", None)
-        rule = languages.plural_rule(self.source_lang) if groups else None
+        rule = plural_rule(self.source_lang) if groups else None
         needed = {"other", "one"} if rule and "one" in rule.tags and parent.detail != "plurals" else {"other"}
         return {
             stem: group for stem, group in groups.items() if group.keys() >= needed and self._is_plural(stem, group)
@@ -178,11 +157,11 @@ class Resource(Document):
         """Keys such as reason_one, reason_two and reason_other only look like one."""
         if not stem or stem.endswith("_ordinal_"):
             return True
-        rule, texts = languages.plural_rule(self.source_lang), [node.text or "" for node in group.values()]
+        rule, texts = plural_rule(self.source_lang), [node.text or "" for node in group.values()]
         has_count = any("count" in text for text in texts)
         if rule and not has_count and not group.keys() <= {*rule.tags, "zero", "other"}:
             return False
-        return any(map(_NUMBER.search, texts)) or fuzz.ratio(texts[0], group["other"].text or "") >= 50
+        return any(map(ARGUMENT_SIGN.search, texts)) or fuzz.ratio(texts[0], group["other"].text or "") >= 50
 
     @cached_property
     def skeleton(self) -> Self:
@@ -214,7 +193,7 @@ class Resource(Document):
     def unit(self, key: str, text: str, node: Node | None) -> Unit:
         category, note = self.categories.get(node) if node else None, self.note(node) if node else ""
         other = self.leaves.get(f"{key.removesuffix(category)}other") if category else None
-        numbers = languages.plural_counts(self.target_lang, "_ordinal_" in key)[category] if category and other else 0
+        numbers = plural_counts(self.target_lang, "_ordinal_" in key)[category] if category and other else 0
         is_too_narrow = other and numbers > 1 and lacks_number(text, other.text or "")
         return Unit(
             self.parts(text),

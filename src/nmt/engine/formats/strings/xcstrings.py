@@ -13,12 +13,13 @@ from nmt.engine.formats.base.json_spans import after_space, loaded, members
 from nmt.engine.formats.strings.apple_strings import apple_syntax
 from nmt.engine.formats.base.pairs import Pair, Pairs
 from nmt.engine.formats.base.request import Format, Request
-from nmt.engine.formats.strings.resource import form_of, lacks_number, limit_in, plural_forms
+from nmt.engine.formats.strings.resource import limit_in
+from nmt.engine.text.plurals import plural_counts, plural_rule, form_of, lacks_number, plural_forms
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
 from nmt.system.errors import NmtError
 from nmt.engine.text import languages
-from nmt.engine.text.messages import CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES
 from nmt.engine.text.segment import text_of
 from nmt.engine.text.units import State, Unit
 
@@ -102,7 +103,7 @@ class StringCatalog(Bilingual):
                 other = own[*path[:-1], "other"]["value"] if category else ""
                 if category and path not in of_source | theirs and (*path[:-1], "other") in theirs:
                     continue  # Foundation shows `other` for a form that is left out
-                numbers = languages.plural_counts(self.target_lang)[category] if category else 0
+                numbers = plural_counts(self.target_lang)[category] if category else 0
                 yield Unit(
                     [string["value"]],
                     [target.get("value", "")],

@@ -7,7 +7,7 @@ from pydantic import Field
 from nmt.system.settings import Section
 
 
-class Horovod(Section):
+class HorovodOptions(Section):
     """Horovod's own options. null leaves one to Horovod."""
 
     cycle_time_ms: Annotated[float, Field(gt=0)] | None = 3.0
@@ -48,7 +48,7 @@ class Cluster(Section):
     """Each Horovod rank keeps and updates only its part of the optimizer's state. `auto` does so on one host's CPU."""
     overlap: Literal["auto"] | bool = "auto"
     """Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts."""
-    horovod: Horovod = Horovod()
+    horovod: HorovodOptions = HorovodOptions()
 
     def overlaps_on(self, hosts: int) -> bool:
         return hosts > 1 if self.overlap == "auto" else self.overlap
