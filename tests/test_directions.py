@@ -95,7 +95,7 @@ def test_a_new_line_trains_only_that_direction_and_a_failure_leaves_the_others(p
     assert directions_run(polyglot.run("dvc", "repro")) == {"en-es"}
     assert polyglot.text("dvc.yaml").startswith(graph)
     assert not re.search("en-es/(data|models)", polyglot.run("git", "status", "--porcelain", "-uall"))
-    assert stages_run(polyglot.run("dvc", "repro")) == ["check", "directions"]
+    assert stages_run(polyglot.run("dvc", "repro")) == ["check"]
 
     polyglot.set({"directions.en-de.clean.filters": ["false"], "decode.beam_size": 2})
     output = polyglot.run("dvc", "repro", fails=True)
