@@ -124,7 +124,7 @@ print(found(), cuda.ctranslate2_placement("auto")["device"], found(), cuda.train
     assert output_of(with_wheels, probe) == ["False", "cuda", "True", "1"]
 
 
-@pytest.mark.integration
+@pytest.mark.external
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba, for CUDA 12's compiler")
 def test_horovod_builds_with_nccl_loads_and_still_sums_on_the_cpu(with_wheels, untrained):
     compiler = TOOLS / "nvcc"

@@ -82,5 +82,5 @@ def test_one_direction_has_a_student_and_a_poor_one_stays_out_of_its_version(pol
     assert "has no student" in translated(polyglot, "--target-lang", "fr")[0]
 
     polyglot.set({"directions.en-fr": {}})
-    assert "Run the command again" in polyglot.run("dvc", "repro", fails=True)
-    assert "student" not in polyglot.text("dvc.yaml")
+    polyglot.run("dvc", "repro")
+    assert not (polyglot.root / "en-fr/models/student/model.bin").exists()
