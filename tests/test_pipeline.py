@@ -108,7 +108,7 @@ def test_a_clone_pulls_everything_and_translates_without_training(project, tmp_p
 
 @pytest.mark.integration
 def test_ctrl_c_saves_and_leaves_no_process(project):
-    project.set({"train.max_steps": 100_000, "train.checkpoint_every": 100_000})
+    project.set({"train.max_steps": 100_000, "train.checkpoint_every": 100_000, "train.seed": 2})
     with project.start("dvc", "repro") as dvc:
         wait_for(
             lambda: "100000" in project.text("reports/train.log") and "step 10:" in project.text("reports/train.log")

@@ -72,6 +72,7 @@ def test_three_releases_with_reviews_and_a_retraining_lose_no_reviewed_string(tm
                 machine = next(row[4] for row in records if (row[0], row[3]) == (language, strings[key]))
                 reviews[language, key] = strings[key], f"{machine} geprüft {key}"
                 app.edit(names[key % 3].format(language), machine, reviews[language, key][1])
+        here.run("nmt", "sync")
 
     def sync(strings, *options):
         printed = here.run("nmt", "sync", *options)

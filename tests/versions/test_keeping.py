@@ -56,7 +56,7 @@ def origin(folder):
 
 @pytest.mark.integration
 def test_the_memory_follows_a_model_through_versions_and_clones_but_not_into_a_copy(project, remotes, tmp_path):
-    project.set({"engine.memory": True})
+    project.set({"engine.memory": True, "data.train.0.trust": "approved"})
     project.run("dvc", "repro")
     project.run("nmt", "models", "add")
     remotes(project)
