@@ -24,7 +24,7 @@ WEBSOCKET = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "A" * 22 + "==",
 }
-ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000}
+ENDLESS = {"train.max_steps": 100_000, "train.checkpoint_every": 100_000, "train.seed": 2}
 
 
 RUN = "prefect", "deployment", "run", "nmt/full", "--watch", "--watch-interval", "1"

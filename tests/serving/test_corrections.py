@@ -88,7 +88,7 @@ def test_glossaries_of_format_1_move_out_of_the_working_state(project):
 @pytest.mark.integration
 def test_a_withdrawn_correction_leaves_the_memory_of_a_model_that_was_trained_with_it(project):
     source, target = list(toy_pairs(2000))[-1]
-    project.set({"engine.memory": True, "train.max_steps": 2, "cluster.workers": 1})
+    project.set({"engine.memory": True, "data.train.0.trust": "approved", "train.max_steps": 2, "cluster.workers": 1})
     with api(project) as server:
         correct(server, source, "ein Versehen")
     project.run("dvc", "repro", "select")
