@@ -9,29 +9,24 @@ examples:
 """
 
 import argparse
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nmt.engine.cli.options import language, languages
-from nmt.system.errors import NmtError
-from nmt.engine.sync.repository import Repository
-from nmt.engine.memory.memory import Memory
-from nmt.engine.sync.repository import Repository
-from nmt.engine.sync.settings import SETTINGS
-from nmt.system.tables import spreadsheet, table
-from collections import Counter
-from nmt.engine.formats.detect import document_kind
-from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.engine.sync.analysis import BANDS, WordCount
-from nmt.engine.translation.documents import planned_outputs
 from nmt.engine.cli.engines import load_engine, places_in
-from nmt.engine.projects.layout import Layout
-from nmt.engine.sync.reviews import reviewed
+from nmt.engine.cli.options import language, languages
+from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.detect import document_kind
 from nmt.engine.memory.memory import Memory, Preparation
+from nmt.engine.projects.layout import Layout
+from nmt.engine.sync.analysis import BANDS, WordCount, edits_by_model
+from nmt.engine.sync.repository import Repository
+from nmt.engine.sync.reviews import reviewed
+from nmt.engine.sync.settings import SETTINGS
+from nmt.engine.translation.documents import planned_outputs
 from nmt.engine.translation.routes import all_routes, choose_routes, ends
-from nmt.engine.sync.analysis import edits_by_model
-
+from nmt.system.errors import NmtError
+from nmt.system.tables import spreadsheet, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +62,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _word_rows(arguments: argparse.Namespace, repository: "Repository | None") -> Iterator[list[str]]:
-
 
     yield ["file", "language", *BANDS, "total"]
     for pair, memory in _memories(arguments, repository):

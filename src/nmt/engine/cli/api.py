@@ -12,15 +12,15 @@ import os
 from pathlib import Path
 
 from nmt.engine.cli.options import positive
+from nmt.engine.memory.ledgers import Ledger
+from nmt.engine.projects.finding import find_models
 from nmt.engine.projects.layout import Layout
 from nmt.engine.server.app import serve
 from nmt.engine.server.glossaries import GlossaryStore
-from nmt.migrations.glossaries import migrate_glossaries
 from nmt.engine.server.models import ServedModel
 from nmt.engine.server.review_store import ReviewStore
+from nmt.migrations.glossaries import migrate_glossaries
 from nmt.system.storage import user_cache
-from nmt.engine.memory.ledgers import Ledger
-from nmt.engine.projects.finding import find_models
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,18 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nmt.engine.projects.layout import Layout
-from nmt.system.errors import NmtError
-from nmt.engine.translation.engine import Engine
-from nmt.engine.projects.finding import Place
-from nmt.engine.projects.finding import find_models
-from nmt.system.progress import say
-from nmt.engine.translation.engine import Engine
 from nmt.engine.memory.ledgers import Ledger
+from nmt.engine.projects.finding import Place, find_models
+from nmt.engine.projects.layout import Layout
+from nmt.engine.translation.engine import Engine
 from nmt.engine.translation.routes import all_routes, choose_routes
-
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
 
 
 def places_in(
@@ -32,7 +29,7 @@ def load_engine(place: "Place", device: str, with_memory: bool = True, **options
     folder, corrections = place.link(), place.corrections
     engine = Engine.load(folder, device, with_memory=with_memory, **options)
     is_own = corrections and (len(place.links) > 1 or Layout.at(corrections.parent).root.samefile("."))
-    version = (f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Layout().production.name else "")
+    version = f" = {os.path.relpath(engine.decoder.folder)}" if folder.name == Layout().production.name else ""
     version = version or (", with its student" if engine.decoder.folder != folder.resolve() else "")
     say(f"Model: {folder}{version} ({' → '.join(engine.languages)})")
     return (

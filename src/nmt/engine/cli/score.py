@@ -9,15 +9,14 @@ import argparse
 import json
 import tempfile
 from pathlib import Path
-from nmt.engine.formats.base.options import ReadOptions
-from nmt.engine.formats.base.unpack import STANDARD_INPUT, CorpusFile, seekable, unpack
 
 from nmt.engine.cli.options import language
-from nmt.system.errors import NmtError
+from nmt.engine.formats.base.decoding import TextFile
+from nmt.engine.formats.base.options import ReadOptions
+from nmt.engine.formats.base.unpack import STANDARD_INPUT, CorpusFile, seekable, unpack
 from nmt.engine.metrics.scoring import score
 from nmt.engine.metrics.settings import Score
-from nmt.system.settings import checked
-from nmt.engine.formats.base.decoding import TextFile
+from nmt.system.errors import NmtError
 from nmt.system.settings import checked
 
 

@@ -17,9 +17,12 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
+from nmt.engine.cli.engines import engines_between
+from nmt.engine.cli.options import languages
 from nmt.engine.sync.accepting import accept
 from nmt.engine.sync.findings import Finding, by_urgency, check
 from nmt.engine.sync.repository import Repository
+from nmt.engine.sync.run import sync
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.settings import SETTINGS
 from nmt.system.errors import NmtError
@@ -27,9 +30,6 @@ from nmt.system.locks import path_locked
 from nmt.system.progress import say
 from nmt.system.storage import add_lines
 from nmt.system.units import counted
-from nmt.engine.cli.options import languages
-from nmt.engine.cli.engines import engines_between
-from nmt.engine.sync.run import sync
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,33 +18,26 @@ import re
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nmt.engine.cli.engines import load_engine, places_in
 from nmt.engine.cli.options import language, languages
-from nmt.engine.projects.layout import Layout
-from nmt.system.errors import NmtError
-from nmt.engine.text.units import Translate
-from nmt.engine.translation.engine import Engine
-from nmt.engine.projects.finding import Place
 from nmt.engine.formats.base.options import ReadOptions
 from nmt.engine.model.settings import Decode, EngineSettings
-from nmt.system.settings import checked
-from nmt.engine.translation.routes import all_routes, choose_routes, ends, translate_through
 from nmt.engine.model.students import find_student
-from nmt.system.progress import say
-from nmt.system.progress import Progress, say
+from nmt.engine.projects.finding import Place
+from nmt.engine.projects.layout import Layout
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.normalize import prepare_lines
-from nmt.engine.translation.documents import kind_of_document
-from nmt.engine.translation.engine import translate_lines
+from nmt.engine.text.units import Outcome, Translate, Unit
+from nmt.engine.translation.documents import Summary, kind_of_document, planned_outputs, translate_file
+from nmt.engine.translation.engine import Engine, translate_lines
+from nmt.engine.translation.routes import all_routes, choose_routes, ends, translate_through
 from nmt.engine.translation.streaming import arriving_lines
+from nmt.system.errors import NmtError
 from nmt.system.progress import Progress, say
-from nmt.system.units import counted
-from nmt.engine.text.units import Outcome, Unit
-from nmt.engine.translation.documents import Summary, planned_outputs, translate_file
+from nmt.system.settings import checked
 from nmt.system.storage import write_bytes
-
+from nmt.system.units import counted
 
 LANG = "{lang}"
 SEGMENTS_AT_ONCE = 500

@@ -6,10 +6,10 @@ from enum import Enum
 
 import regex
 
-from nmt.engine.text.doubts import Cause, Doubt, doubts_of
+from nmt.engine.memory.glossary import Term
+from nmt.engine.text.doubts import Cause, Doubt
 from nmt.engine.text.masking import STAND_IN, mask
 from nmt.engine.text.segment import Parts
-from nmt.engine.memory.glossary import Term
 
 _NUMBER = regex.compile(r"\d+(?:[.,'’]\d+|[ \u00a0\u202f]\d{3}\b)*")
 _REPEATS = regex.compile(r"\b(\w+)(?:\W+\1\b){2}|\b(\w+(?:\W+\w+){1,7})(?:\W+\2\b){2}|(\p{L})\3{4}|(\p{L}{2,12}?)\4{3}")

@@ -14,13 +14,13 @@ import ctranslate2
 import numpy as np
 import regex
 
+from nmt.engine.decode.splitting import Pieces, split_long
 from nmt.engine.model.architecture import END, MAX_POSITIONS
 from nmt.engine.model.card import CARD, COPY_AGAIN, ModelCard
 from nmt.engine.model.vocabulary import Vocabulary
+from nmt.engine.text import languages
 from nmt.system import cuda
 from nmt.system.errors import NmtError
-from nmt.engine.text import languages
-from nmt.engine.decode.splitting import Pieces, split_long
 
 BATCH_TOKENS = 4096  # source subwords times beam size
 LENGTH_STEP = 8

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from nmt.engine.text.doubts import Cause, Doubt, doubts_of
+from nmt.engine.decode.checks import Fault, Problem, faults_of, missed_terms
+from nmt.engine.decode.decoder import Hypothesis
+from nmt.engine.decode.placement import REORDERED, Alignment, Word, complete, compose, in_order, place_tags, words_of
+from nmt.engine.decode.prompts import Prompt
+from nmt.engine.memory.glossary import Term
+from nmt.engine.text.doubts import Cause, Doubt
 from nmt.engine.text.grammars import ESCAPES
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.masking import STAND_IN, WORD, stand_in
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, text_of
-from nmt.engine.decode.checks import Fault, Problem, faults_of, missed_terms
-from nmt.engine.decode.decoder import Hypothesis
-from nmt.engine.memory.glossary import Term
-from nmt.engine.decode.placement import REORDERED, Alignment, Word, complete, compose, in_order, place_tags, words_of
-from nmt.engine.decode.prompts import Prompt
 
 _SCRAP = r"\[ ?\p{L}{0,2}\d{1,3}(?: ?\]|[^\w\s.,:;!?\[])?|\b\p{L}{0,2}\d{1,3}\]"  # as [1- and [N1] are of [1]
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\u2028\u2029\ufffe\uffff]")
@@ -85,7 +85,10 @@ def _read(prompt: Prompt, text: str, syntax: Syntax) -> tuple[list[Word], list[i
     unused: dict[str, list[tuple[str, Code | str]]] = {}
     for marker, word, result in reversed(prompt.markers):
         unused.setdefault(marker, []).append((word, result))
-    own = [regex.escape(marker) + (r"(?!\d)" if marker[-1].isdigit() else "") for marker in sorted(unused, key=len, reverse=True)]
+    own = [
+        regex.escape(marker) + (r"(?!\d)" if marker[-1].isdigit() else "")
+        for marker in sorted(unused, key=len, reverse=True)
+    ]
     prose = STAND_IN.sub(" ", prompt.source.text)
     # A stray sign would change the meaning of a format string, and a stray bracket is what is left of a stand-in.
     forbidden = set("[]%{}$\\<>" if prompt.source.placeholders else "[]") - set(prose)

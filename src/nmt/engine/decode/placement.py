@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from rapidfuzz import fuzz, process
 
-from nmt.engine.text.doubts import Cause, Doubt, doubts_of
+from nmt.engine.text.doubts import Cause, Doubt
 from nmt.engine.text.grammars import is_unnumbered
 from nmt.engine.text.masking import WORD, Masked, Tag, stand_in
 from nmt.engine.text.segment import Code, Kind, Parts, joined, pairs_of

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import regex
 
-from nmt.engine.text.masking import STAND_IN, WORD, Masked
-from nmt.engine.text.segment import Code
 from nmt.engine.decode.checks import numbers_in
 from nmt.engine.decode.decoder import Hypothesis
 from nmt.engine.memory.glossary import Term
 from nmt.engine.memory.memory import NearMatch
+from nmt.engine.text.masking import STAND_IN, WORD, Masked
+from nmt.engine.text.segment import Code
 
 
 def with_term(source_words: str, target: str) -> str:

@@ -5,25 +5,25 @@ from dataclasses import replace
 
 from lxml import etree
 
-from nmt.engine.text.doubts import Cause, Doubt, doubts_of
+from nmt.engine.decode.checks import missed_terms, number_warnings
+from nmt.engine.decode.confidence import of_the_memory
+from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
+from nmt.engine.decode.placement import REORDERED, Alignment, complete, compose, in_order, place_tags, words_of
+from nmt.engine.decode.prompts import Prompt
+from nmt.engine.decode.stretches import Stretch
 from nmt.engine.formats.base.pairs import Approved
+from nmt.engine.memory.exchange import Exchange
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.memory.memory import Hit, Memory, NearMatch
 from nmt.engine.text import grammars
 from nmt.engine.text.access_keys import take_access_key
+from nmt.engine.text.doubts import Cause, Doubt
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.masking import STAND_IN, WORD, mask, mask_pair
 from nmt.engine.text.normalize import unescape
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, plain, stripped, text_of
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.text.validity import fault_of, string_fault
-from nmt.engine.decode.checks import missed_terms, number_warnings
-from nmt.engine.decode.confidence import of_the_memory
-from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
-from nmt.engine.memory.exchange import Exchange
-from nmt.engine.memory.glossary import Glossary
-from nmt.engine.memory.memory import Hit, NearMatch, Memory
-from nmt.engine.decode.placement import REORDERED, Alignment, complete, compose, in_order, place_tags, words_of
-from nmt.engine.decode.prompts import Prompt
-from nmt.engine.decode.stretches import Stretch
 
 
 def approved(memory: Memory, glossary: Glossary, units: list[Unit]) -> dict[Unit, Outcome]:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 import regex
 from rapidfuzz import fuzz
 
-from nmt.engine.text.doubts import Cause, Doubt, doubts_of
-from nmt.engine.text.markup import Syntax
-from nmt.engine.text.masking import WORD, Masked
 from nmt.engine.decode.checks import Fault, Problem, changed_numbers, lost_signs
 from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
 from nmt.engine.decode.drafts import Draft
+from nmt.engine.decode.prompts import Prompt, is_shouted, match_context
 from nmt.engine.memory.glossary import Term
 from nmt.engine.memory.memory import NearMatch
-from nmt.engine.decode.prompts import Prompt, is_shouted, match_context
+from nmt.engine.text.doubts import Cause, Doubt
+from nmt.engine.text.markup import Syntax
+from nmt.engine.text.masking import WORD, Masked
 
 MAX_WORDS_FOR_ONE = 2
 CLOSE_MATCH = 0.85

@@ -6,11 +6,11 @@ from typing import Self
 
 import regex
 
+from nmt.engine.memory.memory import NearMatch
 from nmt.engine.text.access_keys import AccessKey, take_access_key
 from nmt.engine.text.masking import Masked, mask
 from nmt.engine.text.segment import Code, Kind, Parts, joined, stripped
 from nmt.engine.text.units import Origin, Unit
-from nmt.engine.memory.memory import NearMatch
 
 
 @dataclass(eq=False)

@@ -10,13 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from nmt.engine.formats.detect import known_formats
-from nmt.engine.formats.pairing import format_of, has_columns, is_for_others, pair_up, side_and_stem
 from nmt.engine.formats.base.request import OtherLanguagesError, Request
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.detect import known_formats
+from nmt.engine.formats.pairing import format_of, has_columns, is_for_others, pair_up, side_and_stem
+from nmt.engine.text.languages import Match, closest, is_tag, match_name
 from nmt.system.errors import NmtError
 from nmt.system.progress import collected_notes
-from nmt.engine.text.languages import Match, closest, is_tag, match_name
 
 SAMPLE_PAIRS = 50
 MAX_WORDS_IN_TAG = 3
@@ -116,7 +116,7 @@ def check_names(names: list[str], languages: tuple[str, str], rivals: Collection
 
 
 def unclear(name: str, languages: tuple[str, str], by_name: bool = True) -> UnclearError:
-    naming = (f", end its name in its language, as in .{languages[1]}," if by_name else "")
+    naming = f", end its name in its language, as in .{languages[1]}," if by_name else ""
     return UnclearError(
         f"{name} serves several directions, but does not say which languages it has. Head its columns with them"
         f"{naming} or give it to one direction only."

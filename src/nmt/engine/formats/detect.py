@@ -3,14 +3,10 @@
 import importlib
 import pkgutil
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import PurePosixPath
-from types import ModuleType
 
-from nmt.engine.formats import corpora
-from nmt.engine.formats import documents
-from nmt.engine.formats import strings
+from nmt.engine.formats import corpora, documents, strings
 from nmt.engine.formats.base.decoding import head_text
 from nmt.engine.formats.base.document import Document
 from nmt.engine.formats.base.request import Format

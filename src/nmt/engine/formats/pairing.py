@@ -5,14 +5,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from nmt.engine.formats.base.decoding import head_text
-from nmt.engine.formats.detect import detect, known_formats
-from nmt.engine.formats.corpora.corrections import CORRECTION_OPTIONS, CORRECTIONS
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.unpack import CorpusFile, matches
-from nmt.system.errors import NmtError
-from nmt.system.progress import say
+from nmt.engine.formats.corpora.corrections import CORRECTION_OPTIONS, CORRECTIONS
+from nmt.engine.formats.detect import detect, known_formats
 from nmt.engine.text import languages
 from nmt.engine.text.languages import Match
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
 
 _ROLES = ({"src", "source"}, {"ref", "tgt", "trg", "target"})
 _DOCUMENTS = re.compile(
@@ -177,5 +177,6 @@ def _names_other_languages(file: CorpusFile, request: Request) -> bool:
 def _no_partner(file: CorpusFile) -> NmtError:
     return NmtError(
         f"{file.name} has no single partner in the other language. Add one with the same name but for the "
-        "language, or choose the files with `members` (--members).", names_option=True
+        "language, or choose the files with `members` (--members).",
+        names_option=True,
     )

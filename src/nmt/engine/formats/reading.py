@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.engine.formats.corpora.aligned import read_aligned
-from nmt.engine.formats.belonging import may_have_pairs
 from nmt.engine.formats.base.decoding import TextFile
-from nmt.engine.formats.detect import known_documents, known_formats
 from nmt.engine.formats.base.document import Document
 from nmt.engine.formats.base.options import ReadOptions
-from nmt.engine.formats.pairing import format_of, has_columns, sort_out
 from nmt.engine.formats.base.pairs import APPROVED, Chunk, Pair, chunks_of
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.trust import Trust
 from nmt.engine.formats.base.unpack import CorpusFile, is_hidden, unpack
-from nmt.system.errors import NmtError
-from nmt.system.progress import say
+from nmt.engine.formats.belonging import may_have_pairs
+from nmt.engine.formats.corpora.aligned import read_aligned
+from nmt.engine.formats.detect import known_documents, known_formats
+from nmt.engine.formats.pairing import format_of, has_columns, sort_out
 from nmt.engine.text.languages import Match, closest, match
 from nmt.engine.text.normalize import tidy
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
 
 
 def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[tuple[Chunk, Trust]]:
@@ -128,7 +128,8 @@ def _read(files: list[CorpusFile], kinds: list[Format], request: Request) -> Ite
         if tables or not (kind.read_sides or kind.name in ("csv", "tsv")):
             raise NmtError(
                 f"{file.name} is {kind.name}, which holds both sides. Give it as a corpus of its own or, if it is "
-                "plain lines, set `format: text` (--format text).", names_option=True
+                "plain lines, set `format: text` (--format text).",
+                names_option=True,
             )
     source, target = (
         TextFile.open(file, (language,), request.options.encoding)
@@ -155,6 +156,7 @@ def _known_format(file: CorpusFile, request: Request) -> Format:
     if kind is None:
         raise NmtError(
             f"{file.name} is neither text nor a format that nmt reads. Save it as xlsx, CSV, TMX or UTF-8 text, "
-            f"or set `encoding` (--encoding).", names_option=True
+            f"or set `encoding` (--encoding).",
+            names_option=True,
         )
     return kind

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from nmt.engine.text import grammars
-from nmt.engine.text import icu
+from nmt.engine.text import grammars, icu
 from nmt.engine.text.masking import Masked, corresponding
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of
 

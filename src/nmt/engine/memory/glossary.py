@@ -9,9 +9,9 @@ from typing import Self
 import regex
 
 from nmt.engine.formats.reading import read_file
-from nmt.system.storage import write_lines
 from nmt.engine.text.masking import WORD
 from nmt.engine.text.placeholders import identifiers_in
+from nmt.system.storage import write_lines
 
 GLOSSARY = "glossary.jsonl"  # in a model's folder
 _KEYBOARD = str.maketrans("’ʼ‐‑\u00a0\u202f", "''--  ")

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from nmt.engine.formats.base.decoding import TextFile
-from nmt.engine.formats.base.ledger import EVERYWHERE, Entry, CorrectionScope, identity, latest, read_entries
+from nmt.engine.formats.base.ledger import EVERYWHERE, CorrectionScope, Entry, identity, latest, read_entries
 from nmt.engine.formats.base.unpack import CorpusFile
 from nmt.system.locks import path_locked
 from nmt.system.progress import collected_notes, say

@@ -10,10 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from nmt.engine.formats.corpora.corrections import CORRECTIONS
 from nmt.engine.formats.base.ledger import Entry
 from nmt.engine.formats.base.pairs import Approved, Chunk, Pair, chunks_of, entries_in
+from nmt.engine.formats.corpora.corrections import CORRECTIONS
 from nmt.engine.formats.reading import read_file
+from nmt.engine.memory.ledgers import Ledger
+from nmt.engine.memory.memory_table import MemoryTable, pair_hash
 from nmt.engine.text.access_keys import take_access_key
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.masking import Masked, mask, mask_pair
@@ -21,8 +23,6 @@ from nmt.engine.text.plurals import CATEGORIES
 from nmt.engine.text.segment import Parts
 from nmt.engine.text.typography import Typography
 from nmt.engine.text.units import Unit
-from nmt.engine.memory.ledgers import Ledger
-from nmt.engine.memory.memory_table import MemoryTable, pair_hash
 
 MIN_MATCH = 0.5
 _FORM = re.compile(rf"[._/](?:{'|'.join(CATEGORIES)})$")

@@ -17,10 +17,10 @@ from arro3.io import read_parquet, write_parquet
 
 from nmt.engine.formats.base.ledger import CorrectionScope, identity
 from nmt.engine.formats.base.pairs import Approved
+from nmt.engine.memory.index import Index, hashed_words
 from nmt.engine.text.normalize import SPACES, tidy
 from nmt.engine.text.typography import Counts, count_habits
 from nmt.engine.text.units import Unit
-from nmt.engine.memory.index import Index, hashed_words
 
 MAX_CANDIDATES = 50  # of one source, from each index
 TYPOGRAPHY_SAMPLE = 20_000

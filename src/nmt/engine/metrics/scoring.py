@@ -9,10 +9,10 @@ import sacrebleu.metrics
 from sacrebleu.significance import PairedTest
 
 from nmt.engine.metrics.settings import Score
-from nmt.system.errors import NmtError
-from nmt.system.settings import checked
 from nmt.engine.text import languages
 from nmt.engine.text.normalize import check_texts
+from nmt.system.errors import NmtError
+from nmt.system.settings import checked
 
 BOOTSTRAP_SAMPLES = 1000
 _TOKENIZERS = {"Hans": "zh", "Hant": "zh", "Jpan": "ja-mecab", "Kore": "ko-mecab", "Hang": "ko-mecab"}  # by script

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from nmt.system.settings import Section, as_list, invalid, rare
 from nmt.engine.text.settings import check_patterns
+from nmt.system.settings import Section, as_list, invalid, rare
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 

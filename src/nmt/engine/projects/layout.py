@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from nmt.engine.projects.names import DIRECTION
 from nmt.engine.projects.listing import direction_names
+from nmt.engine.projects.names import DIRECTION
 from nmt.system.errors import NmtError
 
 
@@ -134,4 +134,3 @@ class Layout:
                 f"This project has several directions: {names}. Name one, as in --direction {first.direction}."
             )
         return first
-

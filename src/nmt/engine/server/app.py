@@ -15,11 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from nmt import __version__
-from nmt.engine.server import deepl
-from nmt.engine.server import deepl_glossaries
-from nmt.engine.server import libretranslate
-from nmt.engine.server import reviews
-from nmt.engine.server import routes
+from nmt.engine.server import deepl, deepl_glossaries, libretranslate, reviews, routes
 from nmt.engine.server.connections import Server, Uploads
 from nmt.engine.server.errors import RequestError, error_response
 from nmt.engine.server.files import Files

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 
 from prometheus_client import Counter
 
+from nmt.engine.memory.glossary import Glossary
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.models import Loaded, ServedModel
-from nmt.system.cuda import decoder_workers
 from nmt.engine.text.segment import text_of
 from nmt.engine.text.units import Outcome, Unit
-from nmt.engine.memory.glossary import Glossary
+from nmt.system.cuda import decoder_workers
 
 MAX_WAITING_CHARACTERS = 500_000
 MAX_WAITING_REQUESTS = 1000

@@ -8,19 +8,19 @@ from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from starlette.responses import JSONResponse
 
+from nmt.engine.memory.glossary import Glossary
 from nmt.engine.model.students import STUDENT
 from nmt.engine.server.batching import size_of
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.files import files_of
 from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import Service, service_of, source_of
-from nmt.system.errors import NmtError
-from nmt.system.settings import as_list
 from nmt.engine.text.languages import base, english_name
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.outline import Outline
-from nmt.engine.memory.glossary import Glossary
 from nmt.engine.translation.routes import Route, ends
+from nmt.system.errors import NmtError
+from nmt.system.settings import as_list
 
 router = APIRouter(tags=["DeepL"])
 NO_LIMIT = 10**12

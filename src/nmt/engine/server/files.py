@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from nmt.engine.formats.base.document import Document, Translations
+from nmt.engine.memory.glossary import Glossary
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.service import service_of
-from nmt.system.progress import collected_notes
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.translation.documents import Summary, file_of, translate_document
-from nmt.engine.memory.glossary import Glossary
 from nmt.engine.translation.routes import Route, ends
+from nmt.system.progress import collected_notes
 
 MAX_AT_ONCE = 4
 MAX_KEPT, MAX_KEPT_BYTES, KEPT_SECONDS = 100, 100 * 2**20, 24 * 3600

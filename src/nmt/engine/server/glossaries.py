@@ -3,15 +3,14 @@
 import uuid
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from nmt.engine.server.errors import RequestError
-from nmt.system.storage import Record
-from nmt.engine.text.languages import base
 from nmt.engine.memory.glossary import Glossary
 from nmt.engine.memory.ledgers import Ledger
+from nmt.engine.server.errors import RequestError
+from nmt.engine.text.languages import base
+from nmt.system.storage import Record
 
 MAX_GLOSSARIES = 1000
 MAX_CHARACTERS = 50_000_000

@@ -9,10 +9,10 @@ from starlette.responses import JSONResponse
 from nmt.engine.server.files import files_of
 from nmt.engine.server.requests import documented, fields_of
 from nmt.engine.server.service import detect, service_of, source_of
-from nmt.system.settings import as_list
 from nmt.engine.text.languages import english_name
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.translation.routes import serves
+from nmt.system.settings import as_list
 
 router = APIRouter(tags=["LibreTranslate"])
 MAX_ALTERNATIVES = 3

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from nmt.engine.decode.decoder import Decoder
 from nmt.engine.formats.base.ledger import CorrectionScope
+from nmt.engine.memory.ledgers import Ledger
 from nmt.engine.model.card import CARD
 from nmt.engine.model.memories import find_memory
 from nmt.engine.model.students import STUDENT, find_student
+from nmt.engine.projects.finding import Place
+from nmt.engine.translation.engine import Engine
+from nmt.engine.translation.routes import serves
 from nmt.system.errors import NmtError
 from nmt.system.storage import file_state
-from nmt.engine.decode.decoder import Decoder
-from nmt.engine.translation.engine import Engine
-from nmt.engine.memory.ledgers import Ledger
-from nmt.engine.projects.finding import Place
-from nmt.engine.translation.routes import serves
 
 log = logging.getLogger("nmt.api")
 # What a loaded model takes, by the sizes of its files.

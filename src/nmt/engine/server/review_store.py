@@ -14,16 +14,16 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nmt.engine.formats.detect import document_kind
 from nmt.engine.formats.base.document import Document, Translations
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.detect import document_kind
 from nmt.engine.server.errors import RequestError
-from nmt.system.errors import NmtError
-from nmt.system.progress import collected_notes
-from nmt.system.storage import Record, atomic_folder, remove
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, plain
 from nmt.engine.text.units import Origin, Outcome, Unit
 from nmt.engine.translation.review import Review
+from nmt.system.errors import NmtError
+from nmt.system.progress import collected_notes
+from nmt.system.storage import Record, atomic_folder, remove
 
 KEPT_SECONDS = 24 * 3600  # from its last edit
 MAX_REVIEWS, MAX_BYTES = 10_000, 2**30

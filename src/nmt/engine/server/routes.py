@@ -11,7 +11,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 from starlette.responses import FileResponse
 
-from nmt.engine.formats.base.ledger import Entry, CorrectionScope, identity
+from nmt.engine.formats.base.ledger import CorrectionScope, Entry, identity
+from nmt.engine.memory.ledgers import Ledger
 from nmt.engine.model.card import ModelCard
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.models import ServedModel
@@ -25,7 +26,6 @@ from nmt.engine.text.units import Unit
 from nmt.engine.text.validity import fault_of
 from nmt.engine.translation.documents import doubts_about
 from nmt.engine.translation.engine import Translation
-from nmt.engine.memory.ledgers import Ledger
 from nmt.engine.translation.routes import ends
 
 router = APIRouter(tags=["nmt"])

@@ -10,19 +10,19 @@ import pycld2
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.requests import Request
 
+from nmt.engine.memory.glossary import Glossary
 from nmt.engine.server.batching import Batcher, size_of
 from nmt.engine.server.errors import RequestError
 from nmt.engine.server.glossaries import GlossaryStore
+from nmt.engine.server.model_cache import ModelCache
 from nmt.engine.server.models import ServedModel
 from nmt.engine.server.review_store import ReviewStore
-from nmt.engine.server.model_cache import ModelCache
-from nmt.system.errors import NmtError
 from nmt.engine.text.languages import base
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.translation.engine import Translation
-from nmt.engine.memory.glossary import Glossary
 from nmt.engine.translation.routes import Pair, Route, all_routes, combined, ends, fitting, onward, outward, serves
+from nmt.system.errors import NmtError
 
 MAX_TEXTS, MAX_CHARACTERS = 1000, 100_000  # in one request
 SECONDS_BETWEEN_LOOKS = 0.5

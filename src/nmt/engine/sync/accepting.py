@@ -8,8 +8,8 @@ from nmt.engine.sync.records import record_of, with_history
 from nmt.engine.sync.repository import Opened, Repository
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.settings import matches_key
-from nmt.engine.sync.whole import Whole
 from nmt.engine.sync.strings import Status, String
+from nmt.engine.sync.whole import Whole
 
 
 def accept(repository: Repository, scope: Scope, keys: Sequence[str] = ()) -> list[Finding]:

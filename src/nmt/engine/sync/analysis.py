@@ -8,13 +8,13 @@ from functools import partial
 import regex
 from rapidfuzz.distance import Levenshtein
 
+from nmt.engine.decode.stretches import Stretch
+from nmt.engine.memory.memory import Memory
 from nmt.engine.sync.lock import MEMORY, WHOLE
 from nmt.engine.sync.repository import Repository
 from nmt.engine.text import sentences
 from nmt.engine.text.masking import WORD
 from nmt.engine.text.units import Unit
-from nmt.engine.memory.memory import Memory
-from nmt.engine.decode.stretches import Stretch
 
 NEAR = {"95-99%": 0.95, "85-94%": 0.85, "75-84%": 0.75, "50-74%": 0.5}
 BANDS = ("exact", "repeated", *NEAR, "new")

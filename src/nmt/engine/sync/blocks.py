@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import regex
 
+from nmt.engine.decode.checks import size_of
 from nmt.engine.formats.base.document import Document, Piece
 from nmt.engine.sync.alignment import align, alike
 from nmt.engine.sync.history import History
 from nmt.engine.sync.lock import PERSON, RETIRED, LockEntry, layout_of
 from nmt.engine.text.units import Unit
-from nmt.engine.decode.checks import size_of
 
 EDITED = 80  # percent. A paragraph that is less like its earlier text may hold a part of its neighbour
 _FULL_STOP = regex.compile(r"[.!?]\s+\p{Lu}|[。！？].")  # between two sentences

@@ -7,8 +7,8 @@ from nmt.engine.formats.base.unpack import CorpusFile
 from nmt.engine.sync.repository import Repository
 from nmt.engine.sync.reviews import reviewed
 from nmt.engine.sync.settings import SETTINGS
-from nmt.system.errors import blaming
 from nmt.engine.text.languages import closest
+from nmt.system.errors import blaming
 
 
 def read_repository(file: CorpusFile, request: Request) -> Pairs:

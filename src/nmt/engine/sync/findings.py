@@ -1,6 +1,5 @@
 """What is wrong with a repository's translations, without a model."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,10 +9,10 @@ from nmt.engine.sync.lock import WHOLE
 from nmt.engine.sync.repository import FilePair, Opened, Repository
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.strings import Status, String
-from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.segment import plain
 from nmt.engine.text.units import State
 from nmt.engine.text.validity import fault_of, may_have_syntax, page_fault
+from nmt.system.errors import FileError, NmtError
 
 SENTENCE_WORDS = 3  # a shorter text is often the same in two languages
 
@@ -147,7 +146,10 @@ def left_to_a_person(opened: Opened, string: String) -> tuple[FindingKind, str] 
     if string.status is Status.HELD:
         return FindingKind.STALE, f" {_why_held(string)}. It stays as it is: check it, and run `nmt sync --accept`"
     if construct := unknown_in(opened, string):
-        return FindingKind.UNKNOWN, f" was left alone, since nmt does not know {construct}. Translate it by hand, or ignore it"
+        return (
+            FindingKind.UNKNOWN,
+            f" was left alone, since nmt does not know {construct}. Translate it by hand, or ignore it",
+        )
     if string.status is Status.CURRENT and opened.bundle.copied_words(string) >= SENTENCE_WORDS:
         return FindingKind.UNTRANSLATED, " is not translated. Delete it, and the next run translates it"
     return None

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from nmt.engine.formats.base.document import Translations
-from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.formats.base.tree import Node
+from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.sync.history import History, with_records
 from nmt.engine.sync.lock import END, MEMORY, LockEntry, layout_of, with_line_feeds
 from nmt.engine.sync.strings import Bundle, Status, String, leaves_the_file
-from nmt.system.errors import FileError, NmtError
 from nmt.engine.text import languages
-from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES, plural_counts
 from nmt.engine.text.segment import Parts
 from nmt.engine.text.units import Unit
+from nmt.system.errors import FileError, NmtError
 
 # As the platforms end the key of a plural form. The last two are of i18next 3.
 FORM = re.compile(rf"[._](?:{'|'.join(CATEGORIES)})$|_plural$")
@@ -286,7 +286,9 @@ class Keyed(Bundle):
         for key, node in target.nodes.items() if target and replaces else ():
             if node in replaces:
                 added.update(dict(node.walk(key)))
-                copied.update(self._present[each.key] for each in self.strings if each.layout and each.key in self._present)
+                copied.update(
+                    self._present[each.key] for each in self.strings if each.layout and each.key in self._present
+                )
         omits = {node for key, node in self._own.leaves.items() if key not in added}
         return self.source.merged_into(target, drops, omits, copied, replaces)
 

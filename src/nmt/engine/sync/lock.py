@@ -97,7 +97,7 @@ class Lock:
                 try:
                     self._take(json.loads(line))
                 except (ValueError, TypeError, KeyError, AttributeError):
-                    raise FileError(self.path, number, f"this line is damaged. Get it back from git.") from None
+                    raise FileError(self.path, number, "this line is damaged. Get it back from git.") from None
 
     def _take(self, row: dict[str, int] | list[Any]) -> None:
         if isinstance(row, dict):
@@ -152,6 +152,8 @@ def _record(key: str, source: str, text: str, by: str, more: str | dict[str, Any
 
 
 def _row(start: tuple[str, ...], record: LockEntry) -> str:
-    more = {name: value for name, usual in LockEntry._field_defaults.items() if (value := getattr(record, name)) != usual}
+    more = {
+        name: value for name, usual in LockEntry._field_defaults.items() if (value := getattr(record, name)) != usual
+    }
     last = [record.layout] if more.keys() == {"layout"} else [more] if more else []
     return json.dumps([*start, *record[:4], *last], ensure_ascii=False)

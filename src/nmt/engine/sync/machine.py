@@ -7,20 +7,20 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
+from nmt.engine.decode import recall
 from nmt.engine.formats.base.document import Translations
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.memory.memory import Memory
 from nmt.engine.sync.keyed import FORM
 from nmt.engine.sync.lock import MEMORY, PERSON, RETIRED
 from nmt.engine.sync.records import retired_of
 from nmt.engine.sync.repository import Opened
 from nmt.engine.sync.strings import Status, String
+from nmt.engine.text.units import Outcome, Unit
+from nmt.engine.translation.engine import Engine
+from nmt.engine.translation.routes import translate_through
 from nmt.system.errors import blaming
 from nmt.system.progress import Progress
-from nmt.engine.text.units import Outcome, Unit
-from nmt.engine.decode import recall
-from nmt.engine.translation.engine import Engine
-from nmt.engine.memory.glossary import Glossary
-from nmt.engine.memory.memory import Memory
-from nmt.engine.translation.routes import translate_through
 
 UNITS_AT_ONCE = 200
 

@@ -14,9 +14,9 @@ from nmt.engine.sync.blocks import Block, Found, blocks_of, find_again, without_
 from nmt.engine.sync.history import History
 from nmt.engine.sync.lock import END, MEMORY, LockEntry
 from nmt.engine.sync.strings import Bundle, Status, String
-from nmt.system.errors import NmtError
 from nmt.engine.text.segment import plain
 from nmt.engine.text.units import Outcome, Unit
+from nmt.system.errors import NmtError
 
 REWORDED = 50  # percent. A source that is less like an old one is a new one
 _STEP, _LEAST_STEP = 100.0, 0.001

@@ -8,25 +8,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from nmt.engine.formats.detect import document_kind
 from nmt.engine.formats.base.document import Bilingual, Document
-from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.formats.base.tree import fault_at
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.detect import document_kind
+from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.sync.addresses import relocated
 from nmt.engine.sync.bilingual import SideBySide
 from nmt.engine.sync.blocks import blocks_of, first_difference
 from nmt.engine.sync.history import Authors, History
 from nmt.engine.sync.keyed import Keyed, Neighbours
 from nmt.engine.sync.lock import LOCK, WHOLE, Lock, LockEntry, Slot
-from nmt.migrations.sync_lock import as_one_unit
 from nmt.engine.sync.paragraphs import Paragraphs
 from nmt.engine.sync.settings import Rule, Settings
 from nmt.engine.sync.strings import Bundle
 from nmt.engine.sync.whole import Whole, fingerprint
+from nmt.engine.text import languages
+from nmt.migrations.sync_lock import as_one_unit
 from nmt.system.errors import FileError, NmtError
 from nmt.system.storage import file_state
-from nmt.engine.text import languages
 
 SAMPLE_TEXTS = 100
 LOOKS_ALIKE = "alike"  # the layout of a page that has drifted, though it has as many paragraphs as its source
@@ -118,8 +118,10 @@ class Repository:
     def _check_claims(self, job: FilePair) -> None:
         others = [each for each in self._claims.get(self._identity(job.target), ()) if each != _claim(job)]
         if others and not document_kind(job.source).has_all_languages:
-            raise FileError(job.target, 1, f"as {_claim(job)}, it is also {others[0]}, and was left alone. "
-                "Give it a file of its own."
+            raise FileError(
+                job.target,
+                1,
+                f"as {_claim(job)}, it is also {others[0]}, and was left alone. Give it a file of its own.",
             )
 
     def open(self, job: FilePair, is_afresh: bool = False) -> Opened:
@@ -181,7 +183,9 @@ class Repository:
                 target, theirs = None, []
             elif (differs := first_difference(own, theirs)) or (whole and _is_still_adrift(whole, source, target)):
                 if differs:
-                    return Whole(source, target, history, "has other paragraphs than its source from here on", differs.start)
+                    return Whole(
+                        source, target, history, "has other paragraphs than its source from here on", differs.start
+                    )
                 return Whole(source, target, history, "has drifted from its source", layout=LOOKS_ALIKE)
         history = replace(history, records=[] if whole else history.records)
         relocate = partial(relocated, root=self.root, source=job.source, targets=self.targets(job.language))

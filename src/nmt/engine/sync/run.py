@@ -15,13 +15,13 @@ from nmt.engine.sync.reviews import reviewed
 from nmt.engine.sync.scope import Scope
 from nmt.engine.sync.settled import Settled
 from nmt.engine.sync.strings import Status, String, leaves_the_file
-from nmt.system.errors import NmtError
-from nmt.system.progress import Progress
-from nmt.system.storage import write_bytes
 from nmt.engine.text import languages
 from nmt.engine.text.units import Outcome
 from nmt.engine.translation.documents import doubts_about
 from nmt.engine.translation.engine import Engine
+from nmt.system.errors import NmtError
+from nmt.system.progress import Progress
+from nmt.system.storage import write_bytes
 
 EnginesFor = Callable[[str], Sequence[Engine]]
 
@@ -165,7 +165,9 @@ def _without_source(opened: Opened) -> _Change:
         findings = [about_file(opened.job, FindingKind.REMOVED, "deleted, since its source has gone")]
         return _Change(opened, None, records, SyncResult(removed=len(bundle.strings), findings=findings))
     message = "its source has gone. It may have people's work, so it is yours to delete"
-    return _Change(opened, opened.content, records, SyncResult(findings=[about_file(opened.job, FindingKind.KEPT, message)]))
+    return _Change(
+        opened, opened.content, records, SyncResult(findings=[about_file(opened.job, FindingKind.KEPT, message)])
+    )
 
 
 def _retirements(opened: Opened, redone: set[String], carried: dict[String, Carried]) -> Iterator[Finding]:
@@ -182,7 +184,9 @@ def _retirements(opened: Opened, redone: set[String], carried: dict[String, Carr
 
 def _doubts(opened: Opened, string: String, outcomes: list[Outcome]) -> Iterator[Finding]:
     if reasons := dict.fromkeys(reason for each in outcomes for reason in doubts_about(each)):
-        yield finding(opened, string, FindingKind.DOUBTFUL, f" in {opened.job.language}: {'; '.join(list(reasons)[:5])}")
+        yield finding(
+            opened, string, FindingKind.DOUBTFUL, f" in {opened.job.language}: {'; '.join(list(reasons)[:5])}"
+        )
 
 
 def _retire_vanished(repository: Repository, language: str, jobs: list[FilePair]) -> None:

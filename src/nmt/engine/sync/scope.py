@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nmt.engine.sync.repository import FilePair, Repository
 from nmt.engine.sync.settings import SETTINGS
-from nmt.system.errors import NmtError
 from nmt.engine.text.languages import Match, closest
+from nmt.system.errors import NmtError
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.engine.formats.detect import document_kind, known_documents
+from nmt.engine.text.plurals import CATEGORIES
+from nmt.engine.text.settings import Language, check_patterns
 from nmt.system.errors import NmtError
 from nmt.system.settings import Section, as_list, invalid
 from nmt.system.yaml_files import explained, parse_yaml, read_yaml
-from nmt.engine.text.plurals import CATEGORIES
-from nmt.engine.text.settings import Language, check_patterns
 
 SETTINGS = "translate.yaml"
 LANG = "{lang}"

@@ -19,7 +19,13 @@ class Whole(Bundle):
     has_keys = False
 
     def __init__(
-        self, source: Document, target: Document | None, history: History, drift: str = "", at: int = 0, layout: str = ""
+        self,
+        source: Document,
+        target: Document | None,
+        history: History,
+        drift: str = "",
+        at: int = 0,
+        layout: str = "",
     ) -> None:
         """`drift` says how the translation differs from the source, and `at` where."""
         self.source, self.target = source, target

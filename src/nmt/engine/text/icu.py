@@ -4,10 +4,9 @@ from itertools import groupby
 
 import regex
 
-from nmt.system.errors import NmtError
-from nmt.engine.text import languages
-from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES, plural_counts, plural_rule
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, text_of
+from nmt.system.errors import NmtError
 
 NAME = "icu"
 MAX_NESTING = 10

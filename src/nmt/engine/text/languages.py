@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,7 +9,6 @@ from functools import cache, lru_cache
 
 from babel import Locale, localedata
 from babel.core import get_global
-from babel.plural import PluralRule
 
 # gettext's modifiers and Windows' old suffixes, which stand for scripts.
 _SCRIPT_NAMES = {"latin": "Latn", "cyrillic": "Cyrl", "devanagari": "Deva", "chs": "Hans", "cht": "Hant"}

@@ -56,7 +56,7 @@ def mask(parts: Parts, normalize: bool = True, numbers: dict[Code, int] | None =
             before, after = parts[index - 1] if index else None, parts[index + 1] if index + 1 < len(parts) else None
             spaces = isinstance(before, str) and before[-1:].isspace(), isinstance(after, str) and after[:1].isspace()
             tags.append(Tag(part, len(text), *spaces))
-            text += (" " if part.kind in (Kind.BREAK, Kind.BOUNDARY) and text[-1:] not in ("", " ") else "")
+            text += " " if part.kind in (Kind.BREAK, Kind.BOUNDARY) and text[-1:] not in ("", " ") else ""
     return Masked(text.rstrip(" "), placeholders, tags)
 
 

@@ -10,9 +10,7 @@ from functools import partial
 
 import regex
 
-from nmt.engine.text import app_codes
-from nmt.engine.text import grammars
-from nmt.engine.text import icu
+from nmt.engine.text import app_codes, grammars, icu
 from nmt.engine.text.grammars import Grammar, argument_fault
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.messages import Message, MessageError, icu_message, java_message

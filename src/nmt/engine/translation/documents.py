@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nmt.engine.formats.base.document import Document, Translations, edited
+from nmt.engine.formats.base.unpack import CorpusFile, is_hidden
 from nmt.engine.formats.belonging import names_language
 from nmt.engine.formats.detect import document_kind, known_documents
-from nmt.engine.formats.base.document import Document, Translations, edited
 from nmt.engine.formats.strings.po import is_po
-from nmt.engine.formats.base.unpack import CorpusFile, is_hidden
-from nmt.system.errors import blaming
-from nmt.system.units import counted
 from nmt.engine.text.segment import plain
 from nmt.engine.text.units import Outcome, Translate, Unit
 from nmt.engine.translation.engine import Translation
+from nmt.system.errors import blaming
+from nmt.system.units import counted
 
 LOW_CONFIDENCE = 0.5
 

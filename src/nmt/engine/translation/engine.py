@@ -7,30 +7,27 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
+from nmt.engine.decode import confidence, recall
+from nmt.engine.decode.decoder import Decoder, Query
+from nmt.engine.decode.drafts import readable, reads_back
+from nmt.engine.decode.placement import REORDERED
+from nmt.engine.decode.sentences import Sentence, translate_sentences
+from nmt.engine.decode.stretches import Stretch
+from nmt.engine.memory.glossary import GLOSSARY, Glossary
+from nmt.engine.memory.memory import Memory, Preparation
+from nmt.engine.memory.memory_table import MemoryTable
 from nmt.engine.model.card import ModelCard
 from nmt.engine.model.memories import find_memory
 from nmt.engine.model.students import find_student
-from nmt.system.parallel import in_parallel
-from nmt.system.progress import say
-from nmt.engine.text import icu
-from nmt.engine.text import languages
-from nmt.engine.text import sentences
+from nmt.engine.text import icu, languages, sentences
 from nmt.engine.text.access_keys import put_access_key
 from nmt.engine.text.app_codes import EMPHASIS, is_date_pattern, with_safe_apostrophes
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.segment import Code, Parts, as_in_a_file, codes_of, joined, plain, stripped, text_of
 from nmt.engine.text.units import Origin, Outcome, Translate, Unit
 from nmt.engine.text.validity import fault_of
-from nmt.engine.decode import confidence
-from nmt.engine.decode import recall
-from nmt.engine.decode.decoder import Decoder, Query
-from nmt.engine.decode.drafts import readable, reads_back
-from nmt.engine.memory.glossary import GLOSSARY, Glossary
-from nmt.engine.memory.memory import Memory, Preparation
-from nmt.engine.memory.memory_table import MemoryTable
-from nmt.engine.decode.placement import REORDERED
-from nmt.engine.decode.sentences import Sentence, translate_sentences
-from nmt.engine.decode.stretches import Stretch
+from nmt.system.parallel import in_parallel
+from nmt.system.progress import say
 
 FEWEST_IN_A_PART, USUAL_PART = 100, 250
 UNTRANSLATED = "left untranslated"

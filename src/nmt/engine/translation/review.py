@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from nmt.engine.decode.checks import number_warnings
 from nmt.engine.formats.base.document import Document, Translations
 from nmt.engine.formats.base.ledger import CorrectionScope, identity
-from nmt.system.errors import NmtError
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, joined, pairs_of, plain, stripped
 from nmt.engine.text.units import Outcome, State, Unit
 from nmt.engine.text.validity import fault_of
-from nmt.engine.decode.checks import number_warnings
+from nmt.system.errors import NmtError
 
 _MARK = re.compile(r"⟦(\d{1,6})⟧")
 _PORTABLE = {

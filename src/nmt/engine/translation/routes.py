@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from nmt.engine.model.card import ModelCard
-from nmt.system.errors import NmtError
 from nmt.engine.text import languages
 from nmt.engine.text.segment import as_in_a_file
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.translation.engine import Engine
+from nmt.system.errors import NmtError
 
 Pair = tuple[str, str]
 Route = tuple[Pair, ...]

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nmt.engine.model.settings import Decode, EngineSettings
-from nmt.system.errors import NmtError
-from nmt.system.settings import checked
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.normalize import check_texts, prepare_lines
 from nmt.engine.translation.engine import Engine, Translation
+from nmt.system.errors import NmtError
+from nmt.system.settings import checked
 
 File = str | os.PathLike[str]
 

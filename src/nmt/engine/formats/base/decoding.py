@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import FileError, NmtError
-from nmt.system.progress import say
 from nmt.engine.text import languages
+from nmt.system.errors import FileError
+from nmt.system.progress import say
 
 BLOCK_BYTES = 8 * 2**20
 MAX_LINE_LENGTH = 2**20  # characters
@@ -82,7 +82,9 @@ class TextFile:
                 for number, block in enumerate(blocks):
                     yield block if number else block.removeprefix("\ufeff")
             except UnicodeError:
-                raise FileError(self.file.name, self._bad_line(), f"not valid {self.encoding}. {HINT}", names_option=True) from None
+                raise FileError(
+                    self.file.name, self._bad_line(), f"not valid {self.encoding}. {HINT}", names_option=True
+                ) from None
 
     def _bad_line(self) -> int:
         try:
@@ -114,8 +116,10 @@ class TextFile:
 def check_lengths(texts: list[str], name: str, before: int) -> None:
     if max(map(len, texts)) > MAX_LINE_LENGTH:
         number = next(number for number, text in enumerate(texts, before + 1) if len(text) > MAX_LINE_LENGTH)
-        raise FileError(name, number, f"longer than the limit of {MAX_LINE_LENGTH:,} characters. "
-            "Split the text into one sentence a line."
+        raise FileError(
+            name,
+            number,
+            f"longer than the limit of {MAX_LINE_LENGTH:,} characters. Split the text into one sentence a line.",
         )
 
 

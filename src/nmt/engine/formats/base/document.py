@@ -12,9 +12,9 @@ from nmt.engine.formats.base.decoding import TextFile, head_text
 from nmt.engine.formats.base.merging import Merge
 from nmt.engine.formats.base.tree import Node, Tree
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
 from nmt.engine.text.segment import Parts, spelt
 from nmt.engine.text.units import Outcome, Unit
+from nmt.system.errors import NmtError
 
 if TYPE_CHECKING:
     from nmt.engine.formats.base.request import Request

@@ -16,11 +16,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 from nmt.engine.formats.base.decoding import TextFile
-from nmt.system.errors import NmtError
 from nmt.engine.text.grammars import ESCAPES
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.placeholders import ADDRESS
 from nmt.engine.text.segment import Code, Kind, codes_of, pairs_of
+from nmt.system.errors import NmtError
 
 VERSION = 3
 STAMP = re.compile(r"v(\d+) (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z)((?: [0-9a-f]{8})*)")

@@ -120,8 +120,11 @@ def _refuse_unknown_entities(log: Any, name: str) -> None:
     # With a DOCTYPE, libxml2 only logs an entity that it does not know, and leaves it out of the text.
     for entry in log:
         if "ENTITY" in entry.type_name:
-            raise FileError(name, entry.line, f"{entry.message.strip()}. Entities from outside the file are never "
-                "resolved: write the text itself in its place."
+            raise FileError(
+                name,
+                entry.line,
+                f"{entry.message.strip()}. Entities from outside the file are never "
+                "resolved: write the text itself in its place.",
             )
 
 

@@ -11,9 +11,9 @@ from nmt.engine.formats.base.options import ReadOptions
 from nmt.engine.formats.base.pairs import Chunk, Pair, Pairs
 from nmt.engine.formats.base.trust import Trust, found
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
 from nmt.engine.text.languages import Match, match
 from nmt.engine.text.units import State
+from nmt.system.errors import NmtError
 
 
 class OtherLanguagesError(NmtError):

@@ -99,7 +99,7 @@ def line_at(text: str, position: int) -> int:
 
 
 def fault_at(name: str, text: str, position: int, message: str) -> NmtError:
-    return FileError(name, line_at(text, position), f"{message}")
+    return FileError(name, line_at(text, position), message)
 
 
 def check_depth(name: str, text: str, position: int, depth: int) -> None:

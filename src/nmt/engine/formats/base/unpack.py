@@ -9,6 +9,7 @@ import gzip
 import lzma
 import os
 import re
+import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -16,8 +17,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-import shutil
-import tempfile
 from pathlib import Path
 from typing import IO, Any
 

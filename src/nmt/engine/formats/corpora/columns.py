@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from nmt.engine.formats.base.request import Request
-from nmt.system.errors import NmtError
 from nmt.engine.text import languages
 from nmt.engine.text.languages import Match
+from nmt.system.errors import NmtError
 
 _ROLES = (
     {"source", "src", "original", "msgid"},
@@ -103,7 +103,8 @@ def named_columns(headings: list[str], request: Request, place: str, below: Rows
     for language, found in zip(request.languages, candidates, strict=True):
         if len(found) > 1 and not request.options.columns:
             raise NmtError(
-                f"{place}: {' and '.join(repr(headings[index]) for index in found)} could each be {language}. {HINT}", names_option=True
+                f"{place}: {' and '.join(repr(headings[index]) for index in found)} could each be {language}. {HINT}",
+                names_option=True,
             )
     return candidates[0][0], candidates[1][0]
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from nmt.engine.formats.corpora.aligned import read_aligned
 from nmt.engine.formats.base.decoding import MAX_LINE_LENGTH, TextFile
 from nmt.engine.formats.base.pairs import Pairs
 from nmt.engine.formats.base.request import Format, Request
-from nmt.engine.formats.corpora.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.corpora.aligned import read_aligned
+from nmt.engine.formats.corpora.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.system.errors import FileError, NmtError
 
 DELIMITERS = "\t;,|"
@@ -49,8 +49,12 @@ def _rows(lines: Iterator[str], delimiter: str, quoted: bool, name: str) -> Iter
             yield start, cells
             start = reader.line_num + 1
     except csv.Error:
-        raise FileError(name, start, f"a quoted cell is not closed where it should be. Fix its quotes or, if quotes "
-            "are plain text in this file, set `quoted: false` (--no-quoted).", names_option=True
+        raise FileError(
+            name,
+            start,
+            "a quoted cell is not closed where it should be. Fix its quotes or, if quotes "
+            "are plain text in this file, set `quoted: false` (--no-quoted).",
+            names_option=True,
         ) from None
 
 
@@ -76,8 +80,11 @@ def _find_delimiter(text: TextFile, request: Request, kind: str) -> str:
         return "\t"
     found = [delimiter for delimiter, even in evenness.items() if even == best or (delimiter == ";" and even > 0.5)]
     if len(found) > 1:
-        raise FileError(name, 1, f"its columns could be separated by {' or by '.join(map(repr, found))}. Set `delimiter` "
-            f"(--delimiter).", names_option=True
+        raise FileError(
+            name,
+            1,
+            f"its columns could be separated by {' or by '.join(map(repr, found))}. Set `delimiter` (--delimiter).",
+            names_option=True,
         )
     return found[0]
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from nmt.engine.formats.corpora.columns import HINT, find_columns
 from nmt.engine.formats.base.decoding import TextFile, head_text
 from nmt.engine.formats.base.pairs import Pairs
 from nmt.engine.formats.base.request import Format, OtherLanguagesError, Request
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.corpora.columns import HINT, find_columns
 from nmt.system.errors import FileError, NmtError
 
 PARQUET_ROWS = 100_000
@@ -29,11 +29,11 @@ def _json_records(text: TextFile) -> Iterator[tuple[int, Any]]:
                 content.lstrip("\ufeff"), parse_int=str, parse_float=str, parse_constant=str, strict=False
             )
         except json.JSONDecodeError as error:
-            raise FileError(text.file.name, line + error.lineno - 1, f"not valid JSON ({error.msg}). Put one object on "
-                f"each line."
+            raise FileError(
+                text.file.name, line + error.lineno - 1, f"not valid JSON ({error.msg}). Put one object on each line."
             ) from None
         except RecursionError:
-            raise FileError(text.file.name, line, f"nested too deeply. Put one flat object on each line.") from None
+            raise FileError(text.file.name, line, "nested too deeply. Put one flat object on each line.") from None
 
     if (
         head_text(text.file).lstrip().removeprefix("[").lstrip().startswith("{")
@@ -59,8 +59,10 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
     first_miss = ""
     for number, record in records:
         if not isinstance(record, dict):
-            raise FileError(name, number, f"not an object. "
-                f'Write each pair as {{"{request.source_lang}": ..., "{request.target_lang}": ...}}.'
+            raise FileError(
+                name,
+                number,
+                f'not an object. Write each pair as {{"{request.source_lang}": ..., "{request.target_lang}": ...}}.',
             )
         if isinstance(record.get("translation"), dict):
             record = {key: value for key, value in record.items() if key != "translation"} | record["translation"]
@@ -97,7 +99,7 @@ def _as_text(value: Any, name: str, number: int) -> str:
         )
         text.encode()
     except UnicodeError:
-        raise FileError(name, number, f"a broken character, such as half of a \\u pair. Fix or remove it.") from None
+        raise FileError(name, number, "a broken character, such as half of a \\u pair. Fix or remove it.") from None
     return text
 
 

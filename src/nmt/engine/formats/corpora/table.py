@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
+from nmt.engine.formats.base.pairs import Pairs
+from nmt.engine.formats.base.request import OtherLanguagesError, Request
 from nmt.engine.formats.corpora.columns import (
     HINT,
     column,
@@ -16,13 +18,11 @@ from nmt.engine.formats.corpora.columns import (
     named_columns,
     usual_headings,
 )
-from nmt.engine.formats.base.pairs import Pairs
-from nmt.engine.formats.base.request import OtherLanguagesError, Request
+from nmt.engine.text.languages import is_tag
+from nmt.engine.text.units import State
 from nmt.system.errors import FileError, NmtError
 from nmt.system.progress import say
 from nmt.system.units import counted
-from nmt.engine.text.languages import is_tag
-from nmt.engine.text.units import State
 
 Row = tuple[int, list[str]]  # the line it starts on, and its cells
 HEAD_ROWS = 200
@@ -99,9 +99,13 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
             request.skipped["bad row"] += 1
         else:
             has_spare_cells = len(cells) > layout.width and header is None
-            raise FileError(name, line, f"{counted(len(cells), 'cell')} in a table of {layout.width} columns, so a segment may "
+            raise FileError(
+                name,
+                line,
+                f"{counted(len(cells), 'cell')} in a table of {layout.width} columns, so a segment may "
                 "hold a separator or a line break. Fix the row, or set `skip_bad_rows` (--skip-bad-rows)"
-                + ("; `columns` (--columns 1 2) ignores further cells." if has_spare_cells else "."), names_option=True
+                + ("; `columns` (--columns 1 2) ignores further cells." if has_spare_cells else "."),
+                names_option=True,
             )
 
 
@@ -222,18 +226,29 @@ def _headless_columns(head: list[Row], width: int, request: Request, name: str) 
     if request.options.header is None and looks_like_headings(first):
         raise OtherLanguagesError(
             f"{name}:{line}: {first[:10]} looks like a header, but does not name {' and '.join(request.languages)}. "
-            f"{HINT} If it is a pair, set `header: false` (--no-header).", names_option=True
+            f"{HINT} If it is a pair, set `header: false` (--no-header).",
+            names_option=True,
         )
     used = [index for index in range(width) if any(cells[index:] and cells[index].strip() for _, cells in head)]
     if used == [0] and not request.needs_targets and not any(re.search("[\t;,]", cells[0]) for _, cells in head):
         return 0, 1
     if len(used) < 2:
-        raise FileError(name, line, f"only one column. Give the other side's file too, or set `delimiter` (--delimiter).", names_option=True
+        raise FileError(
+            name,
+            line,
+            "only one column. Give the other side's file too, or set `delimiter` (--delimiter).",
+            names_option=True,
         )
     if used[1] != used[0] + 1:
-        raise FileError(name, line, f"column {used[0] + 2}, which would be the target, is empty. {HINT}", names_option=True)
+        raise FileError(
+            name, line, f"column {used[0] + 2}, which would be the target, is empty. {HINT}", names_option=True
+        )
     source, target = (looks_like_keys(column([cells for _, cells in head], index)) for index in used[:2])
     if (source or target) and (len(used) > 2 or (source != target and len(head) > 1)):
-        raise FileError(name, line, f"column {used[not source] + 1} holds keys, numbers or addresses, not text. {HINT}", names_option=True
+        raise FileError(
+            name,
+            line,
+            f"column {used[not source] + 1} holds keys, numbers or addresses, not text. {HINT}",
+            names_option=True,
         )
     return used[0], used[1]

@@ -11,10 +11,10 @@ from nmt.engine.formats.base.pairs import Pair, Pairs
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.trust import Trust
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.languages import closest
 from nmt.engine.text.segment import Code, Kind, Parts
 from nmt.engine.text.units import State, Unit
+from nmt.system.errors import FileError
 
 _HEADER = re.compile(r"(?s)<(?:\w+:)?header\b(.*?)(?:<(?:\w+:)?body\b|\Z)")
 # Such as ParaCrawl's Bitextor, OPUS's Uplug, hunalign and LF Aligner.
@@ -45,8 +45,11 @@ def read_tmx(file: CorpusFile, request: Request) -> Pairs:
             continue
         for side, found in (("source", sources), ("target", targets)):
             if len(found) > 1:
-                raise FileError(file.name, unit.sourceline, f"this unit has both {' and '.join(found)}. "
-                    f"Set `{side}_lang` (--{side}-lang) to one of them.", names_option=True
+                raise FileError(
+                    file.name,
+                    unit.sourceline,
+                    f"this unit has both {' and '.join(found)}. Set `{side}_lang` (--{side}-lang) to one of them.",
+                    names_option=True,
                 )
         count_embedded(unit.find("{*}tuv"), request)
         for source, target in product(texts[sources[0]], texts[targets[0]]):

@@ -21,7 +21,8 @@ def choose_translator(found: Collection[str], request: Request, name: str) -> st
         return next(iter(found))
     if wanted is None or wanted not in found:
         raise NmtError(
-            f"{name} has references by {', '.join(sorted(found))}. Choose one with `translator` (--translator).", names_option=True
+            f"{name} has references by {', '.join(sorted(found))}. Choose one with `translator` (--translator).",
+            names_option=True,
         )
     return wanted
 
@@ -49,8 +50,10 @@ def _sgml_segments(text: TextFile, request: Request) -> Segments:
         if match[1] is not None:
             document, system = _attribute(match[1], "docid"), _attribute(match[1], "sysid")
         elif match[4].lower() != "</seg>":
-            raise FileError(text.file.name, content.count(chr(10), 0, match.start()) + 1, f"this <seg> is not closed. Add "
-                f"its </seg>."
+            raise FileError(
+                text.file.name,
+                content.count(chr(10), 0, match.start()) + 1,
+                "this <seg> is not closed. Add its </seg>.",
             )
         else:
             key = document, _attribute(match[2], "id")

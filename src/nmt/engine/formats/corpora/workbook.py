@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 
 from nmt.engine.formats.base.pairs import Pairs
 from nmt.engine.formats.base.request import Format, Request
-from nmt.engine.formats.corpora.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
+from nmt.engine.formats.corpora.table import HEAD_ROWS, Row, filled, find_header, table_pairs
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 
@@ -42,7 +42,8 @@ def _choose_sheets(sheets: list[Any], request: Request, name: str) -> list[Any]:
     tables = tables or [sheet for sheet, head in heads.items() if any(len(cells) > 1 for _, cells in head)]
     if len(tables) > 1 and find_header(heads[tables[0]], request, name) is None:
         raise NmtError(
-            f"{name} has several sheets, and no header tells them apart. Set `sheet` (--sheet) to one of: {titles}.", names_option=True
+            f"{name} has several sheets, and no header tells them apart. Set `sheet` (--sheet) to one of: {titles}.",
+            names_option=True,
         )
     for sheet in heads:
         if tables and sheet not in tables:

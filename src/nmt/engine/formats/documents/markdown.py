@@ -9,15 +9,15 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from nmt.engine.formats.documents.commonmark import HIDDEN, TITLE, InlineText, emphases_in, markdown_parser
-from nmt.engine.formats.base.request import Format
 from nmt.engine.formats.base.document import Document, Edit, Translations, blanked, edited
+from nmt.engine.formats.base.request import Format
+from nmt.engine.formats.documents.commonmark import HIDDEN, TITLE, InlineText, emphases_in, markdown_parser
 from nmt.engine.formats.documents.pages import Page
-from nmt.system.errors import FileError, NmtError
 from nmt.engine.text import languages
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.segment import Code, Kind, Parts, codes_of, plain, spelt, text_of
 from nmt.engine.text.units import Unit
+from nmt.system.errors import FileError
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -147,7 +147,7 @@ class Markdown(Document):
                 else self._visible.rfind(line, first, last)
             )
             if start < 0:
-                raise FileError(self.name, number + 1, f"this line has a character that Markdown forbids. Remove it.")
+                raise FileError(self.name, number + 1, "this line has a character that Markdown forbids. Remove it.")
             offsets += range(start, start + len(line) + 1)
         return InlineText("\n".join(lines), offsets, self.text, kind)
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from html.parser import HTMLParser
 from itertools import accumulate, groupby
 
-from nmt.engine.formats.base.request import Format as FileFormat
 from nmt.engine.formats.base.document import ATTRIBUTE, Document, Edit, Translations, blanked, edited, with_attributes
+from nmt.engine.formats.base.request import Format as FileFormat
 from nmt.engine.text import languages
 from nmt.engine.text.markup import BLOCK_ELEMENTS, OPAQUE_ELEMENTS, TEMPLATE_CODE, VOID_ELEMENTS, Format, Syntax
 from nmt.engine.text.segment import Code, Parts, text_of

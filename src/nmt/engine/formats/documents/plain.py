@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nmt.engine.formats.base.request import Format
 from nmt.engine.formats.base.document import Document
+from nmt.engine.formats.base.request import Format
 from nmt.engine.text.units import Unit
 
 

@@ -11,12 +11,12 @@ from typing import Self
 from nmt.engine.formats.base.document import Document, Edit, Translations
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.tree import fault_at
-from nmt.system.errors import NmtError
 from nmt.engine.text import languages
 from nmt.engine.text.markup import Format as Markup
 from nmt.engine.text.markup import Syntax
 from nmt.engine.text.segment import Parts
 from nmt.engine.text.units import Unit
+from nmt.system.errors import NmtError
 
 MAX_CUES, MAX_PAUSE = 6, 2.0  # in one sentence, and seconds between two
 TOLERANCE = 0.25  # seconds by which the times of a cue and its translation may differ

@@ -17,10 +17,10 @@ from nmt.engine.formats.base.markup import escaped, local_name, parse_document
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.unpack import CorpusFile, unpacked_limit
 from nmt.engine.formats.documents.word_runs import Runs
-from nmt.system.errors import NmtError
 from nmt.engine.text.languages import base, with_region
 from nmt.engine.text.segment import Parts, text_of
 from nmt.engine.text.units import Unit
+from nmt.system.errors import NmtError
 
 _PARTS = ("document", "header", "footer", "footnotes", "endnotes")
 _PART = re.compile(rf"word/({'|'.join(_PARTS)})(\d*)\.xml")

@@ -10,9 +10,9 @@ from typing import Any, Self
 from nmt.engine.formats.base.document import edited, with_attributes
 from nmt.engine.formats.base.markup import DECLARATION, Span, escaped, local_name, parse_document, xml_items
 from nmt.engine.formats.base.request import Format
-from nmt.engine.formats.strings.resource import Resource, format_syntax
 from nmt.engine.formats.base.tree import Node, fault_at
 from nmt.engine.formats.base.trust import approved
+from nmt.engine.formats.strings.resource import Resource, format_syntax
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.segment import Code, Kind, Parts, joined, spelt
 from nmt.engine.text.units import Unit

@@ -3,9 +3,9 @@
 import re
 
 from nmt.engine.formats.base.request import Format
-from nmt.engine.formats.strings.resource import Resource, format_syntax
 from nmt.engine.formats.base.tree import Node, below_heading, fault_at
 from nmt.engine.formats.base.trust import approved
+from nmt.engine.formats.strings.resource import Resource, format_syntax
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.segment import Parts, text_of
 from nmt.engine.text.units import Unit

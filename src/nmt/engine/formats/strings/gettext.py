@@ -93,7 +93,7 @@ def parse_po(text: str, name: str, charset: str) -> Iterator[CatalogEntry]:
     line_end = "\n" if "\n" in text else "\r"
 
     def fault(position: int, cause: str) -> NmtError:
-        return FileError(name, text.count(line_end, 0, position) + 1, f"{cause}")
+        return FileError(name, text.count(line_end, 0, position) + 1, cause)
 
     def finished() -> CatalogEntry:
         if "msgid" not in strings or not keyword.startswith("msgstr") or not all(strings.values()):

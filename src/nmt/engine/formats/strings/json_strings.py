@@ -9,9 +9,9 @@ from typing import Self
 from nmt.engine.formats.base.document import Edit
 from nmt.engine.formats.base.json_spans import Member, after_space, as_strict, loaded, members
 from nmt.engine.formats.base.request import Format
-from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.formats.base.tree import Node, check_depth, fault_at
 from nmt.engine.formats.base.trust import approved
+from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.text import icu
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.segment import Parts, text_of

@@ -10,22 +10,21 @@ from typing import Self
 
 from nmt.engine.formats.base.decoding import head_text, is_legacy
 from nmt.engine.formats.base.document import Bilingual, Edit, Translations, edited
-from nmt.engine.formats.strings.gettext import CatalogEntry, header_of, parse_mo, parse_po, spelt_entry
 from nmt.engine.formats.base.pairs import Pair, Pairs
-from nmt.engine.formats.strings.gettext_plurals import Plurals, rule_of
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.tree import Node, Tree, line_end
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
-from nmt.system.progress import say
-from nmt.system.units import counted
-from nmt.engine.text import grammars
-from nmt.engine.text import languages
+from nmt.engine.formats.strings.gettext import CatalogEntry, header_of, parse_mo, parse_po, spelt_entry
+from nmt.engine.formats.strings.gettext_plurals import Plurals, rule_of
+from nmt.engine.text import grammars, languages
 from nmt.engine.text.markup import Platform, Syntax
 from nmt.engine.text.placeholders import directives_in
 from nmt.engine.text.segment import text_of
 from nmt.engine.text.units import Outcome, State, Unit
+from nmt.system.errors import NmtError
+from nmt.system.progress import say
+from nmt.system.units import counted
 
 CHARSET = r"charset=([\w-]+)"
 NOTE, OLD_TEXT = "# nmt: ", "# nmt: was "

@@ -13,13 +13,19 @@ from nmt.engine.formats.base.document import Document, Edit, Translations, edite
 from nmt.engine.formats.base.merging import Merge
 from nmt.engine.formats.base.request import Request
 from nmt.engine.formats.base.tree import Node, Tree, fault_at
-from nmt.system.errors import NmtError, blaming
-from nmt.engine.text import languages
 from nmt.engine.text.markup import Platform, Syntax
-from nmt.engine.text.plurals import plural_counts, plural_rule, CATEGORIES
-from nmt.engine.text.plurals import ARGUMENT_SIGN, form_of, lacks_number, plural_forms
+from nmt.engine.text.plurals import (
+    ARGUMENT_SIGN,
+    CATEGORIES,
+    form_of,
+    lacks_number,
+    plural_counts,
+    plural_forms,
+    plural_rule,
+)
 from nmt.engine.text.segment import Parts, plain
 from nmt.engine.text.units import Unit
+from nmt.system.errors import NmtError, blaming
 
 _PLURAL = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _LIMIT = re.compile(r"(?i)(?:char(?:acter)?[ _-]?limit|max[ _-]?length)\W{0,4}(\d+)")
@@ -102,7 +108,9 @@ class Resource(Document):
             first = last = node.end
         beside = re.search(r"(?:(?<=\s)#|//).*", self.text[last : node.end]) if self.is_by_lines else None
         lead = self.text[node.start : first]
-        after_name = re.findall(r"(?<=:)[ \t]+(#.*)", _COMMENT.sub("", lead)) if self.is_by_lines and node.children else []
+        after_name = (
+            re.findall(r"(?<=:)[ \t]+(#.*)", _COMMENT.sub("", lead)) if self.is_by_lines and node.children else []
+        )
         return [*_COMMENT.findall(lead), *after_name, *([beside[0]] if beside else [])]
 
     @cached_property

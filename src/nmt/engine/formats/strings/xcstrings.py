@@ -10,18 +10,17 @@ from typing import Any
 
 from nmt.engine.formats.base.document import Bilingual, Edit, Translations
 from nmt.engine.formats.base.json_spans import after_space, loaded, members
-from nmt.engine.formats.strings.apple_strings import apple_syntax
 from nmt.engine.formats.base.pairs import Pair, Pairs
 from nmt.engine.formats.base.request import Format, Request
-from nmt.engine.formats.strings.resource import limit_in
-from nmt.engine.text.plurals import plural_counts, plural_rule, form_of, lacks_number, plural_forms
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import NmtError
+from nmt.engine.formats.strings.apple_strings import apple_syntax
+from nmt.engine.formats.strings.resource import limit_in
 from nmt.engine.text import languages
-from nmt.engine.text.plurals import CATEGORIES
+from nmt.engine.text.plurals import CATEGORIES, form_of, lacks_number, plural_counts, plural_forms
 from nmt.engine.text.segment import text_of
 from nmt.engine.text.units import State, Unit
+from nmt.system.errors import NmtError
 
 UNIT, SET = "stringUnit", "stringSet"
 Path = tuple[str, ...]
@@ -225,7 +224,8 @@ def read_catalog(file: CorpusFile, request: Request) -> Pairs:
 FORMATS = (
     Format(
         "xcstrings",
-        read_catalog, document=StringCatalog,
+        read_catalog,
+        document=StringCatalog,
         recognises=lambda head: bool(re.match(r'\{\s*"sourceLanguage"', head)),
         suffixes=StringCatalog.suffixes,
         states_languages=True,

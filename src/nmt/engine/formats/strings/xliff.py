@@ -9,16 +9,25 @@ from typing import Any
 
 from nmt.engine.formats.base.document import Bilingual, Edit, Translations, edited, with_attributes
 from nmt.engine.formats.base.inline import Inline, count_embedded
-from nmt.engine.formats.base.markup import DECLARATION, XML_LANG, Span, elements, escaped, local_name, parse_document, xml_items
+from nmt.engine.formats.base.markup import (
+    DECLARATION,
+    XML_LANG,
+    Span,
+    elements,
+    escaped,
+    local_name,
+    parse_document,
+    xml_items,
+)
 from nmt.engine.formats.base.pairs import Pair, Pairs
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.tree import Node, Tree, check_depth
 from nmt.engine.formats.base.trust import approved
 from nmt.engine.formats.base.unpack import CorpusFile
-from nmt.system.errors import FileError, NmtError
 from nmt.engine.text.languages import Match, base, match, script
 from nmt.engine.text.segment import Code, Parts, plain, spelt
 from nmt.engine.text.units import Outcome, State, Unit
+from nmt.system.errors import FileError, NmtError
 
 _MARKS = ".//{*}mrk[@mtype='seg']"
 _MSGCTXT = ".//{*}context[@context-type='x-gettext-msgctxt']"
@@ -166,8 +175,10 @@ class Xliff(Bilingual):
                 if base(stated) != base(wanted) or (
                     script(stated) != script(wanted) and match(stated, wanted) is Match.NONE
                 ):
-                    raise FileError(self.name, holder.sourceline, f"its {attribute} is {stated}, but the model's is {wanted}. "
-                        "Use another model."
+                    raise FileError(
+                        self.name,
+                        holder.sourceline,
+                        f"its {attribute} is {stated}, but the model's is {wanted}. Use another model.",
                     )
             for element in holder.iter("{*}trans-unit", "{*}unit"):
                 yield from _units(element)
@@ -335,6 +346,12 @@ def _notes(translations: Translations) -> list[str]:
 
 FORMATS = (
     Format(
-        "xliff", read_xliff, document=Xliff, xml_roots=("xliff",), suffixes=(".xlf", ".xliff"), states_languages=True, trust=approved
+        "xliff",
+        read_xliff,
+        document=Xliff,
+        xml_roots=("xliff",),
+        suffixes=(".xlf", ".xliff"),
+        states_languages=True,
+        trust=approved,
     ),
 )

@@ -11,9 +11,9 @@ import yaml
 
 from nmt.engine.formats.base.document import Edit
 from nmt.engine.formats.base.request import Format
-from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.formats.base.tree import Node, below_heading, check_depth, fault_at, line_end
 from nmt.engine.formats.base.trust import approved
+from nmt.engine.formats.strings.resource import Resource
 from nmt.engine.text import languages
 from nmt.engine.text.segment import Parts, text_of
 from nmt.engine.text.units import Unit
