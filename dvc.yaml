@@ -6,6 +6,10 @@ stages:
     always_changed: true
     outs:
       - .nmt/stamps
+  directions:
+    cmd: nmt stage directions
+    deps:
+      - .nmt/stamps/directions.json
   download:
     cmd: nmt stage download
     deps:

@@ -60,37 +60,44 @@ subwords:
   vocab_size: 2000           # Pieces in the joint BPE. 259 of them are bytes and control symbols.
   sample_pairs: 1000000      # The BPE is learnt from at most this many pairs of the shuffled training set.
   max_length: 256            # Pairs with more subwords on either side are left out of training, and counted.
+  case_marks: true           # Learn pieces in lower case, with marks for capitals, so that all spellings of a word share its pieces.
+
+augment:
+  capitals: 0.05             # All in capitals.
+  title_case: 0.08           # With A Capital On Every Word.
+  typos: 0.12                # With two letters swapped, or one left out, in some words.
+  no_stop: 0.05              # Without the final stop, on both sides.
 
 model:
   encoder_layers: 2          # Layers in the encoder.
   decoder_layers: 2          # Layers in the decoder.
   width: 128                 # Size of embeddings and of the residual stream.
-  feed_forward: 256          # Inner size of the feed-forward blocks.
-  heads: 4                   # Attention heads. They must divide `width`.
-  dropout: 0.1               # Dropout on embeddings and on each sublayer's output. 0 turns all dropout off.
-  word_dropout: 0.0          # The share of input subwords, on both sides, that training hides behind the unknown symbol.
+  feed_forward: 192          # Inner size of the feed-forward blocks.
+  heads: 4                   # Attention heads.
+  dropout: 0.0               # Dropout on embeddings and on each sublayer's output. 0 turns all dropout off.
+  guided_alignment: 0.5      # How hard training pulls one head toward word alignments. Tags are then placed by that head.
   norm: layer                # Layer normalisation, or T5's RMS norm. This and the settings below follow the model that training starts from.
   norm_position: pre         # Whether each sublayer normalises its input or, as in Marian, its output.
-  activation: relu           # Of the feed-forward blocks.
-  positions: sinusoidal      # Encodings that are added to the embeddings, or T5's learnt bias for each distance in self-attention.
+  activation: gated-swish    # Of the feed-forward blocks.
+  positions: rotary          # Encodings added to the embeddings, a rotation of queries and keys, or T5's learnt bias for each distance.
   biases: feed-forward       # Which matrix products have a bias.
-  scaled: [embeddings, queries] # Embeddings are multiplied by √width. Queries are divided by √(width / heads), and outputs by √width.
+  scaled: [embeddings, queries] # Embeddings are multiplied by √width. Queries are divided by the root of a head's size, and outputs by √width.
 
 train:
   seed: 1                    # Seeds the first weights, the batches and dropout.
   strategy: horovod          # `horovod` sums all workers' gradients at each step. With `parameter-server`, none waits for another.
   precision: auto            # The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them.
   compression: none          # `fp16` halves the gradient's bytes on the network, at a cost in CPU time.
-  max_steps: 1000            # Updates to make, unless early stopping ends the run.
+  max_steps: 600             # Updates to make, unless early stopping ends the run.
   batch_tokens: 2048         # Target tokens in one update, over all workers.
   pass_tokens: auto          # The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device.
   optimizer: muon            # `muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest.
+  muon_rounds: 3             # The Newton-Schulz iterations by which Muon orthogonalises an update.
   learning_rate: 0.008       # The rate at the end of the warm-up.
   relative_updates: false    # Multiply each matrix's rate by the root mean square of its weights, as Adafactor does. T5 needs it.
   schedule: linear           # How the rate falls after the warm-up.
   warmup_steps: 100          # Steps over which the rate rises from zero.
   decay_share: 0.7           # With `linear`, the last share of `max_steps` over which the rate falls to zero.
-  two_way_steps: 0           # Up to this step, every second one trains the opposite direction, which gets more out of a small corpus.
   adam_betas: [0.9, 0.98]    # Adam's decay rates.
   adam_epsilon: 1e-09        # Adam's epsilon.
   weight_decay: 0.2          # Decoupled weight decay on matrices and embeddings.
@@ -105,7 +112,7 @@ select:
   average: [2]               # For each of these numbers, the average of that many best and of that many last checkpoints is tried.
 
 decode:
-  beam_size: 5               # Hypotheses kept by the search. 1 is greedy.
+  beam_size: 5               # Hypotheses kept by the search. 1 is greedy. With `auto`, `select` takes the least that loses nothing on dev.
   length_penalty: 1.0        # A hypothesis's log-probability is divided by its length to this power.
   quantization: none         # `int8` makes the selected model a quarter of the size, and faster on a CPU.
 
@@ -127,14 +134,18 @@ engine:
   patterns: []               # Regular expressions for placeholders of your own.
   glossary: null             # A file of terms that goes into the model's folder, and that the test sets are checked against.
 
+student:
+  minutes: null              # The time for making a faster model from the selected one, for `--fast`. null makes none.
+  margin: 5.0                # The most dev BLEU by which it may be behind its teacher. If it is further, a version goes without it.
+
 retrain:
   cron: null                 # When `nmt serve` retrains, as in "0 3 * * 0" for Sundays at 03:00. null is only on request.
   timezone: UTC              # The schedule's time zone, such as Europe/Berlin.
   start: scratch             # `production` is a warm start from the production model.
   warm_steps_share: 0.3      # After such a start, the share of `train.max_steps` that is taken.
   significance: 0.05         # A gain counts if the paired bootstrap's p-value is below this.
-  margin: 1.0                # The most BLEU that a candidate may lose on the old data or on a guard set.
-  floor: 0.0                 # The least BLEU on the gate set at which the first model is promoted.
+  margin: 1.0                # The most that a candidate may lose on the old data or on a guard set, in the units of `metric`.
+  floor: 0.0                 # The least score on the gate set at which the first model is promoted. 0 sets no floor.
   keep_versions: 5           # The newest versions keep their data and weights, and so do production and the one before it.
   retry_seconds: [60.0, 600.0] # The pauses before each further try of a download that may yet succeed.
   webhook: null              # An address that hears of promotions, refusals and failures. `$NAME` is taken from the environment.
@@ -151,8 +162,8 @@ cluster:
   stall_seconds: 1800.0      # Training has failed if it finishes no step or checkpoint for this long.
   device: auto               # Where every stage computes. `auto` takes the GPUs if they work.
   shard_optimizer: auto      # Each Horovod rank keeps and updates only its part of the optimizer's state. `auto` does so on one host's CPU.
-  overlap: auto              # Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts.
+  overlap: auto              # Sum each layer's gradient while the backward pass goes on. `auto` does so on the CPUs of several hosts.
   horovod:
-    cycle_time_ms: 3.0         # How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank.
+    cycle_time_ms: auto        # How often Horovod looks for work. `auto` is 0.3 on GPUs, and 3 on a CPU, which the looking slows.
     timeline: false            # Write Horovod's timeline to reports/horovod.
 custom: {}                 # Parameters for stages of your own. nmt does not read them.

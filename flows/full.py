@@ -7,7 +7,6 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Failed
 
-from nmt.engine.metrics.scoring import METRICS
 from nmt.engine.projects.listing import read_params
 from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import artifact_key, run_directions, run_stages
@@ -23,7 +22,7 @@ from nmt.system.errors import NmtError
 from nmt.system.storage import write_text
 from nmt.system.tables import markdown
 from nmt.tasks.graph import update_graph
-from nmt.tasks.repro import failures, raise_failures
+from nmt.tasks.repro import raise_failures
 
 
 @flow(name="nmt")
@@ -58,17 +57,18 @@ def _run(project: Project, graph: Graph) -> None:
         status = Graph.read(project.root, with_status=True)
         idle = {own for own in directions if not status.is_stale(parts.own[own.direction], done=parts.first)}
     results = run_directions(directions, work)
-    write_overview(project, failures(results))
+    write_overview(project, results)
     raise_failures(results)
     run_stages(parts.last)
 
 
 def _publish(project: Project, facts: Facts) -> None:
-    scores = [["test set", "sentences", *(label for label, _ in METRICS.values()), "signatures"]]
+    scores: list[list[str]] = []
     for name, quality in facts.test.items():
-        results = quality.scores.by_metric()
-        figures = [f"{each.value:.2f} ± {each.interval:.2f}" for each in results]
-        scores.append([name, str(quality.scores.sentences), *figures, " ".join(each.signature for each in results)])
+        results = quality.scores.by_metric().values()
+        scores = scores or [["test set", "sentences", *(each.label for each in results), "signatures"]]
+        signatures = " ".join(each.signature for each in results)
+        scores.append([name, str(quality.scores.sentences), *(each.figures for each in results), signatures])
     verdicts = [["question", "answer", "evidence", "next"]] + [
         [each.question, each.headline, each.evidence, each.advice] for each in facts.verdicts.values()
     ]

@@ -27,7 +27,7 @@ from nmt.pipeline.versions.workspace import Workspace, held_workspace
 from nmt.system.errors import NmtError
 from nmt.system.tables import markdown
 from nmt.tasks.check import fingerprint
-from nmt.tasks.repro import failures, raise_failures
+from nmt.tasks.repro import raise_failures
 from nmt.tasks.stage import retrying
 
 _looking = threading.Lock()
@@ -48,7 +48,7 @@ def retrain(force: bool = False, direction: str | None = None) -> State[None]:
             chosen = project.directions(direction)
             directions = {own: params for own, params in project.all_params().items() if own in chosen}
             results = run_directions(directions, partial(_retrain, force=force, refreshed=set()), needs_success=False)
-            write_overview(project, failures(results))
+            write_overview(project, {own: result for own, result in results.items() if result})
         except Exception as error:
             results = {project: error}
         if not (news := [_news(own, result) for own, result in results.items() if result]):

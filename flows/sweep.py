@@ -11,8 +11,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas import State
 from prefect.states import Completed, Failed
 
+from nmt.engine.metrics.metric import Segments
+from nmt.engine.metrics.scoring import Scores
 from nmt.engine.projects.listing import read_params
-from nmt.engine.translation.translator import Translator
+from nmt.engine.translation.engine import Engine
 from nmt.flows.maintenance import tracked_run
 from nmt.flows.pipeline import make_inputs, run_stages, settle
 from nmt.pipeline.corpus.tokens import dev_texts
@@ -125,15 +127,21 @@ def _run_trial(text: str, trial: SweepTrial, workspace: Workspace) -> TrialOutco
     git.run("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/{trial.name}", commit)  # where DVC keeps experiments
     facts, metrics = Facts.load(run.facts), json.loads(run.metrics.read_bytes())
     sources, references = dev_texts(run.tokenized)
+    hypotheses = Engine.load(run.selected, params.cluster.device, with_memory=False).hypotheses(sources)
+    dev, by_name, decider = Segments(hypotheses, [references], sources), run.metrics_of(params), params.select.metric
+    scores = Scores.of(by_name, dev)
     return TrialOutcome(
         timing=facts.timing["train"],
         target_tokens_per_second=metrics["train"]["target_tokens_per_second"],
-        dev_bleu=metrics["dev"]["bleu"],
+        dev_bleu=scores.bleu,
         evaluations=facts.evaluations,
         target_lang=params.data.target_lang,
         tokenize=params.score.tokenize,
-        hypotheses=Translator(run.selected, memory=False, device=params.cluster.device).translate(sources),
+        hypotheses=hypotheses,
         references=references,
+        scores=scores.by_metric(),
+        metric=decider,
+        statistics=by_name[decider].statistics(dev).tolist() if decider in params.score.metrics else [],
     )
 
 
@@ -146,11 +154,11 @@ def _publish(project: Project, results: Sweep) -> str:
         f"The best on dev is {best.label()}. To adopt it, set that in params.yaml and run `dvc repro`, which takes its "
         f"model from the cache. `dvc exp apply {best.name} && dvc repro` also brings back the trial's other files."
         if best
-        else "No trial is the best, since their dev sets or their tokenizers for BLEU differ. To compare them, give "
+        else "No trial is the best, since their dev sets or their metrics differ. To compare them, give "
         "one set under data.dev, and leave its normalisation and score.tokenize out of the sweep."
     )
     create_markdown_artifact(f"{markdown(rows)}\n\n{markdown([[advice]])}", key="sweep")
     failures = [f"{trial.name} failed. {trial.failure}" for trial in results.trials if trial.failure]
     legend = f"Times are of training; p is a paired bootstrap's, against the best. CSV and curves: {project.sweep}"
-    print("", table(rows), "", *failures, legend, advice, sep="\n", flush=True)
+    print("", table(rows), "", *failures, *results.signatures(), legend, advice, sep="\n", flush=True)
     return advice

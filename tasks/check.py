@@ -13,6 +13,7 @@ from nmt.engine.model.card import CARD
 from nmt.engine.model.memories import carry_memory
 from nmt.pipeline.cluster.workers import check_workers
 from nmt.pipeline.corpus.sources.shared import own_parts
+from nmt.pipeline.evaluation.sets import SCORES, Results
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import SPLITS
 from nmt.pipeline.project.params.editing import load_yaml, value_at
@@ -21,14 +22,14 @@ from nmt.pipeline.project.params.schema import Params
 from nmt.pipeline.project.sharing import warn_about_secrets
 from nmt.pipeline.training.runs import set_aside
 from nmt.pipeline.versions import pins
-from nmt.pipeline.versions.graph import Graph
+from nmt.pipeline.versions.graph import DIRECTIONS, Graph
 from nmt.pipeline.versions.registry import Registry
 from nmt.pipeline.versions.workspace import ONLY
 from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.processes import DVC, dvc_arguments
 from nmt.system.progress import say
 from nmt.system.secrets import redact_all
-from nmt.system.storage import atomic_folder, sha256, write_text
+from nmt.system.storage import atomic_folder, sha256, write_json, write_text
 from nmt.tasks import stages
 from nmt.tasks.download import OF_OTHERS
 from nmt.tasks.graph import holds_secret, named_outputs, update_graph
@@ -39,9 +40,14 @@ def run(project: Project) -> None:
     warn_about_secrets(text, next(iter(directions.values())))
     check_schedule(project.retraining())
     running = (load_yaml(project.graph) or {}).get("stages", {})  # DVC has read these already, and goes on with them
-    graph = _follow_graph(project, directions, running.get("check", {}).get("deps", []))
+    # A graph for one pair goes on being right for that pair. Its stage `directions` runs those that have joined it.
+    is_growing = "download" in running and "foreach" not in running["download"] and len(directions) > 1
+    can_grow = is_growing and DIRECTIONS in running and any(not own.folder for own in directions)
+    graph = _follow_graph(project, directions, running.get("check", {}).get("deps", []), can_grow)
     Ledger(project.client_glossaries).read()  # puts back what git has taken away
     with atomic_folder(project.stamps) as folder:
+        new = [own.direction for own in directions if own.folder and is_growing]
+        write_json(folder / f"{DIRECTIONS}.json", {"new": new})
         for own, given in directions.items():
             if os.environ.get(ONLY, own.direction) != own.direction:
                 continue
@@ -50,11 +56,11 @@ def run(project: Project) -> None:
                 check_workers(own, params.cluster, params.train)
                 _check_folder(own, params)
                 _protect_versions(own)
-                set_aside(own, params, is_renamed=not graph.has_run(own.stage("train")))
+                set_aside(own, params, may_rerun=not graph.has_run(own.stage("train")) or _metrics_changed(own, params))
                 with suppress(NmtError):  # there is no model yet, or one that this run will replace
                     # After `dvc pull` its memory lies only in data/clean, which the run may be about to write anew.
                     carry_memory(own.selected, own.selected)
-                _write_stamps(own, params, running, folder / own.folder)
+                _write_stamps(own, params, {} if own.folder else running, folder / own.folder)
 
 
 def _protect_versions(project: Project) -> None:
@@ -62,6 +68,17 @@ def _protect_versions(project: Project) -> None:
     if project.original == project.root.resolve() and project.versions.exists():
         with suppress(NmtError):  # `nmt models` says what is wrong with a registry
             pins.keep(project, Registry.read(project).versions)
+
+
+def _metrics_changed(project: Project, params: Params) -> bool:
+    """`train` depends on all of `score`, but uses none of its commands."""
+    with suppress(NmtError):
+        scored = next(iter(Results.load(project.evaluation / SCORES).test.values())).others
+        wanted = project.metrics_of(params) if params.score.metrics else {}
+        return {name: each.signature for name, each in scored.items()} != {
+            name: wanted[name].signature() for name in params.score.metrics
+        }
+    return bool(params.score.metrics)
 
 
 def _check_folder(project: Project, params: Params) -> None:
@@ -88,7 +105,7 @@ def _write_stamps(project: Project, params: Params, running: dict[str, Any], fol
             write_text(folder / f"{name}.json", redact_all(json.dumps(stamp, indent=2, ensure_ascii=False)) + "\n")
 
 
-def _follow_graph(project: Project, directions: dict[Project, Params], before: list[str]) -> Graph:
+def _follow_graph(project: Project, directions: dict[Project, Params], before: list[str], can_grow: bool) -> Graph:
     """Get the files that this run's graph does not put first. It does so with those in `before`.
 
     Those of `dvc add` are never in it, since `--allow-missing` cannot do without an input of a stage that runs.
@@ -96,7 +113,7 @@ def _follow_graph(project: Project, directions: dict[Project, Params], before: l
     graph, changes = update_graph(project, running := Graph.read(project.root))
     for change in changes:
         say(change)
-    if running.stages.keys() - graph.stages.keys():
+    if running.stages.keys() - graph.stages.keys() and not can_grow:
         raise NmtError("dvc.yaml was changed, to follow params.yaml. Run the command again.")
     for path, maker in named_outputs(directions, graph).items():
         if not graph.stages[maker].cmd:

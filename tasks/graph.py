@@ -52,8 +52,6 @@ def update_graph(project: Project, known: Graph) -> tuple[Graph, list[str]]:
     entries, outputs = _entries(directions, made), known.makers()
     changes, changed, position = [line for each in directions.items() for line in _prepare(*each)], [], 0
     changes += follow_renaming(project, directions)
-    if DIRECTIONS not in entries and f"nmt stage {DIRECTIONS}" in str(own.get(DIRECTIONS)):
-        del own[DIRECTIONS]
     for name, entry in entries.items():
         if name not in own:
             own.insert(
@@ -88,6 +86,8 @@ def _entries(directions: Directions, made: Iterable[Path] = ()) -> dict[str, dic
     if foreach:
         overview = {str(HERE.overview): {"cache": False, "persist": True}}
         entries[DIRECTIONS] = _entry(DIRECTIONS, deps=[str(HERE.stamps)], outs=[overview])
+    else:  # it has work only in the run that brings a second direction
+        entries[DIRECTIONS] = _entry(DIRECTIONS, deps=[str(HERE.stamps / f"{DIRECTIONS}.json")])
     for name, stage in stages().items():
         timing = [HERE.timing / f"{name}.json"] if stage.is_timed else []
         translator = [TRANSLATOR] if name == "synthesize" and isinstance(foreach, dict) else []
@@ -180,7 +180,7 @@ def _is_nmts(name: str, key: str, item: str, made: Collection[Path]) -> bool:
     if key == "params":
         return name in NAMES and item in stage_named(name).params
     path = Path(FOLDER_IN_GRAPH.sub("", item))
-    return item == TRANSLATOR or path.parent == HERE.stamps
+    return item == TRANSLATOR or HERE.stamps in (path, path.parent) or (name, path) == (DIRECTIONS, HERE.overview)
 
 
 def named_outputs(directions: Directions, graph: Graph) -> dict[Path, str]:

@@ -1,7 +1,7 @@
 """Keeping data/tokenized when data/clean has changed only in what `tokenize` does not read, such as the memory.
 
-That saves the search for near matches. It also keeps training up to date in a project from before ties among
-those matches were stable, whose tokens only the processor that made them could make again.
+That saves the search for near matches. It also keeps training up to date in a project whose matches and terms an
+earlier release has chosen otherwise.
 """
 
 import json

@@ -1,5 +1,7 @@
 """Write the report, reports/metrics.json and the closing summary."""
 
+import os
+
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.schema import Params
 from nmt.pipeline.report.facts import Facts
@@ -14,7 +16,8 @@ def write_report(project: Project, facts: Facts) -> None:
     from nmt.pipeline.report.page import render_page  # `check` reads every stage's declaration, and needs no Matplotlib
 
     facts.save(project.facts)
-    write_text(project.page, render_page(facts))
+    overview = os.path.relpath(project.overview, project.page.parent) if project.direction else None
+    write_text(project.page, render_page(facts, overview))
 
 
 def run(project: Project, params: Params) -> None:
@@ -27,6 +30,7 @@ def run(project: Project, params: Params) -> None:
     text = summary(finished, finished.scored, facts, figures["train"])
     write_json(project.metrics, figures)
     write_text(project.summary, text)
+    project.failure.unlink(missing_ok=True)
     print(f"\n{text}", flush=True)
 
 

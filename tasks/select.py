@@ -1,9 +1,10 @@
-"""Choose on dev BLEU among checkpoints and their averages, and write models/selected."""
+"""Choose on dev among checkpoints and their averages, and write models/selected."""
 
 import hashlib
 import json
 
 from nmt.engine.memory.glossary import Glossary
+from nmt.engine.metrics.commands import identity
 from nmt.pipeline.corpus.sources.models import start_model
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.schema import Params
@@ -22,13 +23,18 @@ def run(project: Project, params: Params) -> None:
 
 
 def content(project: Project, params: Params) -> dict[str, str]:
+    command = params.score.metrics.get(params.select.metric)
+    return terms(project, params) | ({"metric": identity(command, project.root)} if command else {})
+
+
+def terms(project: Project, params: Params) -> dict[str, str]:
     if not params.engine.glossary:
         return {}
     with blaming("params.yaml: engine.glossary"):
         path = project.users_path(params.engine.glossary)
-        terms = Glossary.read(path, params.data.languages, params.shares_glossary).entries
+        entries = Glossary.read(path, params.data.languages, params.shares_glossary).entries
     # Another language's column may change without a new run of this direction.
-    return {"terms": hashlib.sha256(json.dumps(terms).encode()).hexdigest() if params.family else cached_sha256(path)}
+    return {"terms": hashlib.sha256(json.dumps(entries).encode()).hexdigest() if params.family else cached_sha256(path)}
 
 
 STAGE = Stage(

@@ -1,5 +1,7 @@
 """Learn the joint BPE from the training set, and write token ids to data/tokenized."""
 
+from typing import Any
+
 from nmt.pipeline.corpus.chunks import read_held_out
 from nmt.pipeline.corpus.general import GeneralText
 from nmt.pipeline.corpus.sources.audition import audition
@@ -15,7 +17,7 @@ from nmt.tasks import HERE, Stage
 
 
 def run(project: Project, params: Params) -> None:
-    if params.engine.matches:
+    if params.engine.matches or params.engine.terms:
         from nmt.tasks.kept_tokens import keep_tokens  # DVC is slow to import
 
         if keep_tokens(project, params, STAGE.params, {"version": STAGE.version} | content(project, params)):
@@ -36,11 +38,17 @@ def run(project: Project, params: Params) -> None:
     )
 
 
-def content(project: Project, params: Params) -> dict[str, str]:
+def content(project: Project, params: Params) -> dict[str, Any]:
     corpus = params.warm_start.general
     with blaming("params.yaml: warm_start.general"):
         general = OwnPart(project, corpus, params.data.languages).hashes() if corpus else {}
-    return general | start_checksum(project, params)
+    found: dict[str, Any] = general | start_checksum(project, params)
+    # dvc.yaml can name only what every params.yaml has.
+    if any(share for _, share in params.augment):
+        found["augment"] = params.augment.model_dump()
+    if params.model.guided_alignment:
+        found["alignments"] = True
+    return found
 
 
 def paths(params: Params) -> list[str | None]:

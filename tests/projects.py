@@ -41,7 +41,6 @@ TOY_SETTINGS = {
     "model.width": 64,
     "model.feed_forward": 128,
     "model.dropout": 0.1,
-    "model.word_dropout": 0.0,
     "train.max_steps": 200,
     "train.batch_tokens": 512,
     "train.warmup_steps": 20,

@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 import safetensors.numpy
 import sentencepiece
 from projects import toy_pairs
+
+from nmt.engine.model.vocabulary import Vocabulary
 
 PYTHON = Path(__file__).parents[1] / ".tools/reference/bin/python"
 needs_reference = pytest.mark.skipif(
@@ -20,6 +23,24 @@ needs_reference = pytest.mark.skipif(
 def reference(verb, name, pairs=()):
     command = [PYTHON, Path(__file__).with_name("model") / "reference.py", verb, name]
     return list(map(json.loads, subprocess.check_output(command, input=json.dumps(pairs), text=True).splitlines()))
+
+
+def standalone(folder, lines):
+    """What an export's translate.py gives where nmt cannot be imported."""
+    code = "import runpy, sys; sys.modules['nmt'] = None; runpy.run_path('translate.py', run_name='__main__')"
+    text = "".join(f"{line}\n" for line in lines)
+    return subprocess.check_output([sys.executable, "-c", code], input=text, text=True, cwd=folder).splitlines()
+
+
+def assert_transformers_agrees(project, sources):
+    """Both search greedily, in float32."""
+    project.set({"decode.quantization": "none", "decode.beam_size": 1})
+    project.run("dvc", "repro", "select")
+    project.run("nmt", "models", "export", "plain")
+    project.run("nmt", "models", "export", "hf", "--format", "transformers")
+    prefix = Vocabulary.load(project.root / "plain").prefix_text
+    found = reference("translate", project.root / "hf", [prefix + each for each in sources])
+    assert found == standalone(project.root / "plain", sources)
 
 
 def write_vocabulary(folder, targets=("deu", "nld"), source="eng"):

@@ -27,7 +27,8 @@ def test_directions_run_side_by_side_and_only_once(trained_polyglot):
     assert len(trained_polyglot.json("en-fr/reports/usage.json")["attempts"][0]["ranks"]) == 1
     page = trained_polyglot.text("reports/overview.html")
     assert set(re.findall(r'href="\.\./([\w-]+)/reports/report.html"', page)) == ALL
-    assert f"<td>{trained_polyglot.json('en-fr/reports/metrics.json')['test']['held-out']['bleu']:.1f}</td>" in page
+    scores = trained_polyglot.json("en-fr/reports/metrics.json")["test"]["held-out"]
+    assert f">{scores['bleu']:.1f} ± {scores['bleu_interval']:.1f}<" in page
 
 
 def test_a_changed_corpus_or_override_reruns_only_its_direction(polyglot):
@@ -101,6 +102,8 @@ def test_a_new_line_trains_only_that_direction_and_a_failure_leaves_the_others(p
     output = polyglot.run("dvc", "repro", fails=True)
     assert directions_run(output, "report") == {"en-fr", "de-en", "en-es"}
     assert "nmt: en-de failed. The stage clean@en-de failed" in output
+    assert polyglot.text("reports/overview.html").count("its last run failed") == 1
+    polyglot.run("nmt", "report")
     assert polyglot.text("reports/overview.html").count("its last run failed") == 1
 
 

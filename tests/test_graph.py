@@ -52,7 +52,8 @@ def test_the_checkout_has_todays_graph_and_defaults():
 
 def test_every_parameter_that_decides_a_result_is_declared_by_a_stage_before_the_report():
     declared = {key for name, stage in stages().items() if name != "report" for key in stage.params}
-    sections = load_preset("sample")[0].model_dump(exclude={"version", "directions", "cluster", "retrain", "custom"})
+    elsewhere = {"version", "directions", "cluster", "retrain", "custom", "augment"}  # the last is in a stamp
+    sections = load_preset("sample")[0].model_dump(exclude=elsewhere)
     assert sections.keys() < Params.model_fields.keys()
     assert not [
         f"{name}.{key}" for name, keys in sections.items() for key in keys if not {name, f"{name}.{key}"} & declared
@@ -74,6 +75,13 @@ def test_status_and_a_dry_run_name_the_stages_of_a_changed_parameter(project, ch
     assert set(stages_run(project.run("dvc", "repro", "--dry"))) == {"check", *named}
 
 
+def test_other_noise_makes_other_tokens(project):
+    before = project.json("data/tokenized/manifest.json")["pairs"]
+    project.set({"augment.title_case": 0.5})
+    assert stages_run(project.run("dvc", "repro", "tokenize"))[-1] == "tokenize"
+    assert project.json("data/tokenized/manifest.json")["pairs"] > 1.2 * before
+
+
 def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
     project = Project(tmp_path)
     project.run("nmt", "init", ".")
@@ -88,7 +96,7 @@ def test_the_users_additions_and_comments_outlive_an_update(tmp_path):
     assert (graph["train"]["cmd"], graph["clean"]["deps"][-1]) == ("nice nmt stage train", "mine.txt")
     assert (graph["clean"]["params"], list(graph)) == (
         ["custom", "decode", *stages()["clean"].params],
-        ["check", *NAMES, "mine"],
+        ["check", "directions", *NAMES, "mine"],
     )
     assert own in project.text("dvc.yaml")
 

@@ -1,10 +1,12 @@
 """`dvc repro` in a real project, on two real Horovod ranks."""
 
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -22,9 +24,9 @@ def test_the_model_learns_on_two_ranks(trained):
     assert metrics["test"]["held-out"]["chrf"] > 90
     assert metrics["dev"]["loss"] < 0.5
     assert (metrics["train"]["steps"], metrics["model"]["vocab_size"]) == (200, 400)
-    assert metrics["model"]["parameters"] == 400 * 64 + 12 * 64 * 64 + 2 * (2 * 64 * 128 + 128 + 64) + 7 * 2 * 64
+    assert metrics["model"]["parameters"] == 400 * 64 + 12 * 64 * 64 + 2 * (3 * 64 * 128 + 2 * 128 + 64) + 7 * 2 * 64
     assert "Rank 1 on localhost: " in trained.text("reports/train.log")
-    assert stages_run(trained.first_output) == ["check", *NAMES]
+    assert stages_run(trained.first_output) == ["check", "directions", *NAMES]
     assert not trained.processes()
 
 
@@ -166,3 +168,24 @@ def test_a_warm_start_or_a_schedule_that_cannot_work_is_refused(project, changes
     shutil.copytree(project.root / "models/selected", project.root / "base")
     project.set(changes)
     assert message in project.run("nmt", "stage", "check", fails=True)
+
+
+def test_every_dropped_pair_is_listed_with_its_file_line_and_rule(project):
+    (project.root / "corpus/more.tsv").write_text(
+        "en\tde\nred cat\trot Katze\n\nsame text\tSame text\nred cat\trot Katze\n"
+    )
+    project.run("dvc", "repro", "clean")
+    dropped = [json.loads(line) for line in project.text("data/clean/dropped.jsonl").splitlines()]
+    own = [(each["line"], each["source"]) for each in dropped if each["file"].endswith("more.tsv")]
+    assert own == [(4, "same text"), (5, "red cat")]
+    counts = project.json("data/clean/manifest.json")["corpora"][0]["dropped"]
+    assert {rule: counts[rule]["pairs"] for rule in {each["rule"] for each in dropped}} == Counter(
+        each["rule"] for each in dropped
+    )
+
+
+def test_evaluate_scores_dev_as_people_type_it(trained):
+    found = trained.json("reports/evaluation/scores.json")["robustness"]
+    assert found["variants"].keys() == {"capitals", "title_case", "typos", "no_stop"}
+    assert min(found["variants"].values()) > 0.9 * found["clean"]
+    assert "Title Case" in trained.text("reports/report.html")

@@ -23,6 +23,7 @@ COMMANDS = {
     "api": "engine",
     "score": "engine",
     "compare": "pipeline",
+    "corpora": "pipeline",
     "pairs": "pipeline",
     "report": "pipeline",
     "sweep": "pipeline",

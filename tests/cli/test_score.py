@@ -9,7 +9,7 @@ from projects import Project
 
 import nmt
 from nmt.command import main
-from nmt.engine.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric, score
+from nmt.engine.metrics.scoring import score
 
 
 @pytest.mark.parametrize(("system", "references", "name"), [("Online-W", "A", "A"), ("OpenNMT", "AB", "all")])
@@ -39,14 +39,6 @@ def test_files_of_unequal_length_are_refused(tmp_path, capsys):
     (tmp_path / "ref").write_text("one\ntwo\n")
     assert main(["score", str(tmp_path / "hyp"), str(tmp_path / "ref"), "--target-lang", "de"]) == 1
     assert "ref has 2 lines, but" in capsys.readouterr().err
-
-
-def test_the_counts_of_shares_add_up_to_the_whole_score():
-    metric = bleu_metric("de")
-    hypotheses, references = ["a b c d e", "f g h", "i j k l"], ["a b c d x", "f g h y z", "i j k l"]
-    shares = [bleu_counts(metric, hypotheses[rank::4], references[rank::4]) for rank in range(4)]
-    whole = metric.corpus_score(hypotheses, [references]).score
-    assert bleu_from_counts([sum(column) for column in zip(*shares, strict=True)]) == pytest.approx(whole)
 
 
 @given(

@@ -12,6 +12,7 @@ from strangers import BECOME, NOBODY, needs_root
 
 from nmt.pipeline.cluster import confinement
 from nmt.pipeline.cluster.rendezvous import rendezvous
+from nmt.pipeline.training.rank import own_cores
 
 LISTEN = """
 import socket, sys
@@ -75,3 +76,10 @@ def test_a_user_who_is_not_root_has_a_private_network_that_no_other_can_join():
         assert network_as(NOBODY, pid) != subprocess.check_output(["readlink", "/proc/self/ns/net"], text=True)
         with pytest.raises(subprocess.SubprocessError, match="preexec_fn"):
             network_as(NOBODY - 1, pid)
+
+
+def test_a_rank_takes_its_cores_from_those_near_its_gpu():
+    first, second = set(range(4)), set(range(4, 8))
+    near = [second, first, second, first]
+    assert [own_cores(list(range(8)), 2, rank, near) for rank in range(4)] == [{4, 5}, {0, 1}, {6, 7}, {2, 3}]
+    assert [own_cores(list(range(4)), 1, rank, near) for rank in range(4)] == [{0}, {1}, {2}, {3}]

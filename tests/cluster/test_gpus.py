@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -11,7 +12,8 @@ from pathlib import Path
 import pytest
 from projects import ENVIRONMENT, Project
 
-from nmt.pipeline.cluster.workers import rank_layout
+from nmt.engine.translation.engine import Engine
+from nmt.pipeline.cluster.workers import idle_gpus, rank_layout, strategy_of
 from nmt.pipeline.project import layout
 from nmt.pipeline.project.params.cluster import Cluster
 from nmt.pipeline.project.params.schema import Train
@@ -45,6 +47,34 @@ def test_auto_takes_the_gpus_only_where_their_libraries_are(driver):
     driver.add("cudnn")
     assert choices() == ("cuda", 2)
     assert choices("cpu") == ("cpu", 3)
+
+
+def test_gpus_that_will_not_train_are_named_with_the_cure(driver, monkeypatch):
+    def note():
+        return idle_gpus(Cluster(), Train(), rank_layout(layout.Project(), Cluster(), Train()))
+
+    assert "CUDA's libraries for this machine's GPUs are missing" in note()
+    driver.update(("cublas", "cudnn"))
+    assert note() is None
+    monkeypatch.setattr(type(strategy_of(Train())), "can_cooperate", lambda *_: False)
+    assert re.search("1 of this machine's 2 GPUs will train.*nmt install-horovod", note())
+
+
+def test_the_decoder_takes_the_gpus_of_one_generation(driver, monkeypatch):
+    driver.add("cublas")
+    monkeypatch.setattr("nmt.system.machine.gpu_count", lambda: 3)
+    monkeypatch.setattr(cuda, "generation", [(8, 0), (9, 0), (8, 0)].__getitem__)
+    assert cuda.ctranslate2_placement("auto")["device_index"] == [0, 2]
+
+
+def test_a_decoder_that_cannot_use_the_gpu_takes_the_cpu_unless_the_gpu_was_demanded(driver, trained, capsys):
+    """CTranslate2 really fails here, for want of a driver."""
+    driver.add("cublas")
+    engine = Engine.load(trained.root / "models/selected", "auto")
+    assert engine.hypotheses(["red dog sees two blue fish"]) == ["rot Hund zwei blau Fisch sieht"]
+    assert "The CPU translates" in capsys.readouterr().err
+    with pytest.raises(NmtError, match="cannot use the GPU"):
+        Engine.load(trained.root / "models/selected", "cuda")
 
 
 @pytest.mark.integration

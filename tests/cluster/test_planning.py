@@ -34,18 +34,18 @@ def distinct_pairs(count):
 
 
 @pytest.mark.parametrize(
-    ("count", "options", "feed_forward", "dropouts"),
+    ("count", "options", "feed_forward", "dropout"),
     [
-        (3000, {}, 256, (0.2, 0.1)),
-        (3000, {"minutes": 1}, 256, (0.1, 0.0)),
-        (3000, {"minutes": 30}, 256, (0.2, 0.1)),
-        (20_000, {}, 512, (0.2, 0.1)),
-        (100_000, {"minutes": 600}, 1024, (0.1, 0.0)),
+        (3000, {}, 192, 0.2),
+        (3000, {"minutes": 1}, 192, 0.0),
+        (3000, {"minutes": 30}, 192, 0.2),
+        (20_000, {}, 352, 0.1),
+        (100_000, {"minutes": 600}, 704, 0.1),
     ],
 )
-def test_only_a_small_corpus_that_is_seen_often_gets_more_dropout(planned, count, options, feed_forward, dropouts):
+def test_dropout_follows_the_number_of_epochs(planned, count, options, feed_forward, dropout):
     model = planned(distinct_pairs(count), **options).model
-    assert (model.feed_forward, (model.dropout, model.word_dropout)) == (feed_forward, dropouts)
+    assert (model.feed_forward, model.dropout, model.word_dropout) == (feed_forward, dropout, 0)
 
 
 def test_a_preset_keeps_its_dropout(planned):
@@ -53,11 +53,11 @@ def test_a_preset_keeps_its_dropout(planned):
     assert planned(distinct_pairs(3000), preset).model == preset.model
 
 
-def test_5000_pairs_of_multi30k_get_40_epochs_with_more_dropout(planned, shared):
+def test_5000_pairs_of_multi30k_get_30_epochs_with_more_dropout(planned, shared):
     sides = (gzip.decompress((shared / f"multi30k/train.{side}.gz").read_bytes()).decode() for side in ("en", "de"))
     params = planned(zip(*(side.replace("\t", " ").split("\n")[:5000] for side in sides), strict=True))
     model = params.model
-    assert (params.train.max_steps, model.feed_forward, model.dropout, model.word_dropout) == (2100, 256, 0.2, 0.1)
+    assert (params.train.max_steps, model.feed_forward, model.dropout, model.word_dropout) == (1500, 192, 0.2, 0)
 
 
 def test_too_few_minutes_give_the_shortest_useful_run_and_say_how_long_it_takes(tmp_path, monkeypatch):

@@ -88,8 +88,22 @@ def test_the_manuals_job_saves_at_its_time_limit_and_goes_on_when_requeued(slurm
     assert len(untrained.last_checkpoint().history()) == 200
 
 
+def test_every_way_of_granting_gpus_is_seen_and_none_may_stay_idle(slurm, untrained):
+    probe = "python", "-c", "from nmt.pipeline.cluster import slurm; print('GPUs', *sorted(slurm.gpus().values()))"
+    ways = {
+        "--gpus=3": "1 2",
+        "-N2 --gres=gpu:1": "1 1",
+        "-N2 --gpus-per-node=2": "2 2",
+        "-n4 --gpus-per-task=1": "2 2",
+    }
+    for options, counts in ways.items():
+        assert f"GPUs {counts}\n" in slurm("salloc", *options.split(), *probe), options
+    untrained.set({"cluster.workers": 2})
+    assert "granted 3 GPUs, but only 2" in slurm("salloc", "--gpus=3", "nmt", "stage", "train", fails=True)
+
+
 def test_a_rank_that_was_counted_for_a_gpu_and_finds_none_stops_the_run(slurm, untrained):
-    command = "salloc", "--nodes=2", "--gpus-per-node=2", "nmt", "stage", "train"
+    command = "salloc", "--gpus=4", "nmt", "stage", "train"
     output = slurm(*command, fails=True)
     assert "with 4 Horovod ranks" in output
     assert "was counted for a GPU, but TensorFlow finds none" in output

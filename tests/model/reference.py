@@ -42,6 +42,16 @@ def score(name):
         print(json.dumps(chances.gather(1, batch["labels"].T)[:, 0].tolist()))
 
 
+def translate(name):
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(name),
+        transformers.AutoModelForSeq2SeqLM.from_pretrained(name).eval(),
+    )
+    for source in json.load(sys.stdin):
+        output = model.generate(**tokenizer(source, return_tensors="pt"), num_beams=1)
+        print(json.dumps(tokenizer.decode(output[0], skip_special_tokens=True)))
+
+
 def compare(folder):
     """The cosine of each pair. LaBSE's dense layer is BERT's own pooler, and the other model takes the mean."""
     tokenizer, model = (
@@ -55,4 +65,4 @@ def compare(folder):
 
 
 if __name__ == "__main__":
-    {"make": make, "score": score, "compare": compare}[sys.argv[1]](sys.argv[2])
+    {"make": make, "score": score, "translate": translate, "compare": compare}[sys.argv[1]](sys.argv[2])

@@ -9,6 +9,7 @@ from nmt.pipeline.project.params.schema import Train
 from nmt.pipeline.project.presets import NAMES, load_preset
 from nmt.system.errors import NmtError
 
+LEFT_OUT = {"two_way_steps", "final_share"}  # of stored projects only, and written where a corpus has a final weight
 SMALLEST = """\
 data:
   source_lang: en
@@ -68,7 +69,8 @@ def test_a_preset_is_written_out_complete_and_commented(name):
     params, heading = load_preset(name)
     text = render(params, heading)
     assert parse_params(text, name) == params
-    assert all(re.search(rf"\n  {key}: .* # \S", text) for key in Train.model_fields)
+    unused = set() if params.train.optimizer == "muon" else {"muon_rounds"}
+    assert all(re.search(rf"\n  {key}: .* # \S", text) for key in Train.model_fields.keys() - LEFT_OUT - unused)
 
 
 def test_awkward_text_survives_being_written_out():

@@ -28,7 +28,7 @@ def test_each_kind_of_code_is_counted_apart_and_a_weak_band_is_named():
     ]
     scores = score(lines := ["ein langer Satz ist das"] * 40, [lines], "de")
     results = Results(model="", beam_size=1, test={"a": scores}, engine={"test/a": figures})
-    lengths = [Band(shortest=1, longest=1, sentences=12, bleu=0), Band(shortest=4, longest=9, sentences=12, bleu=9)]
+    lengths = [Band(shortest=1, longest=1, sentences=12, bleu=None), Band(shortest=4, longest=9, sentences=12, bleu=9)]
     assert weaknesses(results, "a", lengths) == [
         "20 of the 40 segments have no match in the translation memory, and score only 6.4. Not usable yet.",
         "The 12 segments of 4 to 9 words score only 9.0.",

@@ -22,7 +22,7 @@ def test_a_converged_run_is_described_in_full(trained):
     (attempt,) = facts.usage.attempts
     assert facts.timing["train"].user > sum(rank.reading.user for rank in attempt.ranks) > 2
     assert all(rank.reading.memory_bytes > 1e8 and rank.reading.busy_cores > 0 for rank in attempt.ranks)
-    assert facts.step_figures.bytes_per_step == pytest.approx(4 * 108_800, rel=0.1)
+    assert facts.step_figures.bytes_per_step == pytest.approx(4 * 125_440, rel=0.1)
     assert sum(facts.lengths["target"]) == facts.tokens.pairs
     quality = facts.test["held-out"]
     assert sum(band.sentences for band in quality.by_length) == quality.scores.sentences

@@ -61,10 +61,10 @@ def test_deepl_refuses_a_formality_that_is_demanded_and_tells_the_real_source_la
 
 
 def test_deepl_takes_several_glossaries_and_deletes_a_dictionary(server):
-    client, entries = server.client, ({"dog": "Katze"}, {"dog": "Pferd", "fish": "Vogel"})
+    client, entries = server.client, ({"dog": "Katze"}, {"dog": "Köter", "fish": "Vogel"})
     ids = [client.create_glossary("pets", "EN", "DE", each).glossary_id for each in entries]
     text = client.translate_text(SOURCE, source_lang="EN", target_lang="DE", glossary_ids=ids).text
-    assert [word in text for word in ("Katze", "Vogel", "Pferd")] == [True, True, False]
+    assert [word in text for word in ("Katze", "Vogel", "Köter")] == [True, True, False]
     client.delete_multilingual_glossary_dictionary(ids[0], source_lang="EN", target_lang="DE")
     assert client.get_multilingual_glossary(ids[0]).dictionaries == []
     assert [each.glossary_id for each in client.list_glossaries()] == ids[1:]

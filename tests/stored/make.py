@@ -21,6 +21,7 @@ SMALL = {
     "model.heads": 2,
     "model.feed_forward": 32,
     "model.dropout": 0.0,
+    "model.word_dropout": 0.0,
     "train.max_steps": 400,
     "train.checkpoint_every": 400,
     "train.schedule": "inverse-sqrt",

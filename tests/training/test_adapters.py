@@ -10,6 +10,7 @@ import ctranslate2
 import numpy as np
 import pytest
 import sentencepiece
+from gradients import loss_and_gradient
 from projects import toy_pairs
 from tokens import random_tokens, sentence
 
@@ -53,7 +54,7 @@ def test_adapters_have_the_right_gradient_and_ship_as_they_were_trained(model, t
 
     weights = noisy(read_part(tmp_path, START))
     steps = Steps(Transformer(model, weights, frozen=read_part(tmp_path, FROZEN)), Train(label_smoothing=0))
-    for name, gradient in steps.gradient([ROWS], 1.0, [0])[1].items():
+    for name, gradient in steps.unflattened(loss_and_gradient(steps, [ROWS])[1]).items():
         variable, size, losses = steps.transformer.weights[name], np.linalg.norm(gradient), []
         for sign in (1, -1, 0):
             variable.assign(weights[name] + sign * 0.01 * gradient / size)

@@ -6,6 +6,7 @@ from tokens import random_tokens, sentence
 
 from nmt.engine.model.architecture import BEGIN, END, UNKNOWN
 from nmt.pipeline.training.batches import Batches, pack, row_widths, share, word_dropout
+from nmt.pipeline.training.feed import repeated
 
 LENGTHS = st.lists(st.tuples(st.integers(0, 140), st.integers(0, 140)), min_size=1, max_size=60)
 
@@ -76,3 +77,8 @@ def test_word_dropout_hides_its_share_of_inputs_and_no_label():
         assert set(after[before != after]) == {UNKNOWN}
         assert (before != after).sum() / 6000 == pytest.approx(0.2, abs=0.02)
     assert (hidden.labels == rows.labels).all()
+
+
+def test_final_weights_repeat_pairs_in_proportion():
+    chosen = repeated(np.array([0, 3, 0.25, 0.25, 0.25, 0.25, 1], np.float32))
+    assert chosen.tolist() == [1, 1, 1, 2, 6]

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from projects import Project, stages_run, toy_pairs
-from published import write_marian
+from published import PYTHON, assert_transformers_agrees, standalone, write_marian
 
 import nmt
 from nmt.command import main
@@ -73,6 +73,12 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     assert "memory" not in [each.origin for each in copied.translate_detailed([held_out, "nmt"])]
     alone = nmt.Translator(project.root / "models/selected", memory=False)
     assert alone.translate(["red dog sees two blue fish"])[0].endswith("Öl")  # which the start could not spell
+
+    sources = [source for source, _ in toy_pairs(10, seed=9)]
+    project.run("nmt", "models", "export", "out")
+    assert standalone(project.root / "out", sources) == nmt.Translator(project.root / "out").translate(sources)
+    if PYTHON.exists():
+        assert_transformers_agrees(project, sources)
 
 
 @pytest.mark.integration

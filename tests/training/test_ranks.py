@@ -42,7 +42,7 @@ def test_one_two_and_three_ranks_give_the_same_gradient_with_and_without_accumul
 @pytest.mark.integration
 def test_float16_backs_its_loss_scale_off_after_an_overflow_and_still_learns(untrained):
     untrained.set({"train.precision": "float16", "train.max_steps": 20, "cluster.workers": 1, "train.batch_tokens": 64})
-    too_high = "import nmt.pipeline.training.loop as loop; loop.FIRST_LOSS_SCALE = 2.0**22"
+    too_high = "import nmt.pipeline.training.loss_scale as scale; scale.FIRST_LOSS_SCALE = 2.0**22"
     rank = f"import sys\nif 'nmt.pipeline.training.rank' in sys.orig_argv:\n    {too_high}\n"
     (untrained.root / "sitecustomize.py").write_text(rank)
     untrained.run("nmt", "stage", "train", env={"PYTHONPATH": str(untrained.root)})
@@ -74,7 +74,7 @@ def test_compression_and_horovods_own_options_reach_it(untrained):
     untrained.set({"train.compression": "fp16"})
     untrained.run("nmt", "stage", "train")
     sent = np.median([record.sent_bytes for record in untrained.last_checkpoint().history()])
-    assert sent == pytest.approx(2 * 108_800, rel=0.1)
+    assert sent == pytest.approx(2 * 125_440, rel=0.1)
     assert "gradient" in json.dumps(untrained.json("reports/horovod/timeline.json"))
 
 

@@ -21,8 +21,8 @@ SOURCE, TARGET = "red dog sees two blue fish", "rot Hund zwei blau Fisch sieht"
 def test_pieces_that_are_alike_for_its_teacher_start_alike(trained):
     teacher, random = Vocabulary.load(trained.root / "models/selected"), np.random.default_rng(0)
     table = random.standard_normal((len(teacher.pieces), 32), np.float32)
-    table[teacher.ids["▁Hund"]] = 5 * table[teacher.ids["▁dog"]]
-    pieces = [*teacher.pieces[:RESERVED_PIECES], "▁dog", "▁Hund", "▁red", "▁blue", "▁fish", "▁redfish", "edf"]
+    table[teacher.ids["▁hund"]] = 5 * table[teacher.ids["▁dog"]]
+    pieces = [*teacher.pieces[:RESERVED_PIECES], "▁dog", "▁hund", "▁red", "▁blue", "▁fish", "▁redfish", "edf"]
     first = random.standard_normal((len(pieces), 4), np.float32)
     inherit(embedding := first.copy(), pieces, table, teacher)
     dog, hund, red, *_ = own = embedding[RESERVED_PIECES:]

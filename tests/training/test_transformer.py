@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import sentencepiece
 import tensorflow as tf
+from gradients import loss_and_gradient
 from tokens import random_tokens, sentence
 
 from nmt.engine.model.architecture import initial_weights
@@ -14,42 +15,47 @@ from nmt.pipeline.training.batches import pack
 from nmt.pipeline.training.network import kernels
 from nmt.pipeline.training.network.transformer import Transformer
 from nmt.pipeline.training.optimizer import Optimizer, orthogonalize
-from nmt.pipeline.training.steps import Steps
+from nmt.pipeline.training.steps import Numbers, Outcome, Steps
 
 MODEL = Model(encoder_layers=2, decoder_layers=2, width=32, feed_forward=48, heads=4, dropout=0)
+ROTARY = MODEL.model_copy(update={"positions": "rotary", "activation": "gated-swish"})
 TOKENS = random_tokens([(30, 25), (20, 28), (17, 19), (9, 12), (5, 3), (1, 1)])
 PAIRS = np.arange(len(TOKENS))
 
 
-def weights():
+def weights(model=MODEL):
     """Every weight is random, so that a swapped bias or norm shows."""
     random = np.random.default_rng(1)
     return {
         name: array + random.normal(0, 0.05, array.shape).astype(np.float32)
-        for name, array in initial_weights(MODEL, 400, 1).items()
+        for name, array in initial_weights(model, 400, 1).items()
     }
 
 
-@pytest.fixture(scope="module")
-def steps():
-    return Steps(Transformer(MODEL, weights()), Train(label_smoothing=0))
+@pytest.fixture(scope="module", params=[MODEL, ROTARY], ids=["sinusoidal", "rotary"])
+def steps(request):
+    return Steps(Transformer(request.param, weights(request.param)), Train(label_smoothing=0))
 
 
 def gradient(steps, pass_tokens=1000, seed=0):
-    loss, gradients = steps.gradient(pack(TOKENS, PAIRS, pass_tokens), 1.0, [seed])
-    flat = steps.flattened(gradients)
-    return loss, flat.numpy()
+    return loss_and_gradient(steps, pack(TOKENS, PAIRS, pass_tokens), seed)
 
 
-def test_the_decoder_that_ships_gives_tensorflows_log_probabilities(trained, tmp_path):
-    card = ModelCard.load(trained.root / "models/selected/nmt.json").model_copy(update={"model": MODEL})
-    export_model(tmp_path, weights(), trained.root / "models/selected", card)
+def applied(steps, value, step=1):
+    """The outcome of a step whose gradient has this value everywhere."""
+    return Outcome.read(steps.apply(tf.fill([steps.size + 2], np.float32(value)), Numbers(1, 0.01, step, 1, 0).sent()))
+
+
+def test_the_decoder_that_ships_gives_tensorflows_log_probabilities(steps, trained, tmp_path):
+    model = steps.transformer.model
+    card = ModelCard.load(trained.root / "models/selected/nmt.json").model_copy(update={"model": model})
+    export_model(tmp_path, weights(model), trained.root / "models/selected", card)
     spell = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "subwords.model")).id_to_piece
     sides = [[spell(sentence(side, pair)) for pair in PAIRS] for side in (TOKENS.source, TOKENS.target)]
     scored = ctranslate2.Translator(str(tmp_path)).score_batch(*sides)
 
     (rows,) = pack(TOKENS, PAIRS, 1000)  # several pairs share a row here, and none does in CTranslate2
-    losses = Transformer(MODEL, weights()).losses(rows).numpy()
+    losses = steps.transformer.losses(rows).numpy()
     for pair, result in enumerate(scored, 1):
         np.testing.assert_allclose(-losses[rows.target_pair.ravel() == pair], result.log_probs, atol=1e-4)
 
@@ -93,7 +99,7 @@ def test_the_gradient_matches_finite_differences_in_random_directions(steps):
 @pytest.mark.parametrize(("limit", "norm"), [(2.0, 2.0), (50.0, 10.0)])
 def test_clipping_shortens_only_a_gradient_that_is_too_long(limit, norm):
     steps = Steps(Transformer(MODEL, weights()), Train(clip_norm=limit))
-    steps.apply(tf.fill([steps.size], 40 / steps.size**0.5), 0.25, 0.01, 1)
+    applied(steps, 10 / steps.size**0.5)
     means = [value.numpy().ravel() for name, value in steps.optimizer.state.items() if name.startswith("mean")]
     assert np.linalg.norm(10 * np.concatenate(means).astype(np.float64)) == pytest.approx(norm, rel=1e-3)
 
@@ -123,7 +129,8 @@ def test_accumulating_over_passes_gives_the_same_gradient(steps):
 @pytest.mark.parametrize(("precision", "tolerance"), [("bfloat16", 0.06), ("float16", 0.02)])
 def test_16_bit_gradients_are_close_to_float32s(steps, precision, tolerance):
     loss, exact = gradient(steps)
-    narrow_loss, narrow = gradient(Steps(Transformer(MODEL, weights(), precision), Train(label_smoothing=0)))
+    model = steps.transformer.model
+    narrow_loss, narrow = gradient(Steps(Transformer(model, weights(model), precision), Train(label_smoothing=0)))
     assert narrow_loss == pytest.approx(loss, rel=0.002)
     assert 0 < np.linalg.norm(narrow - exact) < tolerance * np.linalg.norm(exact)
 
@@ -172,11 +179,36 @@ def test_adam_matches_its_formula():
 def test_muon_keeps_the_directions_and_evens_their_sizes(shape):
     matrices = np.random.default_rng(0).normal(size=shape).astype(np.float32) * 1e-4
     left, _, right = np.linalg.svd(matrices, full_matrices=False)
-    core = left.swapaxes(1, 2) @ orthogonalize(tf.constant(matrices), tf.float32).numpy() @ right.swapaxes(1, 2)
+    core = left.swapaxes(1, 2) @ orthogonalize(tf.constant(matrices), tf.float32, 5).numpy() @ right.swapaxes(1, 2)
     np.testing.assert_allclose(core, np.broadcast_to(np.eye(32), core.shape), atol=0.35)
 
 
-def test_a_gradient_that_is_not_finite_changes_nothing(steps):
-    before = steps.transformer.arrays()["embedding"]
-    assert not steps.apply(tf.fill([steps.size], np.float32("inf")), 1.0, 0.1, 1)
-    np.testing.assert_array_equal(steps.transformer.arrays()["embedding"], before)
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_a_gradient_that_is_not_finite_changes_nothing_and_halves_the_loss_scale(optimizer):
+    steps = Steps(Transformer(MODEL, weights()), Train(optimizer=optimizer, weight_decay=0.1))
+    steps.loss_scale.turn_on(1024.0, 0, 0)
+
+    def state():
+        return steps.transformer.arrays() | {name: each.numpy() for name, each in steps.optimizer.state.items()}
+
+    assert applied(steps, 1.0)[2:] == (True, 1024)
+    before = state()
+    assert [applied(steps, value, 2)[2:] for value in ("inf", "nan")] == [(False, 512), (False, 256)]
+    np.testing.assert_equal(state(), before)
+    assert [applied(steps, 1.0, step).loss_scale for step in (2001, 2002, 2003)] == [256, 512, 512]
+
+
+def test_the_pass_that_is_compiled_whole_gives_the_same_gradient(steps):
+    whole = Steps(steps.transformer, steps.train, whole_pass=True)
+    np.testing.assert_allclose(gradient(whole)[1], gradient(steps)[1], atol=1e-4)
+
+
+def test_a_pull_adds_the_gradient_of_the_attentions_cross_entropy():
+    scores, upstream = (tf.random.stateless_normal([2, 3, 5, 4], [seed, 0]) for seed in (1, 2))
+    pull, visible = tf.random.stateless_uniform([2, 3, 5, 4], [3, 0]), tf.ones([2, 5, 4], tf.bool)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(scores)
+        found = tf.reduce_sum(upstream * kernels.guided_attention_weights(scores, visible, tf.constant(0.5), pull))
+        attention = tf.nn.softmax(0.5 * scores, axis=2)
+        wanted = tf.reduce_sum(upstream * attention - pull * tf.math.log(attention))
+    np.testing.assert_allclose(tape.gradient(found, scores), tape.gradient(wanted, scores), atol=1e-5)

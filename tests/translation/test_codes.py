@@ -13,7 +13,7 @@ from lxml import etree
 
 import nmt
 from nmt.engine.text.markup import Format, Syntax
-from nmt.pipeline.evaluation.codes import codes_intact
+from nmt.pipeline.corpus.codes import codes_intact
 from nmt.system.errors import NmtError
 
 TEXT, HTML, XML = map(Syntax, Format)

@@ -44,8 +44,8 @@ def test_threads_get_what_one_thread_gets(decoder):
 def test_a_hypothesis_has_the_mean_log_probability_of_its_subwords_and_its_end(decoder, penalty):
     decoder.card.decode = decoder.card.decode.model_copy(update={"length_penalty": penalty})
     found = decoder.search([Query("red dog")])[0][0]
-    source, target = decoder.vocabulary.source.encode("red dog", out_type=str), found.text.strip()
-    (scored,) = decoder._engine.score_batch([source], [decoder.vocabulary.target.encode(target, out_type=str)])
+    source, target = decoder.vocabulary.source_pieces("red dog"), found.text.strip()
+    (scored,) = decoder._engine.score_batch([source], [decoder.vocabulary.target_pieces(target)])
     assert found.log_probability == pytest.approx(sum(scored.log_probs) / len(scored.log_probs), rel=0.02)
 
 

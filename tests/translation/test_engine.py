@@ -84,12 +84,7 @@ def test_hidden_pairs_are_neither_exact_nor_near_matches():
     units = [Unit([MEMORY[1][0]])]
     assert memory.exact([source], units)[0].entry.target == MEMORY[1][1]
     assert hidden.written([MEMORY[1][0]], units) == [None]
-    assert (
-        hidden.exact([source], units)
-        == hidden.near([source.text])
-        == memory.near([source.text], not_equal=True)
-        == [None]
-    )
+    assert hidden.exact([source], units) == hidden.near([source.text]) == [None]
 
 
 def test_a_stored_memory_brings_its_index_and_its_typography(tmp_path, monkeypatch):

@@ -81,6 +81,6 @@ def test_a_model_from_scratch_gets_a_stand_in_for_a_character_that_it_never_saw(
 
 def test_of_equally_promising_matches_the_newest_are_compared_on_any_processor():
     chance = random.Random(0)
-    promise = np.array([chance.choice([0.1, 0.2, 0.3]) for _ in range(5 * index.CANDIDATES)])
+    promise = np.array([chance.choice([0.1, 0.2, 0.3]) for _ in range(500)])
     ranked = sorted(range(len(promise)), key=lambda row: (promise[row], row))
-    assert sorted(index._most_promising(promise)) == sorted(ranked[-index.CANDIDATES :])
+    assert sorted(index._most_promising(promise, 100)) == sorted(ranked[-100:])

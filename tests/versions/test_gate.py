@@ -2,7 +2,9 @@ import polars as pl
 import pytest
 from projects import toy_pairs
 
-from nmt.engine.metrics.scoring import alignment_of, bleu_metric, compare
+from nmt.engine.metrics.metric import Segments
+from nmt.engine.metrics.scoring import alignment_of, metrics_of
+from nmt.engine.metrics.settings import Score
 from nmt.pipeline.corpus.seen import Seen
 from nmt.pipeline.project.params.retraining import Retrain
 from nmt.pipeline.versions.gate import (
@@ -83,7 +85,8 @@ def test_the_first_model_has_to_beat_copying_and_its_start(candidate, start, fau
 
 def test_equal_systems_do_not_differ_significantly():
     lines = [target for _, target in toy_pairs(30)]
-    assert compare(bleu_metric("de"), lines, lines, lines[::-1]).p_value == 1
+    same = Segments(lines, [lines[::-1]])
+    assert metrics_of(Score(), "de")["bleu"].p_value(same, same) == 1
 
 
 def test_real_output_is_aligned_with_its_references_and_not_with_shuffled_ones(shared):

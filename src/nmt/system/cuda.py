@@ -11,6 +11,7 @@ from nmt.system import machine
 from nmt.system.errors import NmtError
 
 INSTALL_HINT = "Install nmt with its `gpu` extra, or `pip install nvidia-cublas-cu12` for translating alone."
+CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # among the attributes in cuda.h
 
 
 def wheel_folder(package: str) -> Path | None:
@@ -50,12 +51,27 @@ def check_device(device: str, gpus: int) -> None:
         raise NmtError(f"{cause} Or use the device `cpu` or `auto`.")
 
 
+def generation(index: int) -> tuple[int, int]:
+    """A GPU's compute capability, by the number that CUDA gives it in this process. (0, 0) without a driver."""
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    with suppress(OSError):
+        driver = ctypes.CDLL("libcuda.so.1")
+        driver.cuInit(0)
+        driver.cuDeviceGet(ctypes.byref(device), index)
+        driver.cuDeviceGetAttribute(ctypes.byref(major), CAPABILITY_MAJOR, device)
+        driver.cuDeviceGetAttribute(ctypes.byref(minor), CAPABILITY_MINOR, device)
+    return major.value, minor.value
+
+
 def ctranslate2_placement(device: str) -> dict[str, Any]:
-    """A worker on every GPU, or else on every core."""
+    """A worker on every core, or on every GPU of the commonest generation: CTranslate2 does not mix those."""
     gpus = 0 if device == "cpu" else decoder_gpus()
     check_device(device, gpus)
     if gpus:
-        return {"device": "cuda", "device_index": list(range(gpus)), "intra_threads": 1}
+        found = [generation(index) for index in range(gpus)]
+        chosen = max(found, key=lambda each: (found.count(each), each))
+        alike = [index for index, each in enumerate(found) if each == chosen]
+        return {"device": "cuda", "device_index": alike, "intra_threads": 1}
     return {"device": "cpu", "inter_threads": machine.core_count(), "intra_threads": 1}
 
 

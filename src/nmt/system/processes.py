@@ -1,6 +1,7 @@
 """Making sure that no process outlives the one that started it."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -104,3 +105,8 @@ def _wait(processes: list[psutil.Process], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while any(map(is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.1)
+
+
+def shell_words(command: str) -> list[str]:
+    """Those that may name a file."""
+    return [word.strip("\"'") for word in re.findall(r"""(?:"[^"]*")|'[^']*'|[^\s"'=|<>;&]+""", command)]

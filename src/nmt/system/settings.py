@@ -83,6 +83,10 @@ def as_list(given: Any) -> Any:
     return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
 
+class Superseded:
+    """Annotates a setting that stored projects train on with, and that a new params.yaml leaves out."""
+
+
 def rare(default: Any) -> Any:
     """A setting that is left out of files, stamps and fingerprints while it has its default."""
     return Field(default, exclude_if=lambda value: value == default)

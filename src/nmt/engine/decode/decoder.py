@@ -1,6 +1,5 @@
 """Searching for translations of plain sentences with CTranslate2."""
 
-import codecs
 import math
 import threading
 from collections import defaultdict
@@ -15,12 +14,14 @@ import numpy as np
 import regex
 
 from nmt.engine.decode.splitting import Pieces, split_long
+from nmt.engine.model import case_marks
 from nmt.engine.model.architecture import END, MAX_POSITIONS
 from nmt.engine.model.card import CARD, COPY_AGAIN, ModelCard
 from nmt.engine.model.vocabulary import Vocabulary
 from nmt.engine.text import languages
 from nmt.system import cuda
 from nmt.system.errors import NmtError
+from nmt.system.progress import say
 
 BATCH_TOKENS = 4096  # source subwords times beam size
 LENGTH_STEP = 8
@@ -70,13 +71,13 @@ class Decoder:
         self.folder, self.card = folder, ModelCard.load(folder / CARD)
         self.beam_size = beam_size or self.card.beam_size
         self.wide_beam = beam_size or max(self.beam_size, self.card.wide_beam)
-        placement = cuda.ctranslate2_placement(device) | {"compute_type": "int8" if int8 else "default"}
         try:
             self.card.verify(folder)
             self.vocabulary = Vocabulary.load(folder)
-            self._engine = ctranslate2.Translator(str(folder), max_queued_batches=-1, **placement)
+            self._engine = _translator(folder, device, "int8" if int8 else "default")
         except (OSError, RuntimeError, ValueError) as error:
             raise NmtError(f"{folder} cannot be loaded: {error}. {COPY_AGAIN}") from None
+        self.device: str = self._engine.device
         self.workers: int = self._engine.num_translators
         self._searching: set[int] = set()
         """The threads that share the workers at the moment."""
@@ -90,6 +91,7 @@ class Decoder:
 
         It does translate punctuation, and the letters of a script that its target language does not use.
         """
+        text = self.vocabulary.shown(text)
         if self.vocabulary.listed:
             return self._characters.issuperset("".join(self.vocabulary.source.normalize(text).split("▁")))
         limits = self.card.text
@@ -98,17 +100,11 @@ class Decoder:
         return not any(copied.match(character) for character in set(text) - self._characters)
 
     def fits(self, query: Query) -> bool:
-        return len(self.vocabulary.source.encode(query.text + query.context)) <= self.card.text.longest_source
+        return len(self.vocabulary.source_pieces(query.text + query.context)) <= self.card.text.longest_source
 
     def search(self, queries: list[Query]) -> list[list[Hypothesis]]:
         """Each query's hypotheses, the best first. A text that is longer than any in training is searched in parts."""
-        source = self.vocabulary.source
-        split = [
-            self._split(pieces, query)
-            for query, pieces in zip(
-                queries, source.encode([query.text for query in queries], out_type=str), strict=True
-            )
-        ]
+        split = [self._split(self.vocabulary.source_pieces(query.text), query) for query in queries]
         sources = [(query, part) for query, parts in zip(queries, split, strict=True) for part in parts]
         self._searching.add(threading.get_ident())
         try:
@@ -121,7 +117,7 @@ class Decoder:
         limits = self.card.text
         if query.forced is not None and len(pieces) < MAX_POSITIONS // 2:
             return [pieces]
-        texts = _texts(pieces) if len(pieces) > limits.longest_source else pieces
+        texts = self.vocabulary.texts(pieces) if len(pieces) > limits.longest_source else pieces
         return split_long(pieces, texts, limits.longest_source, limits.usual_source)
 
     def _search(self, sources: list[tuple[Query, Pieces]], mixes_lengths: bool = True) -> list[list[Hypothesis]]:
@@ -131,14 +127,12 @@ class Decoder:
         for length, search, indices in self._batches(sources, lengths, mixes_lengths):
             queries = [sources[index][0] for index in indices]
             forced = (
-                [vocabulary.target.encode(query.forced or "", out_type=str)[: MAX_POSITIONS - 1] for query in queries]
+                [vocabulary.target_pieces(query.forced or "")[: MAX_POSITIONS - 1] for query in queries]
                 if search.is_forced
                 else None
             )
             inputs = [
-                vocabulary.prefix
-                + sources[index][1]
-                + vocabulary.source.encode(sources[index][0].context, out_type=str)
+                vocabulary.prefix + sources[index][1] + vocabulary.source_pieces(sources[index][0].context)
                 for index in indices
             ]
             results = self._engine.translate_batch(
@@ -207,15 +201,18 @@ class Decoder:
             mean = score * max(1, len(pieces)) ** (self.card.decode.length_penalty - 1)
             pieces = pieces[:-1] if pieces[-1:] == [vocabulary.pieces[END]] else pieces
             if query.forced is not None:
-                pieces = pieces[: len(vocabulary.target.encode(query.forced))]
-            texts = _texts(pieces)
-            text = "".join(texts).replace("▁", " ")
+                pieces = pieces[: len(vocabulary.target_pieces(query.forced))]
+            texts = vocabulary.texts(pieces)
+            text = "".join(texts)
             if query.wants_attention and pieces:
                 first, rows = len(vocabulary.prefix), attentions[rank]
                 rows = [*rows[1:], rows[-1]] if self.card.aligns_late else rows
                 attention = np.array([row[first : first + len(source)] for row in rows[: len(pieces)]], np.float32)
+                attention[[piece in case_marks.PIECES for piece in pieces]] = 0  # a mark has no source word
                 found.append(
-                    Hypothesis(text, mean, len(pieces) >= limit, attention, _ends(_texts(source)), _ends(texts))
+                    Hypothesis(
+                        text, mean, len(pieces) >= limit, attention, _ends(vocabulary.texts(source)), _ends(texts)
+                    )
                 )
             else:
                 found.append(Hypothesis(text, mean, len(pieces) >= limit))
@@ -229,13 +226,21 @@ class Decoder:
         )
 
 
-def _texts(pieces: Pieces) -> list[str]:
-    """The text that each piece completes. It is empty for a byte in the middle of a character."""
-    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-    return [
-        decoder.decode(bytes.fromhex(piece[3:5])) if len(piece) == 6 and piece.startswith("<0x") else piece
-        for piece in pieces
-    ]
+def _translator(folder: Path, device: str, compute_type: str) -> Any:
+    """A GPU is tried first, since with a driver that is too old for it, the first kernel fails."""
+    options = {"max_queued_batches": -1, "compute_type": compute_type}
+    placement = cuda.ctranslate2_placement(device)
+    if placement["device"] == "cuda":
+        try:
+            translator = ctranslate2.Translator(str(folder), **options, **placement)
+            translator.translate_batch([["<unk>"]], max_decoding_length=1)
+            return translator
+        except RuntimeError as error:
+            cause = f"CTranslate2 cannot use the GPU: {error}. An H100 or newer needs driver 570 or later."
+            if device == "cuda":
+                raise NmtError(f"{cause} Or use the device `cpu` or `auto`.") from None
+            say(f"Warning: {cause} The CPU translates.")
+    return ctranslate2.Translator(str(folder), **options, **cuda.ctranslate2_placement("cpu"))
 
 
 def _ends(texts: list[str]) -> tuple[int, ...]:

@@ -9,17 +9,18 @@ import regex
 from nmt.engine.decode.checks import numbers_in
 from nmt.engine.decode.decoder import Hypothesis
 from nmt.engine.memory.glossary import Term
-from nmt.engine.memory.memory import NearMatch
 from nmt.engine.text.masking import STAND_IN, WORD, Masked
 from nmt.engine.text.segment import Code
+
+MATCH_SIGN = "‖"
 
 
 def with_term(source_words: str, target: str) -> str:
     return f"{source_words} ⟦ {target} ⟧"
 
 
-def match_context(match: NearMatch) -> str:
-    return f" ‖ {match.target.text}"
+def match_context(translation: str) -> str:
+    return f" {MATCH_SIGN} {translation}"
 
 
 def is_shouted(text: str) -> bool:
@@ -27,6 +28,13 @@ def is_shouted(text: str) -> bool:
     return text.isupper() and bool(
         regex.search(r"\p{Lu}{2,}\W+(\p{Lu}\W+)?\p{Lu}{3}|\p{Lu}{3}\W+\p{Lu}{2}|\p{Lu}{4}", text)
     )
+
+
+def in_sentence_case(shouted: str) -> str:
+    """How a model is shown text in capitals."""
+    if len(shouted.lower()) != len(shouted):
+        return shouted
+    return str(regex.sub(r"^\W*\w|[.!?] \w|\bi\b", lambda found: found[0].upper(), shouted.lower()))
 
 
 @dataclass
@@ -90,9 +98,7 @@ class Prompt:
 
     def written(self) -> tuple[str, list[int]]:
         """The text, and for each of its characters an offset in the masked text."""
-        plain = self.source.text
-        if self.is_lowered and len(plain.lower()) == len(plain):
-            plain = regex.sub(r"^\W*\w|[.!?] \w|\bi\b", lambda found: found[0].upper(), plain.lower())
+        plain = in_sentence_case(self.source.text) if self.is_lowered else self.source.text
         text, origins, position = "", [], 0
         for start, (end, replacement) in sorted(self.edits.items()):
             text += plain[position:start] + replacement
@@ -120,4 +126,5 @@ class Prompt:
         ]
         summed = np.zeros((len(target_starts), len(starts)), np.float32)
         np.add.at(summed, (np.array(rows)[:, None], np.array(columns)), hypothesis.attention)
-        return summed / np.maximum(1, np.bincount(rows, minlength=len(target_starts)))[:, None]
+        counts = np.bincount(rows, hypothesis.attention.any(1), len(target_starts))
+        return summed / np.maximum(1, counts)[:, None]

@@ -129,7 +129,7 @@ def _first_try(decoder: Decoder, sentence: Sentence) -> tuple[Prompt, Query]:
         prompt.show_term(term, taught.terms)
     query = Query(prompt.written()[0], wants_attention=prompt.needs_attention)
     if sentence.match and taught.matches and not prompt.is_lowered:
-        with_match = replace(query, context=match_context(sentence.match))
+        with_match = replace(query, context=match_context(sentence.match.target.text))
         sentence.shows_match = decoder.fits(with_match)
         query = with_match if sentence.shows_match else query
     return prompt, replace(query, is_wide=sentence.is_close_to_match or sentence.rank > 0)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from nmt.engine.model import case_marks
+
 WORD_START = "▁"
 CLOSERS = "\"'”’“»«)]」』"
 Pieces = list[str]
@@ -15,16 +17,20 @@ def split_long(pieces: Pieces, texts: list[str], longest: int, usual: int) -> li
     if len(pieces) <= longest:
         return [pieces] if pieces else []
 
+    def starts_word(index: int) -> bool:
+        """A word that has a mark for its case starts with that."""
+        return pieces[index].startswith(WORD_START) and pieces[index - 1] not in case_marks.PIECES
+
     def after_mark(index: int, spaced: str, unspaced: str) -> bool:
         before = "".join(texts[max(0, index - 8) : index]).rstrip(CLOSERS)[-1:]
         if not before or not texts[index - 1] or (texts[index] and texts[index][0] in CLOSERS):
             return False
-        return before in unspaced or (before in spaced and pieces[index].startswith(WORD_START))
+        return before in unspaced or (before in spaced and starts_word(index))
 
     boundaries: list[Callable[[int], bool]] = [
         lambda index: after_mark(index, ",;:،", "、，；："),
-        lambda index: pieces[index].startswith(WORD_START),
-        lambda index: bool(texts[index - 1]),
+        starts_word,
+        lambda index: bool(texts[index - 1]) and pieces[index - 1] not in case_marks.PIECES,
     ]
 
     def shorten(start: int, end: int) -> Iterator[Pieces]:

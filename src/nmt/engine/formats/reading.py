@@ -2,14 +2,15 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt.engine.formats.base.decoding import TextFile
 from nmt.engine.formats.base.document import Document
 from nmt.engine.formats.base.options import ReadOptions
-from nmt.engine.formats.base.pairs import APPROVED, Chunk, Pair, chunks_of
+from nmt.engine.formats.base.pairs import APPROVED, LINE, Chunk, Pair, chunks_of
 from nmt.engine.formats.base.request import Format, Request
 from nmt.engine.formats.base.trust import Trust
 from nmt.engine.formats.base.unpack import CorpusFile, is_hidden, unpack
@@ -23,20 +24,29 @@ from nmt.system.errors import NmtError
 from nmt.system.progress import say
 
 
-def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[tuple[Chunk, Trust]]:
-    """Chunks that have yet to be tidied, each with the trust of its format.
+class Read(NamedTuple):
+    chunk: Chunk
+    """It has yet to be tidied."""
+    trust: Trust
+    """Of its format."""
+    file: str
+    lines: Sequence[int]
+    """Where a format has no lines to name, the numbers of its pairs."""
 
-    A part is a file with both sides, or a file for each.
-    """
+
+def read_parts(parts: list[list[CorpusFile]], request: Request, name: str) -> Iterator[Read]:
+    """A part is a file with both sides, or a file for each."""
     count, skipped = 0, request.skipped
     for min_match in (Match.CLOSE, Match.LOOSE):
         attempt = replace(request, skipped=Counter(), min_match=min_match)
         for files in parts:
             kinds = [_known_format(file, attempt) for file in files]
             trust = _trust_of(files, kinds, attempt)
+            attempt.position.line, before = 0, count
             for chunk in _read(files, kinds, attempt):
-                count += len(chunk["source"])
-                yield chunk, trust
+                first, count = count - before + 1, count + len(chunk["source"])
+                lines = chunk.pop(LINE, None) or range(first, count - before + 1)
+                yield Read(chunk, trust, files[0].name, lines)
         if count or min_match is Match.LOOSE or not _has_other_script(request):
             break
     skipped += attempt.skipped
@@ -69,8 +79,8 @@ def read_file(
             say(f"Note: {path} has nothing for {' → '.join(languages)}.")
             return
         try:
-            for chunk, _ in read_parts(sort_out(files, request), request, str(path)):
-                yield _tidied(chunk)
+            for read in read_parts(sort_out(files, request), request, str(path)):
+                yield _tidied(read.chunk)
         except NmtError as error:
             if not error.names_option:
                 raise
@@ -112,7 +122,7 @@ def _read(files: list[CorpusFile], kinds: list[Format], request: Request) -> Ite
     if len(files) == 1:
         if not kinds[0].read:
             raise NmtError(f"{files[0].name} holds one side only. Give the source file and the reference file.")
-        return chunks_of(kinds[0].read(files[0], request), files[0].name)
+        return chunks_of(kinds[0].read(files[0], request), files[0].name, request.position)
     if document := _document_of(files, kinds, request):
         source_file, target_file = (
             document.load(file, (language, request.target_lang), request.options.encoding)

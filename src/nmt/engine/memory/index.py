@@ -7,6 +7,7 @@ does not count.
 import zlib
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -16,16 +17,24 @@ from rapidfuzz.distance import Levenshtein
 # A stand-in is one word. Memories store what `hashed_words` gives, so a change here needs a new name for that column.
 _WORD = regex.compile(r"\[\d+\]|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S", regex.V1)
 ALMOST_EQUAL = 0.99  # the similarity of segments that differ only in case or spacing
-MAX_POSTINGS = 150_000  # read for one query, from its rarest words and word pairs on
-CANDIDATES = 300
 _FIRST_CHARACTER, _CHARACTERS = 0xE000, 0x110000 - 0xE000
+
+
+class Effort(NamedTuple):
+    postings: int
+    """The most that are read for one query, from its rarest words and word pairs on."""
+    candidates: int
+
+
+THOROUGH, QUICK = Effort(150_000, 300), Effort(3000, 30)
 
 
 class Index:
     """An inverted index of words and word pairs narrows the segments down, and the edit distance decides."""
 
-    def __init__(self, words: list[bytes], text: Callable[[int], str]) -> None:
+    def __init__(self, words: list[bytes], text: Callable[[int], str], effort: Effort = THOROUGH) -> None:
         """For each row, its `hashed_words` and its text."""
+        self._effort = effort
         self._text, self._words = text, np.frombuffer(b"".join(words), "<u4")
         self._lengths = np.fromiter(map(len, words), np.int32, len(words)) // 4
         self._starts = np.cumsum(self._lengths) - self._lengths
@@ -47,16 +56,15 @@ class Index:
         features = np.unique(_features(words, np.array([len(words)]))[0])
         starts, ends = (np.searchsorted(self._features, features, side) for side in ("left", "right"))
         order = np.argsort(ends - starts, kind="stable")
-        order = order[: max(1, np.searchsorted(np.cumsum((ends - starts)[order]), MAX_POSTINGS))]
-        found = np.concatenate(
-            [self._rows[:0], *(self._rows[starts[each] : ends[each]][:MAX_POSTINGS] for each in order)]
-        )
+        postings, candidates = self._effort
+        order = order[: max(1, np.searchsorted(np.cumsum((ends - starts)[order]), postings))]
+        found = np.concatenate([self._rows[:0], *(self._rows[starts[each] : ends[each]][:postings] for each in order)])
         rows, shared = _counted(found, len(self._lengths))
         longer, shorter = (extreme(self._lengths[rows], len(words)) for extreme in (np.maximum, np.minimum))
         possible = (shorter >= at_least * longer) & (True if hidden is None else ~hidden[rows])
         rows, promise = rows[possible], ((shared + 0.1 * shorter) / longer)[possible]
-        if len(rows) > CANDIDATES:
-            rows = rows[_most_promising(promise)]
+        if len(rows) > candidates:
+            rows = rows[_most_promising(promise, candidates)]
         if not len(rows):
             return None
         scores = process.cdist(
@@ -80,6 +88,12 @@ class Index:
         return [joined[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True)]
 
 
+def nearest_others(texts: list[str], rows: slice, at_least: float) -> list[int | None]:
+    """For each of these rows, another text that is close to it, if a quick search finds one."""
+    index = Index(hashed_words(texts), texts.__getitem__, QUICK)
+    return [found and found[0] for found in index.best(texts[rows], at_least, not_equal=True)]
+
+
 def _counted(rows: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows, and how often each occurs. Sorting is quicker only where they are few among all."""
     if 4 * len(rows) < total:
@@ -89,11 +103,11 @@ def _counted(rows: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
     return present, counts[present]
 
 
-def _most_promising(promise: np.ndarray) -> np.ndarray:
+def _most_promising(promise: np.ndarray, count: int) -> np.ndarray:
     """Their places. Of equal ones the last are taken, where `argpartition` would go by the processor's instructions."""
-    least = np.partition(promise, -CANDIDATES)[-CANDIDATES]
+    least = np.partition(promise, -count)[-count]
     better, equal = np.flatnonzero(promise > least), np.flatnonzero(promise == least)
-    return np.concatenate([better, equal[len(better) - CANDIDATES :]])
+    return np.concatenate([better, equal[len(better) - count :]])
 
 
 def hashed_words(texts: Iterable[str]) -> list[bytes]:

@@ -156,11 +156,11 @@ class Memory:
                 own[:] = [each for each in own if _may_serve(each[1], unit)]
         return [_best(*each) if each[0] else None for each in zip(candidates, units, codes, strict=True)]
 
-    def near(self, texts: list[str], not_equal: bool = False) -> list[NearMatch | None]:
+    def near(self, texts: list[str]) -> list[NearMatch | None]:
         best: list[tuple[MemoryTable, int, float] | None] = [None] * len(texts)
         for table in self.tables if texts else ():
             hidden = table.confined | self.hidden.get(table, False)
-            for place, found in enumerate(table.index.best(texts, MIN_MATCH, hidden, not_equal)):
+            for place, found in enumerate(table.index.best(texts, MIN_MATCH, hidden)):
                 if found and found[1] >= (before[2] if (before := best[place]) else 0):
                     best[place] = table, *found
         return [self._match(each[0].entry(each[1]), each[2]) if each else None for each in best]

@@ -1,48 +1,41 @@
-"""BLEU and chrF by sacreBLEU."""
+"""BLEU and chrF by sacreBLEU, and a set's scores by every metric."""
 
-import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import sacrebleu.metrics
-from sacrebleu.significance import PairedTest
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF
 
+from nmt.engine.metrics.commands import CommandMetric
+from nmt.engine.metrics.metric import BOOTSTRAP_SAMPLES, Metric, Result, Segments
 from nmt.engine.metrics.settings import Score
 from nmt.engine.text import languages
 from nmt.engine.text.normalize import check_texts
 from nmt.system.errors import NmtError
 from nmt.system.settings import checked
 
-BOOTSTRAP_SAMPLES = 1000
 _TOKENIZERS = {"Hans": "zh", "Hant": "zh", "Jpan": "ja-mecab", "Kore": "ko-mecab", "Hang": "ko-mecab"}  # by script
-
 MIN_ALIGNMENT = 5.0  # in chrF; see `alignment_of`
 MIN_PAIRS = 10  # with fewer, the bootstrap takes one lucky sentence for a significant gain
+Metrics = dict[str, Metric]  # by their names in params.yaml
 
 
-class _FloatScores:
-    """sacreBLEU's bootstrap fails on a mix of NumPy's floats and Python's, as when a resample scores 0."""
+class SacreMetric(Metric):
+    """sacreBLEU gives a segment's statistics only through private methods. Its version is pinned."""
 
-    def _compute_score_from_stats(self, stats: Any) -> Any:
-        result = super()._compute_score_from_stats(stats)  # type: ignore[misc]
-        result.score = float(result.score)
-        return result
+    def __init__(self, label: str, metric: BLEU | CHRF) -> None:
+        self.label, self._metric = label, metric
 
+    def statistics(self, segments: Segments) -> np.ndarray:
+        return np.array(self._metric._extract_corpus_statistics(segments.hypotheses, segments.references))
 
-class BLEU(_FloatScores, sacrebleu.metrics.BLEU):
-    pass
+    def value(self, totals: np.ndarray) -> float:
+        return float(self._metric._compute_score_from_stats(totals.tolist()).score)
 
-
-class CHRF(_FloatScores, sacrebleu.metrics.CHRF):
-    pass
-
-
-class Result(NamedTuple):
-    label: str
-    value: float
-    interval: float
-    signature: str
+    def signature(self) -> str:
+        self._metric.n_bootstrap = BOOTSTRAP_SAMPLES
+        return str(self._metric.get_signature())
 
 
 @dataclass(frozen=True)
@@ -56,15 +49,30 @@ class Scores:
     chrf_interval: float
     chrf_signature: str
     sentences: int
+    others: dict[str, Result] = field(default_factory=dict)
+    """By the metrics of `score.metrics`."""
+
+    @classmethod
+    def of(cls, metrics: Metrics, segments: Segments) -> "Scores":
+        results = {name: metric.result(segments) for name, metric in metrics.items()}
+        bleu, chrf = ((each.value, each.interval, each.signature) for each in map(results.pop, ("bleu", "chrf")))
+        return cls(*bleu, *chrf, len(segments.hypotheses), results)
 
     def __str__(self) -> str:
-        return ", ".join(f"{each.label} {each.value:.2f} ± {each.interval:.2f}" for each in self.by_metric())
+        return ", ".join(map(str, self.by_metric().values()))
 
-    def by_metric(self) -> list[Result]:
-        return [
-            Result(label, *(getattr(self, key + part) for part in ("", "_interval", "_signature")))
-            for key, (label, _) in METRICS.items()
-        ]
+    def by_metric(self) -> dict[str, Result]:
+        return {
+            "bleu": Result("BLEU", self.bleu, self.bleu_interval, self.bleu_signature),
+            "chrf": Result("chrF", self.chrf, self.chrf_interval, self.chrf_signature),
+        } | self.others
+
+    def flat(self) -> dict[str, float | str]:
+        """As NAME, NAME_interval and NAME_signature."""
+        figures: dict[str, float | str] = {}
+        for name, each in self.by_metric().items():
+            figures |= {name: each.value, f"{name}_interval": each.interval, f"{name}_signature": each.signature}
+        return figures
 
 
 def bleu_metric(target_lang: str, tokenize: str = "auto") -> BLEU:
@@ -78,11 +86,13 @@ def bleu_metric(target_lang: str, tokenize: str = "auto") -> BLEU:
         raise NmtError(f'The tokenizer {tokenize} is not installed. Run: pip install "sacrebleu[ja,ko]"') from None
 
 
-# For each metric in `Scores`: its label, and how it is made from a target language and a tokenizer.
-METRICS: dict[str, tuple[str, Callable[[str, str], Any]]] = {
-    "bleu": ("BLEU", bleu_metric),
-    "chrf": ("chrF", lambda *_: CHRF()),
-}
+def metrics_of(settings: Score, target_lang: str, root: Path = Path(), store: Path | None = None) -> Metrics:
+    """Commands run in `root`, and keep their scores in `store`."""
+    metrics: Metrics = {
+        "bleu": SacreMetric("BLEU", bleu_metric(target_lang, settings.tokenize)),
+        "chrf": SacreMetric("chrF", CHRF()),
+    }
+    return metrics | {name: CommandMetric(name, each, root, store) for name, each in settings.metrics.items()}
 
 
 def score(
@@ -95,37 +105,11 @@ def score(
     """Score detokenized hypotheses against one or more sets of references, each as long as they are."""
     if isinstance(hypotheses, str) or any(isinstance(lines, str) for lines in references):
         raise TypeError("score takes a list of hypotheses, and a list of lists of references: [references] for one set")
-    checked(Score, {"tokenize": tokenize})
+    settings = checked(Score, {"tokenize": tokenize})
     if not hypotheses or not references or any(len(lines) != len(hypotheses) for lines in references):
         raise NmtError("Give at least one hypothesis, and in each set of references one line for each.")
     check_texts(hypotheses)
-    figures: dict[str, Any] = {}
-    for key, (_, make) in METRICS.items():
-        metric = make(target_lang, tokenize)
-        result = metric.corpus_score(hypotheses, references, n_bootstrap=BOOTSTRAP_SAMPLES)
-        # sacreBLEU 2.6 offers the interval only in this attribute and in formatted text.
-        figures |= {
-            key: result.score,
-            f"{key}_interval": float(result._ci),
-            f"{key}_signature": str(metric.get_signature()),
-        }
-    return Scores(**figures, sentences=len(hypotheses))
-
-
-@dataclass(frozen=True)
-class Comparison:
-    baseline: float
-    p_value: float
-
-
-def compare(metric: BLEU, baseline: list[str], hypotheses: list[str], references: list[str]) -> Comparison:
-    """sacreBLEU's paired bootstrap."""
-    logging.getLogger("sacrebleu").setLevel(logging.WARNING)
-    systems = [("baseline", baseline), ("other", hypotheses)]
-    results: Any = PairedTest(systems, {"BLEU": metric}, [references], "bs", BOOTSTRAP_SAMPLES)()[1]
-    first, second = results["BLEU"]
-    # For two systems that never differ, sacreBLEU gives its smallest p-value.
-    return Comparison(first.score, 1.0 if first.score == second.score else second.p_value)
+    return Scores.of(metrics_of(settings, target_lang), Segments(hypotheses, references))
 
 
 def alignment_of(hypotheses: list[str], references: list[str]) -> float:
@@ -137,15 +121,3 @@ def alignment_of(hypotheses: list[str], references: list[str]) -> float:
         CHRF().corpus_score(hypotheses, [each]).score for each in (references, references[1:] + references[:1])
     )
     return float(own - other)
-
-
-def bleu_counts(metric: BLEU, hypotheses: list[str], references: list[str]) -> list[int]:
-    """BLEU's ten counts. Those of the parts of a corpus add up to the whole's."""
-    if not hypotheses:
-        return [0] * 10
-    result = metric.corpus_score(hypotheses, [references])
-    return [*result.counts, *result.totals, result.sys_len, result.ref_len]
-
-
-def bleu_from_counts(counts: list[int]) -> float:
-    return BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], smooth_method="exp").score

@@ -66,6 +66,12 @@ def position_encodings(width: int) -> npt.NDArray[np.float32]:
     return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
 
 
+def rotations(head_size: int) -> npt.NDArray[np.float32]:
+    """[cosine or sine, position, half of a head]"""
+    sines, cosines = np.split(position_encodings(head_size), 2, axis=1)
+    return np.stack([cosines, sines])
+
+
 def relative_buckets(is_causal: bool) -> npt.NDArray[np.int32]:
     """T5's bucket for each offset of a key from its query, from -MAX_POSITIONS up. Far offsets share buckets."""
     offsets = np.arange(-MAX_POSITIONS, MAX_POSITIONS)

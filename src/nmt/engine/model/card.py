@@ -49,7 +49,7 @@ class Skills(BaseModel):
 
 
 class ModelCard(Record):
-    version: int = 3
+    version: int = 4
     text: TextLimits
     model: Model
     decode: Decode

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from ctranslate2.specs import Activation, TransformerSpec
+from ctranslate2.specs import Activation, TransformerDecoderSpec, TransformerEncoderSpec, TransformerSpec
 
 from nmt.engine.model.architecture import MAX_RELATIVE_DISTANCE, WEIGHTS, Weights, position_encodings
 from nmt.engine.model.card import CARD, ModelCard
@@ -18,6 +18,7 @@ _ACTIVATIONS = {
     "swish": Activation.SWISH,
     "gelu": Activation.GELU,
     "gated-gelu": Activation.GELUTanh,
+    "gated-swish": Activation.SWISH,
 }
 
 
@@ -30,21 +31,11 @@ def save_weights(folder: Path, weights: Weights) -> None:
 
 def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCard) -> None:
     """`vocabulary` is a folder that has the model's vocabulary."""
-    model, is_pre_norm = card.model, card.model.norm_position == "pre"
+    model = card.model
     # In a deep decoder, the upper layers look ahead while they write a word that has no source, and a low layer
     # looks back at what was just written (Chen et al. 2020).
-    aligns_late = model.decoder_layers >= DEEP_DECODER
-    spec = TransformerSpec.from_config(
-        (model.encoder_layers, model.decoder_layers),
-        model.heads,
-        pre_norm=is_pre_norm,
-        activation=_ACTIVATIONS[model.activation],
-        relative_attention_bias=model.positions == "relative",
-        ffn_glu=model.is_gated,
-        rms_norm=model.norm == "rms",
-        alignment_layer=1 if aligns_late else model.decoder_layers - 1,
-        alignment_heads=0,  # the mean of all
-    )
+    aligns_late = model.decoder_layers >= DEEP_DECODER and not model.guided_alignment
+    spec = _empty_spec(model, aligns_late)
     embedding = weights["embedding"].copy()  # CTranslate2 quantizes in place
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = spec.decoder.projection.weight = embedding
     if not model.tied_output:
@@ -71,6 +62,27 @@ def export_model(folder: Path, weights: Weights, vocabulary: Path, card: ModelCa
     )
 
 
+def _empty_spec(model: Model, aligns_late: bool) -> TransformerSpec:
+    shared = {
+        "num_heads": model.heads,
+        "pre_norm": model.norm_position == "pre",
+        "activation": _ACTIVATIONS[model.activation],
+        "relative_attention_bias": model.positions == "relative",
+        "rotary_dim": model.head_size if model.positions == "rotary" else None,
+        "rotary_interleave": False,
+        "ffn_glu": model.is_gated,
+        "rms_norm": model.norm == "rms",
+    }
+    if model.guided_alignment:
+        layer, heads = model.guided_layer, 1
+    else:
+        layer, heads = 1 if aligns_late else model.decoder_layers - 1, 0  # 0 is the mean of all
+    return TransformerSpec(
+        TransformerEncoderSpec(model.encoder_layers, **shared),
+        TransformerDecoderSpec(model.decoder_layers, alignment_layer=layer, alignment_heads=heads, **shared),
+    )
+
+
 def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:
     stack.scale_embeddings = "embeddings" in model.scaled
     if model.positions == "sinusoidal":
@@ -91,7 +103,7 @@ def _fill_stack(stack: Any, weights: Weights, model: Model) -> None:
                 if f"{name}_bias" in weights:
                     part.bias = np.split(weights[f"{name}_bias"][index], len(parts))[place]
         for attention in attentions:
-            attention.queries_scale = (model.attention_width // model.heads) ** (-0.5 * ("queries" in model.scaled))
+            attention.queries_scale = model.head_size ** (-0.5 * ("queries" in model.scaled))
         if model.positions == "relative":
             layer.self_attention.relative_attention_bias = weights["position_bias"]
             layer.self_attention.relative_attention_max_distance = np.int32(MAX_RELATIVE_DISTANCE)

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nmt.engine.text.settings import check_patterns
-from nmt.system.settings import Section, as_list, invalid, rare
+from nmt.system.settings import Section, Superseded, as_list, invalid, rare
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+OF_TRAINING = ("dropout", "attention_dropout", "activation_dropout", "word_dropout", "guided_alignment")
 
 
 class Model(Section):
@@ -26,16 +27,22 @@ class Model(Section):
     """The size of each head. null is `width` divided by `heads`."""
     dropout: Fraction = 0.1
     """Dropout on embeddings and on each sublayer's output. 0 turns all dropout off."""
-    word_dropout: Fraction = 0.0
-    """The share of input subwords, on both sides, that training hides behind the unknown symbol."""
+    attention_dropout: Fraction = rare(0.0)
+    """Dropout on the attention's weights."""
+    activation_dropout: Fraction = rare(0.0)
+    """Dropout inside the feed-forward blocks."""
+    word_dropout: Annotated[Fraction, Superseded] = 0.0
+    """The share of input subwords that training hides. It harms a model's copying, so leave it at 0."""
+    guided_alignment: Annotated[float, Field(ge=0)] = rare(0.0)
+    """How hard training pulls one head toward word alignments. Tags are then placed by that head."""
     norm: Literal["layer", "rms"] = "layer"
     """Layer normalisation, or T5's RMS norm. This and the settings below follow the model that training starts from."""
     norm_position: Literal["pre", "post"] = "pre"
     """Whether each sublayer normalises its input or, as in Marian, its output."""
-    activation: Literal["relu", "swish", "gelu", "gated-gelu"] = "relu"
+    activation: Literal["relu", "swish", "gelu", "gated-gelu", "gated-swish"] = "relu"
     """Of the feed-forward blocks."""
-    positions: Literal["sinusoidal", "relative"] = "sinusoidal"
-    """Encodings that are added to the embeddings, or T5's learnt bias for each distance in self-attention."""
+    positions: Literal["sinusoidal", "rotary", "relative"] = "sinusoidal"
+    """Encodings added to the embeddings, a rotation of queries and keys, or T5's learnt bias for each distance."""
     biases: Literal["feed-forward", "all", "none"] = "feed-forward"
     """Which matrix products have a bias."""
     scaled: list[Literal["embeddings", "queries", "outputs"]] = ["embeddings", "queries"]
@@ -48,8 +55,17 @@ class Model(Section):
         return self.heads * self.head_width if self.head_width else self.width
 
     @property
+    def head_size(self) -> int:
+        return self.attention_width // self.heads
+
+    @property
     def is_gated(self) -> bool:
-        return self.activation == "gated-gelu"
+        return self.activation.startswith("gated")
+
+    @property
+    def guided_layer(self) -> int:
+        """The decoder layer whose first head follows the alignments."""
+        return min(1, self.decoder_layers - 1)
 
     @property
     def norm_epsilon(self) -> float:
@@ -59,11 +75,13 @@ class Model(Section):
     def _check(self) -> Self:
         if self.attention_width % self.heads:
             raise invalid("heads", f"{self.heads} does not divide model.width ({self.width}). Change one.")
+        if self.positions == "rotary" and self.head_size % 2:
+            raise invalid("heads", f"rotary positions need heads of an even size, not {self.head_size}. Change it.")
         return self
 
     def differences(self, other: "Model") -> list[str]:
         """The settings that `other` needs to take this model's weights."""
-        shape = {name: value for name, value in self if name not in ("dropout", "word_dropout")}
+        shape = {name: value for name, value in self if name not in OF_TRAINING}
         return [
             f"model.{name} to {json.dumps(value)}" for name, value in shape.items() if getattr(other, name) != value
         ]

@@ -1,5 +1,6 @@
 """A model's vocabulary: how text becomes pieces, and which row of the embedding each piece has."""
 
+import codecs
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Self
 
 from sentencepiece import SentencePieceProcessor
 
+from nmt.engine.model import case_marks
 from nmt.system.storage import Record
 
 SUBWORDS = "subwords.model"
@@ -53,6 +55,34 @@ class Vocabulary:
     @property
     def prefix(self) -> list[str]:
         return self.listed.prefix if self.listed else []
+
+    @property
+    def prefix_text(self) -> str:
+        """As it is written before a sentence, with its space."""
+        return f"{''.join(self.prefix).replace('▁', ' ').strip()} ".lstrip()
+
+    @cached_property
+    def has_case_marks(self) -> bool:
+        """Their pieces follow the special ones."""
+        return bool(self.source.id_to_piece(len(SPECIAL_PIECES)) == case_marks.PIECES[0])
+
+    def shown(self, text: str) -> str:
+        """As the subword models have to get it."""
+        return case_marks.marked(text) if self.has_case_marks else text
+
+    def source_pieces(self, text: str) -> list[str]:
+        return self.source.encode(self.shown(text), out_type=str)
+
+    def target_pieces(self, text: str) -> list[str]:
+        return self.target.encode(self.shown(text), out_type=str)
+
+    def texts(self, pieces: list[str]) -> list[str]:
+        """The text that each piece completes. It is empty for a mark, and for a byte in the middle of a character."""
+        decoder, texts = codecs.getincrementaldecoder("utf-8")("ignore"), []
+        for piece in pieces:
+            is_byte = len(piece) == 6 and piece.startswith("<0x")
+            texts.append(decoder.decode(bytes.fromhex(piece[3:5])) if is_byte else piece.replace("▁", " "))
+        return case_marks.restored(texts) if self.has_case_marks else texts
 
 
 def copy_vocabulary(source: Path, destination: Path) -> None:

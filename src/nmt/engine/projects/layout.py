@@ -46,6 +46,7 @@ class Layout:
     lock_file = _InRoot("dvc.lock")
     corrections = _OfDirection("{}/corrections.tsv")
     client_glossaries = _InRoot("client-glossaries.tsv")
+    corpus_checksums = _InRoot("corpora.lock")
     secrets = _InRoot(".env")
     dvc_config = _InRoot(".dvc/config")
     overview = _InRoot("reports/overview.html")
@@ -53,8 +54,10 @@ class Layout:
     work = _InRoot(".nmt")  # in neither git nor DVC
     stamps = _OfDirection(".nmt/stamps/{}")
     runs = _OfDirection(".nmt/{}/runs")
+    earlier_curves = _OfDirection(".nmt/{}/tensorboard")
     scratch = _OfDirection(".nmt/{}/scratch")
     student_run = _OfDirection(".nmt/{}/student")
+    failure = _OfDirection(".nmt/{}/failure")
     registry = _OfDirection(".nmt/{}/registry")
     downloads = _InRoot(".nmt/downloads")
     workspaces = _InRoot(".nmt/workspaces")
@@ -105,6 +108,11 @@ class Layout:
     def original(self) -> Path:
         """The user's project, also for its copy in a private workspace or in `dvc exp run --temp`."""
         return Path(re.split(r"/\.nmt/workspaces/|/\.dvc/tmp/exps/", str(self.root.resolve()))[0])
+
+    @property
+    def metric_scores(self) -> Path:
+        """Every copy of the project shares them."""
+        return replace(self, root=self.original).downloads / "scores.sqlite"
 
     @property
     def name(self) -> str:

@@ -10,13 +10,15 @@ examples:
 
 import argparse
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from nmt.engine.cli.engines import places_in
 from nmt.engine.cli.options import language
-from nmt.engine.metrics.scoring import bleu_metric
+from nmt.engine.metrics.scoring import Metrics, metrics_of
+from nmt.engine.metrics.settings import Score
 from nmt.engine.model.card import SEEN
 from nmt.engine.projects.finding import is_published
 from nmt.engine.projects.names import direction_name
@@ -27,7 +29,7 @@ from nmt.pipeline.corpus.seen import Seen
 from nmt.pipeline.corpus.sources.locate import temporary_project
 from nmt.pipeline.corpus.sources.reading import read_corpus
 from nmt.pipeline.evaluation.differences import Difference, page_of
-from nmt.pipeline.evaluation.sets import hypotheses_of
+from nmt.pipeline.evaluation.sets import hypotheses_of, segments_of
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Corpus
 from nmt.system.errors import NmtError
@@ -53,25 +55,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
 
     paths, here = (arguments.first, arguments.second), Project()
-    names = (str(paths[0]), str(paths[1]))
     languages, folders = _models(paths, arguments.source_lang, arguments.target_lang)
+    names = _name(paths[0]), _name(paths[1])
+    names = names if names[0] != names[1] else (str(paths[0]), str(paths[1]))
     project = _project([*paths, Path()], languages)
-    sets, differences = _sets(arguments.test, project, languages), []
-    engines = [Engine.load(folder, arguments.device) for folder in folders]
-    metric = bleu_metric(languages[1], project.params().score.tokenize if project else "auto")
+    sets, (metrics, decider) = _sets(arguments.test, project, languages), _metrics(project, languages)
+    first, second = (Engine.load(folder, arguments.device) for folder in folders)
+    translated = {
+        title: (
+            segments_of(pairs, hypotheses_of(first, pairs, title)),
+            segments_of(pairs, hypotheses_of(second, pairs, title)),
+        )
+        for title, pairs in sets.items()
+    }
+    for metric in metrics.values():
+        metric.prepare(side for sides in translated.values() for side in sides)
+    differences = []
     for title, pairs in sets.items():
-        for name, folder in zip(names, folders, strict=True):
-            if (folder / SEEN).exists() and (
-                seen := Seen.load(folder).has_pair(pairs.select("source", "target")).sum()
-            ):
-                say(f"Warning: {name} was trained on {seen:,} of the pairs of {title}, which flatters it.")
-        first, second = (hypotheses_of(engine, pairs, title) for engine in engines)
-        texts = pairs["source"].to_list(), pairs["target"].to_list(), first, second
-        differences.append(Difference.of(title, names, texts, metric))
+        warnings = tuple(filter(None, (_flattery(*model, title, pairs) for model in zip(names, folders, strict=True))))
+        for warning in warnings:
+            say(warning)
+        differences.append(replace(Difference.of(title, names, translated[title], metrics, decider), warnings=warnings))
         print(differences[-1])
     output = arguments.output or (here.reports if here.params_file.exists() else Path()) / PAGE
-    write_text(output, page_of(differences))
+    write_text(output, page_of(differences, languages))
     print(f"The sentences that differ most: {output}")
+
+
+def _name(path: Path) -> str:
+    """A reader of the page does not know where `.` was."""
+    return path.resolve().name if path.name in ("", "..") else str(path)
+
+
+def _flattery(name: str, folder: Path, title: str, pairs: pl.DataFrame) -> str | None:
+    if (folder / SEEN).exists() and (seen := Seen.load(folder).has_pair(pairs.select("source", "target")).sum()):
+        return f"Warning: {name} was trained on {seen:,} of the pairs of {title}, which flatters it."
+    return None
+
+
+def _metrics(project: Project | None, languages: tuple[str, str]) -> tuple[Metrics, str]:
+    """With the one that decides. Only the project in the current folder has its commands run."""
+    here = _project([Path()], languages)
+    if here:
+        params = here.params()
+        return here.metrics_of(params), params.retrain.metric
+    return metrics_of(Score(tokenize=project.params().score.tokenize if project else "auto"), languages[1]), "bleu"
 
 
 def _models(paths: tuple[Path, Path], source: str | None, target: str | None) -> tuple[tuple[str, str], list[Path]]:

@@ -6,6 +6,7 @@ examples:
   nmt init mine --source-lang en --target-lang fr --memory approved.csv --train crawl.en crawl.fr
   nmt init mine --source-lang en --target-lang de --train memory.tmx --from google-t5/t5-small --minutes 30
   nmt init mt --source-lang en --target-lang de,fr,es --train memories/ --from auto --minutes 30
+  nmt init general --source-lang en --target-lang de --train dataset:OPUS-europarl-v8-deu-eng
   nmt init quick -S train.max_steps=200 -S cluster.workers=1
 """
 
@@ -61,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for split in SPLITS:
         parser.add_argument(
             f"--{split}", nargs="+", action="append", metavar="FILE",
-            help=f"a {split} corpus: one file with both sides, or two aligned files. May be repeated",
+            help=f"a {split} corpus: one file with both sides, two aligned files, or dataset:NAME. May be repeated",
         )  # fmt: skip
 
 

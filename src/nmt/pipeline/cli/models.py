@@ -22,7 +22,7 @@ from nmt.engine.projects.listing import read_params
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.report.versions import details, overview
 from nmt.pipeline.versions import store
-from nmt.pipeline.versions.export import export
+from nmt.pipeline.versions.export import export, export_for_transformers
 from nmt.pipeline.versions.fetching import follow_registry
 from nmt.pipeline.versions.registry import Loss, Registry
 from nmt.system.errors import NmtError
@@ -57,6 +57,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             action.add_argument("folder", type=Path, metavar="DIR")
         if name == "export":
             action.add_argument("--with-memory", action="store_true", help="add the text of corpora and corrections")
+            action.add_argument(
+                "--format", choices=["ctranslate2", "transformers"], default="ctranslate2",
+                help="transformers is for a fine-tuned T5 or Marian (default: ctranslate2, which nmt reads)",
+            )  # fmt: skip
         if name == "push":
             action.add_argument("remote", nargs="?", default="origin", help="a git remote (default: origin)")
         if name in ("list", "show"):
@@ -69,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
     action, name = arguments.action or "list", arguments.direction
     chosen = [Project().only(name)] if action in OF_ONE else Project().directions(name)
     if action == "export":
-        _export(chosen, arguments.folder, arguments.with_memory, is_all=not name)
+        _export(chosen, arguments.folder, arguments.with_memory, arguments.format, is_all=not name)
     elif arguments.json and action in ("list", "show"):
         listed = [entry for project in chosen for entry in _entries(project, getattr(arguments, "version", None))]
         print(json.dumps(listed[0] if action == "show" else listed, indent=2, ensure_ascii=False))
@@ -125,15 +129,22 @@ def _change(project: Project, arguments: argparse.Namespace) -> None:
         print(f"{version.name} is in production.")
 
 
-def _export(chosen: list[Project], folder: Path, with_memory: bool, is_all: bool) -> None:
+def _export(chosen: list[Project], folder: Path, with_memory: bool, kind: str, is_all: bool) -> None:
     """All directions go into a folder each."""
 
     models = {project: model_of(project).link() for project in chosen}
     if any(folder.resolve().is_relative_to(model.resolve()) for model in models.values()):
         raise NmtError(f"{folder} lies inside the model. Name a folder outside it.")
     names = {project: project.direction if is_all else "" for project in chosen}
+    if with_memory and kind == "transformers":
+        raise NmtError("The transformers library has no translation memory. Leave out --with-memory or --format.")
+    counts = dict.fromkeys(models, 0)
     with new_folder(folder) as scratch:
-        counts = {each: export(each, model, scratch / names[each], with_memory) for each, model in models.items()}
+        for each, model in models.items():
+            if kind == "transformers":
+                export_for_transformers(each, model, scratch / names[each])
+            else:
+                counts[each] = export(each, model, scratch / names[each], with_memory)
     for project, pairs in counts.items():
         memory = f"a memory of {counted(pairs, 'pair')} that anyone who gets it can read" if pairs else "no memory"
         print(f"{folder / names[project]} has the model, and {memory}.")

@@ -11,8 +11,11 @@ import argparse
 
 from nmt.engine.cli.options import add_direction
 from nmt.pipeline.cluster import scaling
+from nmt.pipeline.cluster.overhead import H100_PASSES, GpuStep, step_overhead
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.report.scaling import Study
+from nmt.pipeline.training.job import Job
+from nmt.system.progress import say
 from nmt.system.storage import atomic_folder
 
 STRATEGIES = ("horovod", "parameter-server")
@@ -51,6 +54,11 @@ def run(arguments: argparse.Namespace) -> None:
         project, project.params(), names, arguments.workers, arguments.strategy, arguments.batch_tokens, arguments.steps
     )
     study = Study(measured=measured, projected=scaling.projections(measured))
+    if ranks := max((each.workers for each in measured if each.is_synchronous), default=0):
+        say("Measuring the overhead of a step.")
+        job = Job.of(project, project.params()).model_copy(update={"checkpoints": project.runs / "scale"})
+        overhead = step_overhead(project, job, ranks)
+        study.on_gpus = [GpuStep.of(preset, overhead) for preset in H100_PASSES]
     with atomic_folder(project.scale) as folder:
         study.save(folder / "scale.json")
         study.plot(folder / "scale.png")

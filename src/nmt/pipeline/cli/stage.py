@@ -5,6 +5,7 @@ example:
 """
 
 import argparse
+import json
 import signal
 
 from nmt.engine.cli.options import add_direction
@@ -30,11 +31,19 @@ def run(arguments: argparse.Namespace) -> None:
         pin_starts(Project())
         check.run(Project())
     elif arguments.name == "directions":
-        from nmt.tasks import directions
+        new = json.loads((Project().stamps / "directions.json").read_bytes())["new"]
+        if Project().directions()[0].direction:  # one pair has no need of the slow imports
+            from nmt.tasks import directions
 
-        directions.run(Project())
+            directions.run(Project(), new)
     else:
-        stopwatch, project, stage = Stopwatch(), Project().only(arguments.direction), stage_named(arguments.name)
+        stopwatch, project, stage = Stopwatch(), _direction(arguments.direction), stage_named(arguments.name)
         stage.run(project, project.params())
         if stage.is_timed:
             stopwatch.read().save(project.timing / f"{arguments.name}.json")
+
+
+def _direction(name: str | None) -> Project:
+    """A graph that was read before the project got its second direction names none, and means the first."""
+    first = Project().directions()[0]
+    return first if not name and not first.folder else Project().only(name)

@@ -21,7 +21,7 @@ from typing import Any
 from nmt.pipeline.cluster import agent, slurm
 from nmt.pipeline.cluster.rendezvous import Store
 from nmt.pipeline.cluster.transfer import receive_folder, send_folder
-from nmt.pipeline.cluster.workers import LOCAL, Slots, uses_slurm
+from nmt.pipeline.cluster.workers import LOCAL, Slots, slurm_gpus, uses_slurm
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.cluster import Cluster
 from nmt.pipeline.training.checkpoints import Checkpoint, checkpoints_in
@@ -233,7 +233,7 @@ def prepare(
                 interface,
                 found.interfaces[interface],
                 found.free_ports[1:],
-                slurm.gpus_per_node() * (job.cluster.device != "cpu") if in_slurm else found.gpus,
+                slurm_gpus(job.cluster).get(host.name, 0) if in_slurm else found.gpus,
                 None if in_slurm else found.free_ports[0],
                 own_address if in_slurm else "127.0.0.1",
             )

@@ -9,12 +9,12 @@ from threading import Event as Flag
 from nmt.pipeline.cluster import agent, hosts, slurm
 from nmt.pipeline.cluster.hosts import RankFailureError, ReadyHost
 from nmt.pipeline.cluster.process_group import ProcessGroup, started_group
-from nmt.pipeline.cluster.workers import Slots, rank_layout
+from nmt.pipeline.cluster.workers import Slots, idle_gpus, rank_layout
 from nmt.pipeline.corpus.tokens import TokenManifest
 from nmt.pipeline.project.layout import Project
-from nmt.pipeline.telemetry.events import CheckpointSaved, Crashed, Done, Ready, StepTaken
+from nmt.pipeline.telemetry.events import CheckpointSaved, Crashed, Done, Evaluated, Ready, Said, StepTaken
 from nmt.pipeline.telemetry.journal import LOG, Journal, Log
-from nmt.pipeline.telemetry.records import StepRecord
+from nmt.pipeline.telemetry.records import Evaluation, StepRecord
 from nmt.pipeline.telemetry.usage import Attempt, UsageWriter, recorded
 from nmt.pipeline.training import runs
 from nmt.pipeline.training.checkpoints import Checkpoint, State, checkpoints_in, prune
@@ -92,6 +92,8 @@ class _Launch:
 
     def _ready_hosts(self) -> list[ReadyHost]:
         while wanted := rank_layout(self.project, self.job.cluster, self.job.train, self.lost_hosts):
+            if not self.restarts and (note := idle_gpus(self.job.cluster, self.job.train, wanted)):
+                self.log.say(note)
             ready_hosts = hosts.prepare(self.project, self.job, wanted, self.log.say, all_needed=not self.restarts)
             if len(ready_hosts) == len(wanted):
                 return ready_hosts
@@ -105,9 +107,7 @@ class _Launch:
             state, history = self._newest()  # a host may have had a newer one
         job = self.job.model_copy(update={"resume_step": state.step})
         with closing(
-            Journal(
-                self.log, job.checkpoints, self.project.tensorboard, job.train.max_steps, history, state.evaluations
-            )
+            Journal(self.log, job.checkpoints, self.project, job.train.max_steps, history, state.evaluations)
         ) as journal:
             if state.finished():
                 self.log.say(f"This run has already finished. To train it again, delete {job.checkpoints}.")
@@ -166,8 +166,11 @@ class _Launch:
                 elif isinstance(event, CheckpointSaved):
                     attempt.save_seconds += event.seconds
                     state = self._keep(member.ready, event.step)
-                    if state.evaluations and state.evaluations[-1].step == state.step:
-                        journal.evaluation(state.evaluations[-1], state.best_steps()[0] == state.step)
+                elif isinstance(event, Evaluated):
+                    state = self._add(event.evaluation)
+                    journal.evaluation(event.evaluation, state.best_steps()[0] == state.step)
+                elif isinstance(event, Said):
+                    self.log.say(event.message)
                 elif isinstance(event, Done) and event.stopped:
                     self.stopped_by = str(member)
                     if event.time_limit:
@@ -188,6 +191,16 @@ class _Launch:
             ready.host.get_checkpoint(there, self.job.checkpoints)
             ready.host.remove(there)
         state = checkpoint.state()
+        prune(self.job.checkpoints, state)
+        return state
+
+    def _add(self, evaluation: Evaluation) -> State:
+        """To the checkpoint of its step."""
+        checkpoint = Checkpoint.at(self.job.checkpoints, evaluation.step)
+        state = checkpoint.state().resumed(self.job.train, self.job.tokenize)
+        state.evaluations.append(evaluation)
+        state.rescaled_at = min(state.rescaled_at, state.step - 1)
+        checkpoint.replace_state(state)
         prune(self.job.checkpoints, state)
         return state
 

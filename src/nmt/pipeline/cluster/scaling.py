@@ -115,7 +115,8 @@ def measure(project: Project, name: str, job: Job, layout: list[Slots], whole_ho
         "max_steps": total,
         "checkpoint_every": total,
     }
-    job = job.model_copy(update={"train": job.train.model_copy(update=changes), "measures_other_model": True})
+    own = {"train": job.train.model_copy(update=changes), "measures_other_model": True, "splits_every": 1}
+    job = job.model_copy(update=own)
     label = f"{name}, {strategy}, {counted(workers, 'worker')}{' on all cores' if whole_host else ''}"
     records = []
     say(f"Measuring {label}.")

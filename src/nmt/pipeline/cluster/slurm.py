@@ -4,32 +4,51 @@ import os
 import re
 import shutil
 import subprocess
+from functools import cache
 
 from nmt.system.errors import NmtError
 
 # The job's own layout of tasks, which srun would apply to each single rank.
-_LAYOUT = re.compile(r"(SLURM|SRUN)_(N?TASKS.*|NPROCS|NNODES|(CPUS|GPUS|TRES)_PER_TASK|GPUS|.*_BIND.*|DISTRIBUTION)")
+_LAYOUT = re.compile(
+    r"(SLURM|SRUN)_(N?TASKS.*|NPROCS|NNODES|(CPUS|TRES)_PER_TASK|GPUS(_PER_.*)?|GRES|.*_BIND.*|DISTRIBUTION)"
+)
 
 
 def in_allocation() -> bool:
     return "SLURM_JOB_NODELIST" in os.environ and shutil.which("srun") is not None
 
 
+def _scontrol(*arguments: str) -> str:
+    done = subprocess.run(["scontrol", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise NmtError(f"Slurm does not describe the job: {done.stderr.strip()}. Set cluster.hosts instead.")
+    return done.stdout
+
+
+def _job() -> str:
+    if "SLURM_ARRAY_TASK_ID" in os.environ:  # one task of an array has the array's own id, which names them all
+        return f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+    return os.environ["SLURM_JOB_ID"]
+
+
 def nodes() -> dict[str, int]:
     """Each with the number of CPUs that the job has there."""
-    done = subprocess.run(["scontrol", "show", "hostnames"], capture_output=True, text=True)
-    if done.returncode:
-        raise NmtError(f"Slurm does not name the job's nodes: {done.stderr.strip()}. Set cluster.hosts instead.")
     runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ["SLURM_JOB_CPUS_PER_NODE"])  # as in 8(x2),4
-    return dict(
-        zip(done.stdout.split(), (int(cpus) for cpus, times in runs for _ in range(int(times or 1))), strict=True)
-    )
+    cpus = (int(count) for count, times in runs for _ in range(int(times or 1)))
+    return dict(zip(_scontrol("show", "hostnames").split(), cpus, strict=True))
 
 
-def gpus_per_node() -> int:
-    """sbatch says how many this node has, and salloc only how many were asked for, as in `a100:4`."""
-    given = os.environ.get("SLURM_GPUS_ON_NODE") or os.environ.get("SLURM_GPUS_PER_NODE") or "0"
-    return sum(int(each.rpartition(":")[2]) for each in given.split(","))
+@cache
+def gpus() -> dict[str, int]:
+    """For each node that has any. Slurm's own record says so, however they were asked for."""
+    found: dict[str, int] = {}
+    for names, resources in re.findall(
+        r"(?m)^ +Nodes=(\S+) .*GRES=(.*)$", _scontrol("--details", "show", "job", _job())
+    ):
+        # As in gpu:2(IDX:0-1) or gpu:a100:1(IDX:0),gpu:v100:1(IDX:2)
+        if count := sum(map(int, re.findall(r"(?<![\w:])gpu(?::[^:,(]+)?:(\d+)(?=[(,]|$)", resources))):
+            found |= dict.fromkeys(_scontrol("show", "hostnames", names).split(), count)
+    return found
 
 
 def srun(node: str) -> list[str]:
@@ -45,13 +64,12 @@ def srun(node: str) -> list[str]:
         "--export=ALL",
         "--quiet",
     )
-    return ["env", *unset, "srun", f"--nodelist={node}", *options]
+    # Without this, a step asks for what the job asked for, which under --gpus may be more than one node has.
+    own_gpus = [f"--gpus={gpus()[node]}"] if node in gpus() else ["--gres=none"]
+    return ["env", *unset, "srun", f"--nodelist={node}", *own_gpus, *options]
 
 
 def requeue() -> str | None:
     """Slurm then ends this job, and starts it again later. Returns why it refused, if it did."""
-    job = os.environ["SLURM_JOB_ID"]
-    if "SLURM_ARRAY_TASK_ID" in os.environ:  # one task of an array has the array's own id, which names them all
-        job = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
-    done = subprocess.run(["scontrol", "requeue", job], capture_output=True, text=True)
+    done = subprocess.run(["scontrol", "requeue", _job()], capture_output=True, text=True)
     return done.stderr.strip() if done.returncode else None

@@ -24,7 +24,7 @@ from nmt.system.progress import say
 from nmt.system.storage import MANIFEST, atomic_folder, remove, sha256
 
 FEWEST_STEPS, MEASURED_PAIRS = 200, 500
-MIN_STEPS, MIN_BATCH_TOKENS = 3000, 1024  # a short run learns more from many small steps
+MIN_STEPS, MIN_BATCH_TOKENS = 2000, 2048  # a short run learns more from many small steps
 TEACHING_SHARE = 0.2  # of the time, at most, for the teacher's translating
 TRAINING_SHARE = 0.85  # of the time that is left. The rest is for checkpoints and measuring
 

@@ -33,6 +33,11 @@ def uses_slurm(cluster: Cluster) -> bool:
     return not cluster.hosts and slurm.in_allocation()
 
 
+def slurm_gpus(cluster: Cluster) -> dict[str, int]:
+    """If there are any, nodes without one stay idle: every step would wait for them."""
+    return slurm.gpus() if uses_slurm(cluster) and cluster.device != "cpu" else {}
+
+
 def listed_hosts(project: Project, hosts: str) -> dict[str, int]:
     """From `a:2,b:2`, or from a hostfile with a line `a slots=2` or `a:2` for each."""
     if os.path.isfile(project.users_path(hosts)):  # noqa: PTH113  (Path.is_file raises for a long list)
@@ -58,8 +63,7 @@ def all_hosts(project: Project, cluster: Cluster) -> dict[str, int]:
     """Each with the most ranks that it takes. Empty if there is only this machine."""
     if cluster.hosts:
         return listed_hosts(project, cluster.hosts)
-    gpus = slurm.gpus_per_node() * (cluster.device != "cpu")
-    return {node: gpus or cores for node, cores in slurm.nodes().items()} if uses_slurm(cluster) else {}
+    return (slurm_gpus(cluster) or slurm.nodes()) if uses_slurm(cluster) else {}
 
 
 def _own(hosts: dict[str, int]) -> dict[str, int]:
@@ -98,11 +102,33 @@ def rank_layout(project: Project, cluster: Cluster, train: Train, lost: Collecti
     return layout
 
 
+def idle_gpus(cluster: Cluster, train: Train, layout: list[Slots]) -> str | None:
+    """What to say of this machine's GPUs that no rank will use. Those of an allocation are paid for, so that raises."""
+    ranks = sum(slots.ranks for slots in layout)
+    cure = "Set cluster.workers to auto"
+    if not strategy_of(train).can_cooperate():
+        cure = "Horovod is not installed. Build it with `nmt install-horovod`"
+    if (granted := slurm_gpus(cluster)) and ranks < (count := sum(_own(granted).values())):
+        raise NmtError(f"Slurm has granted {count} GPUs, but only {ranks} would train. {cure}, or ask for fewer.")
+    if cluster.hosts or uses_slurm(cluster) or cluster.device == "cpu" or not machine.gpu_count():
+        return None
+    if not (usable := cuda.training_gpus(cluster.device)):
+        return f"Note: the CPU trains, since CUDA's libraries for this machine's GPUs are missing. {cuda.INSTALL_HINT}"
+    if ranks < usable:
+        return f"Note: {ranks} of this machine's {usable} GPUs will train. {cure}, to use them all."
+    return None
+
+
 def _room(project: Project, cluster: Cluster, train: Train) -> dict[str, int]:
     if cluster.hosts:
         return _own(listed_hosts(project, cluster.hosts))
-    if uses_slurm(cluster):
-        cores, gpus = _own(slurm.nodes()), slurm.gpus_per_node() * (cluster.device != "cpu")
+    if granted := slurm_gpus(cluster):
+        granted = _own(granted)
+        if cluster.workers == "auto" or cluster.workers <= sum(granted.values()):
+            return granted if strategy_of(train).can_cooperate() else {next(iter(granted)): 1}
+        cores, gpus = granted, 0
+    elif uses_slurm(cluster):
+        cores, gpus = _own(slurm.nodes()), 0
     else:
         cores, gpus = {LOCAL: machine.core_count()}, cuda.training_gpus(cluster.device)
     if cluster.workers != "auto":

@@ -81,7 +81,7 @@ def _grown(old: SentencePieceProcessor, words: Words, count: int, spellings: Spe
             proto.pieces.add(piece=f"<0x{byte:02X}>", score=0, type=ModelProto.SentencePiece.BYTE)
     characters: Counter[str] = Counter()
     for word, times in words.items():
-        characters.update({each: times for each in word if each not in scores})
+        characters.update({each: times for each in word if each not in scores and each != " "})
     for character, _ in characters.most_common(MAX_CHARACTERS):
         add(character, lowest, _old_spelling(old, character))
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from nmt.pipeline.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.pipeline.corpus.seen import Mask, Seen
-from nmt.pipeline.corpus.tokens import Integers
+from nmt.pipeline.corpus.tokens import FINAL_REPEATS, Integers
 from nmt.system.parallel import in_parallel
 from nmt.system.progress import Progress, say
 
@@ -42,6 +42,12 @@ def emphasize(counts: Integers, old: Mask, old_share: float, random: np.random.R
     return np.where(old, counts, repeated.astype(np.int64))
 
 
+def final_repeats(counts: Integers, corpora: list[tuple[int, float]], factors: list[float]) -> np.ndarray:
+    """For each appearance of a pair, how often it appears in an epoch of the finish. That is no longer than others."""
+    each = np.repeat(np.repeat(np.array(factors, np.float32), [pairs for pairs, _ in corpora]), counts)
+    return np.asarray(each / max(1.0, float(each.mean())), "<f4")
+
+
 def shuffle(
     stem: Path,
     shuffled: Path,
@@ -50,8 +56,12 @@ def shuffle(
     seed: int,
     seen: Seen | None = None,
     old_share: float = 0.5,
+    final_factors: list[float] | None = None,
 ) -> int:
-    """Returns the number of pairs written. `seen` is what the model of a warm start has seen."""
+    """Returns the number of pairs written. `seen` is what the model of a warm start has seen.
+
+    `final_factors` has each corpus's final weight over its usual one.
+    """
     random = np.random.RandomState(seed)  # the same stream in every NumPy release
     counts = repeats(corpora, random)
     if seen:
@@ -60,6 +70,8 @@ def shuffle(
         share = counts[~old].sum() / counts.sum()
         say(f"{(~old).sum():,} pairs are new to the model, and make up {share:.0%} of an epoch.")
     places = random.permutation(int(counts.sum()))
+    if final_factors:
+        final_repeats(counts, corpora, final_factors)[np.argsort(places)].tofile(shuffled.with_name(FINAL_REPEATS))
     pair_bytes = sum(path.stat().st_size for path in side_paths(stem, languages)) / len(counts)
     pile_pairs = max(1, int(PILE_BYTES / (pair_bytes + 40)))
 

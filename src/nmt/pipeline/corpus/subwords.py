@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import sentencepiece
 
+from nmt.engine.model import case_marks
 from nmt.engine.model.architecture import BEGIN, END, UNKNOWN
 from nmt.engine.model.vocabulary import Vocabulary
 from nmt.pipeline.corpus.tokens import Side, id_type
@@ -40,12 +41,12 @@ def count_words(chunks: Iterable[pl.Series]) -> pl.DataFrame:
     return words.sort("count", "word", descending=[True, False]).head(MAX_WORDS)
 
 
-def learn(counts: pl.DataFrame, vocab_size: int) -> bytes:
+def learn(counts: pl.DataFrame, vocab_size: int, with_marks: bool = False) -> bytes:
     """A SentencePiece model. Pieces never span a space, so word counts are all that its trainer needs."""
-    model = io.BytesIO()
+    model, shown = io.BytesIO(), case_marks.marked if with_marks else str
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=(f"{word}\t{count}" for word, count in counts.iter_rows()),
+            sentence_iterator=(f"{shown(word)}\t{count}" for word, count in counts.iter_rows()),
             input_format="tsv",
             model_writer=model,
             model_type="bpe",
@@ -53,6 +54,7 @@ def learn(counts: pl.DataFrame, vocab_size: int) -> bytes:
             # The default normalisation rewrites Chinese punctuation. Text is normalised before it comes here.
             normalization_rule_name="identity",
             byte_fallback=True,
+            user_defined_symbols=case_marks.PIECES if with_marks else [],
             character_coverage=0.9999,
             unk_id=UNKNOWN,
             bos_id=BEGIN,
@@ -75,7 +77,7 @@ class Encoder:
 
     def __init__(self, vocabulary: Vocabulary, side: str, vocab_size: int, counts: pl.DataFrame) -> None:
         """Only the first `vocab_size` pieces are trained on. `counts` is from `count_words`, and changes no id."""
-        self._processor = getattr(vocabulary, side)
+        self._processor, self._shown = getattr(vocabulary, side), vocabulary.shown
         pieces = self._processor.id_to_piece(list(range(len(self._processor))))
         rows = np.array([vocabulary.ids.get(piece, UNKNOWN) for piece in pieces])
         self._rows = np.where(rows < vocab_size, rows, UNKNOWN).astype(id_type(vocab_size))
@@ -93,7 +95,7 @@ class Encoder:
         return hashes.view(np.int64) & (len(self._slots) - 1)
 
     def _spelt(self, words: pl.Series) -> Side:
-        encoded = self._processor.encode(words.to_list(), num_threads=1)
+        encoded = self._processor.encode(list(map(self._shown, words.to_list())), num_threads=1)
         ids = np.fromiter(itertools.chain.from_iterable(encoded), np.int64)
         return Side.of(self._rows[ids], np.fromiter(map(len, encoded), np.int64))
 

@@ -3,24 +3,32 @@
 import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from nmt.engine.formats.base.trust import TRUST
 from nmt.engine.formats.reading import describe_skipped
+from nmt.engine.memory.glossary import Glossary
+from nmt.engine.memory.memory import Memory, Preparation, entries_of
 from nmt.engine.model.card import CARD
 from nmt.engine.text.doubts import Cause, doubts_of
 from nmt.engine.translation.engine import Engine
+from nmt.pipeline.corpus.chat import Chat
 from nmt.pipeline.corpus.cleaning.counts import LEAK
-from nmt.pipeline.corpus.held_out import keys_of
+from nmt.pipeline.corpus.held_out import SETS, in_share, keys_of, split_hashes
+from nmt.pipeline.corpus.llm_teacher import LlmTeacher
 from nmt.pipeline.corpus.sources.audition import audition
 from nmt.pipeline.corpus.sources.models import FoundModel, check_languages, named_model
 from nmt.pipeline.corpus.sources.raw import RawCorpus, RawManifest
+from nmt.pipeline.corpus.tokens import SIDES
 from nmt.pipeline.project.layout import Project
-from nmt.pipeline.project.params.data import Corpus, Data
+from nmt.pipeline.project.params.cleaning import HeldOut
+from nmt.pipeline.project.params.data import Corpus, Data, LanguageModel
 from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import NmtError
 from nmt.system.parallel import in_parallel
@@ -29,10 +37,13 @@ from nmt.system.storage import MANIFEST, PARTIAL, atomic_folder, sha256
 
 LINES_AT_ONCE = 1000  # what a kill loses at most, for each core
 MAX_CHARACTERS = 5000
+MAX_MATCHES = 500_000
+ANSWERS = "language-models.sqlite"
+Work = Callable[[pl.Series], pl.DataFrame]  # gives `text`, `translation` and, for one to leave out, `fault`
 
 
 def translating_model(project: Project, data: Data, corpus: Corpus) -> FoundModel:
-    name, languages = corpus.translate_with or "", data.languages[::-1] if data.side_of(corpus) else data.languages
+    name, languages = corpus.writing_model or "", data.languages[::-1] if data.side_of(corpus) else data.languages
     if corpus.writing_direction and project.direction:
         name = f"./{project.only(corpus.writing_direction).relative.selected}"
     found = named_model(project, name, languages)
@@ -49,19 +60,60 @@ def identity(model: FoundModel) -> str:
 def synthesize(project: Project, params: Params) -> None:
     raw, made = RawManifest.load(project.raw / MANIFEST), []
     wanted = [corpus for corpus in raw.corpora if corpus.real_side]
-    given = [corpus.whole(project.raw) for corpus in raw.corpora if corpus.split != "train" and wanted]
+    given = [corpus.whole(project.raw).select(SIDES) for corpus in raw.corpora if corpus.split != "train" and wanted]
+    held_out = pl.concat([pl.DataFrame(schema=dict.fromkeys(SIDES, pl.String)), *given])
     with atomic_folder(project.synthetic) as folder:
         for corpus in wanted:
             listed = params.data.named("train")[corpus.name]
-            model = translating_model(project, params.data, listed)
-            if model.is_imported(project):
-                audition(model, str(listed.translate_with), _real_pairs(project, raw, corpus), params.cluster.device)
-            held_out = keys_of(
-                pl.concat([pl.Series(dtype=pl.String), *(pairs[str(corpus.real_side)] for pairs in given)])
-            )
-            made.append(_translate_corpus(project, corpus, model, params.cluster.device, held_out, folder))
+            lines = partial(_usable, project, corpus, keys_of(held_out[str(corpus.real_side)]))
+            if isinstance(listed.translate_with, LanguageModel):
+                store = replace(project, root=project.original).downloads / ANSWERS
+                with closing(Chat(listed.translate_with, store)) as chat:
+                    teacher = _teacher(project, params, corpus, chat, held_out)
+                    teacher.ask(lines(Counter()), listed.translate_with.url)
+                    made.append(_translate_corpus(corpus, lines, teacher.translated, folder))
+            else:
+                made.append(_translate_corpus(corpus, lines, _own_work(project, params, raw, corpus), folder))
             say(f"Translated {corpus.name}: {made[-1].pairs:,} pairs{describe_skipped(Counter(made[-1].skipped))}")
         raw.model_copy(update={"corpora": made}).save(folder / MANIFEST)
+
+
+def _own_work(project: Project, params: Params, raw: RawManifest, corpus: RawCorpus) -> Work:
+    listed, device = params.data.named("train")[corpus.name], params.cluster.device
+    model = translating_model(project, params.data, listed)
+    if model.is_imported(project):
+        audition(model, str(listed.translate_with), _real_pairs(project, raw, corpus), device)
+    (cache := project.downloads / "translations" / identity(model)[:16]).mkdir(parents=True, exist_ok=True)
+    return partial(_translated, Engine.load(model.folder, device, with_memory=False), cache)
+
+
+def _teacher(project: Project, params: Params, corpus: RawCorpus, chat: Chat, held_out: pl.DataFrame) -> LlmTeacher:
+    languages, glossary = params.data.languages, Glossary()
+    if params.engine.glossary:
+        glossary = Glossary.read(project.users_path(params.engine.glossary), languages, params.shares_glossary)
+    pairs = _approved(project, params, held_out)
+    if corpus.real_side == "target":
+        languages, pairs = languages[::-1], pairs.select(source="target", target="source")
+        glossary = Glossary((target, source) for source, target in glossary.entries)
+    preparation = Preparation(params.clean.normalize, tuple(params.engine.patterns))
+    memory = Memory(preparation).with_entries(entries_of([pairs.to_dict(as_series=False)], preparation))
+    return LlmTeacher(chat, languages, glossary, memory)
+
+
+def _approved(project: Project, params: Params, held_out: pl.DataFrame) -> pl.DataFrame:
+    """The pairs that a teacher may be shown. None that is or will be held out, or its wording would be trained on."""
+    real = (each for each in RawManifest.load(project.raw / MANIFEST).of("train") if not each.real_side)
+    chunks = (chunk for corpus in real for chunk in corpus.chunks(project.raw) if TRUST in chunk)
+    pairs = pl.concat(
+        [held_out.clear(), *(chunk.filter(pl.col(TRUST) == "approved").select(SIDES) for chunk in chunks)]
+    )
+    if not len(pairs := pairs.head(MAX_MATCHES)):
+        return pairs
+    shares, keys = params.clean.held_out, {side: keys_of(pairs[side], params.clean.normalize) for side in SIDES}
+    hashes = pl.lit(split_hashes(keys[shares.side]))
+    taken = [in_share(hashes, name, getattr(shares, name) or HeldOut().gate) for name in SETS]
+    taken += [pl.lit(keys[side].is_in(keys_of(held_out[side], params.clean.normalize).implode())) for side in SIDES]
+    return pairs.filter(~pl.any_horizontal(taken))
 
 
 def _real_pairs(project: Project, raw: RawManifest, corpus: RawCorpus) -> pl.DataFrame:
@@ -73,41 +125,34 @@ def _real_pairs(project: Project, raw: RawManifest, corpus: RawCorpus) -> pl.Dat
     return pairs.select(source="target", target="source") if corpus.real_side == "target" else pairs
 
 
+def _usable(project: Project, corpus: RawCorpus, held_out: pl.Series, skipped: Counter[str]) -> Iterator[pl.Series]:
+    for chunk in corpus.chunks(project.raw):
+        for texts in (part[str(corpus.real_side)] for part in chunk.iter_slices(LINES_AT_ONCE)):
+            faults = {
+                "empty": texts == "",
+                "too long": texts.str.len_chars() > MAX_CHARACTERS,
+                LEAK: keys_of(texts).is_in(held_out.implode()),
+            }
+            unusable = pl.repeat(False, len(texts), eager=True)
+            for reason, found in faults.items():
+                skipped[reason] += int((found & ~unusable).sum())
+                unusable |= found
+            yield texts.filter(~unusable)
+
+
 def _translate_corpus(
-    project: Project, corpus: RawCorpus, model: FoundModel, device: str, held_out: pl.Series, folder: Path
+    corpus: RawCorpus, lines: Callable[[Counter[str]], Iterator[pl.Series]], work: Work, folder: Path
 ) -> RawCorpus:
-    engine = Engine.load(model.folder, device, with_memory=False)
     side, skipped, count = str(corpus.real_side), Counter(corpus.skipped), 0
+    names = {"text": side, "translation": "source" if side == "target" else "target"}
     (own := folder / "train" / corpus.name).mkdir(parents=True)
-    (cache := project.downloads / "translations" / identity(model)[:16]).mkdir(parents=True, exist_ok=True)
-    work = partial(_translated, engine, cache)
     with Progress(f"translating {corpus.name}", corpus.pairs, "lines") as progress:
-
-        def usable() -> Iterator[pl.Series]:
-            for chunk in corpus.chunks(project.raw):
-                for texts in (part[side] for part in chunk.iter_slices(LINES_AT_ONCE)):
-                    faults = {
-                        "empty": texts == "",
-                        "too long": texts.str.len_chars() > MAX_CHARACTERS,
-                        LEAK: keys_of(texts).is_in(held_out.implode()),
-                    }
-                    unusable = pl.repeat(False, len(texts), eager=True)
-                    for reason, found in faults.items():
-                        skipped[reason] += int((found & ~unusable).sum())
-                        unusable |= found
-                    progress.advance(int(unusable.sum()))
-                    yield texts.filter(~unusable)
-
-        for number, translated in enumerate(in_parallel(work, usable())):
+        for number, translated in enumerate(in_parallel(work, lines(skipped))):
             progress.advance(len(translated))
-            pairs = translated.filter(~pl.col("is_faulty")).rename(
-                {"text": side, "translation": "source" if side == "target" else "target"}
-            )
-            skipped["cut off or repeating"] += len(translated) - len(pairs)
+            skipped.update(translated["fault"].drop_nulls())
+            pairs = translated.filter(pl.col("fault").is_null()).rename(names).select(SIDES)
             if len(pairs):
-                pairs.select("source", "target").write_parquet(
-                    own / f"{number:06d}.parquet", compression="lz4", statistics=False
-                )
+                pairs.write_parquet(own / f"{number:06d}.parquet", compression="lz4", statistics=False)
             count += len(pairs)
     if not count:
         raise NmtError(f"Nothing of {corpus.name} is left{describe_skipped(+skipped)}. Check that text and its model.")
@@ -127,4 +172,6 @@ def _translated(engine: Engine, cache: Path, texts: pl.Series) -> pl.DataFrame:
                 Path(scratch, "part")
             )
             Path(scratch, "part").replace(path)
-    return pl.read_parquet(path, glob=False)
+    return pl.read_parquet(path, glob=False).with_columns(
+        fault=pl.when("is_faulty").then(pl.lit("cut off or repeating"))
+    )

@@ -1,62 +1,99 @@
 """Writing training pairs as the engine will show them: with stand-ins, near matches and terms."""
 
+import multiprocessing
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import polars as pl
 import regex
 
 from nmt.engine.decode.prompts import match_context, with_term
-from nmt.engine.memory.memory import Memory, Preparation, entries_of
+from nmt.engine.memory.index import nearest_others
+from nmt.engine.memory.memory import MIN_MATCH, Preparation
 from nmt.engine.model.settings import EngineSettings
 from nmt.pipeline.corpus.cleaning.counts import BACK_TRANSLATED
+from nmt.pipeline.corpus.tokens import SIDES
+from nmt.system import machine
 
 MATCH_SHARE = 0.9  # of the pairs that have a match; the rest keep the model good without one
 TERM_SHARE = 0.2
-LEXICON_PAIRS = 100_000
+# These bound the work, whatever the size of the corpus.
+SAMPLE_PAIRS = 100_000  # for the lexicon of terms, and of approved text for near matches
+MAX_TERMS = 100_000
+LOOKUPS_FOR_A_PROCESS = 5000  # fewer are done before one has started
 MIN_DICE = 0.4
 _TERM = r"\p{L}[\p{L}\p{M}]{3,}"
+_MAY_HAVE_CODES = r"""[^\p{L}\p{Nd} .,;:!?'"()’“”„–-]|:[^ ]|www\.|  |ℹ"""
+
+
+def sample_of(chunks: Iterable[pl.DataFrame], pairs: int) -> pl.DataFrame:
+    """Evenly spaced, from that many pairs."""
+    empty = pl.DataFrame(schema=dict.fromkeys(SIDES, pl.String))
+    return pl.concat([empty, *(chunk.gather_every(-(-pairs // SAMPLE_PAIRS) or 1) for chunk in chunks)])
 
 
 class Teacher:
-    def __init__(self, settings: EngineSettings, normalize: bool, train: Iterable[pl.DataFrame], seed: int) -> None:
-        """`train` has the real training pairs. They alone serve as matches, so no held-out text reaches training."""
+    def __init__(
+        self, settings: EngineSettings, normalize: bool, of_people: pl.DataFrame, approved: pl.DataFrame, seed: int
+    ) -> None:
+        """The two are samples of the training pairs, so no held-out text reaches training as a match."""
         self._settings, self._preparation = settings, Preparation(normalize, tuple(settings.patterns))
         self._random = np.random.RandomState(seed)
-        self._memory, self._lexicon = (
-            Memory(self._preparation),
-            Lexicon(pl.DataFrame(schema={"source": pl.String, "target": pl.String})),
-        )
-        if settings.matches or settings.terms:
-            pairs = pl.concat(train)
-            if settings.matches:
-                self._memory = self._memory.with_entries(
-                    entries_of([pairs.to_dict(as_series=False)], self._preparation)
-                )
-            if settings.terms and len(pairs):
-                self._lexicon = Lexicon(pairs.gather_every(-(-len(pairs) // LEXICON_PAIRS)))
+        self._lexicon = Lexicon(of_people) if settings.terms and len(of_people) else None
+        self._matches = _near_matches(self.masked(approved)) if settings.matches else {}
+        self.terms = self.matches = 0
+        """How many it has written."""
 
     def masked(self, pairs: pl.DataFrame) -> pl.DataFrame:
         if not self._settings.stand_ins:
             return pairs
+        sign = "" if self._settings.patterns else _MAY_HAVE_CODES
+        places = (pairs["source"].str.contains(sign) | pairs["target"].str.contains(sign)).arg_true()
         rows = []
-        for marked, target in pairs.iter_rows():
+        for marked, target in pairs[places].iter_rows():
             mark = BACK_TRANSLATED * marked.startswith(BACK_TRANSLATED)
             masked = self._preparation.pair(marked.removeprefix(mark), target)
             rows.append((mark + masked[0].text, masked[1].text))
-        return pl.DataFrame(rows, pairs.schema, orient="row")
+        changed = pl.DataFrame(rows, pairs.schema, orient="row")
+        return pl.DataFrame({side: pairs[side].clone().scatter(places, changed[side]) for side in SIDES})
 
     def taught(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        pairs, sources = self.masked(pairs), []
-        matches = self._memory.near(pairs["source"].str.strip_prefix(BACK_TRANSLATED).to_list(), not_equal=True)
-        for (source, target), match in zip(pairs.iter_rows(), matches, strict=True):
-            if self._random.random_sample() < TERM_SHARE:
-                source = self._lexicon.annotated(source, target, self._random)
-            sources.append(
-                source + match_context(match) if match and self._random.random_sample() < MATCH_SHARE else source
-            )
-        return pairs.with_columns(source=pl.Series(sources, dtype=pl.String))
+        pairs = self.masked(pairs)
+        sources, (for_terms, for_matches) = pairs["source"].clone(), self._random.random_sample((2, len(pairs)))
+        if self._lexicon:
+            places = np.flatnonzero(for_terms < TERM_SHARE)[: MAX_TERMS - self.terms]
+            annotated = [
+                self._lexicon.annotated(source, target, self._random) for source, target in pairs[places].iter_rows()
+            ]
+            sources.scatter(places, pl.Series(annotated, dtype=pl.String))
+            self.terms += len(places)
+        if self._matches:
+            found = pairs["source"].replace_strict(self._matches, default="", return_dtype=pl.String)
+            contexts = found.scatter(np.flatnonzero(for_matches >= MATCH_SHARE), "")
+            sources += contexts
+            self.matches += int((contexts != "").sum())
+        return pairs.with_columns(source=sources)
+
+
+def _near_matches(pairs: pl.DataFrame) -> dict[str, str]:
+    """For each source that has a near match among the others, what the model is shown of that."""
+    sources, targets = (side.to_list() for side in pairs.unique("source", keep="last", maintain_order=True))
+    workers = min(machine.core_count(), len(sources) // LOOKUPS_FOR_A_PROCESS) or 1
+    shares, search = [slice(first, None, workers) for first in range(workers)], partial(nearest_others, sources)
+    if workers == 1:
+        found = [search(shares[0], MIN_MATCH)]
+    else:  # the search is Python's own work, so threads would only take turns
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+            found = list(pool.map(search, shares, [MIN_MATCH] * workers))
+    return {
+        source: match_context(targets[row])
+        for share, rows in zip(shares, found, strict=True)
+        for source, row in zip(sources[share], rows, strict=True)
+        if row is not None
+    }
 
 
 class Lexicon:

@@ -16,14 +16,16 @@ from nmt.engine.model.adapters import save_parts
 from nmt.engine.model.architecture import WEIGHTS
 from nmt.engine.model.card import CARD, ModelCard, TextLimits
 from nmt.engine.model.vocabulary import SUBWORDS, Vocabulary
+from nmt.pipeline.corpus.alignments import AlignmentTable
 from nmt.pipeline.corpus.chunks import pair_writer, read_pairs
 from nmt.pipeline.corpus.cleaning.counts import CleanManifest
 from nmt.pipeline.corpus.general import GeneralText
 from nmt.pipeline.corpus.growth import Words, grow, used_first
+from nmt.pipeline.corpus.noise import with_copies
 from nmt.pipeline.corpus.seen import Seen
 from nmt.pipeline.corpus.subwords import Encoder, count_words, learn, only
-from nmt.pipeline.corpus.teaching import Teacher
-from nmt.pipeline.corpus.tokens import SIDES, Side, TokenManifest
+from nmt.pipeline.corpus.teaching import Teacher, sample_of
+from nmt.pipeline.corpus.tokens import FINAL_REPEATS, SIDES, Side, TokenManifest, Tokens
 from nmt.pipeline.frames.columns import normalize_pairs
 from nmt.pipeline.project.params.retraining import WarmStart
 from nmt.pipeline.project.params.schema import Params
@@ -33,6 +35,7 @@ from nmt.system.progress import Progress, say
 from nmt.system.storage import MANIFEST, remove, write_lines
 
 MIN_LENGTH_RATIO = 2.0
+FEWEST_MATCHES = 50  # from fewer, a model does not learn what to do with one
 
 
 def tokenize(
@@ -52,17 +55,15 @@ def tokenize(
     if cleaned.normalize:
         dev = normalize_pairs(dev)
 
-    engine, stem = params.engine, shuffled / "train"
+    engine, stem, matches = params.engine, shuffled / "train", 0
     if engine.stand_ins or engine.matches or engine.terms:
-        real = _first(read_pairs(clean / "train", cleaned.languages), cleaned.pairs_of_people)
-        teacher = Teacher(engine, cleaned.normalize, real, params.data.seed)
+        teacher = _teacher(clean, cleaned, params)
         dev, stem = teacher.masked(dev), folder / "taught/train"
         with pair_writer(stem, cleaned.languages) as write, Progress("adding matches and terms") as progress:
             for chunk in read_pairs(shuffled / "train", cleaned.languages):
-                for part in chunk.iter_slices(2000):
-                    write(teacher.taught(part))
-                    progress.advance(len(part))
-
+                write(teacher.taught(chunk))
+                progress.advance(len(chunk))
+        matches = teacher.matches
     if start and general:
         general.save(folder)
         own = sum(
@@ -71,7 +72,9 @@ def tokenize(
         added = [*added, general.replay(start, params.cluster.device, own)]
 
     def train() -> Iterator[pl.DataFrame]:
-        return chain(read_pairs(stem, cleaned.languages), added)
+        chunks = _with_final_repeats(chain(read_pairs(stem, cleaned.languages), added), shuffled / FINAL_REPEATS)
+        for number, chunk in enumerate(chunks):
+            yield with_copies(chunk, params.augment, engine.patterns, [params.data.seed, number])
 
     def record_seen() -> None:
         trained, gate = (read_pairs(clean / split, cleaned.languages) for split in ("train", "gate"))
@@ -79,10 +82,10 @@ def tokenize(
 
     def learn_subwords() -> dict[str, int]:
         say(f"Learning {subwords.vocab_size:,} subwords.")
-        (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size))
+        (folder / SUBWORDS).write_bytes(learn(counts, subwords.vocab_size, subwords.case_marks))
         return {"vocab_size": len(Vocabulary.load(folder).pieces)}
 
-    counts = count_words(side for chunk in _first(train(), subwords.sample_pairs) for side in chunk)
+    counts = count_words(chunk[side] for chunk in _first(train(), subwords.sample_pairs) for side in SIDES)
     make = partial(_grow, start, folder, train, dev, params.warm_start) if start else learn_subwords
     jobs: list[Callable[[], Any]] = [make, record_seen]  # each uses only one core
     sizes, _ = in_parallel(operator.call, jobs)
@@ -109,6 +112,8 @@ def tokenize(
         too_long=too_long,
         source_tokens=int(source.sum()),
         target_tokens=int(target.sum()),
+        dev_sets=cleaned.dev_sets,
+        has_few_matches=engine.matches and matches < FEWEST_MATCHES,
     )
     if engine.matches:
         manifest.source_stretch = max(1.0, round(4 * manifest.source_tokens / manifest.target_tokens) / 4)
@@ -117,7 +122,39 @@ def tokenize(
         limits.longest_source = max(limits.longest_source, before.longest_source)
         limits.length_ratio = max(limits.length_ratio, before.length_ratio)
     manifest.save(folder / MANIFEST)
+    if params.model.guided_alignment:
+        AlignmentTable.learn(Tokens.open(folder, "train"), vocabulary.pieces[: manifest.vocab_size]).save(folder)
     return manifest
+
+
+def _teacher(clean: Path, cleaned: CleanManifest, params: Params) -> Teacher:
+    def sample(spans: list[range]) -> pl.DataFrame:
+        chunks = _within(read_pairs(clean / "train", cleaned.languages), spans)
+        return sample_of(chunks, sum(map(len, spans)))
+
+    of_people = sample([range(cleaned.pairs_of_people)] if params.engine.terms else [])
+    approved = sample(cleaned.approved_spans() if params.engine.matches else [])
+    return Teacher(params.engine, cleaned.normalize, of_people, approved, params.data.seed)
+
+
+def _within(chunks: Iterable[pl.DataFrame], spans: list[range]) -> Iterator[pl.DataFrame]:
+    before = 0
+    for chunk in chunks if spans else ():
+        for span in spans:
+            yield chunk[max(0, span.start - before) : max(0, span.stop - before)]
+        if (before := before + len(chunk)) >= spans[-1].stop:
+            return
+
+
+def _with_final_repeats(chunks: Iterable[pl.DataFrame], path: Path) -> Iterator[pl.DataFrame]:
+    """In a further column, if the shuffle has left them. Pairs that were added since keep their weight."""
+    if not path.exists():
+        yield from chunks
+        return
+    with path.open("rb") as file:
+        for chunk in chunks:
+            given = np.frombuffer(file.read(4 * len(chunk)), "<f4")
+            yield chunk.with_columns(final=np.pad(given, (0, len(chunk) - len(given)), constant_values=1))
 
 
 def _grow(
@@ -125,13 +162,15 @@ def _grow(
 ) -> dict[str, int]:
     """Write the grown vocabulary and the first weights. Returns their sizes, for the manifest."""
 
-    def words(side: str) -> Words:
-        return dict(count_words(chunk[side] for chunk in train()).iter_rows())
+    old = Vocabulary.load(start)
 
-    old, counts = Vocabulary.load(start), (words("source"), words("target"))
+    def words(texts: Iterable[pl.Series]) -> Words:
+        return {old.shown(word): count for word, count in count_words(texts).iter_rows()}
+
+    counts = words(chunk["source"] for chunk in train()), words(chunk["target"] for chunk in train())
     vocabulary, weights = grow(old, safetensors.numpy.load_file(start / WEIGHTS), counts, settings.new_pieces)
     for own, side in zip(counts, SIDES, strict=True):
-        own |= dict(count_words([dev[side]]).iter_rows())  # so that dev loss can be computed
+        own |= words([dev[side]])  # so that dev loss can be computed
     vocabulary, weights, used = used_first(vocabulary, weights, counts)
     vocabulary.save(folder)
     new = sum(piece not in old.ids for piece in vocabulary.pieces[:used])
@@ -153,10 +192,10 @@ def _write_tokens(
 ) -> int:
     """Write the pairs that fit `max_length`, and return how many did not."""
 
-    def encode(chunk: pl.DataFrame) -> tuple[int, list[Side]]:
+    def encode(chunk: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray, list[Side]]:
         source, target = (encoder.encode(chunk[side]) for encoder, side in zip(encoders, SIDES, strict=True))
         fits = np.maximum(source.lengths, target.lengths) <= max_length
-        return len(chunk), [only(source, fits), only(target, fits)]
+        return chunk, fits, [only(source, fits), only(target, fits)]
 
     kept, tokens = 0, np.zeros(2, np.int64)
     with ExitStack() as stack, Progress(f"tokenizing {split}") as progress:
@@ -164,13 +203,16 @@ def _write_tokens(
             [stack.enter_context((folder / f"{split}.{side}.{kind}").open("wb")) for kind in ("ids", "lengths")]
             for side in SIDES
         ]
-        for read, sides in in_parallel(encode, chunks):
+        for chunk, fits, sides in in_parallel(encode, chunks):
+            if "final" in chunk:
+                with (folder / FINAL_REPEATS).open("ab") as file:
+                    file.write(chunk["final"].to_numpy()[fits].astype("<f4").tobytes())
             for (ids, lengths), side in zip(files, sides, strict=True):
                 ids.write(side.ids.tobytes())
                 lengths.write(side.lengths.astype("<u2").tobytes())
             kept += len(sides[0].lengths)
             tokens += [len(side.ids) for side in sides]
-            progress.advance(read)
+            progress.advance(len(chunk))
     if not tokens.all():
         raise NmtError(
             f"No {split} pair has text on both sides within {max_length} subwords. Check that corpus with "

@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 import numpy.typing as npt
 
-from nmt.engine.model.card import TextLimits
+from nmt.engine.model.card import Skills, TextLimits
 from nmt.system.settings import rare
 from nmt.system.storage import MANIFEST, Record, read_lines
 
 Integers = npt.NDArray[np.int64]
 SIDES = ("source", "target")
+FINAL_REPEATS = "train.final"  # where corpora have final weights: for each pair, that weight over its usual one
 
 
 class TokenManifest(Record):
@@ -28,6 +29,13 @@ class TokenManifest(Record):
     """How many of the last of these pieces the starting model lacks."""
     trained_parameters: int = rare(0)
     """Of a warm start."""
+    dev_sets: dict[str, int] = rare({})
+    """Where there are several, their sizes, in the order in which they stand in dev."""
+    has_few_matches: bool = rare(False)
+    """Whether near matches were wanted, but the approved text has too few to teach them."""
+
+    def skills(self, wanted: Skills) -> Skills:
+        return wanted.model_copy(update={"matches": False}) if self.has_few_matches else wanted
 
 
 def id_type(vocab_size: int) -> str:

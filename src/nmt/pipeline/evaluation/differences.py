@@ -1,94 +1,123 @@
-"""A page with the sentences on which two models differ most. It needs no network and runs no script."""
+"""Two models' translations of one set: which is better, and a page that shows where. It needs no network or script."""
 
 import re
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from html import escape
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from nmt.engine.metrics.scoring import BLEU, CHRF, compare
+import jinja2
+from sacrebleu.metrics import CHRF
+
+from nmt.engine.metrics.metric import Result, Segments
+from nmt.engine.metrics.scoring import Metrics
 
 SHOWN = 25  # for each model
 SIGNIFICANCE = 0.05
 _WORD = re.compile(r"[\u3040-\u9fff]|\w+|\s+|.")
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { max-width: 60rem; margin: 0 auto; padding: 1rem; font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: 2px 1rem; border-top: 1px solid #dfe4ea; }
-dl { margin: 0; padding: .6rem 0; } dt { color: #5b6773; } dd { margin: 0; }
-mark { background: #fbdcd6; } .closer mark { background: #cfeed9; }
-</style>"""
+
+
+class Compared(NamedTuple):
+    first: Result
+    second: Result
+    p_value: float
+
+
+class Word(NamedTuple):
+    text: str
+    kind: str
+    """For one that the other translation lacks: `right` if the reference has it, and otherwise `wrong`."""
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Between the translations that two models give for one set."""
-
     title: str
     names: tuple[str, str]
-    sources: list[str]
-    references: list[str]
-    hypotheses: tuple[list[str], list[str]]
-    bleu: tuple[float, float]
-    p_value: float
+    sides: tuple[Segments, Segments]
+    by_metric: dict[str, Compared]
+    decider: str
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, title: str, names: tuple[str, str], texts: tuple[list[str], list[str], list[str], list[str]], metric: BLEU
-    ) -> "Difference":
-        """`texts` are the sources, the references, and each model's translations."""
-        sources, references, first, second = texts
-        found = compare(metric, first, second, references)
-        bleu = found.baseline, float(metric.corpus_score(second, [references]).score)
-        return cls(title, names, sources, references, (first, second), bleu, found.p_value)
+        cls,
+        title: str,
+        names: tuple[str, str],
+        sides: tuple[Segments, Segments],
+        metrics: Metrics,
+        decider: str = "bleu",
+    ) -> Self:
+        compared = {
+            name: Compared(metric.result(sides[0]), metric.result(sides[1]), metric.p_value(*sides))
+            for name, metric in metrics.items()
+        }
+        return cls(title, names, sides, compared, decider)
+
+    def renamed(self, first: str, second: str) -> Self:
+        return replace(self, names=(first, second))
+
+    @property
+    def decisive(self) -> Compared:
+        return self.by_metric[self.decider]
+
+    @property
+    def verdict(self) -> str:
+        first, second, p_value = self.decisive
+        if self.sides[0].hypotheses == self.sides[1].hypotheses:
+            return "They translate it alike"
+        return (
+            f"{self.names[second.value > first.value]} is better"
+            if p_value < SIGNIFICANCE
+            else "The difference may be chance"
+        )
 
     def __str__(self) -> str:
-        scores = " and ".join(f"{name} has BLEU {bleu:.2f}" for name, bleu in zip(self.names, self.bleu, strict=True))
-        better = self.names[self.bleu[1] > self.bleu[0]]
-        verdict = f"{better} is better" if self.p_value < SIGNIFICANCE else "The difference may be chance"
-        is_same = self.hypotheses[0] == self.hypotheses[1]
-        verdict = "They translate it alike" if is_same else f"{verdict} (p = {self.p_value:.3f})"
-        return f"On {self.title}, {len(self.sources):,} segments, {scores}. {verdict}."
+        def scores(compared: Compared) -> str:
+            both = zip(self.names, compared[:2], strict=True)
+            return " and ".join(f"{name} has {result}" for name, result in both)
 
-    def section(self) -> str:
-        chrf, parts = CHRF(), [f"<h2>{escape(self.title)}</h2><p>{escape(str(self))}</p>"]
-        gains = {
-            line: chrf.sentence_score(second, [reference]).score - chrf.sentence_score(first, [reference]).score
-            for line, (first, second, reference) in enumerate(zip(*self.hypotheses, self.references, strict=True))
-            if first != second
-        }
-        parts.append(f"<p>They translate {len(gains):,} of the segments differently.</p>")
-        for closer, sign in ((1, 1), (0, -1)):
-            # A word more or less swings a short segment's score, so length counts too.
-            weights = {line: sign * gain * len(self.references[line]) ** 0.5 for line, gain in gains.items()}
-            if lines := sorted((line for line in weights if weights[line] > 0), key=lambda line: -weights[line]):
-                parts.append(f"<h3>{escape(self.names[closer])} is closer to the reference in {len(lines):,}</h3>")
-                parts += [self._entry(line, closer) for line in lines[:SHOWN]]
-        return "\n".join(parts)
+        opening = f"On {self.title}, {len(self.sides[0].hypotheses):,} segments, {scores(self.decisive)}."
+        lines = [f"{opening} {self.verdict}{f' (p = {self.decisive.p_value:.3f})' if self.gains else ''}."]
+        for each in (each for name, each in self.by_metric.items() if name != self.decider):
+            lines.append(f"  {scores(each)} (p = {each.p_value:.3f})")
+        return "\n".join(lines)
 
-    def _entry(self, line: int, closer: int) -> str:
-        rows = [("source", escape(self.sources[line]), False)]
-        for side, text in enumerate(_marked(self.hypotheses[0][line], self.hypotheses[1][line])):
-            rows.append((self.names[side], text, side == closer))
-        rows.append(("reference", escape(self.references[line]), False))
-        cells = (
-            f'<dt>{escape(name)}</dt><dd dir="auto" class="{"closer" if is_closer else ""}">{text}</dd>'
-            for name, text, is_closer in rows
+    @cached_property
+    def gains(self) -> dict[int, float]:
+        """For each line that differs, how much closer the second is to the reference.
+
+        A word more or less swings a short segment's chrF, so length counts too.
+        """
+        chrf, found = CHRF(), {}
+        rows = zip(self.sides[0].hypotheses, self.sides[1].hypotheses, self.sides[0].references[0], strict=True)
+        for line, (first, second, reference) in enumerate(rows):
+            if first != second:
+                before, after = (chrf.sentence_score(each, [reference]).score for each in (first, second))
+                found[line] = (after - before) * len(reference) ** 0.5
+        return found
+
+    def closer(self, side: int) -> list[int]:
+        """The lines in which that model is closer to the reference, the furthest ahead first."""
+        sign = 1 if side else -1
+        return sorted(
+            (line for line, gain in self.gains.items() if sign * gain > 0), key=lambda line: -abs(self.gains[line])
         )
-        return f"<dl>{''.join(cells)}</dl>"
+
+    def marked(self, line: int) -> tuple[list[Word], list[Word]]:
+        sides = [_WORD.findall(each.hypotheses[line]) for each in self.sides]
+        wanted = set(_WORD.findall(self.sides[0].references[0][line].casefold()))
+        marked: tuple[list[Word], list[Word]] = [], []
+        for change, *ends in SequenceMatcher(str.isspace, sides[0], sides[1]).get_opcodes():
+            for side, words in enumerate(sides):
+                for word in words[ends[2 * side] : ends[2 * side + 1]]:
+                    kind = "right" if word.casefold() in wanted else "wrong"
+                    marked[side].append(Word(word, "" if change == "equal" or word.isspace() else kind))
+        return marked
 
 
-def _marked(first: str, second: str) -> list[str]:
-    sides, marked = (_WORD.findall(first), _WORD.findall(second)), ["", ""]
-    for kind, *ends in SequenceMatcher(str.isspace, *sides).get_opcodes():
-        for side, words in enumerate(sides):
-            text = escape("".join(words[ends[2 * side] : ends[2 * side + 1]]))
-            marked[side] += text if kind == "equal" or not text else f"<mark>{text}</mark>"
-    return marked
-
-
-def page_of(differences: list[Difference]) -> str:
-    title = escape(" against ".join(differences[0].names))
-    sections = "\n".join(each.section() for each in differences)
-    return f"{_HEAD}<title>{title}</title><h1>{title}</h1>\n{sections}</html>\n"
+def page_of(differences: list[Difference], languages: tuple[str, str]) -> str:
+    text = Path(__file__).with_name("comparison.html").read_text(encoding="utf-8")
+    template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return template.render(differences=differences, languages=languages, date=time.strftime("%Y-%m-%d"), shown=SHOWN)

@@ -3,26 +3,40 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
+from sacrebleu.metrics import BLEU
 
 from nmt.engine.decode.checks import changed_numbers
 from nmt.engine.memory.memory import MIN_MATCH, Memory
-from nmt.engine.metrics.scoring import BLEU, Scores, bleu_metric, score
+from nmt.engine.metrics.metric import Segments
+from nmt.engine.metrics.scoring import Metrics, Scores, bleu_metric
 from nmt.engine.model.card import CARD
 from nmt.engine.text.doubts import Cause, doubts_of
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.units import Outcome, Unit
 from nmt.engine.translation.engine import Engine, Translation
-from nmt.pipeline.evaluation.codes import codes_intact, has_codes, without_tags
+from nmt.pipeline.corpus.codes import codes_intact, has_codes, without_tags
+from nmt.pipeline.corpus.tokens import evenly_spaced
 from nmt.pipeline.evaluation.figures import EngineFigures, MatchBand, Tally
+from nmt.pipeline.evaluation.robustness import PAIRS, Robustness
 from nmt.system.progress import Progress, say
+from nmt.system.settings import rare
 from nmt.system.storage import Record, sha256, write_lines
 
 SCORES = "scores.json"
 LINES_AT_ONCE = 500
+TAGGED_EXAMPLES = 3
 BAND_EDGES = (1.0, 0.85, 0.7, MIN_MATCH, 0.0)
 XML = Syntax(Format.XML)
+
+
+class Tagged(NamedTuple):
+    line: int
+    source: str
+    hypothesis: str
+    reference: str
 
 
 class Results(Record):
@@ -35,13 +49,19 @@ class Results(Record):
     before: dict[str, Scores] = {}
     """Of the model that training started from. This and `engine` go by `test/NAME` or `guard/NAME`."""
     engine: dict[str, EngineFigures] = {}
+    tagged: dict[str, list[Tagged]] = rare({})
+    """For each test set, some of its segments that have tags."""
+    robustness: Robustness | None = rare(None)
 
 
 @dataclass(frozen=True)
 class TranslatedSet:
     hypotheses: list[str]
     """Without tags."""
+    alone: list[str]
+    """The same, without the memory."""
     figures: EngineFigures
+    tagged: list[Tagged]
 
 
 def _translate(engine: Engine, lines: list[tuple[str, Syntax]], label: str) -> list[Outcome]:
@@ -116,7 +136,21 @@ def translate_set(engine: Engine, pairs: pl.DataFrame, metric: BLEU, label: str)
         carried=_carried(engine, lines, results),
         untranslated=_untranslated(pairs["source"].to_list(), outcomes),
     )
-    return TranslatedSet(hypotheses, figures)
+    return TranslatedSet(hypotheses, own, figures, _tagged(pairs, results))
+
+
+def segments_of(pairs: pl.DataFrame, hypotheses: list[str]) -> Segments:
+    return Segments(hypotheses, [pairs["target"].to_list()], pairs["source"].to_list())
+
+
+def _tagged(pairs: pl.DataFrame, results: list[Translation]) -> list[Tagged]:
+    """Evenly spaced, without a look at their translations."""
+    found = [
+        Tagged(line, row["source_xml"], result.text, row.get("target_xml") or row["target"])
+        for line, (row, result) in enumerate(zip(pairs.iter_rows(named=True), results, strict=True), 1)
+        if row.get("source_xml")
+    ]
+    return [found[place] for place in evenly_spaced(len(found), TAGGED_EXAMPLES)]
 
 
 def _untranslated(sources: list[str], outcomes: list[Outcome]) -> float:
@@ -149,24 +183,39 @@ def _carried(engine: Engine, lines: list[tuple[str, Syntax]], results: list[Tran
 
 
 def evaluate(
-    model: Path, sets: dict[str, pl.DataFrame], folder: Path, tokenize: str, device: str, start: Path | None = None
+    model: Path,
+    sets: dict[str, pl.DataFrame],
+    dev: pl.DataFrame,
+    folder: Path,
+    metrics: Metrics,
+    tokenize: str,
+    device: str,
+    start: Path | None = None,
 ) -> Results:
     """`sets` go by `test/NAME` or `guard/NAME`. Each test set's hypotheses are kept in `folder`, beside the scores."""
     engine = Engine.load(model, device)
     card = engine.decoder.card
-    language, metric = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
+    language, bleu = card.text.target_lang, bleu_metric(card.text.target_lang, tokenize)
     results = Results(model=sha256(model / CARD), beam_size=card.beam_size, test={})
-    before = Engine.load(start, device) if start else None
+    starting = Engine.load(start, device) if start else None
+    after, before = {}, {}
     for key, pairs in sets.items():
-        (split, name), references = key.split("/"), [pairs["target"].to_list()]
-        translated = translate_set(engine, pairs, metric, name)
+        split, name = key.split("/")
+        translated = translate_set(engine, pairs, bleu, name)
+        after[key], results.engine[key] = segments_of(pairs, translated.hypotheses), translated.figures
         if split == "test":
             write_lines(folder / f"{name}.{language}", translated.hypotheses)
-        getattr(results, split)[name] = scores = score(translated.hypotheses, references, language, tokenize=tokenize)
-        results.engine[key] = translated.figures
+            results.tagged = results.tagged | {name: translated.tagged}
+        if starting:
+            before[key] = segments_of(pairs, hypotheses_of(starting, pairs, f"{name}, with the starting model"))
+    for metric in metrics.values():
+        metric.prepare([*after.values(), *before.values()])
+    for key, segments in after.items():
+        split, name = key.split("/")
+        getattr(results, split)[name] = scores = Scores.of(metrics, segments)
         say(f"{name}: {scores}")
-        if before:
-            hypotheses = translate_set(before, pairs, metric, f"{name}, with the starting model").hypotheses
-            results.before[key] = score(hypotheses, references, language, tokenize=tokenize)
+    results.before = {key: Scores.of(metrics, segments) for key, segments in before.items()}
+    sample = dev[evenly_spaced(len(dev), PAIRS)].select("source", "target").rows()
+    results.robustness = Robustness.of(replace(engine, memory=Memory(engine.memory.preparation)), sample, tokenize)
     results.save(folder / SCORES)
     return results

@@ -3,8 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from sacrebleu.metrics import BLEU, CHRF
+
 from nmt.engine.decode import confidence
-from nmt.engine.metrics.scoring import BLEU, CHRF, bleu_metric, compare
+from nmt.engine.metrics.metric import Segments
+from nmt.engine.metrics.scoring import SacreMetric, bleu_metric
 from nmt.engine.model.card import CARD
 from nmt.engine.text.segment import text_of
 from nmt.engine.text.sentences import sentences
@@ -66,11 +69,10 @@ def calibrate(folder: Path, sources: list[str], references: list[str], device: s
 def _narrow_search(engine: Engine, sources: list[str], references: list[str], metric: BLEU) -> None:
     """Leaves the engine with the narrowest beam that is not measurably worse."""
     engine.decoder.beam_size = engine.decoder.wide_beam = WIDE_BEAM
-    wide = engine.hypotheses(sources)
-    wanted = metric.corpus_score(wide, [references]).score
+    bleu, wide = SacreMetric("BLEU", metric), Segments(engine.hypotheses(sources), [references])
     for beam in (1, 2):
         engine.decoder.beam_size = beam
-        found = compare(metric, engine.hypotheses(sources), wide, references)
-        if wanted - found.baseline <= TOLERANCE or found.p_value >= SIGNIFICANCE:
+        narrow = Segments(engine.hypotheses(sources), [references])
+        if bleu.score(wide) - bleu.score(narrow) <= TOLERANCE or bleu.p_value(narrow, wide) >= SIGNIFICANCE:
             return
     engine.decoder.beam_size = WIDE_BEAM

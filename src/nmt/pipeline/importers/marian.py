@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor
 from nmt.engine.model.architecture import Weights
 from nmt.engine.model.settings import Model
 from nmt.engine.text.languages import Match, base, closest, is_tag, script
-from nmt.pipeline.importers.converted import Converted, stacked
+from nmt.pipeline.importers.converted import Converted, Layout, by_layer
 from nmt.system.errors import NmtError
 from nmt.system.progress import say
 
@@ -58,23 +58,28 @@ def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, l
         "embedding": embedding,
         "output_bias": tensors.get("final_logits_bias", np.zeros(len(embedding), np.float32)).ravel(),
     }
-    for stack, layers in (("encoder", model.encoder_layers), ("decoder", model.decoder_layers)):
-        is_decoder = stack == "decoder"
-        for key, parts in (_MATRICES | (_CROSS_MATRICES if is_decoder else {})).items():
-            for kind, suffix in (("weight", ""), ("bias", "_bias")):
-                weights[f"{stack}.{key}{suffix}"] = stacked(
-                    tensors, f"{stack}.layers.{{layer}}.{{part}}.{kind}", layers, parts
-                )
-        norms = ["self_attn", *(["encoder_attn"] if is_decoder else []), "final"]
-        for kind, key in (("weight", "norm_gain"), ("bias", "norm_shift")):
-            names = [f"{stack}.layers.{layer}.{norm}_layer_norm.{kind}" for layer in range(layers) for norm in norms]
-            weights[f"{stack}.{key}"] = np.stack([tensors[each] for each in names])
+    weights |= layout(model).stacked(tensors)
+
     ids = json.loads((folder / "vocab.json").read_bytes())
     by_row = {row: piece for piece, row in ids.items()}
     pieces = [by_row.get(row, f"<extra_{row}>") for row in range(len(embedding))]
     source, target = (SentencePieceProcessor(model_file=str(folder / f"{side}.spm")) for side in ("source", "target"))
     special = ids["<unk>"], config["decoder_start_token_id"], config["eos_token_id"]
     return Converted(model, weights, source, target, pieces, special, _prefix(folder, name, pieces, languages))
+
+
+def layout(model: Model) -> Layout:
+    names = {}
+    for stack, layers in (("encoder", model.encoder_layers), ("decoder", model.decoder_layers)):
+        is_decoder = stack == "decoder"
+        for key, parts in (_MATRICES | (_CROSS_MATRICES if is_decoder else {})).items():
+            for kind, suffix in (("weight", ""), ("bias", "_bias")):
+                names[f"{stack}.{key}{suffix}"] = by_layer(f"{stack}.layers.{{layer}}.{{part}}.{kind}", layers, parts)
+        norms = ["self_attn", *(["encoder_attn"] if is_decoder else []), "final"]
+        for kind, key in (("weight", "norm_gain"), ("bias", "norm_shift")):
+            own = (f"{stack}.layers.{layer}.{norm}_layer_norm.{kind}" for layer in range(layers) for norm in norms)
+            names[f"{stack}.{key}"] = [[name] for name in own]
+    return Layout(names)
 
 
 def _prefix(folder: Path, name: str, pieces: list[str], languages: tuple[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceProcessor
 from nmt.engine.model.architecture import MAX_RELATIVE_DISTANCE, RELATIVE_BUCKETS, Weights
 from nmt.engine.model.settings import Model
 from nmt.engine.text.languages import base, closest
-from nmt.pipeline.importers.converted import Converted, stacked
+from nmt.pipeline.importers.converted import Converted, Layout, by_layer
 from nmt.system.errors import NmtError
 
 _SUPPORTED = {
@@ -22,6 +22,10 @@ _SUBLAYERS = {
     "self": ("SelfAttention", {"in": ["q", "k", "v"], "out": ["o"]}),
     "cross": ("EncDecAttention", {"query": ["q"], "memory": ["k", "v"], "out": ["o"]}),
     "feed": ("DenseReluDense", {"in": ["wi"], "out": ["wo"]}),
+}
+POSITION_BIASES = {
+    f"{stack}.position_bias": f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
+    for stack in ("encoder", "decoder")
 }
 
 
@@ -47,23 +51,8 @@ def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, l
         scaled=["outputs"] if config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)) else [],
     )
     weights = {"embedding": embedding} | ({} if model.tied_output else {"output": output})
-    for stack, layers in (("encoder", model.encoder_layers), ("decoder", model.decoder_layers)):
-        kinds = [kind for kind in _SUBLAYERS if kind != "cross" or stack == "decoder"]
-        for index, kind in enumerate(kinds):
-            module, matrices = _SUBLAYERS[kind]
-            if kind == "feed" and model.is_gated:
-                matrices = matrices | {"in": ["wi_0", "wi_1"]}
-            pattern = f"{stack}.block.{{layer}}.layer.{index}.{module}.{{part}}.weight"
-            weights |= {
-                f"{stack}.{kind}_{key}": stacked(tensors, pattern, layers, parts) for key, parts in matrices.items()
-            }
-        norms = [f"block.{layer}.layer.{index}.layer_norm" for layer in range(layers) for index in range(len(kinds))]
-        weights[f"{stack}.norm_gain"] = np.stack(
-            [tensors[f"{stack}.{each}.weight"] for each in (*norms, "final_layer_norm")]
-        )
-        weights[f"{stack}.position_bias"] = tensors[
-            f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-        ]
+    weights |= layout(model).stacked(tensors) | {name: tensors[theirs] for name, theirs in POSITION_BIASES.items()}
+
     subwords = SentencePieceProcessor(model_file=str(folder / "spiece.model"))
     pieces = [
         subwords.id_to_piece(row) if row < len(subwords) else f"<extra_{row}>"
@@ -79,6 +68,21 @@ def convert(folder: Path, name: str, config: dict[str, Any], tensors: Weights, l
         special,
         subwords.encode(_prefix(config, pieces, name, languages), out_type=str),
     )
+
+
+def layout(model: Model) -> Layout:
+    names: dict[str, list[list[str]]] = {}
+    for stack, layers in (("encoder", model.encoder_layers), ("decoder", model.decoder_layers)):
+        kinds = [kind for kind in _SUBLAYERS if kind != "cross" or stack == "decoder"]
+        for index, kind in enumerate(kinds):
+            module, matrices = _SUBLAYERS[kind]
+            if kind == "feed" and model.is_gated:
+                matrices = matrices | {"in": ["wi_0", "wi_1"]}
+            pattern = f"{stack}.block.{{layer}}.layer.{index}.{module}.{{part}}.weight"
+            names |= {f"{stack}.{kind}_{key}": by_layer(pattern, layers, parts) for key, parts in matrices.items()}
+        norms = [f"block.{layer}.layer.{index}.layer_norm" for layer in range(layers) for index in range(len(kinds))]
+        names[f"{stack}.norm_gain"] = [[f"{stack}.{each}.weight"] for each in (*norms, "final_layer_norm")]
+    return Layout(names)
 
 
 def _prefix(config: dict[str, Any], pieces: list[str], name: str, languages: tuple[str, str]) -> str:

@@ -18,7 +18,7 @@ from nmt.pipeline.planning.planning import (
 )
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Data
-from nmt.pipeline.project.params.directions import overrides
+from nmt.pipeline.project.params.directions import differences
 from nmt.pipeline.project.params.editing import dumped, with_changes
 from nmt.pipeline.project.params.loading import parse_directions
 from nmt.pipeline.project.params.retraining import AUTO
@@ -34,7 +34,7 @@ def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
         {"version": Params.model_fields["version"].default, "data": listed, "directions": {name: {} for name in names}}
     )
     drafts: dict[str, Proposal] = {}
-    with temporary_project() as scratch:
+    with temporary_project(Project(options.folder)) as scratch:
         for name, params in parse_directions(document, "--train").items():
             with blaming(name):
                 drafts[name] = draft(
@@ -50,11 +50,8 @@ def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
 
     finished = {name: each.finished() for name, each in drafts.items()}
     shared = _shared(list(drafts.values()), options)
-    own_sections = {"data", "directions", "clean"}
-    own = {
-        name: overrides(*(each.model_dump(mode="json", exclude=own_sections) for each in (params, shared)))
-        for name, params in finished.items()
-    }
+    sized = "subwords", "augment", "model", "train", "select", "decode", "score", "warm_start", "engine", "cluster"
+    own = {name: differences(params, shared, sized) for name, params in finished.items()}
     data = relocated(data, options.folder).with_corrections().model_copy(update={"target_lang": None})
     notes = [
         f"{name}: {' '.join([*each.notes, each.heading or '', each.size_note()]).strip()}"

@@ -22,7 +22,7 @@ from nmt.system.storage import MANIFEST
 from nmt.tasks import NAMES, stage_named
 
 SAMPLE_PAIRS = 20_000
-MIN_STEPS, MIN_BATCH_TOKENS = 800, 1024  # a short run learns more from many small steps
+MIN_STEPS = {2048: 3000, 1024: 800}  # the batch halves to so many tokens, for a run of fewer steps than this
 FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all the time
 DECODED_SENTENCES = 48  # for each core
 STAGE_SECONDS = 3  # for DVC and Python to start one
@@ -149,8 +149,9 @@ def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_
         return train.model_copy(update=schedule_for(max(1, steps), is_fine_tuning) | changes)
 
     train = with_steps(int(seconds / pace.token / train.batch_tokens))
-    while train.max_steps < MIN_STEPS and train.batch_tokens >= 2 * MIN_BATCH_TOKENS:
-        train = with_steps(2 * train.max_steps, batch_tokens=train.batch_tokens // 2)
+    for least_tokens, wanted_steps in MIN_STEPS.items():  # a short run learns more from many small steps
+        while train.max_steps < wanted_steps and train.batch_tokens >= 2 * least_tokens:
+            train = with_steps(2 * train.max_steps, batch_tokens=train.batch_tokens // 2)
     for pairs in (2000, 1000, 500, 300, 200, 100):
         if pace.overhead(train, dev_pairs) - pace.start > seconds / 7 and pairs < dev_pairs:
             train = with_steps(train.max_steps, dev_pairs=pairs)

@@ -157,7 +157,7 @@ class Proposal:
 
 def plan_project(data: Data, options: InitOptions) -> Plan:
     """For one pair."""
-    with temporary_project() as scratch:
+    with temporary_project(Project(options.folder)) as scratch:
         planned = draft(scratch, Params(data=data), options)
         planned = planned.timed(planned.pace({}))
     params, notes = planned.finished(), [planned.size_note()]
@@ -219,12 +219,17 @@ def _sized(planned: Proposal, start: str | None, general: Corpus | None = None) 
         sections |= preset.model_dump(include={"clean", "engine", "score", "cluster"})
     if survey and "train" in options.given:
         is_small, approved = survey.pairs <= MAX_MEMORY_PAIRS, planned.approved_pairs
-        sections["engine"] = {
-            "memory": is_small or 0 < approved <= MAX_MEMORY_PAIRS,
-            "matches": is_small and approved > 0,
+        has_memory = is_small or 0 < approved <= MAX_MEMORY_PAIRS
+        useful = {
+            "memory": has_memory,
+            "matches": has_memory and approved > 0,
             "terms": is_small,
             "stand_ins": is_small or bool(found),
         }
+        # What a preset turns off stays off.
+        sections["engine"] = (
+            {name: is_on and getattr(preset.engine, name) for name, is_on in useful.items()} if preset else useful
+        )
     params = Params(data=planned.params.data, **sections)
     if planned.is_sized and "train.max_steps" in settings:
         schedule = schedule_for(with_changes(params, settings).train.max_steps, bool(found))

@@ -4,7 +4,7 @@ from typing import Any
 
 from nmt.engine.projects.listing import read_params
 from nmt.pipeline.project.layout import Project
-from nmt.pipeline.project.params.directions import overrides
+from nmt.pipeline.project.params.directions import differences
 from nmt.pipeline.project.params.editing import edited, flattened, for_direction, round_trip_yaml
 from nmt.pipeline.project.params.retraining import AUTO
 from nmt.system.errors import blaming
@@ -34,7 +34,6 @@ def pin_starts(project: Project) -> None:
         changes: dict[str, Any] = {"warm_start.model": None}
         # Shared settings that are not another model's already suit training from scratch.
         if planned.found or (document.get("warm_start") or {}).get("model") not in (None, AUTO):
-            sections = (each.model_dump(mode="json", include=OF_THE_START) for each in (planned.finished(), params))
-            changes = flattened(overrides(*sections))
+            changes = flattened(differences(planned.finished(), params, sorted(OF_THE_START)))
         write_text(project.params_file, edited(text, for_direction(own.direction, text, changes)))
         say(f"{params.data.direction}: {' '.join(planned.notes)} params.yaml now says so.")

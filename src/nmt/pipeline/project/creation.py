@@ -62,6 +62,7 @@ def create_project(folder: Path, params: str, graph: str) -> None:
             "add",
             "--force",
             *OWN_FILES,
+            *(path.name for path in [Project(folder).corpus_checksums] if path.exists()),
             *(str(each.relative.corrections) for each in directions),
             *(str(Path(place, name)) for place in places for name in LISTS),
             ".dvc/config",

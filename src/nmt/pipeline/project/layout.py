@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmt.engine.memory.ledgers import Ledger
 from nmt.engine.projects.layout import Layout
@@ -11,6 +12,9 @@ from nmt.pipeline.project.params.loading import parse_directions
 from nmt.pipeline.project.params.retraining import Retrain
 from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt.engine.metrics.scoring import Metrics
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class Project(Layout):
             if not (each.optional or each.is_corrections) or self._has_text(each.files[0].path or "", data.languages)
         ]
         return params.model_copy(update={"data": data.model_copy(update={"train": train or params.data.train})})
+
+    def metrics_of(self, params: Params) -> "Metrics":
+        from nmt.engine.metrics.scoring import metrics_of  # most stages need no sacreBLEU
+
+        return metrics_of(params.score, params.data.target_lang, self.root, self.metric_scores)
 
     def retraining(self) -> Retrain:
         """The schedule and the webhook are the same for all directions."""

@@ -37,7 +37,7 @@ def draw(axes: Axes, lines: list[Line], x_label: str) -> None:
             markersize=3.5 if len(line.x) > 1 else 7,
         )
     axes.set_xlabel(x_label, color=INK)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(axis="y", color="#e7ebef")
     axes.spines[["top", "right", "left"]].set_visible(False)
@@ -49,6 +49,8 @@ def svg(lines: list[Line], x_label: str = "step", top: float | None = None, mark
     figure = Figure(figsize=(5.2, 2.9), layout="constrained")
     axes = figure.subplots()
     draw(axes, lines, x_label)
+    if len(places := {place for line in lines for place in line.x}) == 1:  # or every tick would round to that one
+        axes.set_xlim(0, 1.1 * max(places) + 1)
     axes.set_ylim(0, top or 1.06 * max((value for line in lines for value in line.y), default=1) or 1)
     if mark:
         axes.axvline(mark, color=COLOURS[3], linestyle=":", label="overfitting begins")

@@ -9,6 +9,7 @@ from nmt.engine.model.students import StudentFigures, student_figures
 from nmt.pipeline.corpus.cleaning.counts import CleanManifest
 from nmt.pipeline.corpus.tokens import SIDES, TokenManifest, Tokens
 from nmt.pipeline.evaluation.sets import Results
+from nmt.pipeline.project.params.cleaning import FILTERS
 from nmt.pipeline.project.params.data import SPLITS
 from nmt.pipeline.report import learning, resources
 from nmt.pipeline.report.opening import Production
@@ -47,6 +48,8 @@ class Facts(Record):
     schedule_formula: str
     schedule_reason: str
     clean: CleanManifest
+    own_rules: dict[str, dict[str, Any]] = {}
+    """For each corpus, the limits that it overrides."""
     tokens: TokenManifest
     lengths: dict[str, list[int]]
     """For each side, how many training sentences have 0, 1, 2... subwords."""
@@ -70,7 +73,7 @@ class Facts(Record):
             verdicts={
                 "converged": learning.converged(run.state, epochs),
                 "overfitting": learning.overfitting(run.state),
-                "devices_busy": resources.devices_busy(attempt, figures),
+                "devices_busy": resources.devices_busy(attempt, figures, len(run.state.evaluations)),
                 "network_bottleneck": resources.network_bottleneck(attempt, figures),
             },
             overfitting_since=learning.overfitting_since(run.state),
@@ -86,6 +89,10 @@ class Facts(Record):
             schedule_formula=schedule.formula(run.state.train),
             schedule_reason=schedule.reason(run.state.train),
             clean=run.clean,
+            own_rules={
+                name: {key: value for key, value in corpus.clean.items() if key in FILTERS}
+                for name, corpus in run.params.data.named("train").items()
+            },
             tokens=run.tokens,
             lengths={side: np.bincount(getattr(tokens, side).lengths).tolist() for side in SIDES},
             checkpoint=str(checkpoint.folder) if checkpoint else None,

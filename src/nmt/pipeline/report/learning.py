@@ -18,9 +18,9 @@ OVERFITTING_RISE = 0.03
 DIVERGENCE_HINT = "Lower train.learning_rate."
 
 
-def _too_few(question: str, state: State) -> Verdict:
+def _too_few(question: str, state: State, advice: str = "") -> Verdict:
     evidence = f"It takes {MIN_POINTS} evaluations on the dev set, and the run has {len(state.evaluations)}."
-    return Verdict.unknown(question, "points", evidence, "Lower train.checkpoint_every, or train for longer.")
+    return Verdict.unknown(question, "points", evidence, advice)
 
 
 def _telling_points(state: State) -> list[Evaluation]:
@@ -44,7 +44,13 @@ def converged(state: State, epochs: float = 1) -> Verdict:
     question = "Is the model fully trained?"
     verdict, last = partial(Verdict, question=question), state.evaluations[-1:]
     if len(state.evaluations) < MIN_POINTS:
-        return _too_few(question, state)
+        # A finished run is not made again for another train.checkpoint_every, so only more steps can help.
+        least = MIN_POINTS * state.train.checkpoint_every
+        longer = (
+            f"Raise train.max_steps to {least:,} or more." if state.train.max_steps < least else "Raise train.patience."
+        )
+        return _too_few(question, state, longer if state.finished() else "Let the run go on.")
+
     points = _telling_points(state)
     steps, horizon = [point.step for point in points], HORIZON * last[0].step
     loss, _ = _gain(steps, [point.dev_loss for point in points], horizon)
@@ -116,7 +122,7 @@ def overfitting(state: State) -> Verdict:
                 f"while the loss on a fixed sample of training pairs fell from {best.train_loss:.3f} to "
                 f"{last.train_loss:.3f}."
             ),
-            advice="Add data, raise model.dropout or model.word_dropout, or train for fewer steps.",
+            advice="Add data, raise model.dropout, or train for fewer steps.",
         )
     diverged = _has_diverged(state)
     return verdict(

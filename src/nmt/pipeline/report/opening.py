@@ -58,8 +58,7 @@ def weaknesses(results: Results, name: str, by_length: list[Band]) -> list[str]:
                 f"memory, and score only {band.bleu:.1f}. {meaning(band.bleu)}"
             )
     for own in by_length:
-        # BLEU counts runs of four words, so it says nothing of shorter segments.
-        if own.longest >= 4 and own.sentences >= MIN_SEGMENTS and own.bleu < scores.bleu - WEAK_BELOW:
+        if own.bleu is not None and own.sentences >= MIN_SEGMENTS and own.bleu < scores.bleu - WEAK_BELOW:
             words = f"{own.shortest} to {own.longest}" if own.shortest < own.longest else own.longest
             found.append(f"The {own.sentences:,} segments of {words} words score only {own.bleu:.1f}.")
     for kind, tally in figures.carried.items() if figures else ():

@@ -17,6 +17,12 @@ from nmt.system.settings import description
 from nmt.system.units import duration, size, speed
 
 SHOWN_EXAMPLES = 4
+VARIANTS = {
+    "capitals": "IN CAPITALS",
+    "title_case": "In Title Case",
+    "typos": "with two letters swapped in a tenth of the longer words",
+    "no_stop": "without the final stop",
+}
 MEANINGS = {
     EMPTY: "A side has no text.",
     "duplicate": "The same pair was read before.",
@@ -27,7 +33,8 @@ MEANINGS = {
 }
 
 
-def render_page(facts: Facts) -> str:
+def render_page(facts: Facts, overview: str | None = None) -> str:
+    """`overview` is the link to the page of all directions."""
     environment = templates.environment()
     environment.filters |= {
         "duration": duration,
@@ -45,14 +52,17 @@ def render_page(facts: Facts) -> str:
         attempt=facts.usage.longest(),
         total=Timing.total(list(facts.timing.values())),
         funnel=_funnel(facts),
+        corpora=_corpora(facts),
+        overview=overview,
+        variants=VARIANTS,
         charts={name: base64.b64encode(content).decode() for name, content in _charts(facts).items()},
         weaknesses=opening.weaknesses,
         sample_note=SAMPLE_NOTE,
     )
 
 
-def _number(value: float, digits: int = 0) -> str:
-    return f"{value:,.{digits}f}"
+def _number(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
 
 
 def _funnel(facts: Facts) -> list[dict[str, Any]]:
@@ -71,14 +81,28 @@ def _funnel(facts: Facts) -> list[dict[str, Any]]:
         change = -sum(each.pairs for each in dropped)
         steps.append({"rule": rule, "change": change, "examples": examples} | _explained(rule, facts.params["clean"]))
     if added := tokens.pairs + tokens.too_long - sum(each.kept.pairs for each in corpora):
-        meaning = "Pairs are repeated or sampled by their corpus's weight, and a warm start adds what it must keep."
-        steps.append({"rule": "weighting", "meaning": meaning, "change": added})
+        meaning = (
+            "Pairs are repeated or sampled by their corpus's weight, some get a noisy copy, and a warm start adds some."
+        )
+        steps.append({"rule": "weighting and copies", "meaning": meaning, "change": added})
     if tokens.too_long:
         limit = f"subwords.max_length: {facts.params['subwords']['max_length']}"
         meaning = "A side has more subwords than the limit, with any near match that it is shown."
         steps.append({"rule": "too many subwords", "meaning": meaning, "limit": limit, "change": -tokens.too_long})
     lefts = accumulate(each["change"] for each in steps)
     return [{"limit": "", "examples": [], "left": left} | each for each, left in zip(steps, lefts, strict=True)]
+
+
+def _corpora(facts: Facts) -> list[dict[str, Any]]:
+    """Each with what was dropped and what was held out. A limit is that corpus's own, if it has one."""
+    found = []
+    for corpus in facts.clean.corpora:
+        settings = facts.params["clean"] | facts.own_rules.get(corpus.name, {})
+        amounts = {rule: each.pairs for rule, each in corpus.dropped.items()}
+        held_out = sum(amounts.pop(rule, 0) for rule in HELD_OUT.values())
+        dropped = [(rule, pairs, _explained(rule, settings).get("limit", "")) for rule, pairs in amounts.items()]
+        found.append({"counts": corpus, "held_out": held_out, "dropped": dropped})
+    return found
 
 
 def _explained(rule: str, settings: dict[str, Any]) -> dict[str, str]:
@@ -100,8 +124,12 @@ def _charts(facts: Facts) -> dict[str, bytes]:
         points = facts.evaluations
         return Line(label, [each.step for each in points], [getattr(each, name) for each in points])
 
+    def of_dev_set(name: str) -> Line:
+        points = [each for each in facts.evaluations if name in each.by_set]
+        return Line(name, [each.step for each in points], [each.by_set[name] for each in points])
+
     losses = [
-        of_steps("training batches, with dropout", "loss", charts.PALE),
+        of_steps("training batches" + ", with dropout" * bool(facts.params["model"]["dropout"]), "loss", charts.PALE),
         of_evaluations("dev", "dev_loss"),
         of_evaluations("training sample", "train_loss"),
     ]
@@ -117,7 +145,7 @@ def _charts(facts: Facts) -> dict[str, bytes]:
         charted["student"] = charts.svg(points, "words a second")
     return charted | {
         "loss": charts.svg(losses, top=top, mark=facts.overfitting_since),
-        "bleu": charts.svg([of_evaluations("dev", "dev_bleu")]),
+        "bleu": charts.svg([of_evaluations("dev", "dev_bleu"), *map(of_dev_set, facts.tokens.dev_sets)]),
         "rate": charts.svg([of_steps("learning rate", "learning_rate")]),
         "speed": charts.svg([of_steps("target tokens/s", "target_tokens_per_second")]),
         "lengths": charts.svg(lengths, "subwords"),

@@ -12,6 +12,7 @@ from nmt.pipeline.report.run import Scored
 
 BANDS = 5
 SHOWN = 5
+FEWEST_WORDS = 4  # BLEU counts runs of four, and a shorter segment shows little of a model
 
 
 class Band(BaseModel):
@@ -20,7 +21,9 @@ class Band(BaseModel):
     shortest: int
     longest: int
     sentences: int
-    bleu: float
+    bleu: float | None
+    """None where no reference is long enough to have one."""
+    chrf: float | None = None
 
 
 class ScoredSentence(BaseModel):
@@ -41,14 +44,17 @@ class Quality(BaseModel):
     def of(cls, scored: Scored, name: str, tokenize: str) -> Self:
         sources, hypotheses, references = scored.texts(name)
         metric, chrf = bleu_metric(scored.card.text.target_lang, tokenize), CHRF()
-        metric.effective_order = True  # a band of short sentences has no 4-grams
         lengths = np.array([len(metric.tokenizer(reference).split()) for reference in references])
         edges = sorted({-1, *np.quantile(lengths, np.arange(1, BANDS + 1) / BANDS, method="lower").tolist()})
         bands = []
         for low, high in pairwise(edges):
             lines = np.flatnonzero((lengths > low) & (lengths <= high))
-            bleu = metric.corpus_score([hypotheses[i] for i in lines], [[references[i] for i in lines]]).score
-            bands.append(Band(shortest=lengths[lines].min(), longest=high, sentences=len(lines), bleu=bleu))
+            texts = [hypotheses[line] for line in lines], [[references[line] for line in lines]]
+            band = Band(shortest=lengths[lines].min(), longest=high, sentences=len(lines), bleu=None)
+            band.bleu = metric.corpus_score(*texts).score if high >= FEWEST_WORDS else None
+            band.chrf = chrf.corpus_score(*texts).score
+            bands.append(band)
+
         translations = [
             ScoredSentence(
                 line=line,
@@ -59,7 +65,11 @@ class Quality(BaseModel):
             )
             for line, (source, hypothesis, reference) in enumerate(zip(sources, hypotheses, references, strict=True), 1)
         ]
-        ranked = sorted(translations, key=lambda each: (-each.chrf, -len(each.reference)))
+        sentences = [each for each in translations if len(metric.tokenizer(each.reference).split()) > FEWEST_WORDS]
+        ranked = sorted(
+            sentences if len(sentences) >= 2 * SHOWN else translations,
+            key=lambda each: (-each.chrf, -len(each.reference)),
+        )
         return cls(
             scores=scored.results.test[name], by_length=bands, best=ranked[:SHOWN], worst=ranked[SHOWN:][::-1][:SHOWN]
         )

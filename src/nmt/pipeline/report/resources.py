@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
+from nmt.pipeline.report.learning import MIN_POINTS
 from nmt.pipeline.report.run import Run
 from nmt.pipeline.report.verdict import Verdict
 from nmt.pipeline.telemetry.usage import Attempt, bytes_per_update
@@ -14,13 +15,15 @@ from nmt.system.units import duration, size, speed
 
 BUSY_SHARE = 0.7
 BOTTLENECK_SHARE = 0.25
-WAITING = "waiting for a slower rank"
+WAITING, STARTING = "waiting for a slower rank", "starting, compiling and stopping"
+SCORING = ("evaluation", "checkpoints")
 HINTS = {
     "input": "Raise train.batch_tokens, and keep data/ on a local disk.",
     WAITING: "Leave out the slowest host, or set train.strategy to parameter-server.",
     "transfer": "Raise train.batch_tokens, or use fewer workers.",
-    "evaluation": "Raise train.checkpoint_every, or use a smaller dev set.",
+    "evaluation": "Set train.dev_pairs, so that each checkpoint is scored on fewer pairs.",
     "checkpoints": "Raise train.checkpoint_every, or use a faster disk.",
+    STARTING: "Nothing to change: that takes as long in any run, and this one was short.",
 }
 
 
@@ -34,7 +37,7 @@ class StepFigures(BaseModel):
     source_tokens_per_second: float
     target_tokens_per_second: float
     seconds: dict[str, float]
-    """By phase, with evaluation and checkpoints."""
+    """By phase. Together they are the attempt's real time."""
     gradient_bytes: int
     bytes_per_step: float
     """What rank 0 sent. With a parameter server, what the workers pushed and pulled."""
@@ -50,6 +53,14 @@ class StepFigures(BaseModel):
         times = [record.seconds for record in records]
         total = dict(zip(records[0]._fields, np.sum(records, axis=0).tolist(), strict=True))
         evaluations = [each.seconds for each in run.state.evaluations if attempt.first_step <= each.step <= end]
+        seconds = {
+            "compute": total["compute"] + total["update"],
+            "input": total["input"],
+            WAITING: total["wait"],
+            "transfer": total["transfer"],
+            "evaluation": sum(evaluations),
+            "checkpoints": attempt.save_seconds,
+        }
         return cls(
             steps=len(records),
             mean_seconds=statistics.fmean(times),
@@ -57,14 +68,7 @@ class StepFigures(BaseModel):
             p95_seconds=float(np.quantile(times, 0.95)),
             source_tokens_per_second=total["source_tokens"] / sum(times),
             target_tokens_per_second=total["target_tokens"] / sum(times),
-            seconds={
-                "compute": total["compute"] + total["update"],
-                "input": total["input"],
-                WAITING: total["wait"],
-                "transfer": total["transfer"],
-                "evaluation": sum(evaluations),
-                "checkpoints": attempt.save_seconds,
-            },
+            seconds=seconds | {STARTING: max(0.0, attempt.launcher.real - sum(seconds.values()))},
             gradient_bytes=run.state.train.gradient_bytes(run.tokens.trained_parameters or run.parameters),
             bytes_per_step=bytes_per_update(attempt.ranks, attempt.steps, total["sent_bytes"] / len(records)),
             mean_staleness=total["staleness"] / len(records),
@@ -76,10 +80,10 @@ class StepFigures(BaseModel):
 
 
 def _unknown(question: str) -> Verdict:
-    return Verdict.unknown(question, "steps", "The first step compiles, so it takes at least two.", "Train for longer.")
+    return Verdict.unknown(question, "steps", "The first step compiles, so it takes at least two.", "")
 
 
-def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdict:
+def devices_busy(attempt: Attempt | None, figures: StepFigures | None, evaluations: int) -> Verdict:
     question = "Were the devices busy?"
     if attempt is None or figures is None:
         return _unknown(question)
@@ -98,7 +102,7 @@ def devices_busy(attempt: Attempt | None, figures: StepFigures | None) -> Verdic
         worst, shares[WAITING] = WAITING, idle
         evidence += f" Rank {idlest.rank} spent {idle:.0%} of its steps {WAITING}."
     busy = min(used, shares["compute"], 1 - idle) >= BUSY_SHARE
-    hint = HINTS[worst]
+    hint = HINTS[STARTING if worst in SCORING and evaluations <= MIN_POINTS else worst]
     if shares[worst] < 0.1 or (worst == WAITING and len({rank.host for rank in ranks}) == 1):
         hint = "Raise train.pass_tokens." if gpus else "Stop other programs, or raise train.batch_tokens."
     return Verdict(
@@ -121,7 +125,8 @@ def network_bottleneck(attempt: Attempt | None, figures: StepFigures | None) -> 
     transfer, wait = (figures.seconds[phase] / figures.steps for phase in ("transfer", WAITING))
     hosts = len({rank.host for rank in attempt.ranks})
     # With overlap, some of the bytes moved while the ranks computed.
-    bound = "no more than " if attempt.cluster.overlaps_on(hosts) else ""
+    has_gpus = any(rank.reading.gpu_share is not None for rank in attempt.ranks)
+    bound = "no more than " if attempt.cluster.overlaps_on(hosts, has_gpus) else ""
     evidence = (
         f"Transfer took {duration(transfer)} of a {duration(figures.mean_seconds)} step, and waiting for a slower rank "
         f"{duration(wait)}. A step moved {size(figures.bytes_per_step)} for a gradient of "

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from nmt.pipeline.cluster.overhead import GPUS, H100_PASSES, GpuStep
 from nmt.pipeline.cluster.scaling import PROJECTED_GBITS, PROJECTED_WORKERS, Measurement, Projection
 from nmt.pipeline.training.strategies import STRATEGIES
 from nmt.system.storage import Record
@@ -16,6 +17,7 @@ WORTHWHILE_EFFICIENCY = 0.7
 class Study(Record):
     measured: list[Measurement]
     projected: list[Projection]
+    on_gpus: list[GpuStep] = []
 
     def models(self) -> list[str]:
         return list(dict.fromkeys(each.model for each in self.measured))
@@ -57,7 +59,17 @@ class Study(Record):
             "MB are for one update: what a rank sends, 2(N-1)/N times the gradient in a ring, or what a worker pulls\n"
             "and pushes, the weights and the gradient."
         )
-        return "\n\n".join(filter(None, [f"Measured\n{table(rows)}", legend, self._projections(), self._saturation()]))
+        parts = [f"Measured\n{table(rows)}", legend, self._projections(), self._saturation(), self._eight_gpus()]
+        return "\n\n".join(filter(None, parts))
+
+    def _eight_gpus(self) -> str:
+        rows = [["preset", "step ms", "compute", "transfer", "overhead", "tokens/s", "efficiency"]]
+        for each in self.on_gpus:
+            times, rate = (each.seconds, each.compute, each.transfer, each.overhead), each.tokens / each.seconds
+            efficiency = rate / GPUS / H100_PASSES[each.preset]
+            rows.append([each.preset, *(f"{1000 * own:.1f}" for own in times), f"{rate:,.0f}", f"{efficiency:.0%}"])
+        title = "Projected, not measured: eight H100s with NVLink, from a pass on one and this machine's overhead"
+        return f"{title}\n{table(rows)}" if self.on_gpus else ""
 
     def _saturation(self) -> str:
         rows = [

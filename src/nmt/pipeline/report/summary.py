@@ -4,6 +4,8 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from nmt.engine.metrics.scoring import Scores
+from nmt.pipeline.corpus.cleaning.counts import DROPPED
 from nmt.pipeline.corpus.cleaning.unserved import unserved_notes
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.report.facts import Facts
@@ -22,7 +24,7 @@ def _places(project: Project) -> dict[str, Path | str]:
         "checkpoints": project.checkpoints,
         "training log": project.train_log,
         "curves": f"dvc plots show, or tensorboard --logdir {project.tensorboard}",
-        "dropped pairs": project.clean / "dropped.txt",
+        "dropped pairs": project.clean / DROPPED,
     }
 
 
@@ -30,15 +32,15 @@ def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
     tokens = sum(record.target_tokens for record in run.history)
     seconds = sum(record.seconds for record in run.history)
     losses = [each.dev_loss for each in run.state.evaluations if each.step in scored.card.steps]
+    chosen, robustness = scored.selection.chosen, scored.results.robustness
     return {
-        "test": {
-            name: {key: round(value, 2) for key, value in vars(scores).items() if isinstance(value, float)}
-            for name, scores in scored.results.test.items()
-        },
+        "test": {name: _figures(scores) for name, scores in scored.results.test.items()},
         "dev": {
-            "bleu": round(scored.selection.chosen.dev_bleu, 2),
+            "bleu": round(chosen.dev_bleu, 2),
             "loss": round(statistics.mean(losses), 4) if losses else None,
-        },
+        }
+        | ({} if chosen.dev_score is None else {run.params.select.metric: round(chosen.dev_score, 4)}),
+        "robustness": {name: round(share, 3) for name, share in robustness.shares().items()} if robustness else {},
         "engine": {
             key.replace("/", "-"): {
                 name: round(value, 2) for name, value in figures.model_dump(exclude={"bands", "carried"}).items()
@@ -54,6 +56,13 @@ def metrics(run: Run, scored: Scored, facts: Facts) -> dict[str, Any]:
         },
         "verdicts": {name: verdict.answer for name, verdict in facts.verdicts.items()},
     }
+
+
+def _figures(scores: Scores) -> dict[str, float | str]:
+    figures = scores.flat()
+    for name, each in scores.by_metric().items():
+        figures |= {name: round(each.value, each.digits), f"{name}_interval": round(each.interval, each.digits)}
+    return figures
 
 
 def verdict_lines(facts: Facts) -> list[str]:
@@ -76,7 +85,7 @@ def summary(run: Run, scored: Scored, facts: Facts, train: dict[str, Any]) -> st
     for name, scores in scored.results.test.items():
         lines += [
             f"Test set {name}, {scores.sentences:,} sentences: {scores} (95% intervals)",
-            *(f"  {each.label} {each.signature}" for each in scores.by_metric()),
+            *(f"  {each.label} {each.signature}" for each in scores.by_metric().values()),
         ]
         lines += [f"  {figures}."] if (figures := str(scored.results.engine.get(f"test/{name}", ""))) else []
     for name, scores in scored.results.guard.items():

@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from pydantic import BaseModel
 
-from nmt.engine.metrics.scoring import bleu_metric, compare
+from nmt.engine.metrics.commands import mean
+from nmt.engine.metrics.metric import Result, Segments, p_value
+from nmt.engine.metrics.scoring import metrics_of
+from nmt.engine.metrics.settings import Score
 from nmt.pipeline.report import charts
 from nmt.pipeline.telemetry.records import Evaluation
 from nmt.pipeline.telemetry.timing import Timing
@@ -26,6 +30,22 @@ class TrialOutcome(BaseModel):
     tokenize: str
     hypotheses: list[str]
     references: list[str]
+    scores: dict[str, Result] = {}
+    """On dev, by every metric."""
+    metric: str = "bleu"
+    """The one that ranks the trials."""
+    statistics: list[list[float]] = []
+    """Each line's, if that metric is a command."""
+
+    @property
+    def merit(self) -> float:
+        return self.dev_bleu if self.metric == "bleu" else self.scores[self.metric].value
+
+    def p_value(self, other: "TrialOutcome") -> float:
+        if self.statistics:
+            return p_value(mean, np.array(self.statistics), np.array(other.statistics))
+        metric = metrics_of(Score.model_validate({"tokenize": self.tokenize}), self.target_lang)[self.metric]
+        return metric.p_value(*(Segments(each.hypotheses, [self.references]) for each in (self, other)))
 
 
 class SweepTrial(BaseModel):
@@ -52,26 +72,44 @@ class Sweep(Record):
     def ranked(self) -> list[SweepTrial]:
         """The best on dev first, and those that failed last. A tie goes to the faster."""
         return sorted(
-            self.trials, key=lambda each: (-each.outcome.dev_bleu, each.outcome.timing.real) if each.outcome else (1, 0)
+            self.trials, key=lambda each: (-each.outcome.merit, each.outcome.timing.real) if each.outcome else (1, 0)
         )
 
     def best(self) -> SweepTrial | None:
-        """None unless all that finished were scored on the same references, with the same tokenizer."""
+        """None unless all that finished were scored on the same references, with the same tokenizer and metric."""
         outcomes = [each.outcome for each in self.trials if each.outcome]
-        return self.ranked()[0] if len({(each.tokenize, *each.references) for each in outcomes}) == 1 else None
+        return (
+            self.ranked()[0]
+            if len({(each.tokenize, each.metric, *each.references) for each in outcomes}) == 1
+            else None
+        )
 
     def rows(self) -> Rows:
         trials = self.ranked()
-        figures = ["real s", "user s", "sys s", "tokens/s", "dev BLEU", "gap", "p", "significant"]
+        labels = {name: each.label for own in trials if own.outcome for name, each in own.outcome.scores.items()}
+        others = {name: label for name, label in labels.items() if name != "bleu"}
+        figures = ["real s", "user s", "sys s", "tokens/s", "dev BLEU", *["±"] * bool(labels)]
+        figures += [
+            *(heading for label in others.values() for heading in (f"dev {label}", f"± {label}")),
+            "gap",
+            "p",
+            "significant",
+        ]
         rows, best = [["experiment", *trials[0].values, *figures]], self.best()
         for trial in trials:
             cells, own = [""] * (len(figures) - 1) + ["failed"], trial.outcome
             if own:
                 cells = [f"{seconds:.1f}" for seconds in (own.timing.real, own.timing.user, own.timing.system)]
                 cells += [f"{own.target_tokens_per_second:.0f}", f"{own.dev_bleu:.2f}"]
+                shown_scores = [part for name in labels for part in _value_and_interval(own.scores.get(name))]
+                cells += shown_scores[1:]
                 cells += _gap(best.outcome, own) if best and best.outcome else ["", "", "not comparable"]
             rows.append([trial.name, *map(shown, trial.values.values()), *cells])
         return rows
+
+    def signatures(self) -> list[str]:
+        outcomes = (trial.outcome for trial in self.trials if trial.outcome)
+        return list(dict.fromkeys(f"{each.label} {each.signature}" for own in outcomes for each in own.scores.values()))
 
     def plot(self, path: Path) -> None:
         figure = Figure(figsize=(10, 4 + 0.12 * len(self.trials)), layout="constrained")
@@ -88,10 +126,12 @@ class Sweep(Record):
         figure.savefig(path, format="png", dpi=120)
 
 
+def _value_and_interval(result: Result | None) -> list[str]:
+    return [f"{each:.{result.digits}f}" for each in (result.value, result.interval)] if result else ["", ""]
+
+
 def _gap(best: TrialOutcome, other: TrialOutcome) -> list[str]:
     if other is best:
         return ["", "", "best"]
-    gap = f"{other.dev_bleu - best.dev_bleu:.2f}"
-    metric = bleu_metric(best.target_lang, best.tokenize)
-    p_value = compare(metric, best.hypotheses, other.hypotheses, best.references).p_value
-    return [gap, f"{p_value:.3f}", "yes" if p_value < SIGNIFICANCE else "no"]
+    digits, chance = best.scores[best.metric].digits if best.scores else 2, best.p_value(other)
+    return [f"{other.merit - best.merit:.{digits}f}", f"{chance:.3f}", "yes" if chance < SIGNIFICANCE else "no"]

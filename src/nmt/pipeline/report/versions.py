@@ -31,10 +31,11 @@ def _state(version: Version, registry: Registry, loss: Loss | None) -> str:
 
 
 def gate_rows(version: Version) -> Rows:
-    rows = [["gate BLEU", "pairs", version.against or "production", version.name, "p"]]
+    metric = version.gate[0].metric if version.gate else "BLEU"
+    rows = [[f"gate {metric}", "pairs", version.against or "production", version.name, "p"]]
     for each in version.gate:
-        compared = ("–", "–") if each.production is None else (f"{each.production:.2f}", f"{each.p_value:.3f}")
-        rows.append([each.name, f"{each.pairs:,}", compared[0], f"{each.candidate:.2f}", compared[1]])
+        p_value = "–" if each.p_value is None else f"{each.p_value:.3f}"
+        rows.append([each.name, f"{each.pairs:,}", each.shown(each.production), each.shown(each.candidate), p_value])
     return rows
 
 

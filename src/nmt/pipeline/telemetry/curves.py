@@ -1,5 +1,6 @@
 """A run's curves: its steps taken ten at a time, and the files that `dvc plots` draws."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,9 +36,13 @@ def points(history: list[StepRecord], steps: int = STEPS_PER_POINT) -> Iterator[
 
 
 def write_curves(folder: Path, history: list[StepRecord], evaluations: list[Evaluation]) -> None:
+    sets = evaluations[-1].by_set
     tables = {
         "train": [vars(point) for point in points(history)],
-        "dev": [evaluation.model_dump() for evaluation in evaluations],
+        "dev": [
+            each.model_dump(exclude={"by_set"}) | {f"dev_bleu_{name}": each.by_set.get(name, math.nan) for name in sets}
+            for each in evaluations
+        ],
     }
     with atomic_folder(folder) as scratch:
         for name, rows in tables.items():

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from nmt.pipeline.telemetry.records import StepRecord
+from nmt.pipeline.telemetry.records import Evaluation, StepRecord
 from nmt.pipeline.telemetry.usage import Hardware, Reading
 
 SECONDS_BETWEEN_HEARTBEATS = 1
@@ -34,6 +34,18 @@ class CheckpointSaved(BaseModel):
     seconds: float
 
 
+class Evaluated(BaseModel):
+    """It follows the checkpoint of its step, to which the launcher adds it."""
+
+    kind: Literal["evaluated"] = "evaluated"
+    evaluation: Evaluation
+
+
+class Said(BaseModel):
+    kind: Literal["said"] = "said"
+    message: str
+
+
 class Crashed(BaseModel):
     """A failure that a restart may get past."""
 
@@ -59,5 +71,5 @@ class Done(BaseModel):
     reading: Reading | None = None
 
 
-Event = Heartbeat | Ready | StepTaken | CheckpointSaved | Crashed | Refused | Done
+Event = Heartbeat | Ready | StepTaken | CheckpointSaved | Evaluated | Said | Crashed | Refused | Done
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

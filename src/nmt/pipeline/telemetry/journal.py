@@ -1,5 +1,7 @@
 """What a run shows while it trains: the progress bar, the log and TensorBoard's events."""
 
+import hashlib
+import shutil
 import time
 from collections import deque
 from contextlib import suppress
@@ -10,6 +12,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from nmt.pipeline.project.layout import Project
 from nmt.pipeline.telemetry.curves import STEPS_PER_POINT, Point, points
 from nmt.pipeline.telemetry.records import Evaluation, StepRecord
 from nmt.system.progress import Progress, say
@@ -17,6 +20,7 @@ from nmt.system.storage import remove
 
 LOG = "train.log"
 STEPS = "steps.float32"
+EARLIER_RUNS = 10
 
 
 def logged_steps(folder: Path) -> list[StepRecord]:
@@ -47,6 +51,19 @@ class Log:
             say(message)
 
 
+def _beside_earlier_runs(project: Project, run: str) -> Path:
+    """Start TensorBoard's folder anew, with the other runs' curves. Returns where this run's are kept for later."""
+    mark = hashlib.sha256(run.encode()).hexdigest()[:6]
+    others = [each for each in sorted(project.earlier_curves.glob("*")) if not each.name.endswith(mark)][-EARLIER_RUNS:]
+    for each in set(project.earlier_curves.glob("*")) - set(others):
+        remove(each)
+    remove(project.tensorboard)
+    project.tensorboard.mkdir(parents=True)
+    for each in others:
+        shutil.copytree(each, project.tensorboard / each.name)
+    return project.earlier_curves / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{mark}"
+
+
 class Journal:
     """Curves are written anew from the checkpoint at every start, so they have no gap and no repeat."""
 
@@ -54,7 +71,7 @@ class Journal:
         self,
         log: Log,
         folder: Path,
-        events: Path,
+        project: Project,
         max_steps: int,
         history: list[StepRecord],
         evaluations: list[Evaluation],
@@ -62,9 +79,9 @@ class Journal:
         self._log, self._max_steps = log, max_steps
         self._steps = (folder / STEPS).open("wb", buffering=0)
         self._keep(history)
-        remove(events)
-        events.mkdir(parents=True)
-        self._events = RecordWriter((events / f"events.out.tfevents.{int(time.time())}.nmt").open("wb", buffering=0))
+        self._path = project.tensorboard / f"events.out.tfevents.{int(time.time())}.nmt"
+        self._copy = _beside_earlier_runs(project, folder.name)
+        self._events = RecordWriter(self._path.open("wb", buffering=0))
         self._events.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
         for point in points(history):
             if point.step % STEPS_PER_POINT == 0 or point.step == max_steps:
@@ -92,6 +109,7 @@ class Journal:
         self._plot_evaluation(evaluation)
         self._log.say(
             f"step {evaluation.step}: dev loss {evaluation.dev_loss:.3f}, dev BLEU {evaluation.dev_bleu:.2f}"
+            + "".join(f", {bleu:.2f} on {name}" for name, bleu in evaluation.by_set.items())
             + (" (best so far)" if best else "")
         )
 
@@ -99,6 +117,9 @@ class Journal:
         self._progress.__exit__()
         self._events.close()
         self._steps.close()
+        with suppress(OSError):
+            self._copy.mkdir(parents=True)
+            shutil.copy(self._path, self._copy)
 
     def _keep(self, records: list[StepRecord]) -> None:
         with suppress(OSError):
@@ -109,6 +130,7 @@ class Journal:
 
     def _plot_evaluation(self, evaluation: Evaluation) -> None:
         self._plot(evaluation.step, "dev", {"loss": evaluation.dev_loss, "bleu": evaluation.dev_bleu})
+        self._plot(evaluation.step, "dev", {f"bleu/{name}": bleu for name, bleu in evaluation.by_set.items()})
         self._plot(evaluation.step, "train", {"sample_loss": evaluation.train_loss})
 
     def _plot(self, step: int, group: str, values: dict[str, float]) -> None:

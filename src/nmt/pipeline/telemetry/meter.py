@@ -32,7 +32,19 @@ def describe_hardware(device: str, cores: int, precision: str, interface: str) -
 
 
 def _own_gpu() -> Any:
-    name = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    return _gpu(os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+
+
+def cores_near(name: str) -> set[int]:
+    """Those on a GPU's memory node. Empty where the driver does not say."""
+    with suppress(pynvml.NVMLError):
+        if (gpu := _gpu(name)) is not None:
+            masks = pynvml.nvmlDeviceGetCpuAffinity(gpu, -(-(os.cpu_count() or 1) // 64))
+            return {64 * word + bit for word, mask in enumerate(masks) for bit in range(64) if mask >> bit & 1}
+    return set()
+
+
+def _gpu(name: str) -> Any:
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
         if name.isdecimal():

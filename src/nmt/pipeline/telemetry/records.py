@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from nmt.system.settings import rare
+
 
 class StepRecord(NamedTuple):
     """One update. Tokens are real ones over all ranks; seconds and bytes are rank 0's."""
@@ -35,6 +37,8 @@ class Evaluation(BaseModel):
     train_loss: float
     """On a fixed sample of the training pairs."""
     seconds: float
+    by_set: dict[str, float] = rare({})
+    """Where there are several dev sets, the BLEU of each."""
 
     def merit(self) -> tuple[float, float]:
         return self.dev_bleu, -self.dev_loss

@@ -27,18 +27,19 @@ class Rows(NamedTuple):
     labels: Any
 
 
-def row_widths(tokens: Tokens, pairs: Integers | slice) -> Integers:
+def row_widths(tokens: Tokens, pairs: Integers) -> Integers:
     """Each pair's length bucket: the power of two that holds its longer side and an end mark."""
     longer = np.maximum((tokens.source.lengths[pairs] + 1) / tokens.source_stretch, tokens.target.lengths[pairs] + 1)
     return np.maximum(MIN_ROW_WIDTH, 2 ** np.ceil(np.log2(longer))).astype(np.int64)
 
 
 class Batches:
-    """Every epoch has each pair once, in batches of about `batch_tokens` target tokens."""
+    """Every epoch has each pair once, or those of `chosen`, in batches of about `batch_tokens` target tokens."""
 
-    def __init__(self, tokens: Tokens, batch_tokens: int, seed: int) -> None:
-        self._sizes = tokens.target.lengths + 1
-        self._widths = row_widths(tokens, slice(None))
+    def __init__(self, tokens: Tokens, batch_tokens: int, seed: int, chosen: Integers | None = None) -> None:
+        self._pairs = np.arange(len(tokens)) if chosen is None else chosen
+        self._sizes = tokens.target.lengths[self._pairs] + 1
+        self._widths = row_widths(tokens, self._pairs)
         self._seed = seed
         self._epoch = -1
         self._plan: list[Integers] = []
@@ -60,7 +61,7 @@ class Batches:
         order = order[np.argsort(-self._widths[order], kind="stable")]
         ends = np.cumsum(self._sizes[order])
         cuts = np.arange(1, self.steps_per_epoch) * ends[-1] // self.steps_per_epoch
-        batches = np.split(order, np.searchsorted(ends, cuts, side="right"))
+        batches = np.split(self._pairs[order], np.searchsorted(ends, cuts, side="right"))
         return [batches[index] for index in random.permutation(len(batches))]
 
 
@@ -92,6 +93,11 @@ def pack(tokens: Tokens, pairs: Integers, pass_tokens: int, row_multiple: int = 
     yield from map(Rows, *arrays)
 
 
+def padding() -> Rows:
+    """For a rank that got no pair."""
+    return Rows(*np.zeros((len(Rows._fields), 1, MIN_ROW_WIDTH), np.int32))
+
+
 def stacked(passes: Sequence[Rows]) -> Rows:
     """Each array is [passes, rows, time]. The shorter passes end in rows of padding."""
     most = max(len(rows.source) for rows in passes)
@@ -110,14 +116,20 @@ def word_dropout(rows: Rows, share: float, random: np.random.RandomState) -> Row
 
 def _first_fit(tokens: Tokens, pairs: Integers, source_width: int, width: int) -> Integers:
     """For each pair: its row, and where its source and its target start in that row."""
-    source_used, target_used = np.zeros((2, len(pairs)), np.int64)
-    places = []
-    lengths = (tokens.source.lengths[pairs] + 1).tolist(), (tokens.target.lengths[pairs] + 1).tolist()
-    for source, target in zip(*lengths, strict=True):
-        row = ((source_used <= source_width - source) & (target_used <= width - target)).argmax()
-        places.append((row, source_used[row], target_used[row]))
-        source_used[row] += source
-        target_used[row] += target
+    source_sizes, target_sizes = ((side.lengths[pairs] + 1).tolist() for side in (tokens.source, tokens.target))
+    least_source, least_target = min(source_sizes), min(target_sizes)
+    used: dict[int, tuple[int, int]] = {}  # of the rows that may have room for a further pair
+    places, rows = [], 0
+    for source, target in zip(source_sizes, target_sizes, strict=True):
+        for row, (source_start, target_start) in used.items():  # noqa: B007
+            if target_start + target <= width and source_start + source <= source_width:
+                break
+        else:
+            row, source_start, target_start, rows = rows, 0, 0, rows + 1
+        places.append((row, source_start, target_start))
+        used[row] = source_start + source, target_start + target
+        if used[row][0] + least_source > source_width or used[row][1] + least_target > width:
+            del used[row]
     return np.array(places).T
 
 

@@ -17,7 +17,7 @@ from nmt.engine.model.settings import Model
 from nmt.pipeline.project.params.schema import Train
 from nmt.pipeline.telemetry.records import Evaluation, StepRecord
 from nmt.system.settings import rare
-from nmt.system.storage import DamagedError, Record, atomic_folder, remove, sha256
+from nmt.system.storage import DamagedError, Record, atomic_folder, link_or_copy, remove, sha256
 
 OPTIMIZER = "optimizer.safetensors"
 HISTORY = "history.safetensors"
@@ -27,7 +27,7 @@ MIN_PAIRS_FOR_BLEU = 500  # on a smaller sample, its noise outweighs the differe
 
 
 class State(Record):
-    version: int = 3
+    version: int = 4
     model: Model
     train: Train
     step: int = 0
@@ -53,6 +53,9 @@ class State(Record):
             return [each.step for each in sorted(self.comparable(), key=lambda each: each.dev_loss)]
         return [each.step for each in sorted(self.comparable(), key=Evaluation.merit, reverse=True)]
 
+    def peak(self) -> Evaluation | None:
+        return max(self.comparable(), key=Evaluation.merit, default=None)
+
     def checkpoints_without_gain(self) -> int:
         if not (evaluations := self.comparable()):
             return 0
@@ -63,8 +66,17 @@ class State(Record):
     def stopped_early(self) -> bool:
         return self.train.patience is not None and self.checkpoints_without_gain() >= self.train.patience
 
+    @property
+    def is_due(self) -> bool:
+        """Whether this step is to be scored on dev."""
+        return self.step > 0 and (self.step % self.train.checkpoint_every == 0 or self.step == self.train.max_steps)
+
+    @property
+    def is_evaluated(self) -> bool:
+        return bool(self.evaluations) and self.evaluations[-1].step == self.step
+
     def finished(self) -> bool:
-        return self.step >= self.train.max_steps or self.stopped_early()
+        return (self.step >= self.train.max_steps and self.is_evaluated) or self.stopped_early()
 
 
 @dataclass(frozen=True)
@@ -91,6 +103,15 @@ class Checkpoint:
                 (scratch / name).write_bytes(safetensors.numpy.save(arrays))
             state.save(scratch / STATE)
             (scratch / CHECKSUMS).write_text(_checksums(scratch))
+
+    def replace_state(self, state: State) -> None:
+        """In a new folder, since other runs may have links to this one's files."""
+        sums = (self.folder / CHECKSUMS).read_text().splitlines(keepends=True)[:-1]
+        with atomic_folder(self.folder) as scratch:
+            for name in (WEIGHTS, OPTIMIZER, HISTORY):
+                link_or_copy(self.folder / name, scratch / name)
+            state.save(scratch / STATE)
+            (scratch / CHECKSUMS).write_text(f"{''.join(sums)}{sha256(scratch / STATE)}  {STATE}\n")
 
     def verify(self) -> None:
         try:
@@ -139,6 +160,7 @@ def prune(parent: Path, state: State) -> None:
     """Keep the newest and the best, as of the checkpoint that `state` is from."""
     count = state.train.keep_checkpoints
     kept = {state.step, *state.best_steps()[:count], *(each.step for each in state.evaluations[-count:])}
+    kept |= {peak.step} if (peak := state.peak()) else set()
     for checkpoint in checkpoints_in(parent):
         if checkpoint.step < state.step and checkpoint.step not in kept:
             # Renamed first, so that a kill cannot leave half a checkpoint under its name.

@@ -22,7 +22,7 @@ def load_horovod() -> Any:
 class Collective:
     def __init__(self, rank: int, ranks: int, sums_on_gpu: bool = False) -> None:
         self.rank, self.ranks = rank, ranks
-        self.waiting = False
+        self.waiting = self.lacks_nccl = False
         self._device = "/GPU:0" if sums_on_gpu else "/CPU:0"
         self._sums: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {}
         if ranks > 1:
@@ -30,7 +30,8 @@ class Collective:
             self.waiting = True
             self._hvd.init()
             self.waiting = False
-            self._device = self._device if self._hvd.nccl_built() else "/CPU:0"
+            self.lacks_nccl = sums_on_gpu and not self._hvd.nccl_built()
+            self._device = "/CPU:0" if self.lacks_nccl else self._device
         self._traffic = Traffic() if ranks > 1 else None
 
     def sent_bytes(self) -> int:

@@ -45,6 +45,11 @@ def precision_for(job: Job) -> Precision:
     return "float32" if fastest == "float16" and job.model.norm == "rms" else fastest  # T5 overflows float16
 
 
+def compiles_whole_pass(job: Job) -> bool:
+    """On a CPU, oneDNN's matrix products are faster than XLA's."""
+    return gpu_capability() is not None or job.is_narrow
+
+
 def wait_until_idle() -> None:
     """A GPU works behind the host's back, so a phase's time would be booked under the next."""
     if gpu_capability():

@@ -15,6 +15,7 @@ from nmt.engine.model.adapters import FROZEN, START, read_part, whole_weights
 from nmt.engine.model.architecture import Weights, initial_weights, parameter_count
 from nmt.engine.model.card import ModelCard, Skills
 from nmt.engine.model.settings import Decode, Model
+from nmt.pipeline.corpus.alignments import AlignmentTable
 from nmt.pipeline.corpus.tokens import TokenManifest
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.cluster import Cluster
@@ -22,6 +23,7 @@ from nmt.pipeline.project.params.schema import Params, Train
 from nmt.system.storage import MANIFEST
 
 HOROVOD_LOGS = "horovod"
+NARROW = 32
 TIME_LIMIT = signal.SIGUSR1  # as a batch system is told to send it
 
 
@@ -47,6 +49,8 @@ class Job(BaseModel):
     cluster: Cluster = Cluster()
     timing_only: bool = False
     """Take the steps, with no evaluation and no checkpoint."""
+    splits_every: int = 16
+    """Every so many steps, one waits after each of its phases, which shows where a step's time goes."""
     measures_other_model: bool = False
     """Leave the weights of a warm start aside, since `model` may have another shape."""
     resume_step: int = 0
@@ -71,9 +75,12 @@ class Job(BaseModel):
 
     @classmethod
     def of(cls, project: Project, params: Params) -> Self:
+        train = params.train
+        if params.data.has_finish:
+            train = train.model_copy(update={"patience": None})  # or the run might stop before its finish
         return cls(
             model=params.model,
-            train=params.train,
+            train=train,
             tokenize=params.score.tokenize,
             data=project.tokenized,
             checkpoints=project.runs,
@@ -85,14 +92,20 @@ class Job(BaseModel):
         """Write a model folder for weights of this job."""
         from nmt.engine.model.export import export_model  # a rank is pinned before it loads CTranslate2
 
-        limits = TokenManifest.load(self.data / MANIFEST).limits
-        card = ModelCard(text=limits, model=self.model, decode=decode, vocab_size=0, steps=[], engine=self.skills)
+        manifest = TokenManifest.load(self.data / MANIFEST)
+        skills = manifest.skills(self.skills)
+        card = ModelCard(text=manifest.limits, model=self.model, decode=decode, vocab_size=0, steps=[], engine=skills)
         export_model(folder, whole_weights(weights, self.data), self.data, card)
 
     def trained_parameters(self) -> int:
         manifest = TokenManifest.load(self.data / MANIFEST)
         is_given = manifest.trained_parameters and not self.measures_other_model
         return manifest.trained_parameters if is_given else parameter_count(self.model, manifest.vocab_size)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the matrix products are so small that on a CPU too, a step is mostly the calls around them."""
+        return self.model.width <= NARROW
 
     @property
     def title(self) -> str:
@@ -107,3 +120,7 @@ def first_weights(job: Job) -> Weights:
 
 def frozen_weights(job: Job) -> Weights:
     return {} if job.measures_other_model else read_part(job.data, FROZEN)
+
+
+def alignment_table(job: Job) -> AlignmentTable | None:
+    return AlignmentTable.load(job.data) if job.model.guided_alignment else None

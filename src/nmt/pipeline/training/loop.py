@@ -1,76 +1,82 @@
 """The training loop that every rank runs."""
 
 import math
-import time
 from collections.abc import Callable
 from threading import Event as Flag
 
-from nmt.pipeline.telemetry.events import CheckpointSaved, Event, StepTaken
+from nmt.pipeline.telemetry.events import Event, StepTaken
 from nmt.pipeline.telemetry.records import StepRecord
+from nmt.pipeline.training import loss_scale
 from nmt.pipeline.training.checkpoints import Checkpoint, State
 from nmt.pipeline.training.collective import Collective
 from nmt.pipeline.training.job import Job
+from nmt.pipeline.training.keeper import Keeper
+from nmt.pipeline.training.steps import Outcome
 from nmt.pipeline.training.strategies import strategy_of
-from nmt.pipeline.training.validation import Validation
+from nmt.pipeline.training.validation import Losses
 from nmt.system.allocator import return_free_memory
 from nmt.system.errors import NmtError
 
-FIRST_LOSS_SCALE = 2.0**13
-STEPS_TO_DOUBLE_LOSS_SCALE = 2000
-
 
 class Trainer:
-    def __init__(self, job: Job, collective: Collective) -> None:
-        self.job, self.collective = job, collective
-        self.updater = strategy_of(job.train).updater(job, collective)
+    def __init__(self, job: Job, collective: Collective, tell: Callable[[Event], None], host_cores: list[int]) -> None:
+        self.job, self.collective, self.tell = job, collective, tell
+        self.updater = updater = strategy_of(job.train).updater(job, collective)
+        self.losses = Losses(job, updater.feed.tokens, updater.steps, collective, updater.pass_tokens)
+        self.keeper = Keeper(job, tell, host_cores)
         # float16 has too little range for gradients. If one rank needs them scaled, all must scale alike.
-        self.scales_loss = collective.sum_numbers([self.updater.precision == "float16"], "scaling")[0] > 0
+        self.scales_loss = collective.sum_numbers([updater.precision == "float16"], "scaling")[0] > 0
         self.scales_loss |= job.train.compression == "fp16"
-        self.state = State(
-            model=job.model,
-            train=job.train,
-            tokenize=job.tokenize,
-            loss_scale=FIRST_LOSS_SCALE if self.scales_loss else 1.0,
-        )
+        first_scale = loss_scale.FIRST_LOSS_SCALE if self.scales_loss else 1.0
+        self.state = State(model=job.model, train=job.train, tokenize=job.tokenize, loss_scale=first_scale)
         self.history: list[StepRecord] = []
         if job.resume_step:
             checkpoint = Checkpoint.at(job.checkpoints, job.resume_step)
             self.state, self.history = checkpoint.state().resumed(job.train, job.tokenize), checkpoint.history()
+        if self.scales_loss:
+            updater.loss_scale.turn_on(self.state.loss_scale, self.state.last_overflow, self.state.step)
+        if job.rank == 0 and updater.on_gpu and not job.timing_only:
+            self.keeper.try_the_decoder(updater.steps.transformer.arrays())
 
-    def run(self, stop: Flag, tell: Callable[[Event], None]) -> None:
+    def run(self, stop: Flag) -> None:
         """Train to the end, or until `stop` is set on any rank."""
-        state, train, updater, stopping = self.state, self.job.train, self.updater, False
-        validation = Validation(self.job, updater.feed.tokens, updater.steps, self.collective, updater.pass_tokens)
-        while not (stopping or state.finished()):
-            state.step += 1
-            record, applied, stopping = updater.update(state.step, state.loss_scale, stop)
-            self._check_finite(record.loss, "loss")
-            self._adjust_loss_scale(applied)
-            if self.job.rank == 0:
-                self.history.append(record)
-            tell(StepTaken(step=state.step, record=record))
-            due = state.step % train.checkpoint_every == 0 or state.step == train.max_steps
-            if self.job.timing_only or not (due or stopping):
+        state, train, stopping = self.state, self.job.train, False
+        if state.is_due and not state.is_evaluated:  # the last attempt ended between saving and scoring
+            self._keep(is_saved=True)
+        while not stopping and state.step < train.max_steps:
+            last = min(train.max_steps, (state.step // train.checkpoint_every + 1) * train.checkpoint_every)
+            steps = range(state.step + 1, last + 1)
+            for record, outcome in self.updater.updates(steps, lambda: stop.is_set() or self.keeper.has_news):
+                state.step += 1
+                stopping |= outcome.stops > 0
+                self._follow(outcome)
+                if self.job.rank == 0:
+                    self.history.append(record)
+                self.tell(StepTaken(step=state.step, record=record))
+            if self.job.timing_only:
                 continue
-            updater.settle()
-            return_free_memory()
-            if due:
-                state.evaluations.append(validation.evaluate(state.step))
-                self._check_finite(state.evaluations[-1].dev_loss, "dev loss")
-            started = time.perf_counter()
-            self._save()
-            return_free_memory()
-            tell(CheckpointSaved(step=state.step, seconds=time.perf_counter() - started))
+            # The steps since a checkpoint that ended the run are left unsaved, so the result is the same at any speed.
+            if self._has_stopped_early():
+                return
+            self._keep()
+            if not self.updater.runs_ahead and self._has_stopped_early():  # on a CPU, both would want the same cores
+                return
+        self._has_stopped_early()
 
-    def _adjust_loss_scale(self, applied: bool) -> None:
+    def _has_stopped_early(self) -> bool:
+        """Waits until the last checkpoint is written and scored."""
+        if evaluation := self.keeper.wait():
+            self.state.evaluations.append(evaluation)
+        return self.collective.sum_numbers([self.job.rank == 0 and self.state.stopped_early()], "enough")[0] > 0
+
+    def _follow(self, outcome: Outcome) -> None:
         state = self.state
-        if not applied:
+        self._check_finite(outcome.loss, "loss")
+        if not outcome.applied:
             if not self.scales_loss or state.loss_scale <= 1:
                 self._check_finite(math.nan, "gradient")
-            state.loss_scale /= 2
             state.last_overflow = state.step
-        elif self.scales_loss and (state.step - state.last_overflow) % STEPS_TO_DOUBLE_LOSS_SCALE == 0:
-            state.loss_scale *= 2
+        state.loss_scale = outcome.loss_scale
 
     def _check_finite(self, value: float, what: str) -> None:
         if not math.isfinite(value):
@@ -79,8 +85,14 @@ class Trainer:
                 "Lower train.learning_rate, raise train.warmup_steps or set train.clip_norm."
             )
 
-    def _save(self) -> None:
-        optimizer = self.updater.optimizer_state()
+    def _keep(self, is_saved: bool = False) -> None:
+        """All ranks take the dev loss. The first then hands a copy of everything to its keeper."""
+        self.updater.settle()
+        return_free_memory()
+        evaluation = self.losses.evaluate(self.state.step) if self.state.is_due else None
+        if evaluation:
+            self._check_finite(evaluation.dev_loss, "dev loss")
+        optimizer = None if is_saved else self.updater.optimizer_state()
         if self.job.rank == 0:
-            checkpoint = Checkpoint.at(self.job.checkpoints, self.state.step)
-            checkpoint.save(self.state, self.updater.steps.transformer.arrays(), optimizer, self.history)
+            weights = self.updater.steps.transformer.arrays()
+            self.keeper.start(self.state.model_copy(deep=True), weights, optimizer, list(self.history), evaluation)

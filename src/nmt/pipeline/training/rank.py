@@ -18,9 +18,10 @@ from nmt.pipeline.telemetry.events import (
     Heartbeat,
     Ready,
     Refused,
+    Said,
     StepTaken,
 )
-from nmt.pipeline.telemetry.meter import Meter, describe_hardware
+from nmt.pipeline.telemetry.meter import Meter, cores_near, describe_hardware
 from nmt.pipeline.telemetry.usage import Hardware
 from nmt.pipeline.training.job import TIME_LIMIT, Job
 from nmt.pipeline.training.strategies import strategy_of
@@ -30,9 +31,21 @@ from nmt.system.errors import NmtError
 if TYPE_CHECKING:
     from nmt.pipeline.training.collective import Collective
 
+NO_NCCL = (
+    "Note: Horovod was built without NCCL, so the GPUs sum their gradients through the hosts' memory, which is "
+    "slower. Put the nvcc of CUDA 12 first on PATH, and run: nmt install-horovod"
+)
+
 
 def _needs_gpu(job: Job) -> bool:
     return job.gpus > 0 and (job.role.computes or job.role.runs_loop)
+
+
+def own_cores(cores: list[int], count: int, rank: int, near: list[set[int]]) -> set[int]:
+    """A share of those that are `near` this rank's GPU, where every rank has any, and otherwise of all."""
+    if near and all(each.intersection(cores) for each in near):
+        cores, rank = sorted(near[rank].intersection(cores)), near[:rank].count(near[rank])
+    return {cores[(rank * count + index) % len(cores)] for index in range(count)}
 
 
 def pin(job: Job) -> int:
@@ -41,13 +54,14 @@ def pin(job: Job) -> int:
     A process that computes no gradients roams over the cores instead."""
     cores = machine.cores()
     count = max(1, machine.core_count() // job.core_shares)
-    # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
-    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores) and job.role.computes:
-        mine = {cores[(job.local_rank * count + index) % len(cores)] for index in range(count)}
-        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
-            os.sched_setaffinity(int(thread), mine)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible is not None else [str(number) for number in range(job.gpus)]
+    # Under a quota, other containers see the same cores, and pinning would crowd them all onto the first.
+    if hasattr(os, "sched_setaffinity") and machine.core_count() == len(cores) and job.role.computes:
+        near = [cores_near(gpus[rank % len(gpus)]) for rank in range(job.core_shares)] if _needs_gpu(job) else []
+        mine = own_cores(cores, count, job.local_rank, near)
+        for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
+            os.sched_setaffinity(int(thread), mine)
     os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)] if _needs_gpu(job) else ""
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # the order of NVML and nvidia-smi
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -70,6 +84,7 @@ class Rank:
         signal.signal(TIME_LIMIT, self._hear_of_time_limit)
         self.collective: Collective | None = None
         self.job = Job.model_validate_json(sys.stdin.readline())
+        self._host_cores = machine.cores()
         self._threads = pin(self.job)
         self._meter = Meter()
 
@@ -103,10 +118,11 @@ class Rank:
         if not job.role.runs_loop:
             self._serve(hardware)
         self.collective = Collective(job.rank, job.ranks, job.sums_on_gpu)
-        trainer = Trainer(job, self.collective)
+        if self.collective.lacks_nccl:
+            self._pass_on(Said(message=NO_NCCL))
+        trainer = Trainer(job, self.collective, self._pass_on, self._host_cores)
         self.tell(Ready(hardware=hardware))
-        trainer.run(self.stop, self._pass_on)
-        self.collective.sum_numbers([0], "end")  # the others stay until rank 0 has saved
+        trainer.run(self.stop)
         self.collective.close()
         self.tell(Done(stopped=self.stop.is_set(), time_limit=self._time_limit, reading=self._meter.read()))
 

@@ -11,12 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from nmt.pipeline.corpus.tokens import FINAL_REPEATS
 from nmt.pipeline.project.layout import Project
-from nmt.pipeline.project.params.schema import Params
+from nmt.pipeline.project.params.schema import Params, Train
 from nmt.pipeline.telemetry.usage import USAGE, usage_in
 from nmt.pipeline.training.checkpoints import STATE, Checkpoint, State, checkpoints_in, newest_whole
 from nmt.pipeline.training.job import Job
-from nmt.pipeline.training.schedule import learning_rate
+from nmt.pipeline.training.schedule import decay, learning_rate, steps_before_the_finish
 from nmt.system.errors import NmtError
 from nmt.system.storage import (
     PARTIAL,
@@ -34,8 +35,8 @@ JOB = "job.json"
 FAMILY = "run-family"
 # A run goes on when these change. Like the number of ranks, pass_tokens changes only rounding and dropout's masks.
 FREE = {"max_steps", "patience", "pass_tokens", "keep_checkpoints", "checkpoint_every", "dev_pairs"}
-# It also goes on when these change, from the last checkpoint up to which the rates are the same.
-SCHEDULE = {"learning_rate", "schedule", "warmup_steps", "decay_share"}
+# It also goes on when these change, from the last checkpoint up to which they give the same steps.
+SCHEDULE = {"learning_rate", "schedule", "warmup_steps", "decay_share", "final_share"}
 PUBLISHED = "published"  # has the name and the last state of the run in models/checkpoints
 
 
@@ -116,10 +117,10 @@ def publish(folder: Path, published: Path) -> None:
     (folder / FINISHED).touch()
 
 
-def set_aside(project: Project, params: Params, is_renamed: bool) -> None:
+def set_aside(project: Project, params: Params, may_rerun: bool) -> None:
     """Before DVC deletes the published checkpoints, keep them for a run that may go on from them.
 
-    DVC also runs a stage again that has a new name, as when a project gets its second direction.
+    `may_rerun` says that DVC has another reason to run the stage, such as the new name that a second direction brings.
     """
     with suppress(NmtError, FileNotFoundError, IndexError):
         checkpoints, name = checkpoints_in(project.checkpoints), (project.checkpoints / FAMILY).read_text()
@@ -127,7 +128,7 @@ def set_aside(project: Project, params: Params, is_renamed: bool) -> None:
         state.save(project.runs / PUBLISHED / STATE)
         write_text(project.runs / PUBLISHED / FAMILY, name)
         has_changed = (state.train, state.tokenize) != (params.train, params.score.tokenize)
-        if name.replace("-", "").isalnum() and (is_renamed or has_changed):
+        if name.replace("-", "").isalnum() and (may_rerun or has_changed):
             with atomic_folder(project.runs / f"{name}-published") as scratch:
                 _link(checkpoints, scratch)
                 if project.usage.exists():
@@ -157,17 +158,27 @@ def _continues(checkpoint: Checkpoint, job: Job) -> bool:
         state, train = checkpoint.state(), job.train
     except NmtError:
         return False
-    evaluated = bool(state.evaluations) and state.evaluations[-1].step == state.step
     earlier = (
         State(model=state.model, train=train, evaluations=state.evaluations[:count], rescaled_at=state.rescaled_at)
         for count in range(len(state.evaluations))
     )
     return (
         not _differences(state, job, FREE | SCHEDULE)
-        and (state.step < train.max_steps or (state.step == train.max_steps and evaluated))
+        and (state.step < train.max_steps or (state.step == train.max_steps and state.is_evaluated))
         and not any(each.stopped_early() for each in earlier)
-        and all(learning_rate(train, step) == learning_rate(state.train, step) for step in range(1, state.step + 1))
+        and not _parting(state, job)
     )
+
+
+def _parting(state: State, job: Job) -> int:
+    """The first of the checkpoint's steps that the job would take otherwise, or 0."""
+    has_finish = (job.data / FINAL_REPEATS).exists()
+
+    def course(train: Train, step: int) -> tuple[float, ...]:
+        guiding = decay(train, step) if job.model.guided_alignment else 0
+        return learning_rate(train, step), guiding, has_finish and step > steps_before_the_finish(train)
+
+    return next((step for step in range(1, state.step + 1) if course(job.train, step) != course(state.train, step)), 0)
 
 
 def why_anew(job: Job) -> str | None:
@@ -182,15 +193,14 @@ def why_anew(job: Job) -> str | None:
         name = (folder / FAMILY).read_text() if folder.name == PUBLISHED else folder.parent.name
     except (ValueError, IndexError, OSError, NmtError):
         return None
-    steps = range(1, state.step + 1)
-    parting = next((step for step in steps if learning_rate(job.train, step) != learning_rate(state.train, step)), 0)
+    parting = _parting(state, job)
     if changed := _differences(state, job, FREE | SCHEDULE):
         cause = f"{', '.join(changed)} changed"
     elif data_of(name) != data_of(job.checkpoints.name):
         cause = "the training data or its subwords changed"
     elif parting:
         changed = _differences(state, job, FREE - {"max_steps"})
-        cause = f"with the new {' and '.join(changed)}, the learning rate differs from step {parting:,} on"
+        cause = f"with the new {' and '.join(changed)}, the schedule differs from step {parting:,} on"
     elif job.train.max_steps < state.step or job.train.patience != state.train.patience:
         cause = "with the new train.max_steps or train.patience, the run ends before any checkpoint that was kept"
     else:

@@ -1,16 +1,23 @@
-"""The learning rate at each step."""
+"""What changes from step to step: the learning rate, the guiding of alignments, and the corpora's weights."""
 
 from nmt.pipeline.project.params.schema import Train
 
 
 def learning_rate(train: Train, step: int) -> float:
     """The rate of a step, counted from 1."""
-    warmup = max(1, train.warmup_steps)
+    return train.learning_rate * min(step / max(1, train.warmup_steps), decay(train, step))
+
+
+def decay(train: Train, step: int) -> float:
+    """What is left of the full rate. Guided alignment fades with it."""
     if train.schedule == "inverse-sqrt":
-        decay = (warmup / step) ** 0.5
-    else:
-        decay = (train.max_steps + 1 - step) / (train.decay_share * train.max_steps)
-    return train.learning_rate * min(step / warmup, 1.0, decay)
+        return float(min(1.0, (max(1, train.warmup_steps) / step) ** 0.5))
+    return min(1.0, (train.max_steps + 1 - step) / (train.decay_share * train.max_steps))
+
+
+def steps_before_the_finish(train: Train) -> int:
+    """After them, corpora have their final weights."""
+    return round((1 - train.final_share) * train.max_steps)
 
 
 def formula(train: Train) -> str:

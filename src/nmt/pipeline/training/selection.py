@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ import safetensors.numpy
 from pydantic import BaseModel
 
 from nmt.engine.memory.glossary import GLOSSARY, Glossary
+from nmt.engine.metrics.metric import Metric, Segments, digits_of
 from nmt.engine.metrics.scoring import bleu_metric
 from nmt.engine.model.adapters import mixed, whole_weights
 from nmt.engine.model.architecture import WEIGHTS, Weights
@@ -40,6 +41,12 @@ class Candidate(BaseModel):
     dev_bleu: float
     tuned_share: float = rare(1.0)
     general_bleu: float | None = rare(None)
+    dev_score: float | None = rare(None)
+    """By `select.metric`, if that is not BLEU."""
+
+    @property
+    def merit(self) -> float:
+        return self.dev_bleu if self.dev_score is None else self.dev_score
 
     def __str__(self) -> str:
         label = self.name
@@ -55,6 +62,8 @@ class Selection(Record):
     chosen: Candidate
     reason: str
     candidates: list[Candidate]
+    metric: str = rare("BLEU")
+    about_the_curve: str = rare("")
 
 
 def candidates(state: State, kept: list[int], sizes: list[int]) -> dict[tuple[int, ...], str]:
@@ -63,6 +72,8 @@ def candidates(state: State, kept: list[int], sizes: list[int]) -> dict[tuple[in
     last = sorted(best, reverse=True)
     found: dict[tuple[int, ...], str] = {(best[0],): "the best checkpoint"}
     found.setdefault((last[0],), "the last checkpoint")
+    if (peak := state.peak()) and peak.step in kept:
+        found.setdefault((peak.step,), "the checkpoint at the curve's highest point")
     for size in sorted(min(size, state.train.keep_checkpoints, len(best)) for size in sizes):
         for word, steps in (("last", last), ("best", best)):
             found.setdefault(tuple(sorted(steps[:size])), f"the average of the {size} {word} checkpoints")
@@ -87,6 +98,8 @@ class Contest:
     start: Path | None
     search: ModelCard | None = None
     """The card of the candidate on which the search was settled. Every trained one is scored and ships with that."""
+    translated: dict[str, Segments] = field(default_factory=dict)
+    """Dev, by each candidate that was scored."""
 
     def with_search(self, steps: Sequence[int], share: float) -> Self:
         params, dev = self.params, dev_texts(self.project.tokenized, self.params.train.dev_pairs)
@@ -118,7 +131,7 @@ class Contest:
             weights = average([Checkpoint.at(self.project.checkpoints, step) for step in steps], data)
             weights = mixed(weights, data, share, manifest.vocab_size, manifest.new_pieces) if share < 1 else weights
             text, vocabulary, search = manifest.limits, data, self.search
-            skills = search.engine if search else Skills.taught(params.engine)
+            skills = search.engine if search else manifest.skills(Skills.taught(params.engine))
         else:  # the starting model stays as it is, with its own search
             weights, vocabulary = safetensors.numpy.load_file(self.start / WEIGHTS), self.start
             search = before = ModelCard.load(self.start / CARD)
@@ -147,14 +160,22 @@ class Contest:
         def bleu(sources: Sequence[str], references: Sequence[str]) -> float:
             return float(metric.corpus_score(engine.hypotheses(sources), [references]).score)
 
-        dev_bleu, general = bleu(*dev_texts(data, params.train.dev_pairs)), held_out_general(data, "dev")
+        (sources, references), general = dev_texts(data, params.train.dev_pairs), held_out_general(data, "dev")
+        dev = Segments(engine.hypotheses(sources), [references], sources)
+        dev_bleu = float(metric.corpus_score(dev.hypotheses, dev.references).score)
         found = Candidate(name=name, steps=list(steps), dev_bleu=dev_bleu, tuned_share=share)
+        self.translated[str(found)] = dev
         found.general_bleu = None if general is None else bleu(*(side.to_list() for side in general))
         say(
             f"dev BLEU {dev_bleu:5.2f}  {found}"
             + (f", with {found.general_bleu or 0:.2f} on general text" if general is not None else "")
         )
         return found
+
+    def score_by(self, metric: Metric, tried: list[Candidate]) -> None:
+        metric.prepare(self.translated.values())
+        for each in tried:
+            each.dev_score = metric.score(self.translated[str(each)])
 
 
 def _forgets(candidate: Candidate, start: Candidate, limit: float | None) -> bool:
@@ -199,7 +220,10 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
     named = candidates(kept[-1].state(), [each.step for each in kept], params.select.average)
     contest = contest.with_search(next(iter(named)), _largest_share(contest))
     tried, fit = contenders(contest, named)
-    chosen, *others = sorted(fit, key=lambda candidate: -candidate.dev_bleu)  # a tie goes to the simpler
+    metric = project.metrics_of(params)[params.select.metric]
+    if params.select.metric != "bleu":
+        contest.score_by(metric, tried)
+    chosen, *others = sorted(fit, key=lambda candidate: -candidate.merit)  # a tie goes to the simpler
     with atomic_folder(folder) as selected:
         save_weights(selected, contest.export(chosen.steps, chosen.tuned_share, selected))
         beam = ModelCard.load(selected / CARD).beam_size
@@ -207,10 +231,27 @@ def select_model(project: Project, params: Params, start: Path | None = None) ->
         put_beside(folder, contest.memory)
         contest.equip(selected)
         calibrate(selected, *dev_texts(data, params.train.dev_pairs), params.cluster.device)
-    why = f"ahead of {others[0]} with {others[0].dev_bleu:.2f}" if others else "and was the only candidate"
-    reason = f"Selected {chosen}: it has dev BLEU {chosen.dev_bleu:.2f} at beam {beam}, {why}."
+    digits = digits_of(metric.label)
+    why = f"ahead of {others[0]} with {others[0].merit:.{digits}f}" if others else "and was the only candidate"
+    reason = f"Selected {chosen}: it has dev {metric.label} {chosen.merit:.{digits}f} at beam {beam}, {why}."
     if chosen.general_bleu is not None:
         reason += f" On general text it has {chosen.general_bleu:.2f}, and the start {tried[-1].general_bleu:.2f}."
-    if any(each.dev_bleu > chosen.dev_bleu for each in tried):
+    if any(each.merit > chosen.merit for each in tried):
         reason += " Those that are better on dev lose more there than select.max_forgetting."
-    return Selection(chosen=chosen, reason=reason, candidates=tried)
+    note = _about_the_curve(kept[-1].state(), chosen, tried)
+    return Selection(chosen=chosen, reason=reason, candidates=tried, metric=metric.label, about_the_curve=note)
+
+
+def _about_the_curve(state: State, chosen: Candidate, tried: list[Candidate]) -> str:
+    """Why the chart of dev BLEU may show more than the selected model has."""
+    if not (peak := state.peak()) or peak.dev_bleu <= chosen.dev_bleu:
+        return ""
+    note = (
+        f"The curve's highest point is {peak.dev_bleu:.2f}, at step {peak.step:,}. The curve is of the trained weights "
+        "alone, by a greedy search with no second try, and candidates are scored as they ship."
+    )
+    if not (own := next((each for each in tried if each.steps == [peak.step]), None)):
+        return f"{note} That checkpoint was not kept."
+    if own.tuned_share < 1:
+        note += " They are mixed with the start, since no general text shows what training has made the model forget."
+    return f"{note} Scored so, that checkpoint has {own.dev_bleu:.2f}."

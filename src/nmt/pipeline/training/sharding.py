@@ -9,9 +9,8 @@ import tensorflow as tf
 
 from nmt.engine.model.architecture import Weights
 from nmt.pipeline.training.collective import Collective
-from nmt.pipeline.training.network.kernels import compiled
 from nmt.pipeline.training.network.transformer import Tensors
-from nmt.pipeline.training.steps import NUMBER, Steps
+from nmt.pipeline.training.steps import Numbers, Steps, sum_of_squares
 
 BUCKET_NUMBERS = 2**23
 
@@ -47,22 +46,17 @@ class Shards:
         self._rows = [rows_of(rank, collective.ranks, weights) for rank in range(collective.ranks)]
         self._buckets = buckets_of(weights)
         self._share = tf.function(self._trace_share, autograph=False)
-        self._update = tf.function(self._trace_update, autograph=False)
+        self._totals = tf.function(self._trace_totals, autograph=False)
+        self.update = tf.function(self._trace_update, autograph=False)
         self._spread = tf.function(self._trace_spread, autograph=False)
 
-    def share(self, gradients: Tensors, is_summed: bool) -> tuple[Tensors, float]:
-        """This rank's rows of the summed gradient, and the norm of all of it. `gradients` is emptied on the way."""
+    def share(self, parcel: tf.Tensor, is_summed: bool) -> tuple[Tensors, tf.Tensor]:
+        """This rank's rows of the summed gradient, and the sum of all its squares followed by the parcel's end."""
         own: Tensors = {}
-        squares = []
         with self._collective.waiting_for_others():
-            for bucket, names in enumerate(self._buckets):
-                parts, square = self._share(bucket, {name: gradients.pop(name) for name in names}, is_summed)
-                own |= parts
-                squares.append(square)
-        return own, self._collective.sum_numbers([sum(map(float, squares))], "norm")[0] ** 0.5
-
-    def update(self, own: Tensors, norm: float, scale: float, rate: float, step: int) -> Tensors:
-        return self._update(own, *(tf.constant(each, NUMBER.dtype) for each in (norm, scale, rate, step)))
+            for bucket in range(len(self._buckets)):
+                own |= self._share(bucket, parcel, is_summed)
+            return own, self._totals(own, parcel, is_summed)
 
     def spread(self, updated: Tensors) -> None:
         with self._collective.waiting_for_others():
@@ -78,20 +72,31 @@ class Shards:
             state[key] = whole.numpy() if self._collective.rank == 0 else np.zeros(0, np.float32)
         return state
 
-    def _trace_share(self, bucket: int, gradients: Tensors, is_summed: bool) -> tuple[Tensors, tf.Tensor]:
-        shares = [{name: gradients[name][rows[name]] for name in self._buckets[bucket]} for rows in self._rows]
-        own = shares[self._collective.rank]
-        if not is_summed:
-            by_rank = _joined([part for share in shares for part in share.values()])
-            compress = self._steps.train.compression == "fp16"
-            summed = self._collective.trace_own_sum(by_rank, self._sizes(bucket), f"gradient_{bucket}", compress)
-            own = self._parted(summed, bucket, self._collective.rank)
-        return own, _sum_of_squares(list(own.values()))
+    def _trace_share(self, bucket: int, parcel: tf.Tensor, is_summed: bool) -> Tensors:
+        rank, compress = self._collective.rank, self._steps.train.compression == "fp16"
 
-    def _trace_update(
-        self, own: Tensors, norm: tf.Tensor, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor
-    ) -> Tensors:
-        return self._steps.optimizer.apply(own, self._steps.clipped(scale, norm * scale), rate, step)
+        def parts_of(rows: dict[str, slice]) -> list[tf.Tensor]:
+            return [parcel[self._span(name, rows[name])] for name in self._buckets[bucket]]
+
+        if is_summed:
+            return self._parted(_joined(parts_of(self._rows[rank])), bucket, rank)
+        by_rank = _joined([part for rows in self._rows for part in parts_of(rows)])
+        summed = self._collective.trace_own_sum(by_rank, self._sizes(bucket), f"gradient_{bucket}", compress)
+        return self._parted(summed, bucket, rank)
+
+    def _span(self, name: str, rows: slice) -> slice:
+        """Where these rows of a weight lie in a parcel."""
+        start, row_size = self._steps.spans[name][0], self._steps.transformer.weights[name].shape[1:].num_elements()
+        return slice(start + rows.start * row_size, start + rows.stop * row_size)
+
+    def _trace_totals(self, own: Tensors, parcel: tf.Tensor, is_summed: bool) -> tf.Tensor:
+        counts = not is_summed or self._collective.rank == 0
+        end = parcel[self._steps.size :] * float(counts)
+        return self._collective.trace_sum(tf.concat([[sum_of_squares(list(own.values()))], end], 0), "totals")
+
+    def _trace_update(self, own: Tensors, totals: tf.Tensor, numbers: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
+        loss_scale = self._steps.loss_scale.value.read_value()
+        return self._steps.trace_update(own, totals[0], totals[1:], Numbers.received(numbers), loss_scale)
 
     def _trace_spread(self, bucket: int, updated: Tensors) -> None:
         names = self._buckets[bucket]
@@ -119,8 +124,3 @@ class Shards:
 
 def _joined(tensors: list[tf.Tensor]) -> tf.Tensor:
     return tf.concat([tf.reshape(each, [-1]) for each in tensors], 0)
-
-
-@compiled
-def _sum_of_squares(tensors: list[tf.Tensor]) -> tf.Tensor:
-    return tf.add_n([tf.reduce_sum(each * each) for each in tensors])

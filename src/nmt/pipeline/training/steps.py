@@ -1,18 +1,84 @@
-"""The compiled functions of a training step. A gradient is added up by weight, and applied as one flat vector."""
+"""The compiled functions of a training step. None of them makes the host wait for the device.
+
+A pass gives a parcel: one vector with the whole gradient, and then the loss and the wish to stop. Parcels add up,
+over passes and over ranks, so a step needs a single exchange.
+"""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
 
 from nmt.pipeline.project.params.schema import Train
+from nmt.pipeline.training import schedule
 from nmt.pipeline.training.batches import Rows, word_dropout
+from nmt.pipeline.training.loss_scale import LossScale
 from nmt.pipeline.training.network.kernels import compiled
 from nmt.pipeline.training.network.transformer import Tensors, Transformer
 from nmt.pipeline.training.optimizer import Optimizer
 
 ROWS = Rows(*[tf.TensorSpec([None, None], tf.int32)] * len(Rows._fields))
-NUMBER = tf.TensorSpec([], tf.float32)
+SOURCE_FIELDS = 3
+
+
+class Pass(NamedTuple):
+    """Rows and the keys of their dropout masks, on the device. TensorFlow would keep int32 on the host."""
+
+    source: Any
+    target: Any
+    keys: Any
+
+    @classmethod
+    def of(cls, rows: Rows, keys: np.ndarray) -> Self:
+        return cls(
+            *(tf.constant(np.array(each, np.int64)) for each in (rows[:SOURCE_FIELDS], rows[SOURCE_FIELDS:], keys))
+        )
+
+    def opened(self) -> tuple[Rows, tf.Tensor]:
+        source, target, keys = (tf.cast(each, tf.int32) for each in self)
+        return Rows(*tf.unstack(source), *tf.unstack(target)), keys
+
+
+class Numbers(NamedTuple):
+    """What the host tells the device of a step. They travel as one vector."""
+
+    tokens: Any
+    rate: Any
+    step: Any
+    guiding: Any
+    stop: Any
+
+    @classmethod
+    def at(cls, train: Train, step: int, tokens: int, stop: bool = False) -> Self:
+        return cls(tokens, schedule.learning_rate(train, step), step, schedule.decay(train, step), stop)
+
+    def sent(self) -> tf.Tensor:
+        return tf.constant(np.array(self, np.float32))
+
+    @classmethod
+    def received(cls, vector: tf.Tensor) -> Self:
+        return cls(*tf.unstack(vector, len(cls._fields)))
+
+
+class Outcome(NamedTuple):
+    """What the device tells the host, as one vector too."""
+
+    loss: float
+    stops: float
+    """Above zero if any rank has asked to stop."""
+    applied: float
+    """Zero if the gradient was not finite, and so changed nothing."""
+    loss_scale: float
+    """For the next step."""
+
+    @classmethod
+    def read(cls, vector: tf.Tensor) -> Self:
+        return cls(*vector.numpy().tolist())
+
+
+NUMBERS = tf.TensorSpec([len(Numbers._fields)])
 
 
 class Steps:
@@ -20,86 +86,92 @@ class Steps:
         self, transformer: Transformer, train: Train, rows: dict[str, slice] | None = None, whole_pass: bool = False
     ) -> None:
         """`rows` is this rank's part of the optimizer. `whole_pass` lets XLA compile the matrix products too."""
-        self.transformer = transformer
-        self.optimizer = Optimizer(transformer, train, rows)
-        self.train = train
-        self._sizes = [transformer.weights[name].shape.num_elements() for name in transformer.names]
-        self.size = sum(self._sizes)
-        # Each graph is traced once for all shapes; only the small XLA kernels inside compile again.
-        self.keys, flat = tf.TensorSpec([transformer.dropout_sites], tf.int32), tf.TensorSpec([self.size])
-        self.by_weight = {name: tf.TensorSpec(weight.shape) for name, weight in transformer.weights.items()}
-        self._one_pass = tf.function(
-            lambda *inputs: self.trace_pass(transformer.read(), *inputs),
-            [ROWS, self.keys, NUMBER],
-            autograph=False,
-            jit_compile=whole_pass or None,
+        self.transformer, self.train = transformer, train
+        self.optimizer, self.loss_scale = Optimizer(transformer, train, rows), LossScale()
+        ends = list(accumulate((weight.shape.num_elements() for weight in transformer.weights.values()), initial=0))
+        self.spans = dict(zip(transformer.weights, pairwise(ends), strict=True))
+        self.size = ends[-1]
+
+        # Each graph is traced once for all shapes; only what XLA has in it compiles again.
+        self.parcel = tf.TensorSpec([self.size + 2])
+        self.inputs = Pass(
+            tf.TensorSpec([SOURCE_FIELDS, None, None], tf.int64),
+            tf.TensorSpec([len(Rows._fields) - SOURCE_FIELDS, None, None], tf.int64),
+            tf.TensorSpec([transformer.dropout_sites], tf.int64),
         )
-        self._apply = tf.function(self.trace_apply, [flat, NUMBER, NUMBER, NUMBER], autograph=False)
-        self.flattened = tf.function(self.trace_flattened, [self.by_weight], autograph=False)
+        options = {"autograph": False, "jit_compile": whole_pass or None}
+        self._one_pass = tf.function(self._trace_own_pass, [self.inputs, NUMBERS], **options)
+        self.apply = tf.function(self._trace_own_apply, [self.parcel, NUMBERS], **options)
         self._losses = tf.function(transformer.losses, [ROWS], autograph=False)
 
     def with_dropout(self, passes: Iterable[Rows], seed: list[int]) -> Iterator[tuple[Rows, np.ndarray]]:
         """Each pass with its hidden words, and the keys of its masks."""
-        random, model = np.random.RandomState(seed), self.transformer.model
+        model, sites = self.transformer.model, self.transformer.dropout_sites
+        random = np.random.RandomState(seed) if model.dropout else None
         for rows in passes:
-            if model.dropout and model.word_dropout:
+            if random and model.word_dropout:
                 rows = word_dropout(rows, model.word_dropout, random)
-            yield rows, random.randint(-(2**31), 2**31, self.transformer.dropout_sites, np.int32)
+            yield rows, random.randint(-(2**31), 2**31, sites, np.int32) if random else np.zeros(sites, np.int32)
 
-    def gradient(self, passes: Iterable[Rows], scale: float, seed: list[int]) -> tuple[float, Tensors]:
-        """The summed loss of the passes, and `scale` times their summed gradient. `seed` fixes dropout."""
-        loss, total = self.accumulated(self.with_dropout(passes, seed), scale)
-        return float(loss), total
+    def on_device(self, passes: Iterable[Rows], seed: list[int]) -> list[Pass]:
+        """`seed` fixes dropout."""
+        return [Pass.of(*each) for each in self.with_dropout(passes, seed)]
 
-    def accumulated(self, passes: Iterable[tuple[Rows, np.ndarray]], scale: float) -> tuple[tf.Tensor, Tensors]:
-        """The loss stays on the device, since reading it would make the host wait after every pass."""
-        loss = tf.constant(0, tf.float64)
-        total: Tensors = {}
-        for rows, keys in passes:
-            pass_loss, gradients = self._one_pass(rows, keys, np.float32(scale))
-            loss += tf.cast(pass_loss, tf.float64)
-            for name in self.transformer.names:  # one by one, which needs no room for a third whole gradient
-                total[name] = total[name] + gradients.pop(name) if name in total else gradients.pop(name)
-        return loss, total or {name: tf.zeros(spec.shape) for name, spec in self.by_weight.items()}
-
-    def apply(self, gradient: tf.Tensor, scale: float, rate: float, step: int) -> bool:
-        """Update the weights by `scale` times `gradient`. False, with nothing changed, if it is not finite."""
-        return bool(self._apply(gradient, np.float32(scale), np.float32(rate), np.float32(step)))
+    def gradient(self, passes: Iterable[Pass], numbers: Iterable[tf.Tensor]) -> tf.Tensor:
+        """The sum of the passes' parcels. Each takes the next of `numbers`."""
+        total = None
+        for one, own in zip(passes, numbers, strict=False):
+            parcel = self._one_pass(one, own)
+            total = parcel if total is None else total + parcel
+        return total
 
     def loss(self, passes: Iterable[Rows]) -> float:
         """The summed loss without dropout or smoothing."""
         return sum(float(self._losses(rows).numpy().sum()) for rows in passes)
 
-    def trace_pass(self, weights: Tensors, rows: Rows, keys: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, Tensors]:
-        loss, gradients, looked_up = self.transformer.gradients(weights, rows, keys, scale, self.train)
-        return loss, with_looked_up(gradients, looked_up.indices, looked_up.values)
+    def trace_gradients(
+        self, weights: Tensors, rows: Rows, keys: tf.Tensor, numbers: Numbers, loss_scale: tf.Tensor
+    ) -> tuple[tf.Tensor, dict[str, Any], tf.IndexedSlices]:
+        """The end of a parcel, each layer's gradient, and that of the embeddings that were looked up."""
+        by_layer = {name: tf.unstack(each) if each.shape.rank == 3 else each for name, each in weights.items()}
+        scale = loss_scale / numbers.tokens
+        loss, *gradients = self.transformer.gradients(by_layer, rows, keys, scale, numbers.guiding, self.train)
+        return tf.stack([loss / numbers.tokens, numbers.stop]), *gradients  # type: ignore[return-value]
 
-    def trace_flattened(self, gradients: Tensors) -> tf.Tensor:
-        return tf.concat([tf.reshape(gradients[name], [-1]) for name in self.transformer.names], 0)
+    def trace_parcel(self, end: tf.Tensor, gradients: dict[str, Any], looked_up: tf.IndexedSlices) -> tf.Tensor:
+        """Each layer's gradient is written straight into its place."""
+        embedding = tf.tensor_scatter_nd_add(gradients["embedding"], looked_up.indices[:, None], looked_up.values)
+        parts = tf.nest.flatten([embedding if name == "embedding" else gradients[name] for name in self.spans])
+        return tf.concat([*(tf.reshape(part, [-1]) for part in parts), end], 0)
 
-    def unflattened(self, flat: tf.Tensor) -> Tensors:
-        parts = zip(self.transformer.names, tf.split(flat, self._sizes), strict=True)
-        return {name: tf.reshape(part, self.transformer.weights[name].shape) for name, part in parts}
+    def unflattened(self, parcel: tf.Tensor) -> Tensors:
+        weights = self.transformer.weights
+        return {name: tf.reshape(parcel[start:end], weights[name].shape) for name, (start, end) in self.spans.items()}
 
-    def clipped(self, scale: tf.Tensor, norm: tf.Tensor) -> tf.Tensor:
-        limit = self.train.clip_norm
-        return scale * (limit / tf.maximum(norm, limit)) if limit else scale
+    def trace_apply(self, parcel: tf.Tensor, numbers: Numbers, loss_scale: tf.Tensor) -> tf.Tensor:
+        """Update the weights, and give the outcome. `loss_scale` is the one that the parcel was made with."""
+        square = sum_of_squares([parcel[: self.size]])
+        return self.trace_update(self.unflattened(parcel), square, parcel[self.size :], numbers, loss_scale)[0]
 
-    def trace_apply(self, flat: tf.Tensor, scale: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
-        norm = _norm(flat) * scale
+    def trace_update(
+        self, gradients: Tensors, square: tf.Tensor, end: tf.Tensor, numbers: Numbers, loss_scale: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        """`square` is the whole gradient's. Gives the outcome and, for a part of the optimizer, its new weights."""
+        norm, limit = tf.sqrt(square) / loss_scale, self.train.clip_norm
+        is_finite = tf.math.is_finite(norm)
+        scale = (limit / tf.maximum(norm, limit) if limit else 1.0) / loss_scale
+        updated = self.optimizer.apply(gradients, tf.where(is_finite, scale, np.nan), numbers.rate, numbers.step)
+        rest = tf.cast(is_finite, tf.float32), self.loss_scale.adapt(is_finite, numbers.step)
+        return tf.concat([end, tf.stack(rest)], 0), updated
 
-        def update() -> tf.Tensor:
-            self.optimizer.apply(self.unflattened(flat), self.clipped(scale, norm), rate, step)
-            return tf.constant(True)
+    def _trace_own_pass(self, one: Pass, numbers: tf.Tensor) -> tf.Tensor:
+        weights, loss_scale = self.transformer.read(), self.loss_scale.value.read_value()
+        return self.trace_parcel(*self.trace_gradients(weights, *one.opened(), Numbers.received(numbers), loss_scale))
 
-        return tf.cond(tf.math.is_finite(norm), update, lambda: tf.constant(False))
-
-
-def with_looked_up(gradients: Tensors, ids: tf.Tensor, rows: tf.Tensor) -> Tensors:
-    """`rows` is the gradient of the embeddings that were looked up by `ids`."""
-    return gradients | {"embedding": tf.tensor_scatter_nd_add(gradients["embedding"], ids[:, None], rows)}
+    def _trace_own_apply(self, parcel: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        return self.trace_apply(parcel, Numbers.received(numbers), self.loss_scale.value.read_value())
 
 
 @compiled
-def _norm(x: tf.Tensor) -> tf.Tensor:
-    return tf.sqrt(tf.reduce_sum(x * x))
+def sum_of_squares(tensors: list[tf.Tensor]) -> tf.Tensor:
+    return tf.add_n([tf.reduce_sum(each * each) for each in tensors])

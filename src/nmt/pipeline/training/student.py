@@ -31,11 +31,11 @@ def corpus(project: Project, params: Params) -> Iterator[pl.DataFrame]:
 
 
 def student_params(params: Params, survey: Survey, teacher: ModelCard) -> Params:
-    """The size that `nmt init` gives such a corpus, but never that of the base model, and with fewer decoder layers."""
-    sections = sized_sections(Survey(min(survey.pairs, int(SIZES[-1].below_pairs) - 1), survey.sample))
+    """The size that `nmt init` gives such a corpus, but never the largest, and with at most two decoder layers."""
+    sections = sized_sections(Survey(min(survey.pairs, int(SIZES[-2].below_pairs) - 1), survey.sample))
     model, own = sections["model"], teacher.model
     model["encoder_layers"] = min(model["encoder_layers"], own.encoder_layers)
-    model["decoder_layers"] = max(1, min(DECODER_LAYERS, model["decoder_layers"] // 2, own.decoder_layers // 2))
+    model["decoder_layers"] = min(DECODER_LAYERS, own.decoder_layers)
     sections["subwords"]["max_length"] = params.subwords.max_length
     sections["train"] |= params.train.model_dump(include={"seed", "precision"})
     sections["train"] |= {"dev_pairs": 200, "keep_checkpoints": 2, "patience": None}

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from itertools import repeat
 
 import tensorflow as tf
 
@@ -9,10 +10,9 @@ from nmt.engine.model.architecture import Weights
 from nmt.pipeline.corpus.tokens import Tokens
 from nmt.pipeline.project.params.schema import Precision
 from nmt.pipeline.training import batches
-from nmt.pipeline.training.job import Job, first_weights
+from nmt.pipeline.training.job import Job, alignment_table, first_weights
 from nmt.pipeline.training.network.transformer import Transformer
-from nmt.pipeline.training.schedule import learning_rate
-from nmt.pipeline.training.steps import Steps
+from nmt.pipeline.training.steps import Numbers, Outcome, Steps
 
 LOSS_SCALE = 1024.0
 
@@ -31,12 +31,12 @@ def try_steps(job: Job, device: str, precision: Precision, whole_pass: bool) -> 
     count = int((tokens.target.lengths[pairs] + 1).sum())
     passes = list(batches.pack(tokens, batches.share(tokens, pairs, 0, 1), 2 * job.train.batch_tokens))
     with tf.device(device):
-        steps = Steps(Transformer(job.model, first_weights(job), precision), job.train, whole_pass=whole_pass)
-        losses, seconds = [], []
+        transformer = Transformer(job.model, first_weights(job), precision, alignments=alignment_table(job))
+        steps, losses, seconds = Steps(transformer, job.train, whole_pass=whole_pass), [], []
+        steps.loss_scale.turn_on(LOSS_SCALE, 0, 0)
         for step in range(1, job.train.max_steps + 1):
-            started = time.perf_counter()
-            loss, gradient = steps.gradient(passes, LOSS_SCALE / count, [job.train.seed, step, 0])
-            steps.apply(steps.flattened(gradient), 1 / LOSS_SCALE, learning_rate(job.train, step), step)
-            losses.append(loss / count)
+            started, numbers = time.perf_counter(), Numbers.at(job.train, step, count).sent()
+            parcel = steps.gradient(steps.on_device(passes, [job.train.seed, step, 0]), repeat(numbers))
+            losses.append(Outcome.read(steps.apply(parcel, numbers)).loss)
             seconds.append(time.perf_counter() - started)
-        return Trial(losses, steps.transformer.arrays(), count / min(seconds))
+        return Trial(losses, transformer.arrays(), count / min(seconds))

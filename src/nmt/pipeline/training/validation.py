@@ -1,34 +1,28 @@
-"""Dev loss and dev BLEU at a checkpoint. Every rank takes a share, so none waits."""
+"""Dev loss and dev BLEU at a checkpoint."""
 
-import tempfile
 import time
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 
-from nmt.engine.metrics.scoring import bleu_counts, bleu_from_counts, bleu_metric
-from nmt.engine.model.settings import Decode
+from nmt.engine.metrics.scoring import bleu_metric
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus.tokens import Integers, TokenManifest, Tokens, dev_texts, evenly_spaced
 from nmt.pipeline.telemetry.records import Evaluation
 from nmt.pipeline.training import batches
 from nmt.pipeline.training.collective import Collective
-from nmt.pipeline.training.devices import gpu_capability
 from nmt.pipeline.training.job import Job
 from nmt.pipeline.training.steps import Steps
-from nmt.system.storage import MANIFEST, PARTIAL
+from nmt.system.storage import MANIFEST
 
 TRAIN_SAMPLE_PAIRS = 1000  # or the size of the dev set, if that is smaller
 
 
-class Validation:
+class Losses:
+    """Every rank takes a share of the pairs."""
+
     def __init__(self, job: Job, train: Tokens, steps: Steps, collective: Collective, pass_tokens: int) -> None:
         self._job, self._steps, self._collective, self._pass_tokens = job, steps, collective, pass_tokens
-        self._metric = bleu_metric(TokenManifest.load(job.data / MANIFEST).limits.target_lang, job.tokenize)
-        self._sources, self._references = (
-            lines[job.rank :: job.ranks] for lines in dev_texts(job.data, job.train.dev_pairs)
-        )
         dev = Tokens.open(job.data, "dev")
         pairs = evenly_spaced(len(dev), job.train.dev_pairs)
         # The training set is stored shuffled, so its first pairs are a fair sample.
@@ -50,16 +44,22 @@ class Validation:
     def evaluate(self, step: int) -> Evaluation:
         started = time.perf_counter()
         losses = [self._steps.loss(passes) / count for passes, count in self._sets]
-        with tempfile.TemporaryDirectory(PARTIAL, ".model-", self._job.checkpoints) as folder:
-            self._job.export(Path(folder), self._steps.transformer.arrays(), Decode(beam_size=1))
-            engine = Engine.load(Path(folder), "auto" if gpu_capability() else "cpu")
-            hypotheses = replace(engine, retries=False).hypotheses(self._sources)
-        counts = bleu_counts(self._metric, hypotheses, self._references)
-        dev_loss, train_loss, *totals = self._collective.sum_numbers([*losses, *counts], "evaluation")
-        return Evaluation(
-            step=step,
-            dev_loss=dev_loss,
-            dev_bleu=bleu_from_counts([round(total) for total in totals]),
-            train_loss=train_loss,
-            seconds=time.perf_counter() - started,
-        )
+        dev_loss, train_loss = self._collective.sum_numbers(losses, "evaluation")
+        seconds = time.perf_counter() - started
+        return Evaluation(step=step, dev_loss=dev_loss, dev_bleu=0, train_loss=train_loss, seconds=seconds)
+
+
+def with_bleu(evaluation: Evaluation, job: Job, engine: Engine) -> Evaluation:
+    manifest = TokenManifest.load(job.data / MANIFEST)
+    metric = bleu_metric(manifest.limits.target_lang, job.tokenize)
+    sources, references = dev_texts(job.data, job.train.dev_pairs)
+    hypotheses = engine.hypotheses(sources)
+
+    def bleu(rows: Iterable[int]) -> float:
+        own, wanted = zip(*((hypotheses[row], references[row]) for row in rows), strict=True)
+        return float(metric.corpus_score(own, [wanted]).score)
+
+    owners = np.repeat(list(manifest.dev_sets), list(manifest.dev_sets.values()))
+    owners = owners[evenly_spaced(len(owners), job.train.dev_pairs)]
+    by_set = {name: bleu(np.flatnonzero(owners == name)) for name in manifest.dev_sets if name in owners}
+    return evaluation.model_copy(update={"dev_bleu": bleu(range(len(sources))), "by_set": by_set})

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 from nmt.engine.model.card import CARD
@@ -17,6 +16,7 @@ from nmt.pipeline.versions import pins, production, store
 from nmt.pipeline.versions.expiry import free_expired
 from nmt.pipeline.versions.gate import Judgement, judge
 from nmt.pipeline.versions.git import Git
+from nmt.pipeline.versions.provenance import Provenance
 from nmt.pipeline.versions.registry import Registry, Speed, Version, dvc_settings, held_registry, now
 from nmt.pipeline.versions.tags import Tags
 from nmt.pipeline.versions.workspace import own_results
@@ -43,7 +43,8 @@ def candidate_changes(project: Project, params: Params, start: Version | None) -
     if start:
         changes["warm_start.model"] = str(start.folder(project.relative))
         changes |= {"warm_start.revision": None, "warm_start.sha256": None}
-        changes["train.two_way_steps"] = 0
+        if params.train.two_way_steps:
+            changes["train.two_way_steps"] = 0
         for name in ("max_steps", "warmup_steps", "checkpoint_every"):
             changes[f"train.{name}"] = max(1, round(getattr(params.train, name) * params.retrain.warm_steps_share))
     return changes
@@ -77,6 +78,7 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
                 continue
             version = _record(project, run, f"v{len(registry.versions) + 1}", judgement, fingerprint)
             version.against, version.started_from = (each.name if each else None for each in (rival, start))
+            version.provenance = Provenance.of(run, params, start.provenance if start else None)
             if params.student.minutes and (student := student_figures(run.selected)):
                 version.has_student = student.distance <= params.student.margin
                 verdict = (
@@ -84,8 +86,8 @@ def register(project: Project, run: Project, params: Params, fingerprint: str, s
                 )
                 version.reasons = [*version.reasons, f"{student}{verdict}"]
             if rival and judgement.differences:
-                named = [replace(each, names=(rival.name, version.name)) for each in judgement.differences]
-                write_text(version.comparison(project), page_of(named))
+                named = [each.renamed(rival.name, version.name) for each in judgement.differences]
+                write_text(version.comparison(project), page_of(named, params.data.languages))
             registry.versions.append(version)
             production.uninstall(version.folder(project))  # of a candidate that was killed before it was registered
             if judgement.promoted:
@@ -110,7 +112,10 @@ def _record(project: Project, run: Project, name: str, judgement: Judgement, fin
         against=None,
         started_from=None,
         dev_bleu=metrics["dev"]["bleu"],
-        test=metrics["test"],
+        test={
+            name: {key: value for key, value in scores.items() if not isinstance(value, str)}
+            for name, scores in metrics["test"].items()
+        },
         steps=metrics["train"]["steps"],
         pairs={each.name: each.kept.pairs for each in CleanManifest.load(run.clean / MANIFEST).corpora},
         fingerprint=fingerprint,

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from sacrebleu.metrics import BLEU
 
-from nmt.engine.metrics.scoring import BLEU, MIN_ALIGNMENT, MIN_PAIRS, alignment_of, bleu_metric
+from nmt.engine.metrics.scoring import MIN_ALIGNMENT, MIN_PAIRS, SacreMetric, alignment_of, bleu_metric
+from nmt.engine.metrics.settings import BUILT_IN
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus.chunks import held_out_stems, read_held_out, read_pairs
 from nmt.pipeline.corpus.cleaning.counts import CleanManifest
@@ -18,7 +20,7 @@ from nmt.pipeline.corpus.seen import Seen
 from nmt.pipeline.corpus.sources.models import start_model
 from nmt.pipeline.corpus.tokens import SIDES
 from nmt.pipeline.evaluation.differences import Difference
-from nmt.pipeline.evaluation.sets import translate_set
+from nmt.pipeline.evaluation.sets import TranslatedSet, segments_of, translate_set
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.retraining import Retrain
 from nmt.pipeline.project.params.schema import Params
@@ -117,25 +119,38 @@ def judge(project: Project, production: Path | None, params: Params, earlier: Pa
     hidden = [pair for pairs in sets.values() for pair in pairs.select(SIDES).iter_rows()]
     engines = [Engine.load(model, params.cluster.device).for_scoring(hidden) for model in models]
     sets = {name: _thinned(pairs) for name, pairs in sets.items() if len(pairs)}
+    bleu, decider = bleu_metric(params.data.target_lang, params.score.tokenize), params.retrain.metric
+    bleu.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
+    metric = SacreMetric("BLEU", bleu) if decider == "bleu" else project.metrics_of(params)[decider]
+    translated = {
+        name: [translate_set(each, pairs, bleu, str(name)) for each in engines] for name, pairs in sets.items()
+    }
+    metric.prepare(
+        segments_of(sets[name], hypotheses)
+        for name, own in translated.items()
+        for each in own
+        for hypotheses in (each.hypotheses, each.alone)
+    )
     results: Results = {}
-    differences = []
-    metric, alignments = bleu_metric(params.data.target_lang, params.score.tokenize), {}
-    metric.effective_order = True  # or else a glossary, which has no 4-grams, would always score 0
+    differences, alignments = [], {}
     for name, pairs in sets.items():
-        references = pairs["target"].to_list()
-        translated, *theirs = (translate_set(engine, pairs, metric, str(name)) for engine in engines)
-        ours = translated.hypotheses
-        result = GateSet(name=str(name), pairs=len(pairs), candidate=metric.corpus_score(ours, [references]).score)
-        result.engine = [each.figures for each in (translated, *theirs)]
+        ours, *theirs = (segments_of(pairs, each.hypotheses) for each in translated[name])
+        results[name] = result = GateSet(
+            name=str(name), pairs=len(pairs), candidate=metric.score(ours), metric=metric.label
+        )
+        result.engine = [each.figures for each in translated[name]]
         if theirs:
-            texts = pairs["source"].to_list(), references, theirs[0].hypotheses, ours
-            differences.append(Difference.of(str(name), ("production", "the candidate"), texts, metric))
-            result.production, result.p_value = differences[-1].bleu[0], differences[-1].p_value
+            names, sides = ("production", "the candidate"), (theirs[0], ours)
+            differences.append(Difference.of(str(name), names, sides, {decider: metric}, decider))
+            result.production, result.p_value = differences[-1].decisive.first.value, differences[-1].decisive.p_value
+        if theirs and result.engine[0].bands:
+            own, other = (metric.score(segments_of(pairs, each.alone)) for each in translated[name])
+            result.gain_without_memory = own - other
         if len(pairs) >= MIN_PAIRS:
-            alignments[name] = alignment_of(ours, references)
-        results[name] = result
+            alignments[name] = alignment_of(list(ours.hypotheses), pairs["target"].to_list())
     if not production:
-        return decide_first(results, _baselines(project, params, sets, results, metric), params.retrain)
+        baselines = _baselines(project, params, sets.get(OVERALL), translated.get(OVERALL, [None])[0], bleu)
+        return decide_first(results, baselines, params.retrain)
     return replace(decide(results, alignments, unusable, params.retrain), differences=tuple(differences))
 
 
@@ -147,32 +162,32 @@ def _is_misaligned(alignments: dict[SetName, float]) -> bool:
 
 
 def _baselines(
-    project: Project, params: Params, sets: dict[SetName, pl.DataFrame], results: Results, metric: BLEU
+    project: Project, params: Params, gate: pl.DataFrame | None, translated: TranslatedSet | None, metric: BLEU
 ) -> Baselines:
-    """On the gate set or, in a project that holds none out, on dev."""
-
-    def scores(model: Path) -> tuple[float, float]:
-        translated = translate_set(Engine.load(model, params.cluster.device), pairs, metric, name)
-        return bleu(translated.hypotheses), translated.figures.model_bleu
+    """On the gate set or, in a project that holds none out, on dev. Only BLEU is sure to think little of a copy."""
 
     def bleu(hypotheses: list[str]) -> float:
         return float(metric.corpus_score(hypotheses, [pairs["target"].to_list()]).score)
 
-    if OVERALL in results:
-        name, pairs = "the gate set", sets[OVERALL]
-        candidate = results[OVERALL].candidate, results[OVERALL].engine[0].model_bleu
+    def scores(model: Path, known: TranslatedSet | None = None) -> tuple[float, float]:
+        own = known or translate_set(Engine.load(model, params.cluster.device), pairs, metric, name)
+        return bleu(own.hypotheses), bleu(own.alone)
+
+    if gate is not None:
+        name, pairs = "the gate set", gate
     else:
         name, pairs = "the dev set", _thinned(read_held_out(project.clean / "dev", params.data.languages))
-        candidate = scores(project.selected)
+    candidate = scores(project.selected, translated)
     start = start_model(project, params)
     return Baselines(name, candidate, bleu(pairs["source"].to_list()), scores(start.folder) if start else None)
 
 
 def decide_first(results: Results, baselines: Baselines, retrain: Retrain) -> Judgement:
     """The memory could hide a model that has learnt nothing, so the model has to do better by itself too."""
-    faults, on_gate_set = [], results[OVERALL].candidate if OVERALL in results else 0.0
-    if on_gate_set < retrain.floor:
-        faults.append(f"Its BLEU on the gate set, {on_gate_set:.2f}, is under retrain.floor ({retrain.floor:g}).")
+    faults, overall = [], results.get(OVERALL) or GateSet(name=str(OVERALL), pairs=0, candidate=0)
+    if retrain.floor and overall.candidate < retrain.floor:
+        own_score = f"{overall.metric} on the gate set, {overall.shown(overall.candidate)}"
+        faults.append(f"Its {own_score}, is under retrain.floor ({retrain.floor:g}).")
     rivals = {"copying the source": (baselines.copying, baselines.copying)}
     if baselines.start:
         rivals["its starting model"] = baselines.start
@@ -188,9 +203,9 @@ def decide_first(results: Results, baselines: Baselines, retrain: Retrain) -> Ju
 
 def decide(results: Results, alignments: dict[SetName, float], unusable: list[SetName], retrain: Retrain) -> Judgement:
     def change(each: GateSet) -> str:
-        figures = f"from {each.production:.2f} to {each.candidate:.2f} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
+        figures = f"from {each.shown(each.production)} to {each.shown(each.candidate)}"
         name = each.name if each is results.get(OVERALL) else f"the {each.name}"
-        return f"On {name}, BLEU went {figures}"
+        return f"On {name}, {each.metric} went {figures} (p = {each.p_value:.3f}, {each.pairs:,} pairs)"
 
     def gain(each: GateSet) -> float:
         return each.candidate - (each.production or 0)
@@ -207,12 +222,18 @@ def decide(results: Results, alignments: dict[SetName, float], unusable: list[Se
         f"Every pair of the {name} was trained on, or stands in dev or test. Give other text." for name in unusable
     ]
     for each in guarded:  # the memory could hide a model that has got worse
-        if (
-            each.engine[1:]
-            and each.engine[0].bands
-            and (fall := each.engine[1].model_bleu - each.engine[0].model_bleu) > retrain.margin
-        ):
-            faults.append(f"On the {each.name}, the model's own BLEU, without the memory, fell by {fall:.2f}.")
+        if (fall := -each.gain_without_memory) > retrain.margin:
+            own_score = f"the model's own {each.metric}, without the memory"
+            faults.append(f"On the {each.name}, {own_score}, fell by {each.shown(fall)}.")
+    if (
+        retrain.metric not in BUILT_IN
+        and guarded
+        and all(retrain.margin >= abs(each.production or 0) for each in guarded)
+    ):
+        faults.append(
+            f"retrain.margin ({retrain.margin:g}) is more than the whole of production's {guarded[0].metric}, so it "
+            "would let any loss through. Give it in that metric's units."
+        )
     if telling and not guarded:
         faults.append("No held-out old data is left to show that it has not forgotten. Give a set under data.guard.")
     if not telling:

@@ -15,8 +15,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from nmt.engine.metrics.metric import digits_of
 from nmt.pipeline.evaluation.figures import EngineFigures
 from nmt.pipeline.project.layout import Project
+from nmt.pipeline.versions.provenance import Provenance
 from nmt.pipeline.versions.tags import Tags
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
@@ -30,7 +32,7 @@ DVC_CONFIG = ".dvc/config"
 
 
 class GateSet(BaseModel):
-    """BLEU on one held-out set."""
+    """The scores on one held-out set."""
 
     name: str
     pairs: int
@@ -39,6 +41,11 @@ class GateSet(BaseModel):
     p_value: float | None = None
     engine: list[EngineFigures] = Field([], exclude_if=lambda figures: not figures)
     """Of the candidate, and then of production."""
+    metric: str = rare("BLEU")
+    gain_without_memory: float = rare(0.0)
+
+    def shown(self, score: float | None) -> str:
+        return "–" if score is None else f"{score:.{digits_of(self.metric)}f}"
 
 
 class Speed(BaseModel, extra="allow"):
@@ -67,6 +74,7 @@ class Version(BaseModel):
     speeds: dict[str, Speed] = {}
     has_student: bool = rare(False)
     """Whether it has one that the gate has let through."""
+    provenance: Provenance | None = rare(None)
     kept: bool = True
     """Whether its data and weights are still stored."""
 

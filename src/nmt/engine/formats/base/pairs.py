@@ -9,7 +9,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from nmt.engine.formats.base.decoding import check_lengths
@@ -18,9 +18,16 @@ from nmt.engine.text.segment import Code, Parts, plain, text_of
 from nmt.engine.text.units import Unit
 
 CHUNK_CHARACTERS = 2**23
-APPROVED = "approved"
+APPROVED, LINE = "approved", "line"
 Chunk = dict[str, list[Any]]  # by column
 _BREAK = re.compile(BREAKS)
+
+
+@dataclass
+class Position:
+    """Where a reader is in its file. One that cannot tell leaves it at 0."""
+
+    line: int = 0
 
 
 class Pair(NamedTuple):
@@ -86,17 +93,20 @@ def chunk_of(pairs: Sequence[tuple[str, str]]) -> Chunk:
     return {"source": [source for source, _ in pairs], "target": [target for _, target in pairs]}
 
 
-def chunks_of(pairs: Pairs, name: str) -> Iterator[Chunk]:
+def chunks_of(pairs: Pairs, name: str, position: Position | None = None) -> Iterator[Chunk]:
     before = 0
     while True:
         sources: list[str] = []
         targets, entries, size = [], {}, 0
+        lines = []
         for pair in pairs:
             if isinstance(pair, Pair) and not _says_all(*pair[:2], own := list(map(Approved.of, pair.units))):
                 entries[len(sources)] = own
             elif _BREAK.search(pair[0].strip(SPACES) + pair[1].strip(SPACES)):  # which reading takes out
                 entries[len(sources)] = [Approved(*pair[:2])]
             sources.append(pair[0])
+            if position and position.line:
+                lines.append(position.line)
             targets.append(pair[1])
             size += len(pair[0]) + len(pair[1]) + 32
             if size > CHUNK_CHARACTERS:
@@ -106,7 +116,11 @@ def chunks_of(pairs: Pairs, name: str) -> Iterator[Chunk]:
         for side in (sources, targets):
             check_lengths(side, f"{name}, pair", before)
         before += len(sources)
-        yield {"source": sources, "target": targets} | _entry_columns(entries, len(sources))
+        yield (
+            {"source": sources, "target": targets}
+            | _entry_columns(entries, len(sources))
+            | ({LINE: lines} if lines else {})
+        )
 
 
 def _says_all(source: str, target: str, entries: list[Approved]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from nmt.engine.formats.base.decoding import TextFile
 from nmt.engine.formats.base.document import Document
 from nmt.engine.formats.base.options import ReadOptions
-from nmt.engine.formats.base.pairs import Chunk, Pair, Pairs
+from nmt.engine.formats.base.pairs import Chunk, Pair, Pairs, Position
 from nmt.engine.formats.base.trust import Trust, found
 from nmt.engine.formats.base.unpack import CorpusFile
 from nmt.engine.text.languages import Match, match
@@ -29,6 +29,7 @@ class Request:
     skipped: Counter[str] = field(default_factory=Counter)
     """Entries that are no pair, by reason. Readers count here whatever they pass over."""
     seen_languages: set[str] = field(default_factory=set)
+    position: Position = field(default_factory=Position)
     min_match: Match = Match.CLOSE
     needs_targets: bool = True
     """In a glossary, a row may have a source alone."""

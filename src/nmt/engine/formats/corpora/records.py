@@ -58,6 +58,7 @@ def _record_pairs(records: Iterator[tuple[int, Any]], request: Request, name: st
     known: dict[tuple[str, ...], tuple[int, int] | None] = {}
     first_miss = ""
     for number, record in records:
+        request.position.line = number
         if not isinstance(record, dict):
             raise FileError(
                 name,

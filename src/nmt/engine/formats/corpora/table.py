@@ -69,7 +69,7 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
     if not head:
         return
     if _names_its_languages(head) and not options.columns:
-        for _, cells in chain(head, rows):
+        for request.position.line, cells in chain(head, rows):
             source, target, source_lang, target_lang, *_ = *cells, "", "", ""
             yield from request.oriented((source, target), (source_lang.strip(), target_lang.strip()))
         return
@@ -83,7 +83,7 @@ def table_pairs(rows: Iterator[Row], request: Request, name: str, delimited: boo
     titles = [cells for _, cells in head[:top]]
 
     for line, cells in chain(head[top + (header is not None) :], rows):
-        folded = _folded(cells)
+        request.position.line, folded = line, _folded(cells)
         # Files that were joined bring their headers along, perhaps with the columns in another order.
         if not signs.isdisjoint(folded) and (again := layout.after_header(cells, request, f"{name}:{line}")):
             request.skipped["repeated header"] += 1

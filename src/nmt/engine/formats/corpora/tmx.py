@@ -51,6 +51,7 @@ def read_tmx(file: CorpusFile, request: Request) -> Pairs:
                     f"this unit has both {' and '.join(found)}. Set `{side}_lang` (--{side}-lang) to one of them.",
                     names_option=True,
                 )
+        request.position.line = unit.sourceline
         count_embedded(unit.find("{*}tuv"), request)
         for source, target in product(texts[sources[0]], texts[targets[0]]):
             yield Pair.of(Unit(source, target, State.DONE))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from nmt.pipeline.corpus.chunks import held_out_writer, pair_writer
 from nmt.pipeline.corpus.cleaning.commands import dropped_by
 from nmt.pipeline.corpus.cleaning.counts import (
     BACK_TRANSLATED,
+    DROPPED,
     EXAMPLE_CHARACTERS,
     EXAMPLES_PER_RULE,
     HELD_OUT,
@@ -229,15 +231,16 @@ class _Cleaning:
                 )
                 for drop_reason, stem in stems.items()
             }
+            dropped = stack.enter_context((folder / DROPPED).open("wb"))
             for corpus in self.train:
-                corpora.append(
-                    self._write_corpus(corpus, verdicts.slice(progress.done, corpus.pairs), writers, progress)
-                )
+                own = verdicts.slice(progress.done, corpus.pairs)
+                corpora.append(self._write_corpus(corpus, own, writers, dropped, progress))
             for corpus in self.manifest.of("dev"):
                 writers[HELD_OUT["dev"]](corpus.whole(self.raw))
         for corpus in self.manifest.of("test") + self.manifest.of("guard"):
             with held_out_writer(folder / corpus.split / corpus.name, self.languages) as write:
                 write(corpus.whole(self.raw))
+        dev_sets = self.manifest.of("dev")
         held = {name: int((verdicts["drop_reason"] == drop_reason).sum()) for name, drop_reason in HELD_OUT.items()}
         return CleanManifest(
             source_lang=self.languages[0],
@@ -248,6 +251,7 @@ class _Cleaning:
             test_pairs={corpus.name: corpus.pairs for corpus in self.manifest.of("test")}
             or {HELD_OUT_TEST: held["test"]},
             gate_pairs=held["gate"],
+            dev_sets={corpus.name: corpus.pairs for corpus in dev_sets} if len(dev_sets) > 1 else {},
             similarities=self.similarities() if self.threshold else None,
         )
 
@@ -276,7 +280,12 @@ class _Cleaning:
             MemoryTable.joined([usual, corrections]).write(path, len(corrections))
 
     def _write_corpus(
-        self, corpus: RawCorpus, verdicts: pl.DataFrame, writers: dict[str | None, Writer], progress: Progress
+        self,
+        corpus: RawCorpus,
+        verdicts: pl.DataFrame,
+        writers: dict[str | None, Writer],
+        dropped: IO[bytes],
+        progress: Progress,
     ) -> CorpusCounts:
         counts, start = CorpusCounts(name=corpus.name), 0
         if corpus.real_side:
@@ -300,6 +309,7 @@ class _Cleaning:
                     else judged.filter(DROP_REASON.is_null())
                 )
             _count(judged, counts)
+            _dropped(untouched, judged, corpus.name).write_ndjson(dropped)
             start += len(pairs)
             progress.advance(len(pairs))
         in_order = {rule: counts.dropped[rule] for rule in self.reasons.categories if rule in counts.dropped}
@@ -318,6 +328,16 @@ def _nearest(scored: pl.DataFrame, threshold: float) -> pl.DataFrame:
     )
 
 
+def _dropped(untouched: pl.DataFrame, judged: pl.DataFrame, corpus: str) -> pl.DataFrame:
+    """As they were read. A pair that a model wrote has its number in place of a file and a line."""
+    if "file" not in untouched:
+        untouched = untouched.with_columns(file=pl.lit(None, pl.String), line=judged["pair"])
+    listed = untouched.select(
+        pl.lit(corpus).alias("corpus"), "file", "line", judged["drop_reason"].alias("rule"), *SIDES
+    )
+    return listed.filter(~pl.col("rule").is_in(list(HELD_OUT.values())))
+
+
 def _count(judged: pl.DataFrame, counts: CorpusCounts) -> None:
     size = pl.sum_horizontal(pl.col(SIDES).str.len_bytes()).alias("bytes")
     totals = (
@@ -330,7 +350,8 @@ def _count(judged: pl.DataFrame, counts: CorpusCounts) -> None:
             amount.pairs += pairs
             amount.words += words
             amount.bytes += size_in_bytes
-        if drop_reason and (room := EXAMPLES_PER_RULE - len(counts.dropped[drop_reason].examples)):
+        is_dropped = drop_reason and drop_reason not in HELD_OUT.values()
+        if is_dropped and (room := EXAMPLES_PER_RULE - len(counts.dropped[drop_reason].examples)):
             shown = (
                 judged.filter(DROP_REASON.eq(drop_reason))
                 .head(room)

@@ -1,18 +1,21 @@
 """The account of cleaning: for each corpus, what was read, what was kept, and where the rest went."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Literal
 
 from pydantic import BaseModel
 
 from nmt.engine.formats.base.trust import Trust, described
 from nmt.pipeline.project.params.cleaning import EMPTY, FILTERS, OWN_RULE
+from nmt.system.settings import rare
 from nmt.system.storage import Record
 from nmt.system.tables import table
 
 HELD_OUT = {"dev": "held out for dev", "test": "held out for test", "gate": "held out for the gate"}
 LEAK = "also in a held-out set"
 BACK_TRANSLATED = "⁂ "  # starts each source that a model wrote, so that training can tell it from real text
+DROPPED = "dropped.jsonl"  # in data/clean
 EXAMPLES_PER_RULE = 10
 EXAMPLE_CHARACTERS = 300
 
@@ -90,6 +93,8 @@ class CleanManifest(Record):
     dev_pairs: int
     test_pairs: dict[str, int]
     gate_pairs: int
+    dev_sets: dict[str, int] = rare({})
+    """Where there are several, their sizes, in their order."""
     similarities: Similarities | None = None
 
     @property
@@ -100,6 +105,15 @@ class CleanManifest(Record):
     def pairs_of_people(self) -> int:
         """How many training pairs no machine wrote. They come first."""
         return sum(corpus.kept.pairs for corpus in self.corpora if not corpus.is_machine_text)
+
+    def approved_spans(self) -> list[range]:
+        """Where the corpora stand whose text is mostly approved."""
+        ends = accumulate(corpus.kept.pairs for corpus in self.corpora)
+        return [
+            range(end - corpus.kept.pairs, end)
+            for corpus, end in zip(self.corpora, ends, strict=True)
+            if not corpus.is_machine_text and 2 * corpus.trust.get("approved", 0) >= sum(corpus.trust.values())
+        ]
 
     def rules(self) -> list[str]:
         """Those that dropped a pair, in the order in which they apply."""
@@ -125,6 +139,8 @@ class CleanManifest(Record):
         lines = []
         for corpus in self.corpora:
             for rule, dropped in corpus.dropped.items():
+                if rule in HELD_OUT.values():
+                    continue
                 lines.append(f"## {corpus.name}: {rule} ({dropped.pairs:,})\n")
                 lines += [f"{each.pair:>9}  {each.source}\n{'':>9}  {each.target}\n" for each in dropped.examples]
         return "\n".join(lines)

@@ -1,8 +1,9 @@
 """Trying an imported model on the user's text. A variant that the importer misreads would still load."""
 
 import polars as pl
+from sacrebleu.metrics import CHRF
 
-from nmt.engine.metrics.scoring import CHRF, MIN_ALIGNMENT, MIN_PAIRS, alignment_of
+from nmt.engine.metrics.scoring import MIN_ALIGNMENT, MIN_PAIRS, alignment_of
 from nmt.engine.text.languages import base
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus.sources.models import FoundModel

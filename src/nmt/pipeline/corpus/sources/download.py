@@ -10,6 +10,7 @@ import time
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import requests
 import urllib3
@@ -55,11 +56,15 @@ class Checksum:
         return f"{name} has the {self.algorithm} {self.of(path)}, not {self.expected}."
 
 
-def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False) -> Path:
-    """With `fresh`, an earlier download counts only if the server still gives its ETag."""
+def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False, by_name: bool = True) -> Path:
+    """With `fresh`, an earlier download counts only if the server still gives its ETag.
+
+    Without `by_name`, a mirror's file counts only if it lies under the address's path, or has the checksum.
+    """
     name = Location(url=url).file_name
     notes = []
-    for copy in _mirrored(name, deep=checksum is not None):
+    by_name &= "/OPUS-" not in url  # where every corpus of a pair has the same name
+    for copy in _mirrored(url, by_name, anywhere=checksum is not None):
         if checksum is None or checksum.holds(copy):
             return copy
         notes.append(f"In NMT_MIRROR, {checksum.complaint(str(copy), copy)}")
@@ -78,7 +83,8 @@ def fetch(url: str, checksum: Checksum | None, cache: Path, fresh: bool = False)
                 partial.unlink()  # its first part may have been the wrong one
                 _download(url, partial, name, pinned=True)
         except TransientError as error:
-            hint = f"Run the command again to resume, or put {name} in a folder that NMT_MIRROR names."
+            place = name if by_name or checksum else _path_of(url)
+            hint = f"Run the command again to resume, or put {place} in a folder that NMT_MIRROR names."
             raise TransientError(" ".join([f"Could not download {shown(url)}: {error}.", *notes, hint])) from None
         if checksum and not _is_right(partial, checksum):
             complaint = checksum.complaint(shown(url), partial)
@@ -138,11 +144,18 @@ def _is_unchanged(url: str, folder: Path) -> bool:
         return False
 
 
-def _mirrored(name: str, deep: bool) -> list[Path]:
-    """Subfolders are searched only with a checksum: a name alone could find another corpus's file."""
+def _path_of(url: str) -> str:
+    return "/".join(part for part in unquote(urlsplit(url).path).split("/") if part.strip("."))
+
+
+def _mirrored(url: str, by_name: bool, anywhere: bool) -> list[Path]:
+    """Other subfolders are searched only with a checksum: a name alone could find another corpus's file."""
     folders = [Path(folder).expanduser() for folder in os.environ.get("NMT_MIRROR", "").split(":") if folder]
-    pattern = ("**/" if deep else "") + glob.escape(name)
-    return [path for folder in folders for path in sorted(folder.glob(pattern)) if path.is_file()]
+    name, found = Location(url=url).file_name, []
+    for folder in folders:
+        found += [folder / (urlsplit(url).hostname or "") / _path_of(url), folder / _path_of(url)]
+        found += sorted(folder.glob(f"**/{glob.escape(name)}")) if anywhere else [folder / name] * by_name
+    return [path for path in dict.fromkeys(found) if path.is_file()]
 
 
 def _size(path: Path) -> int:

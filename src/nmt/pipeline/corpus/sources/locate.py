@@ -3,6 +3,7 @@
 import glob
 import importlib.metadata
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,10 +19,14 @@ Sieve = Callable[[list[CorpusFile]], list[CorpusFile]]
 
 
 @contextmanager
-def temporary_project() -> Iterator[Project]:
-    """For reading outside a project: paths are relative to the current folder, and no download is kept."""
+def temporary_project(heir: Project | None = None) -> Iterator[Project]:
+    """For reading outside a project: paths are relative to the current folder. Only `heir` keeps what is downloaded."""
     with tempfile.TemporaryDirectory() as root:
-        yield Project(Path(root), home=Path())
+        yield (own := Project(Path(root), home=Path()))
+        for name in ("downloads", "corpus_checksums") if heir else ():
+            if getattr(own, name).exists() and not (place := getattr(heir, name)).exists():
+                place.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(getattr(own, name), place)
 
 
 def local_files(location: Location, members: list[str], project: Project) -> list[CorpusFile]:
@@ -83,10 +88,19 @@ def _package_files(package: str, members: list[str]) -> list[CorpusFile]:
 
 
 def plain_files(
-    location: Location, members: list[str], project: Project, scratch: Path, sieve: Sieve = list
+    location: Location,
+    members: list[str],
+    project: Project,
+    scratch: Path,
+    sieve: Sieve = list,
+    is_public: bool = False,
 ) -> list[CorpusFile]:
     """`sieve` chooses among the files, and again among the members of archives."""
-    if location.url:
+    if location.url and is_public:
+        from nmt.pipeline.corpus.sources.checksums import fetch_as_recorded
+
+        packed = [CorpusFile(location.file_name, fetch_as_recorded(location.url, project))]
+    elif location.url:
         from nmt.pipeline.corpus.sources.download import Checksum, fetch
 
         checksum = Checksum("sha256", location.sha256) if location.sha256 else None

@@ -63,7 +63,7 @@ def gather(params: Params, project: Project) -> None:
             for name, part in own_parts(project, params, split).items():
                 skipped: Counter[str] = Counter()
                 with Progress(f"reading {name}") as progress:
-                    chunks = part.read(skipped)
+                    chunks = part.read(skipped, with_places=split == "train")
                     side: Literal["source", "target"] | None = None
                     if part.corpus.language:
                         side = "target" if data.side_of(part.corpus) else "source"

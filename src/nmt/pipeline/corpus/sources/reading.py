@@ -15,7 +15,8 @@ from nmt.engine.formats.base.request import Request
 from nmt.engine.formats.base.trust import TRUST, Trust
 from nmt.engine.formats.base.unpack import CorpusFile, matches
 from nmt.engine.formats.pairing import format_of, has_columns, match_sides, sort_out
-from nmt.engine.formats.reading import read_parts
+from nmt.engine.formats.reading import Read, read_parts
+from nmt.pipeline.corpus.sources.datasets import as_files
 from nmt.pipeline.corpus.sources.locate import Sieve, plain_files
 from nmt.pipeline.frames.columns import tidy_texts
 from nmt.pipeline.project.layout import Project
@@ -25,21 +26,33 @@ from nmt.system.parallel import in_parallel
 
 
 def read_corpus(
-    corpus: Corpus, source_lang: str, target_lang: str, project: Project, skipped: Counter[str], sieve: Sieve = list
+    corpus: Corpus,
+    source_lang: str,
+    target_lang: str,
+    project: Project,
+    skipped: Counter[str],
+    sieve: Sieve = list,
+    with_places: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Chunks with the columns `source`, `target` and `trust`. Entries that are no pair are counted in `skipped`."""
+    """Chunks with the columns `source`, `target` and `trust`. Entries that are no pair are counted in `skipped`.
+
+    `with_places` adds the columns `file` and `line`.
+    """
+    dataset = corpus.dataset
+    if dataset:
+        corpus = as_files(corpus, (source_lang, target_lang))
     project.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=project.scratch) as scratch:
         languages = (target_lang, source_lang) if corpus.swap else (source_lang, target_lang)
         request = Request(corpus, *languages, Path(scratch), skipped)
-        name = corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
+        name = dataset or corpus.sacrebleu or corpus.files[0].path or corpus.files[0].file_name
         sieved: list[CorpusFile] = []
 
         def noting(files: list[CorpusFile]) -> list[CorpusFile]:
             sieved.extend(files)
             return sieve(files)
 
-        found = [plain_files(*place, project, request.scratch, noting) for place in corpus.places()]
+        found = [plain_files(*place, project, request.scratch, noting, bool(dataset)) for place in corpus.places()]
         if not all(found):
             return
         if corpus.language and len(found) == 1 and all(_is_plain_lines(file, request) for file in found[0]):
@@ -48,12 +61,14 @@ def read_corpus(
         if len(found) == 1 and len(corpus.members) > 1 and not corpus.files[0].package:
             _check_members(corpus, [*sieved, *found[0]])
         chunks = read_parts(_parts(corpus, found, request, project), request, name)
-        yield from in_parallel(partial(_pairs, corpus), chunks)
+        yield from in_parallel(partial(_pairs, corpus, with_places), chunks)
 
 
-def _pairs(corpus: Corpus, read: tuple[Chunk, Trust]) -> pl.DataFrame:
-    chunk, of_format = read
-    return with_trust(_table(swapped(chunk) if corpus.swap else chunk), corpus.trust_of(of_format))
+def _pairs(corpus: Corpus, with_places: bool, read: Read) -> pl.DataFrame:
+    pairs = with_trust(_table(swapped(read.chunk) if corpus.swap else read.chunk), corpus.trust_of(read.trust))
+    if not with_places:
+        return pairs
+    return pairs.with_columns(file=pl.lit(read.file), line=pl.Series(read.lines, dtype=pl.UInt32))
 
 
 def with_trust(pairs: pl.DataFrame, trust: Trust) -> pl.DataFrame:

@@ -60,8 +60,8 @@ class OwnPart:
             return not self._reviews
         return bool(self.rivals) and not self._is_remote() and not self.local_files()
 
-    def read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
-        return read_corpus(self.corpus, *self.languages, self.project, skipped, self._sieve)
+    def read(self, skipped: Counter[str], with_places: bool = False) -> Iterator[pl.DataFrame]:
+        return read_corpus(self.corpus, *self.languages, self.project, skipped, self._sieve, with_places)
 
     def has_pairs(self) -> bool:
         """An address is taken on trust."""

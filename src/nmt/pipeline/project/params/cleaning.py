@@ -1,6 +1,5 @@
 """The section `clean`. Each filter is defined here, with its parameter and its name."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -62,9 +61,6 @@ class Command(Section):
     @classmethod
     def expand(cls, given: Any) -> Any:
         return {"command": given} if isinstance(given, str) else given
-
-    def words(self) -> list[str]:
-        return [word.strip("\"'") for word in re.findall(r"""(?:"[^"]*")|'[^']*'|[^\s"'=|<>;&]+""", self.command)]
 
     @property
     def rule(self) -> str:

@@ -10,14 +10,15 @@ from nmt.system.settings import Section
 class HorovodOptions(Section):
     """Horovod's own options. null leaves one to Horovod."""
 
-    cycle_time_ms: Annotated[float, Field(gt=0)] | None = 3.0
-    """How often Horovod looks for work. At its own default, 1, the looking slows a CPU rank."""
+    cycle_time_ms: Literal["auto"] | Annotated[float, Field(gt=0)] | None = "auto"
+    """How often Horovod looks for work. `auto` is 0.3 on GPUs, and 3 on a CPU, which the looking slows."""
     timeline: bool = False
     """Write Horovod's timeline to reports/horovod."""
 
-    def environment(self, logs: str) -> dict[str, str]:
+    def environment(self, logs: str, has_quick_steps: bool) -> dict[str, str]:
+        usual_cycle = 0.3 if has_quick_steps else 3.0
         settings = {
-            "CYCLE_TIME": self.cycle_time_ms,
+            "CYCLE_TIME": usual_cycle if self.cycle_time_ms == "auto" else self.cycle_time_ms,
             "TIMELINE": f"{logs}/timeline.json" if self.timeline else None,
         }
         return {f"HOROVOD_{name}": str(value) for name, value in settings.items() if value is not None}
@@ -47,8 +48,9 @@ class Cluster(Section):
     shard_optimizer: Literal["auto"] | bool = "auto"
     """Each Horovod rank keeps and updates only its part of the optimizer's state. `auto` does so on one host's CPU."""
     overlap: Literal["auto"] | bool = "auto"
-    """Sum each layer's gradient while the backward pass goes on. `auto` does so across hosts."""
+    """Sum each layer's gradient while the backward pass goes on. `auto` does so on the CPUs of several hosts."""
     horovod: HorovodOptions = HorovodOptions()
 
-    def overlaps_on(self, hosts: int) -> bool:
-        return hosts > 1 if self.overlap == "auto" else self.overlap
+    def overlaps_on(self, hosts: int, has_gpus: bool) -> bool:
+        """XLA cannot compile a pass that has Horovod's sums in it, and on a GPU that costs more than overlap hides."""
+        return hosts > 1 and not has_gpus if self.overlap == "auto" else self.overlap

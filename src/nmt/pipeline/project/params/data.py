@@ -16,8 +16,10 @@ from nmt.engine.sync.settings import SETTINGS
 from nmt.engine.text.languages import match
 from nmt.engine.text.settings import Language
 from nmt.pipeline.project.params.cleaning import Rules
+from nmt.system.secrets import is_variable
 from nmt.system.settings import Section, as_list, invalid, rare
 
+DATASET = "dataset:"  # before a name, in place of a file
 Split = Literal["train", "dev", "test", "guard"]
 SPLITS: tuple[Split, ...] = ("train", "dev", "test", "guard")
 
@@ -65,6 +67,32 @@ class Location(Section):
         return PurePosixPath(place).name.lstrip(".") or "corpus"
 
 
+class LanguageModel(Section):
+    """A model behind an OpenAI-compatible address."""
+
+    url: str = Field(pattern=r"^(https?://[^/]|\$)")
+    """What stands before `/chat/completions`, such as `http://127.0.0.1:8080/v1`."""
+    model: str
+    """Its name on that server."""
+    key: str | None = None
+    """The variable that has the key, as `$NAME`."""
+    requests: int = Field(8, ge=1, le=256)
+    """How many are sent side by side."""
+    options: dict[str, Any] = {}
+    """Further fields of each request. null leaves one out, as in `{temperature: null}`."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.key is not None and not is_variable(self.key):
+            raise invalid("key", "it would be published with params.yaml. Write $NAME here, and export that variable.")
+        return self
+
+
+def _as_teacher(given: Any) -> Any:
+    """A fault in a mapping is named as that of a language model, and not of every kind that may stand here."""
+    return LanguageModel.model_validate(given) if isinstance(given, dict) else given
+
+
 class Corpus(ReadOptions):
     """One corpus. A string, or a list of two, is short for `files`."""
 
@@ -74,25 +102,32 @@ class Corpus(ReadOptions):
     """One place that holds both sides, or two aligned ones, source first."""
     sacrebleu: str | None = None
     """In place of `files`, the name of a sacreBLEU test set, such as `wmt14/full`."""
+    dataset: str | None = rare(None)
+    """In place of `files`, a public corpus by the name that `nmt corpora` lists."""
     swap: bool = False
     """The files, and the options above, are for the opposite direction."""
     language: Language | None = None
     """For text in one language: that language. Of a corpus with both sides, only this one is taken."""
-    translate_with: str | None = None
-    """The model that writes the other side: a direction, a model folder, a project or a published model."""
+    translate_with: Annotated[str | LanguageModel | None, BeforeValidator(_as_teacher)] = None
+    """What writes the other side: a direction, a model folder, a project, a published model or a language model."""
     optional: bool = False
     """For a training corpus of one local file: it may be missing or empty."""
     trust: Trust | None = rare(None)
     """Only `approved` text is served from the memory, and `machine` text is no reference. null goes by the format."""
     weight: float = Field(1.0, gt=0, le=1000)
     """How many times a training corpus appears in an epoch. A fraction takes a seeded sample."""
+    final_weight: Annotated[float, Field(ge=0, le=1_000_000)] | None = rare(None)
+    """Its weight in the last `train.final_share` of the steps. null is the same as before."""
     clean: Annotated[dict[str, Any], AfterValidator(_check_rules)] = {}
     """For a training corpus: its own values for the parameters of `clean`, from `min_words` to `filters`."""
 
     @classmethod
     def expand(cls, given: Any) -> Any:
         if not isinstance(given, dict | Corpus):
-            return {"files": given}
+            given = {"files": given}
+        files = as_list(given.get("files")) if isinstance(given, dict) else []
+        if len(files) == 1 and isinstance(files[0], str) and files[0].startswith(DATASET):
+            return given | {"files": [], "dataset": files[0].removeprefix(DATASET)}
         if isinstance(given, dict) and "files" not in given and given.keys() & Location.model_fields.keys():
             rest = {key: value for key, value in given.items() if key not in Location.model_fields}
             return {**rest, "files": {key: given[key] for key in given if key not in rest}}
@@ -102,8 +137,8 @@ class Corpus(ReadOptions):
     def _check(self) -> Self:
         if self.format != "auto" and self.format not in known_formats():
             raise invalid("format", f"no such format. Use auto or one of {', '.join(known_formats())}.")
-        if bool(self.files) == bool(self.sacrebleu):
-            raise ValueError("give either `files` or `sacrebleu`")
+        if sum(map(bool, (self.files, self.sacrebleu, self.dataset))) != 1:
+            raise ValueError("give either `files`, `dataset` or `sacrebleu`")
         if len(self.files) > 2:
             raise invalid("files", "give one file that holds both sides, or two aligned files.")
         if bool(self.language) != bool(self.translate_with):
@@ -142,7 +177,19 @@ class Corpus(ReadOptions):
     @property
     def writing_direction(self) -> str | None:
         """The direction of this project that writes its other side. A folder of such a name is written ./de-en."""
-        return self.translate_with if DIRECTION.fullmatch(self.translate_with or "") else None
+        return self.writing_model if DIRECTION.fullmatch(self.writing_model or "") else None
+
+    @property
+    def writing_model(self) -> str | None:
+        """`translate_with`, unless that is a language model."""
+        return self.translate_with if isinstance(self.translate_with, str) else None
+
+    @property
+    def title(self) -> str:
+        """Of a public corpus without its group and its languages, and otherwise after its first file."""
+        if self.dataset:
+            return "-".join(self.dataset.split("-")[1:3])
+        return self.sacrebleu or self.files[0].file_name.split(".")[0]
 
     def text(self) -> str:
         """What it holds, whatever it is called."""
@@ -192,8 +239,14 @@ class Data(Section):
                     raise invalid(split, f"`language` is {corpus.language}. Give {' or '.join(self.languages)}.")
             if split != "train" and any(corpus.is_machine_text for corpus in getattr(self, split)):
                 raise invalid(split, "a machine's text cannot be a reference. Give text that people translated.")
-            if split != "train" and any(corpus.weight != 1 or corpus.clean for corpus in getattr(self, split)):
-                raise invalid(split, "only training corpora are weighted and cleaned. Remove `weight` and `clean`.")
+            if split != "train" and any(
+                corpus.weight != 1 or corpus.final_weight is not None or corpus.clean for corpus in getattr(self, split)
+            ):
+                raise invalid(
+                    split, "only training corpora are weighted and cleaned. Remove their weights and `clean`."
+                )
+        if all(corpus.final_weight == 0 for corpus in self.train if not corpus.is_corrections) and self.has_finish:
+            raise invalid("train", "every final_weight is 0, which leaves nothing to finish on. Raise one.")
         if {corpus.text() for corpus in self.guard} & {corpus.text() for corpus in self.dev + self.test}:
             raise invalid("guard", "a guard set cannot be a dev or test set too. Give other text.")
         return self
@@ -205,6 +258,11 @@ class Data(Section):
     @property
     def direction(self) -> str:
         return direction_name(*self.languages)
+
+    @property
+    def has_finish(self) -> bool:
+        """Whether the corpora have other weights at the end of training."""
+        return any(corpus.final_weight not in (None, corpus.weight) for corpus in self.train)
 
     def with_corrections(self) -> Self:
         if any(corpus.is_corrections for corpus in self.train):
@@ -231,8 +289,7 @@ class Data(Section):
         corpora: list[Corpus] = getattr(self, split)
         named: dict[str, Corpus] = {}
         for corpus in corpora:
-            stem = corpus.sacrebleu or corpus.files[0].file_name.split(".")[0]
-            name = first = corpus.name or re.sub(r"[^\w-]+", "-", stem).strip("-") or "corpus"
+            name = first = corpus.name or re.sub(r"[^\w-]+", "-", corpus.title).strip("-") or "corpus"
             count = 1
             while not corpus.name and (name in named or any(name == other.name for other in corpora)):
                 count += 1

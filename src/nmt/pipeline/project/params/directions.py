@@ -1,5 +1,6 @@
 """From the shared sections of params.yaml, and what a direction overrides, to that direction's own sections."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import ValidationError
@@ -7,8 +8,9 @@ from pydantic import ValidationError
 from nmt.engine.formats.belonging import names_a_rival
 from nmt.engine.projects.listing import Sections, first_pair, section_in
 from nmt.engine.projects.names import languages_of, opposite
-from nmt.engine.text.languages import match
+from nmt.engine.text.languages import base, match
 from nmt.pipeline.project.params.data import SPLITS, Corpus
+from nmt.pipeline.project.params.schema import Params
 from nmt.system.settings import as_list
 
 
@@ -53,6 +55,10 @@ def _inherited(given: Any, name: str, everyones: set[str], is_reverse: bool) -> 
 
 def _is_for(corpus: Corpus, name: str, everyones: set[str], is_reverse: bool) -> bool:
     languages = languages_of(name)
+    if corpus.dataset:
+        stated = {base(tag) for tag in corpus.dataset.split("-")[-2:]}
+        # One whose languages no direction has is misspelt, which reading it will say.
+        return stated == set(map(base, languages)) or not stated <= set(map(base, everyones))
     if corpus.writing_direction:
         return corpus.writing_direction == opposite(name)
     if corpus.language:
@@ -69,10 +75,20 @@ def _merged(shared: Sections, own: Sections) -> Sections:
     }
 
 
+def differences(params: Params, shared: Params, names: Iterable[str]) -> Sections:
+    """What a direction with `params` has to override in these sections."""
+
+    def spelt_out(own: Params, name: str) -> Any:
+        section = getattr(own, name)
+        return dict(section) | section.model_dump(mode="json")  # with the rare settings, which a dump leaves out
+
+    return overrides(*({name: spelt_out(each, name) for name in names} for each in (params, shared)))
+
+
 def overrides(sections: Sections, shared: Sections) -> Sections:
     """The least that `_merged` needs to make `sections` of `shared`."""
     return {
-        key: overrides(value, shared.get(key, {})) if isinstance(value, dict) else value
+        key: overrides(value, shared.get(key) or {}) if isinstance(value, dict) else value
         for key, value in sections.items()
         if key not in shared or value != shared[key]
     }

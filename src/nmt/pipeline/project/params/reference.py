@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from nmt.engine.metrics.settings import MetricCommand
 from nmt.pipeline.project.params.cleaning import Command
-from nmt.pipeline.project.params.data import Corpus, Location
+from nmt.pipeline.project.params.data import Corpus, LanguageModel, Location
 from nmt.pipeline.project.params.schema import Params
 from nmt.system.settings import Section, description
 
@@ -45,7 +46,14 @@ def _tables(section: type[Section], title: str, prefix: str) -> Iterator[str]:
 
 
 def reference() -> str:
-    parts = ((Params, "The file"), (Corpus, "A corpus"), (Location, "A location"), (Command, "A command"))
+    parts = (
+        (Params, "The file"),
+        (Corpus, "A corpus"),
+        (Location, "A location"),
+        (LanguageModel, "A language model"),
+        (Command, "A command"),
+        (MetricCommand, "A metric"),
+    )
     return "\n".join([HEADING, *(table for section, title in parts for table in _tables(section, title, ""))])
 
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from nmt.pipeline.project.params.data import SPLITS, Corpus, Data
 from nmt.pipeline.project.params.schema import Params
 from nmt.system.secrets import redact_all
-from nmt.system.settings import Section, description
+from nmt.system.settings import Section, Superseded, description
 
 
 def render(params: Params, heading: str) -> str:
@@ -21,6 +21,8 @@ def _section(section: Section) -> str:
     blocks = []
     for name, value in section:
         meaning = description(type(section), name)
+        if Superseded in type(section).model_fields[name].metadata and not value:
+            continue
         if isinstance(value, Corpus):
             blocks.append(f"# {meaning}\n{_dump({name: _short(value)}, False)}")
         elif isinstance(value, Section):
@@ -57,7 +59,9 @@ def _short(corpus: Corpus) -> dict[str, Any]:
             file["path"] if file.keys() == {"path"} and "://" not in file["path"] else file for file in given["files"]
         ]
         given["files"] = files[0] if len(files) == 1 else files
-    return {key: given[key] for key in sorted(given, key=lambda key: key not in ("name", "files", "sacrebleu"))}
+    return {
+        key: given[key] for key in sorted(given, key=lambda key: key not in ("name", "files", "dataset", "sacrebleu"))
+    }
 
 
 def _dump(value: Any, flow: bool) -> str:

@@ -42,12 +42,14 @@ class Retrain(Section):
     """`production` is a warm start from the production model."""
     warm_steps_share: float = Field(0.3, gt=0, le=10)
     """After such a start, the share of `train.max_steps` that is taken."""
+    metric: str = rare("bleu")
+    """What the gate decides by: bleu, chrf, or a name under `score.metrics`."""
     significance: float = Field(0.05, gt=0, lt=1)
     """A gain counts if the paired bootstrap's p-value is below this."""
     margin: float = Field(1.0, ge=0)
-    """The most BLEU that a candidate may lose on the old data or on a guard set."""
-    floor: float = Field(0.0, ge=0, le=100)
-    """The least BLEU on the gate set at which the first model is promoted."""
+    """The most that a candidate may lose on the old data or on a guard set, in the units of `metric`."""
+    floor: float = 0.0
+    """The least score on the gate set at which the first model is promoted. 0 sets no floor."""
     keep_versions: int = Field(5, ge=1)
     """The newest versions keep their data and weights, and so do production and the one before it."""
     retry_seconds: Annotated[list[Annotated[float, Field(ge=0)]], Field(max_length=50)] = [60, 600]

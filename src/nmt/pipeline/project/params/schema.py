@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from nmt.engine.metrics.settings import Score
+from nmt.engine.metrics.settings import BUILT_IN, Score
 from nmt.engine.model.settings import Decode, EngineSettings, Fraction, Model
 from nmt.engine.projects.listing import Directions
 from nmt.pipeline.project.params.cleaning import Clean
 from nmt.pipeline.project.params.cluster import Cluster
 from nmt.pipeline.project.params.data import Data, Seed
 from nmt.pipeline.project.params.retraining import Retrain, WarmStart
-from nmt.system.settings import Section, invalid, rare
+from nmt.system.settings import Section, Superseded, invalid, rare
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -23,6 +23,21 @@ class Subwords(Section):
     """The BPE is learnt from at most this many pairs of the shuffled training set."""
     max_length: int = Field(256, ge=8, le=1024)
     """Pairs with more subwords on either side are left out of training, and counted."""
+    case_marks: bool = rare(False)
+    """Learn pieces in lower case, with marks for capitals, so that all spellings of a word share its pieces."""
+
+
+class Augment(Section):
+    """Shares of the training pairs that get a copy whose source is written as people type."""
+
+    capitals: Fraction = 0.0
+    """All in capitals."""
+    title_case: Fraction = 0.0
+    """With A Capital On Every Word."""
+    typos: Fraction = 0.0
+    """With two letters swapped, or one left out, in some words."""
+    no_stop: Fraction = 0.0
+    """Without the final stop, on both sides."""
 
 
 class Train(Section):
@@ -42,6 +57,8 @@ class Train(Section):
     """The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device."""
     optimizer: Literal["adam", "muon"] = "adam"
     """`muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest."""
+    muon_rounds: Annotated[int, Field(ge=1, le=10)] = rare(5)
+    """The Newton-Schulz iterations by which Muon orthogonalises an update."""
     learning_rate: float = Field(0.002, gt=0)
     """The rate at the end of the warm-up."""
     relative_updates: bool = False
@@ -52,8 +69,10 @@ class Train(Section):
     """Steps over which the rate rises from zero."""
     decay_share: float = Field(0.7, gt=0, le=1)
     """With `linear`, the last share of `max_steps` over which the rate falls to zero."""
-    two_way_steps: int = Field(0, ge=0)
-    """Up to this step, every second one trains the opposite direction, which gets more out of a small corpus."""
+    final_share: Annotated[float, Field(gt=0, le=1)] = rare(0.25)
+    """The last share of `max_steps`, in which corpora have their `final_weight`."""
+    two_way_steps: Annotated[int, Superseded] = Field(0, ge=0)
+    """Up to this step, every second one trains the opposite direction. It gains nothing, so leave it at 0."""
     adam_betas: tuple[Fraction, Fraction] = (0.9, 0.98)
     """Adam's decay rates."""
     adam_epsilon: float = Field(1e-9, gt=0)
@@ -80,6 +99,8 @@ class Train(Section):
 class Select(Section):
     average: list[Annotated[int, Field(ge=2)]] = [2, 5]
     """For each of these numbers, the average of that many best and of that many last checkpoints is tried."""
+    metric: str = rare("bleu")
+    """What chooses among the candidates on dev: bleu, chrf, or a name under `score.metrics`."""
     max_forgetting: Annotated[float, Field(ge=0)] | None = rare(1.0)
     """The most BLEU that a fine-tuned model may lose on general text. With null, only dev counts."""
 
@@ -99,6 +120,7 @@ class Params(Section):
     data: Data
     clean: Clean = Clean()
     subwords: Subwords = Subwords()
+    augment: Augment = rare(Augment())
     model: Model = Model()
     train: Train = Train()
     select: Select = Select()
@@ -143,6 +165,12 @@ class Params(Section):
         for name, rules in self.rules_by_corpus().items():
             if rules.min_words > rules.max_words:
                 raise invalid("clean", f"min_words is above max_words ({rules.max_words}) for {name}. Lower it.")
+        known = [*BUILT_IN, *self.score.metrics]
+        for name, metric in (("select", self.select.metric), ("retrain", self.retrain.metric)):
+            if metric not in known:
+                raise invalid(
+                    name, f"there is no metric {metric!r}. Use {', '.join(known)}, or add it to score.metrics."
+                )
         return self
 
     def rules_by_corpus(self) -> dict[str, Clean]:

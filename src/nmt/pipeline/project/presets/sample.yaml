@@ -12,12 +12,21 @@ data:
     - {name: plone, package: plone.app.locales, members: locales/de/LC_MESSAGES/*.po}
 clean:
   held_out: {dev: 0.04, test: 0.04}
-subwords: {vocab_size: 2000}
-model: {encoder_layers: 2, decoder_layers: 2, dropout: 0.1}
+subwords: {vocab_size: 2000, case_marks: true}
+augment: {capitals: 0.05, title_case: 0.08, typos: 0.12, no_stop: 0.05}
+model:
+  encoder_layers: 2
+  decoder_layers: 2
+  feed_forward: 192
+  activation: gated-swish
+  positions: rotary
+  guided_alignment: 0.5
+  dropout: 0.0
 train:
-  max_steps: 1000
+  max_steps: 600
   batch_tokens: 2048
   optimizer: muon
+  muon_rounds: 3
   learning_rate: 0.008
   schedule: linear
   warmup_steps: 100

@@ -1,5 +1,6 @@
 """Choosing the vocabulary, the model and the length of training for a corpus of a given size."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ HELD_OUT_PAIRS = 1500
 MAX_MEMORY_PAIRS = 500_000
 NEW_PIECES = 2000  # for nmt's own models. A published model spells well enough, and new pieces only set it back
 SMALL_CORPUS_PAIRS = 100_000
-MANY_EPOCHS = 20
+FEW_EPOCHS, MANY_EPOCHS = 6, 25
 FINE_TUNING_EPOCHS = 2
 FINE_TUNING: dict[str, Any] = {
     "batch_tokens": 1024,
@@ -36,18 +37,22 @@ ADAPTING: dict[str, Any] = {"optimizer": "muon", "learning_rate": 0.001, "label_
 class Size:
     below_pairs: float
     vocab_size: int
-    layers: int
+    encoder_layers: int
+    decoder_layers: int
     width: int
     feed_forward: int
     batch_tokens: int
     epochs: int
     learning_rate: float
+    heads: int = 4
+    weight_decay: float = 0.2
 
 
 SIZES = (
-    Size(20_000, 2000, 2, 128, 256, 2048, 40, 0.008),
-    Size(SMALL_CORPUS_PAIRS, 6000, 4, 128, 512, 4096, 30, 0.008),
-    Size(1_000_000, 16_000, 4, 256, 1024, 8192, 12, 0.004),
+    Size(20_000, 2000, 2, 2, 128, 192, 2048, 30, 0.008),
+    Size(SMALL_CORPUS_PAIRS, 6000, 4, 3, 128, 352, 4096, 20, 0.008),
+    Size(1_000_000, 16_000, 4, 3, 256, 704, 8192, 10, 0.004),
+    Size(math.inf, 32_768, 6, 4, 512, 1408, 25_000, 8, 0.002, heads=8, weight_decay=0.05),
 )
 
 
@@ -76,7 +81,8 @@ class Survey:
         texts = pl.concat([self.sample["source"], self.sample["target"]])
         words = texts.str.split(" ").explode(empty_as_null=False).unique()
         alphabet = len(set(words.str.join("").item()))
-        merges = len(set(words.str.extract_all(r"\p{L}{2,4}").explode(empty_as_null=False).drop_nulls())) // 2
+        parts = words.str.to_lowercase().str.extract_all(r"\p{L}{2,4}")
+        merges = len(set(parts.explode(empty_as_null=False).drop_nulls())) // 2
         return max(
             300,
             RESERVED_PIECES + alphabet + min(merges, max(alphabet // 2, wanted - RESERVED_PIECES - alphabet)),
@@ -90,33 +96,23 @@ def held_out_shares(pairs: float) -> dict[str, float]:
 
 def sized_sections(survey: Survey) -> dict[str, Any]:
     """Every section of params.yaml but `data`, for training from scratch."""
-    size = next((size for size in SIZES if survey.pairs < size.below_pairs), None)
-    sections = load_preset("sample" if size else "wmt14-base")[0].model_dump(exclude={"data"})
+    size = next(size for size in SIZES if survey.pairs < size.below_pairs)
+    sections = load_preset("sample")[0].model_dump(exclude={"data"})
     sections["clean"]["held_out"] |= held_out_shares(survey.pairs)
     sections["decode"]["beam_size"] = "auto"
-    if size:
-        steps = max(200, int(round(size.epochs * survey.target_tokens / size.batch_tokens, -2)))
-        sections["subwords"] = {"vocab_size": survey.vocab_size(size.vocab_size)}
-        sections["model"] |= {
-            "encoder_layers": size.layers,
-            "decoder_layers": size.layers,
-            "width": size.width,
-            "feed_forward": size.feed_forward,
-        }
-        sections["train"] |= {
-            "batch_tokens": size.batch_tokens,
-            "learning_rate": size.learning_rate,
-            **schedule_for(steps),
-        }
+    sections["subwords"]["vocab_size"] = survey.vocab_size(size.vocab_size)
+    for name in ("model", "train"):
+        sections[name] |= {key: value for key, value in vars(size).items() if key in sections[name]}
+    sections["train"] |= schedule_for(max(200, int(round(size.epochs * survey.target_tokens / size.batch_tokens, -2))))
     return sections
 
 
 def dropout_for(survey: Survey, train: Train) -> dict[str, float]:
-    """More of it where training from scratch sees a small corpus often enough to learn it by heart."""
+    """It only slows a model that sees its text a few times, and helps one that could learn it by heart."""
     epochs = train.max_steps * train.batch_tokens / survey.target_tokens
-    if survey.pairs < SMALL_CORPUS_PAIRS and epochs >= MANY_EPOCHS:
-        return {"dropout": 0.2, "word_dropout": 0.1}
-    return {"dropout": 0.1, "word_dropout": 0.0}
+    if epochs < FEW_EPOCHS:
+        return {"dropout": 0.0}
+    return {"dropout": 0.2 if survey.pairs < SMALL_CORPUS_PAIRS and epochs >= MANY_EPOCHS else 0.1}
 
 
 def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
@@ -140,7 +136,7 @@ def fine_tuning_sections(survey: Survey, card: ModelCard) -> dict[str, Any]:
     steps = max(100, int(round(FINE_TUNING_EPOCHS * survey.target_tokens / FINE_TUNING["batch_tokens"], -1)))
     return sections | {
         "subwords": {},
-        "model": card.model.model_dump() | {"dropout": 0.0},
+        "model": card.model.model_dump() | {"dropout": 0.0, "word_dropout": 0.0},
         "train": FINE_TUNING | (ADAPTING if is_general(card) else {}) | schedule_for(steps, is_fine_tuning=True),
         "warm_start": {"adapter_rank": ADAPTER_RANK} if is_general(card) else {},
         "select": {"average": []},

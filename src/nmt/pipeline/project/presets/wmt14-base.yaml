@@ -1,4 +1,5 @@
-# WMT14 English to German, with Transformer-base (Vaswani et al. 2017) as NVIDIA's OpenSeq2Seq trains it.
+# WMT14 English to German, by OpenSeq2Seq's recipe transformer-base.py, for which NVIDIA reports 26.4 sacreBLEU.
+# Its batch is 256 pairs on each of eight GPUs, or about 60,000 target tokens.
 # It downloads 1.7 GB and needs GPUs. Its full run has not been tried.
 # The rate is 2 · width^-0.5 · min(step · 8000^-1.5, step^-0.5), whose peak is `learning_rate`.
 # The recipe's length penalty, 0.6, is for GNMT's formula. CTranslate2 has another: tune it on dev.
@@ -27,10 +28,18 @@ data:
     - {name: newstest2014-full, sacrebleu: wmt14/full}
 clean: {min_words: 1, max_words: 80, max_ratio: 9, held_out: {gate: 0}}
 subwords: {vocab_size: 32768}
-model: {encoder_layers: 6, decoder_layers: 6, width: 512, feed_forward: 2048, heads: 8, dropout: 0.1}
+model:
+  encoder_layers: 6
+  decoder_layers: 6
+  width: 512
+  feed_forward: 2048
+  heads: 8
+  dropout: 0.1
+  attention_dropout: 0.1
+  activation_dropout: 0.1
 train:
-  max_steps: 100000
-  batch_tokens: 25000
+  max_steps: 300000
+  batch_tokens: 60000
   optimizer: adam
   learning_rate: 0.000988212
   schedule: inverse-sqrt
@@ -38,7 +47,8 @@ train:
   adam_betas: [0.9, 0.997]
   adam_epsilon: 1.0e-9
   label_smoothing: 0.1
-  checkpoint_every: 2000
+  checkpoint_every: 4000
+  patience: null
 select: {average: [2, 5]}
 decode: {beam_size: 4}
 # The model alone, on all of the corpus, so that its scores compare with published ones.

@@ -6,10 +6,12 @@ Kernels compute in float32, whatever the type of the products.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import tensorflow as tf
+
+from nmt.engine.model.architecture import rotations
 
 Kernel = Callable[..., Any]
 compiled = tf.function(jit_compile=True, autograph=False)
@@ -75,14 +77,64 @@ def add_and_norm(rate: float, norm: str | None = "layer", epsilon: float = 1e-5,
     return _fuse(kernel)
 
 
-@cache
-def activate(name: str) -> Kernel:
+def _swish(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.sigmoid(x)
+
+
+def _gated(function: Kernel) -> Kernel:
     def gated(x: tf.Tensor) -> tf.Tensor:
         gate, value = tf.split(x, 2, -1)
-        return tf.nn.gelu(gate, approximate=True) * value
+        return function(gate) * value
 
-    function = {"relu": tf.nn.relu, "swish": lambda x: x * tf.sigmoid(x), "gelu": tf.nn.gelu, "gated-gelu": gated}[name]
-    return _fuse(lambda x, bias: tf.cast(function(_wide(x) + bias), x.dtype))
+    return gated
+
+
+_ACTIVATIONS = {
+    "relu": tf.nn.relu,
+    "swish": _swish,
+    "gelu": tf.nn.gelu,
+    "gated-gelu": _gated(partial(tf.nn.gelu, approximate=True)),
+    "gated-swish": _gated(_swish),
+}
+
+
+@cache
+def activate(name: str) -> Kernel:
+    return _fuse(lambda x, bias: tf.cast(_ACTIVATIONS[name](_wide(x) + bias), x.dtype))
+
+
+@cache
+def drop(rate: float) -> Kernel:
+    return _fuse(lambda x, key: tf.cast(dropout(_wide(x), rate, key), x.dtype))
+
+
+def _turned(x: tf.Tensor, direction: int) -> tf.Tensor:
+    """[rows, time, heads, depth], with each head's halves rotated against each other by the slot's angles.
+
+    Attention sees only the difference of two angles, so a slot in its row serves as a position in its sentence.
+    """
+    cosine, sine = tf.unstack(tf.constant(rotations(x.shape[-1]))[:, : tf.shape(x)[1], None])
+    first, second = tf.split(_wide(x), 2, -1)
+    turned = [first * cosine - second * (direction * sine), second * cosine + first * (direction * sine)]
+    return tf.cast(tf.concat(turned, -1), x.dtype)
+
+
+@compiled
+def _to_heads(x: tf.Tensor) -> list[tf.Tensor]:
+    query, key, value = tf.unstack(x, 3, 2)
+    return [tf.transpose(each, [0, 2, 1, 3]) for each in (_turned(query, 1), _turned(key, 1), value)]
+
+
+@compiled
+def _from_heads(*parts: tf.Tensor) -> tf.Tensor:
+    query, key, value = (tf.transpose(each, [0, 2, 1, 3]) for each in parts)
+    return tf.stack([_turned(query, -1), _turned(key, -1), value], 2)
+
+
+@tf.custom_gradient
+def rotated_heads(x: tf.Tensor) -> tuple[list[tf.Tensor], Kernel]:
+    """From [rows, time, 3, heads, depth] to queries, keys and values, each [rows, heads, time, depth]."""
+    return _to_heads(tf.stop_gradient(x)), _from_heads
 
 
 @compiled
@@ -103,6 +155,21 @@ def attention_weights(scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor) -
     """Softmax over the keys of [rows, heads, keys, queries]. That axis vectorises better than the last."""
     weights = _softmax(tf.stop_gradient(scores), visible, scale)
     return weights, lambda upstream: (_softmax_gradient(weights, upstream, scale), None, None)
+
+
+@compiled
+def _guided_gradient(weights: tf.Tensor, upstream: tf.Tensor, scale: tf.Tensor, pull: tf.Tensor) -> tf.Tensor:
+    weighted = _wide(weights) * _wide(upstream) - pull
+    return tf.cast((weighted - _wide(weights) * tf.reduce_sum(weighted, -2, keepdims=True)) * scale, weights.dtype)
+
+
+@tf.custom_gradient
+def guided_attention_weights(
+    scores: tf.Tensor, visible: tf.Tensor, scale: tf.Tensor, pull: tf.Tensor
+) -> tuple[tf.Tensor, Kernel]:
+    """The same, with the gradient that it would have if the loss included -sum(pull * log(weights))."""
+    weights = _softmax(tf.stop_gradient(scores), visible, scale)
+    return weights, lambda upstream: (_guided_gradient(weights, upstream, scale, pull), None, None, None)
 
 
 @compiled

@@ -9,16 +9,22 @@ import tensorflow as tf
 from nmt.engine.model.adapters import DOWN, UP, column_sizes
 from nmt.engine.model.architecture import BY_PIECE, MAX_POSITIONS, Weights, position_encodings, relative_buckets
 from nmt.engine.model.settings import Model
+from nmt.pipeline.corpus.alignments import AlignmentTable
 from nmt.pipeline.project.params.schema import Precision, Train
 from nmt.pipeline.training.batches import Rows
-from nmt.pipeline.training.network import kernels
+from nmt.pipeline.training.network import guidance, kernels
 
 Tensors = dict[str, tf.Tensor]
 
 
 class Transformer(tf.Module):
     def __init__(
-        self, model: Model, weights: Weights, precision: Precision = "float32", frozen: Weights | None = None
+        self,
+        model: Model,
+        weights: Weights,
+        precision: Precision = "float32",
+        frozen: Weights | None = None,
+        alignments: AlignmentTable | None = None,
     ) -> None:
         """With `frozen`, `weights` has adapters for its matrices, and the last rows of its tables."""
         super().__init__()
@@ -36,6 +42,7 @@ class Transformer(tf.Module):
         self.vocab_size = len(weights["embedding"]) + len(frozen.get("embedding", ()))
         self._output = "embedding" if model.tied_output else "output"
         self.positions = tf.constant(position_encodings(model.width))
+        self._alignments = alignments and AlignmentTable(*map(tf.constant, alignments))
         self.dropout_sites = 2 * model.encoder_layers + 3 * model.decoder_layers + 2
 
     def arrays(self) -> Weights:
@@ -44,21 +51,26 @@ class Transformer(tf.Module):
     def losses(self, rows: Rows) -> tf.Tensor:
         """The negative log-probability of each target token, without dropout. 0 at padding."""
         weights = self.read()
-        states = self._states(weights, rows, 0.0, tf.zeros(self.dropout_sites, tf.int32))
+        states = self._states(weights, rows, None, {})
         logits, real = self._logits(states, self._table(weights, self._output), weights), _real(rows)
         return kernels.cross_entropy(logits, _flat(rows.labels), real, 0.0)[0] * real
 
     def gradients(
-        self, weights: dict[str, Any], rows: Rows, keys: tf.Tensor, scale: tf.Tensor, train: Train
+        self, weights: dict[str, Any], rows: Rows, keys: tf.Tensor, scale: tf.Tensor, guiding: tf.Tensor, train: Train
     ) -> tuple[tf.Tensor, dict[str, Any], tf.IndexedSlices]:
         """The summed plain loss, and the gradients of `scale` times the summed training loss.
 
         The embedding's gradient comes in two parts: as the output layer, and for the rows that were looked up.
-        A stack of matrices may be given as a list, and then its gradient is one too.
+        A stack of matrices may be given as a list, and then its gradient is one too. `guiding` is the share of
+        model.guided_alignment that is left at this step.
         """
+        pulls = {}
+        if self._alignments:
+            weight = self.model.guided_alignment * guiding * scale
+            pulls = guidance.pulls(self.model.heads, self.model.guided_layer, self._alignments, rows, weight)
         with tf.GradientTape() as tape:
             tape.watch(weights)
-            states = self._states(weights, rows, self.model.dropout, keys)
+            states = self._states(weights, rows, keys, pulls)
         # The output layer is differentiated by hand, so that the logits are passed over only once.
         table = self._table(weights, self._output)
         logits, real = self._logits(states, table, weights), _real(rows)
@@ -85,9 +97,10 @@ class Transformer(tf.Module):
         logits = tf.matmul(states, table, transpose_b=True)  # [tokens, vocabulary]
         return logits + self._table(weights, "output_bias") if "output_bias" in weights else logits
 
-    def _states(self, weights: Tensors, rows: Rows, dropout: float, keys: tf.Tensor) -> tf.Tensor:
-        """The decoder's output, [rows * time, width]."""
-        unused_keys = iter(tf.unstack(keys, self.dropout_sites))
+    def _states(self, weights: Tensors, rows: Rows, keys: tf.Tensor | None, pulls: dict[int, tf.Tensor]) -> tf.Tensor:
+        """The decoder's output, [rows * time, width]. Without the keys of its masks, there is no dropout."""
+        dropout = 0.0 if keys is None else self.model.dropout
+        unused_keys = repeat(tf.constant(0)) if keys is None else iter(tf.unstack(keys, self.dropout_sites))
         # Masks are [rows, keys, queries]. A token sees only its own pair.
         source, target = rows.source_pair, rows.target_pair
         causal = rows.target_position[:, :, None] <= rows.target_position[:, None, :]
@@ -105,7 +118,7 @@ class Transformer(tf.Module):
         decoder = _Stack(self, "decoder", weights, embedded, tf.shape(target)[1], dropout, unused_keys)
         for layer in range(self.model.decoder_layers):
             decoder.attend_to_self(layer, target_sees_target)
-            decoder.attend_to(encoder.normed, layer, target_sees_source)
+            decoder.attend_to(encoder.normed, layer, target_sees_source, pulls.get(layer))
             decoder.feed_forward(layer)
         return decoder.normed * self.model.width**-0.5 if "outputs" in self.model.scaled else decoder.normed
 
@@ -136,7 +149,7 @@ class _Stack:
         keys: Iterator[tf.Tensor],
     ) -> None:
         self.model = model = transformer.model
-        self.heads, self.depth, self.width = model.heads, model.attention_width // model.heads, model.width
+        self.heads, self.depth, self.width = model.heads, model.head_size, model.width
         own = {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name)}
         self.position_bias = None
         if model.positions == "relative":
@@ -156,25 +169,31 @@ class _Stack:
             self.weights["norm_gain"], self.weights.get("norm_shift") or repeat(tf.zeros(self.width)), strict=False
         )
         self.add_and_norm = kernels.add_and_norm(dropout, model.norm, model.norm_epsilon, model.norm_position == "post")
-        self.keys = keys
+        self.keys, self.key, self.drops = keys, next(keys), dropout > 0
         self.stream = tf.zeros_like(embedded, tf.float32)
         if model.norm_position == "pre":
             self._add(embedded, tf.zeros(self.width))
         else:  # the embeddings go in as they are
             zeros, ones = tf.zeros(self.width), tf.ones(self.width)
             self.stream, self.normed = kernels.add_and_norm(dropout, None)(
-                self.stream, embedded, zeros, ones, zeros, next(keys)
+                self.stream, embedded, zeros, ones, zeros, self.key
             )
 
     def attend_to_self(self, layer: int, visible: tf.Tensor) -> None:
-        query, key, value = self._split(self._linear(self.normed, "self_in", layer), 3, visible)
+        joined = self._linear(self.normed, "self_in", layer)
+        if self.model.positions == "rotary":
+            query, key, value = kernels.rotated_heads(self._by_head(joined, 3, visible))
+        else:
+            query, key, value = self._split(joined, 3, visible)
+        self.key = next(self.keys)
         context = self._attend(query, key, value, visible, self.position_bias)
         self._add(self._product(context, "self_out", layer), self._bias("self_out", layer))
 
-    def attend_to(self, memory: tf.Tensor, layer: int, visible: tf.Tensor) -> None:
+    def attend_to(self, memory: tf.Tensor, layer: int, visible: tf.Tensor, pull: tf.Tensor | None) -> None:
         (query,) = self._split(self._linear(self.normed, "cross_query", layer), 1, visible)
         key, value = self._split(self._linear(memory, "cross_memory", layer), 2, visible)
-        context = self._attend(query, key, value, visible)
+        self.key = next(self.keys)
+        context = self._attend(query, key, value, visible, pull=pull)
         self._add(self._product(context, "cross_out", layer), self._bias("cross_out", layer))
 
     def feed_forward(self, layer: int) -> None:
@@ -183,6 +202,8 @@ class _Stack:
             inner = tf.nn.relu(inner)
         else:
             inner = kernels.activate(self.model.activation)(inner, self._bias("feed_in", layer))
+        self.key = next(self.keys)
+        inner = self._dropped(inner, self.model.activation_dropout)
         self._add(self._product(inner, "feed_out", layer), self._bias("feed_out", layer))
 
     def _product(self, x: tf.Tensor, name: str, layer: int) -> tf.Tensor:
@@ -200,21 +221,37 @@ class _Stack:
         return product + tf.cast(self._bias(name, layer), x.dtype) if f"{name}_bias" in self.weights else product
 
     def _add(self, branch: tf.Tensor, bias: tf.Tensor) -> None:
-        self.stream, self.normed = self.add_and_norm(self.stream, branch, bias, *next(self.norms), next(self.keys))
+        self.stream, self.normed = self.add_and_norm(self.stream, branch, bias, *next(self.norms), self.key)
+
+    def _dropped(self, x: tf.Tensor, rate: float) -> tf.Tensor:
+        """Inside a sublayer, with a mask that is far from that of its output."""
+        return kernels.drop(rate)(x, self.key + 2**30) if rate and self.drops else x
+
+    def _by_head(self, x: tf.Tensor, parts: int, visible: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(x, [tf.shape(visible)[0], -1, parts, self.heads, self.depth])
 
     def _split(self, x: tf.Tensor, parts: int, visible: tf.Tensor) -> list[tf.Tensor]:
         """[rows * time, parts * heads * depth] to `parts` times [rows, heads, time, depth]."""
-        x = tf.reshape(x, [tf.shape(visible)[0], -1, parts, self.heads, self.depth])
-        return tf.unstack(tf.transpose(x, [2, 0, 3, 1, 4]), parts)
+        return tf.unstack(tf.transpose(self._by_head(x, parts, visible), [2, 0, 3, 1, 4]), parts)
 
     def _attend(
-        self, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor, visible: tf.Tensor, bias: tf.Tensor | None = None
+        self,
+        query: tf.Tensor,
+        key: tf.Tensor,
+        value: tf.Tensor,
+        visible: tf.Tensor,
+        bias: tf.Tensor | None = None,
+        pull: tf.Tensor | None = None,
     ) -> tf.Tensor:
         scale = self.depth**-0.5 if "queries" in self.model.scaled else 1.0
         scores = tf.matmul(key, query, transpose_b=True)  # [rows, heads, keys, queries]
-        attention = kernels.attention_weights(
-            scores if bias is None else scores + bias / scale, visible, tf.constant(scale)
-        )
+        if bias is not None:
+            scores += bias / scale
+        if pull is None:
+            attention = kernels.attention_weights(scores, visible, tf.constant(scale))
+        else:
+            attention = kernels.guided_attention_weights(scores, visible, tf.constant(scale), pull)
+        attention = self._dropped(attention, self.model.attention_dropout)
         context = tf.matmul(attention, value, transpose_a=True)  # [rows, heads, time, depth]
         return tf.reshape(tf.transpose(context, [0, 2, 1, 3]), [-1, self.heads * self.depth])
 

@@ -5,12 +5,10 @@ and the server applies it at once. Workers run no Python of ours, so the coordin
 places in the workers' own copy of the corpus instead of token ids.
 """
 
-import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from threading import Event as Flag
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +18,9 @@ from nmt.pipeline.corpus.tokens import SIDES, Integers, Tokens
 from nmt.pipeline.telemetry.records import StepRecord
 from nmt.pipeline.training import batches, devices
 from nmt.pipeline.training.batches import Rows
-from nmt.pipeline.training.job import Job, frozen_weights
-from nmt.pipeline.training.network.transformer import Transformer
-from nmt.pipeline.training.schedule import learning_rate
-from nmt.pipeline.training.steps import Steps
+from nmt.pipeline.training.job import Job
+from nmt.pipeline.training.loss_scale import LossScale
+from nmt.pipeline.training.steps import Numbers, Outcome, Steps
 from nmt.pipeline.training.updater import Update, Updater
 from nmt.system.errors import NmtError
 
@@ -33,8 +30,7 @@ SERVER = "/job:ps/replica:0/task:0/device:CPU:0"
 class Answer(NamedTuple):
     """What a worker answers. Seconds are of its whole turn, of its computing, and of the server's applying."""
 
-    loss: Any
-    applied: Any
+    outcome: Any
     staleness: Any
     turn: Any
     compute: Any
@@ -70,7 +66,7 @@ class Coordinator(Updater):
             raise NmtError("The parameter server takes at most 2 billion tokens. Set train.strategy to horovod.")
         weights = self.steps.transformer.arrays()
         with self._strategy.scope():
-            self._served = Steps(Transformer(job.model, weights, self.precision, frozen_weights(job)), job.train)
+            self._served = Steps(self.transformer_with(weights), job.train)
             self._updates = tf.Variable(0, dtype=tf.int64)
         if job.resume_step:
             for name, variable in self.steps.optimizer.state.items():
@@ -80,9 +76,12 @@ class Coordinator(Updater):
         self._turn = tf.function(self._trace_turn, autograph=False)
         self._workers = len(job.addresses["worker"])
         self._listeners = ThreadPoolExecutor(self._workers + 1)
-        self._pending: set[Future[tuple[StepRecord, bool]]] = set()
+        self._pending: set[Future[Update]] = set()
         self._scheduled = job.resume_step
-        self._clock: float | None = None
+
+    @property
+    def loss_scale(self) -> LossScale:
+        return self._served.loss_scale
 
     def _table(self) -> tf.data.Dataset:
         """Each id at its own place, then all source ids, then all target ids. A worker runs in its data folder."""
@@ -95,32 +94,31 @@ class Coordinator(Updater):
             tf.concat([tf.constant(np.arange(self.vocab_size), sides[0].dtype), *sides], 0)
         ).repeat()
 
-    def _trace_turn(self, tables: Iterator[tf.Tensor], places: Rows, keys: tf.Tensor, numbers: tf.Tensor) -> Answer:
+    def _trace_turn(self, tables: Iterator[tf.Tensor], places: Rows, keys: tf.Tensor, sent: tf.Tensor) -> Answer:
         """The arrays come serialised, so that one trace serves all shapes."""
         fields = [tf.ensure_shape(tf.io.parse_tensor(each, tf.int32), [None] * 3) for each in places]
         keys = tf.ensure_shape(tf.io.parse_tensor(keys, tf.int32), [None] * 2)
-        loss_scale, tokens, rate, step = tf.unstack(numbers, 4)
-        table, served = next(tables), self._served
+        table, served, numbers = next(tables), self._served, Numbers.received(sent)
         started = tf.timestamp()
-        pulled_at = self._updates.read_value()
+        pulled_at, loss_scale = self._updates.read_value(), served.loss_scale.value.read_value()
         weights = {name: tf.identity(value) for name, value in served.transformer.read().items()}
         with tf.control_dependencies(list(weights.values())):
             pulled = tf.timestamp()
 
-        def one_pass(index: tf.Tensor, loss: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        def one_pass(index: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, ...]:
             rows = Rows(*(each[index] for each in fields))
             with tf.device("/device:CPU:0"):
                 ids = {
                     name: tf.cast(tf.gather(table, getattr(rows, name)), tf.int32)
                     for name in ("source", "target", "labels")
                 }
-            own, gradient = served.trace_pass(weights, rows._replace(**ids), keys[index], loss_scale / tokens)
-            return index + 1, loss + own, total + served.trace_flattened(gradient)
+            gradients = served.trace_gradients(weights, rows._replace(**ids), keys[index], numbers, loss_scale)
+            return index + 1, total + served.trace_parcel(*gradients)
 
         with tf.device("/device:GPU:0" if self._gpus else "/device:CPU:0"):
             # The count starts from the time, or the executor could run the loop first and read the clock after it.
-            first = tf.cast(pulled < 0, tf.int32), tf.constant(0.0), tf.zeros(served.size)
-            _, loss, gradient = tf.while_loop(
+            first = tf.cast(pulled < 0, tf.int32), tf.zeros(served.parcel.shape)
+            _, gradient = tf.while_loop(
                 lambda index, *_: index < tf.shape(keys)[0], one_pass, first, parallel_iterations=1
             )
         if self.job.train.compression == "fp16":
@@ -131,13 +129,13 @@ class Coordinator(Updater):
             gradient = tf.identity(tf.cast(gradient, tf.float32))
             with tf.control_dependencies([gradient]):
                 arrived = tf.timestamp()
-            applied = served.trace_apply(gradient, 1 / loss_scale, rate, step)
-            with tf.control_dependencies([applied]):
+            outcome = served.trace_apply(gradient, numbers, loss_scale)
+            with tf.control_dependencies([outcome]):
                 staleness = self._updates.assign_add(1, use_locking=True) - 1 - pulled_at
                 applying = tf.timestamp() - arrived
         with tf.control_dependencies([applying]):
             turn = tf.timestamp() - started
-        answer = loss / tokens, applied, staleness, turn, computed - pulled, applying
+        answer = outcome, staleness, turn, computed - pulled, applying
         with tf.device(SERVER):  # it stays there until it is fetched, so that it outlives its worker
             return Answer(*map(tf.identity, answer))
 
@@ -148,46 +146,49 @@ class Coordinator(Updater):
         source, target = (replace(side, ids=_Places(firsts[id(side)])) for side in (tokens.source, tokens.target))  # type: ignore[arg-type]
         return replace(tokens, source=source, target=target)
 
-    def _schedule(self, loss_scale: float) -> None:
+    def _schedule(self) -> None:
         self._scheduled += 1
         step, train = self._scheduled, self.job.train
         tokens, pairs, source_tokens, target_tokens = self.feed.batch(step)
         passes = batches.pack(self._placed(tokens), batches.share(tokens, pairs, 0, 1), self.pass_tokens)
         rows, keys = zip(*self.steps.with_dropout(passes, [train.seed, step, 0]), strict=True)
-        rate = learning_rate(train, step)
-        numbers = np.array([loss_scale, target_tokens, rate, step], np.float32)
+        numbers = Numbers.at(train, step, target_tokens)
         arrays = Rows(*map(tf.io.serialize_tensor, batches.stacked(rows))), tf.io.serialize_tensor(np.stack(keys))
-        answer = self._cluster.schedule(self._turn, (self._tables, *arrays, tf.constant(numbers)))
+        answer = self._cluster.schedule(self._turn, (self._tables, *arrays, numbers.sent()))
 
-        def hear() -> tuple[StepRecord, bool]:
+        def hear() -> Update:
             if (fetched := answer.fetch()) is None:
                 self._cluster.join()  # raises the cause
-            update = Answer(*map(float, fetched))
+            update = Answer(Outcome(*map(float, fetched[0])), *map(float, fetched[1:]))
             transfer = max(0.0, update.turn - update.compute - update.apply)
             phases = 0, update.compute, 0, transfer, update.apply
-            record = StepRecord(update.loss, rate, source_tokens, target_tokens, *phases, 0, update.staleness)
-            return record, bool(update.applied)
+            sizes = source_tokens, target_tokens
+            return Update(
+                StepRecord(update.outcome.loss, numbers.rate, *sizes, *phases, 0, update.staleness), update.outcome
+            )
 
         self._pending.add(self._listeners.submit(hear))
 
-    def update(self, step: int, loss_scale: float, stop: Flag) -> Update:
-        """Wait for the next update. None is scheduled beyond a checkpoint, which thus holds all steps up to its own."""
-        train = self.job.train
-        self._clock = self._clock or time.perf_counter()
-        last = min(train.max_steps, math.ceil(step / train.checkpoint_every) * train.checkpoint_every)
-        # One more than there are workers, so that none waits for its next batch. It starts from one, because
-        # TensorFlow can garble a request when several workers set their first turn up at the same moment.
-        most = min(self._workers + 1, step - self.job.resume_step)
-        while not self._pending or (len(self._pending) < most and self._scheduled < last and not stop.is_set()):
-            self._schedule(loss_scale)
-        done = wait(self._pending, return_when=FIRST_COMPLETED).done.pop()
-        self._pending.remove(done)
-        record, applied = done.result()
-        # Turns overlap, so the time since the last update is shared out as this worker's turn was.
-        now = time.perf_counter()
-        share, self._clock = (now - self._clock) / record.seconds, now
-        phases = {name: getattr(record, name) * share for name in ("compute", "transfer", "update")}
-        return Update(record._replace(**phases), applied, stop.is_set() and not self._pending)
+    def updates(self, steps: range, wants_to_stop: Callable[[], bool]) -> Iterator[Update]:
+        """As they arrive. None is scheduled beyond `steps`, so a checkpoint has all steps up to its own."""
+        clock = time.perf_counter()
+        for step in steps:
+            # One more than there are workers, so that none waits for its next batch. It starts from one, because
+            # TensorFlow can garble a request when several workers set their first turn up at the same moment.
+            most = 1 if wants_to_stop() else min(self._workers + 1, step - self.job.resume_step)
+            while len(self._pending) < most and self._scheduled < steps[-1]:
+                self._schedule()
+            done = wait(self._pending, return_when=FIRST_COMPLETED).done.pop()
+            self._pending.remove(done)
+            record, outcome = done.result()
+            # Turns overlap, so the time since the last update is shared out as this worker's turn was.
+            before, clock = clock, time.perf_counter()
+            share = (clock - before) / record.seconds
+            phases = {name: getattr(record, name) * share for name in ("compute", "transfer", "update")}
+            stops = wants_to_stop() and not self._pending
+            yield Update(record._replace(**phases), outcome._replace(stops=stops))
+            if stops:
+                return
 
     def settle(self) -> None:
         pairs = (
@@ -197,4 +198,3 @@ class Coordinator(Updater):
         for own, served in pairs:
             for name in own:
                 own[name].assign(served[name].read_value())
-        self._clock = None

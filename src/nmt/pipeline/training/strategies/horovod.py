@@ -4,12 +4,15 @@ import importlib.util
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from nmt.engine.model.architecture import parameter_count
 from nmt.pipeline.training.job import HOROVOD_LOGS, Job
 from nmt.pipeline.training.strategies.base import HostPlan, Strategy
 
 if TYPE_CHECKING:
     from nmt.pipeline.training.collective import Collective
     from nmt.pipeline.training.updater import Updater
+
+FEWEST_TO_SHARD = 50_000  # parameters in the layers. Fewer are updated sooner than two further exchanges are made
 
 
 def has_horovod() -> bool:
@@ -25,7 +28,9 @@ def _shards(job: Job, hosts: int) -> bool:
     """Sharding sends the new weights round, which neither overlap can hide nor compression halve."""
     if job.cluster.shard_optimizer != "auto":
         return job.cluster.shard_optimizer
-    return hosts == 1 and not (job.gpus or job.cluster.overlaps_on(hosts) or job.train.compression == "fp16")
+    if parameter_count(job.model, 0) < FEWEST_TO_SHARD:
+        return False
+    return hosts == 1 and not (job.gpus or job.cluster.overlaps_on(hosts, False) or job.train.compression == "fp16")
 
 
 class Horovod(Strategy):
@@ -43,6 +48,8 @@ class Horovod(Strategy):
 
     def place(self, hosts: list[HostPlan]) -> Iterator[tuple[HostPlan, Job]]:
         places = [(host, local_rank) for host in hosts for local_rank in range(host.workers)]
+        has_gpus = all(host.workers <= host.job.gpus for host in hosts)
+        has_quick_steps = has_gpus or hosts[0].job.is_narrow
         for rank, (host, local_rank) in enumerate(places):
             job, across = host.job, [other.name for other in hosts if local_rank < other.workers]
             settings = {
@@ -64,14 +71,16 @@ class Horovod(Strategy):
             }
             environment = {f"HOROVOD_{name}": str(value) for name, value in settings.items()}
             environment |= {"NCCL_SOCKET_IFNAME": job.interface} if job.cluster.interface or len(hosts) == 1 else {}
-            environment |= job.cluster.horovod.environment(str(job.checkpoints / HOROVOD_LOGS))
-            overlaps = len(places) > 1 and job.cluster.overlaps_on(len(hosts))
+            environment |= job.cluster.horovod.environment(str(job.checkpoints / HOROVOD_LOGS), has_quick_steps)
+            if has_gpus:  # a sum then ends on the GPU's own stream, and the host does not wait for it
+                environment["HOROVOD_ENABLE_ASYNC_COMPLETION"] = "1"
+            overlaps = len(places) > 1 and job.cluster.overlaps_on(len(hosts), has_gpus)
             if overlaps:  # which buckets Horovod would fuse depends on timing, and with it the rounding
                 environment["HOROVOD_FUSION_THRESHOLD"] = "0"
             own = {
                 "overlaps": overlaps,
                 "shards": len(places) > 1 and _shards(job, len(hosts)),
-                "sums_on_gpu": all(other.workers <= other.job.gpus for other in hosts),
+                "sums_on_gpu": has_gpus,
                 "rank": rank,
                 "ranks": len(places),
                 "local_rank": local_rank,

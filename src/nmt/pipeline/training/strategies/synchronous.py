@@ -1,24 +1,45 @@
 """Updates that all ranks share: each computes its part of the batch, and they sum their gradients."""
 
-import math
-import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from threading import Event as Flag
+from itertools import count
+from typing import NamedTuple
+
+import tensorflow as tf
 
 from nmt.engine.model.architecture import Weights
 from nmt.pipeline.telemetry.records import StepRecord
 from nmt.pipeline.training import batches, devices
 from nmt.pipeline.training.collective import Collective
 from nmt.pipeline.training.job import Job
-from nmt.pipeline.training.network.transformer import Tensors
 from nmt.pipeline.training.overlap import Overlap
-from nmt.pipeline.training.schedule import learning_rate
 from nmt.pipeline.training.sharding import Shards
+from nmt.pipeline.training.step_clock import SAMPLES, StepClock
+from nmt.pipeline.training.steps import Numbers, Outcome, Pass
 from nmt.pipeline.training.updater import Update, Updater
 
 GPU_ROW_MULTIPLE = 8  # each new shape compiles the whole pass again
+BATCHES_AHEAD = 2
+
+
+class Batch(NamedTuple):
+    """This rank's passes, and the tokens of all ranks."""
+
+    passes: list[Pass]
+    source_tokens: int
+    target_tokens: int
+
+
+class Started(NamedTuple):
+    """A step whose outcome the device may still be working on. The record lacks its loss."""
+
+    record: StepRecord
+    outcome: tf.Tensor
+
+    def finished(self) -> Update:
+        outcome = Outcome.read(self.outcome)
+        return Update(self.record._replace(loss=outcome.loss), outcome)
 
 
 class Synchronous(Updater):
@@ -26,59 +47,73 @@ class Synchronous(Updater):
 
     def __init__(self, job: Job, collective: Collective) -> None:
         super().__init__(job)
-        self._collective = collective
+        self._collective, self._clock = collective, StepClock()
         self._overlap = Overlap(self.steps, collective) if job.overlaps else None
+        # A CPU has nothing to run ahead of, and a stop would cost it a further step of many seconds.
+        self.runs_ahead = collective.sum_numbers([devices.compiles_whole_pass(job)], "ahead")[0] == job.ranks
         self._packer = ThreadPoolExecutor(1)
-        self._next = self._packer.submit(self._packed, job.resume_step + 1)
+        first = job.resume_step + 1
+        self._batches = deque(self._packer.submit(self._packed, first + ahead) for ahead in range(BATCHES_AHEAD))
 
-    def update(self, step: int, loss_scale: float, stop: Flag) -> Update:
-        job, rate = self.job, learning_rate(self.job.train, step)
-        self._seconds = dict.fromkeys(("input", "compute", "wait", "transfer", "update"), 0.0)
-        with self._timed("input"):
-            passes, source_tokens, target_tokens = self._next.result()
-            self._next = self._packer.submit(self._packed, step + 1)
-        with self._timed("compute"):
-            inputs = passes, loss_scale / target_tokens, [job.train.seed, step, job.rank]
-            loss, gradient, exposed = (
-                self._overlap.gradient(*inputs) if self._overlap else (*self.steps.gradient(*inputs), 0.0)
-            )
-        by_rank = [exposed * (rank == job.rank) for rank in range(job.ranks)]
-        with self._timed("wait"):  # this small sum returns when the slowest rank arrives, so the next is transfer alone
-            loss, stops, *by_rank = self._collective.sum_numbers(
-                [loss / target_tokens, stop.is_set(), *by_rank], "loss"
-            )
-        # With overlap, only the slowest rank waited for the network alone. The others also waited for that rank.
-        self._seconds["compute"] -= exposed
-        self._seconds["transfer"] = min(by_rank)
-        self._seconds["wait"] += exposed - min(by_rank)
-        applied = self._apply(gradient, 1 / loss_scale, rate, step)
-        sent = self._collective.sent_bytes()
-        return Update(
-            StepRecord(loss, rate, source_tokens, target_tokens, sent_bytes=sent, **self._seconds), applied, stops > 0
-        )
+    def updates(self, steps: range, wants_to_stop: Callable[[], bool]) -> Iterator[Update]:
+        under_way: deque[Started] = deque()
+        self._clock.resume()
+        for step in steps:
+            under_way.append(self._start(step, wants_to_stop))
+            if len(under_way) > self.runs_ahead:
+                yield (update := under_way.popleft().finished())
+                if update.outcome.stops:
+                    break
+        yield from (each.finished() for each in under_way)
 
-    def _apply(self, gradient: Tensors, scale: float, rate: float, step: int) -> bool:
-        with self._timed("compute"):
-            flat = self.steps.flattened(gradient)
-            gradient.clear()
-        if not self.job.overlaps:
-            with self._timed("transfer"):
-                flat = self._collective.sum(flat, "gradient", self.job.train.compression == "fp16")
-        with self._timed("update"):
-            return self.steps.apply(flat, scale, rate, step)
+    def _start(self, step: int, wants_to_stop: Callable[[], bool]) -> Started:
+        job, clock = self.job, self._clock
+        batch = self._batches.popleft().result()
+        self._batches.append(self._packer.submit(self._packed, step + BATCHES_AHEAD))
+        is_splitting = step <= job.resume_step + SAMPLES or step % job.splits_every == 0
+        clock.start(is_splitting)
 
-    def _packed(self, step: int) -> tuple[list[batches.Rows], int, int]:
-        tokens, pairs, source_tokens, target_tokens = self.feed.batch(step)
-        mine = batches.share(tokens, pairs, self.job.rank, self.job.ranks)
-        passes = batches.pack(tokens, mine, self.pass_tokens, GPU_ROW_MULTIPLE if self.on_gpu else 1)
-        return list(passes), source_tokens, target_tokens
+        numbers = Numbers.at(job.train, step, batch.target_tokens)
+        sent = numbers.sent()
+        # Each pass asks anew, so that a long step hears of a stop that comes during it.
+        for_passes = (numbers._replace(stop=True).sent() if wants_to_stop() else sent for _ in count())
+        outcome = self._apply(self._gradient(batch.passes, for_passes), sent)
+        tokens, sent_bytes = (batch.source_tokens, batch.target_tokens), self._collective.sent_bytes()
+        return Started(StepRecord(0, numbers.rate, *tokens, sent_bytes=sent_bytes, **clock.end()), outcome)
 
-    @contextmanager
-    def _timed(self, phase: str) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        devices.wait_until_idle()
-        self._seconds[phase] += time.perf_counter() - started
+    def _gradient(self, passes: list[Pass], numbers: Iterator[tf.Tensor]) -> tf.Tensor:
+        """This rank's parcel or, with overlap, that of all."""
+        job, clock = self.job, self._clock
+        if self._overlap:
+            parcel, exposed = self._overlap.gradient(passes, numbers)
+        else:
+            parcel, exposed = self.steps.gradient(passes, numbers), 0.0
+        clock.after("compute")
+        if clock.is_splitting and job.ranks > 1:
+            # This small sum returns when the slowest rank arrives, so what follows is transfer alone.
+            own = [float(exposed) * (rank == job.rank) for rank in range(job.ranks)]
+            transfer = min(self._collective.sum_numbers(own, "arrival"))
+            clock.after("wait")
+            # With overlap, only the slowest rank waited for the network alone. The others also waited for that rank.
+            clock.seconds["compute"] -= float(exposed)
+            clock.seconds["transfer"] += transfer
+            clock.seconds["wait"] += float(exposed) - transfer
+        return parcel
+
+    def _apply(self, parcel: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        if self.job.ranks > 1 and not self._overlap:
+            parcel = self._collective.sum(parcel, "gradient", self.job.train.compression == "fp16")
+            self._clock.after("transfer")
+        outcome = self.steps.apply(parcel, numbers)
+        self._clock.after("update")
+        return outcome
+
+    def _packed(self, step: int) -> Batch:
+        job, (tokens, pairs, source_tokens, target_tokens) = self.job, self.feed.batch(step)
+        mine = batches.share(tokens, pairs, job.rank, job.ranks)
+        passes = list(batches.pack(tokens, mine, self.pass_tokens, GPU_ROW_MULTIPLE if self.on_gpu else 1))
+        on_device = self.steps.on_device(passes or [batches.padding()], [job.train.seed, step, job.rank])
+        return Batch(on_device, source_tokens, target_tokens)
 
 
 class Sharded(Synchronous):
@@ -91,13 +126,12 @@ class Sharded(Synchronous):
     def optimizer_state(self) -> Weights:
         return self._shards.whole_state()
 
-    def _apply(self, gradient: Tensors, scale: float, rate: float, step: int) -> bool:
-        with self._timed("transfer"):
-            own, norm = self._shards.share(gradient, is_summed=self.job.overlaps)
-        if not math.isfinite(norm):
-            return False
-        with self._timed("update"):
-            own = self._shards.update(own, norm, scale, rate, step)
-        with self._timed("transfer"):
-            self._shards.spread(own)
-        return True
+    def _apply(self, parcel: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        own, totals = self._shards.share(parcel, is_summed=self.job.overlaps)
+        del parcel  # to make room for the new weights
+        self._clock.after("transfer")
+        outcome, own = self._shards.update(own, totals, numbers)
+        self._clock.after("update")
+        self._shards.spread(own)
+        self._clock.after("transfer")
+        return outcome
