@@ -5,9 +5,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export UV_SYSTEM_CERTS ?= 1
 export UV_HTTP_TIMEOUT ?= 300
 export HOROVOD_CMAKE := $(CURDIR)/src/nmt/pipeline/cluster/horovod-cmake.sh
-EXTRAS ?= horovod sample similarity
+EXTRAS ?= horovod sample similarity corpora
 PYTEST := pytest -n 2 --dist worksteal
-OUTSIDE := .tools/reference/installed $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/@formatjs)
+OUTSIDE := .tools/reference/installed .tools/comet/installed $(if $(shell command -v micromamba),.tools/llama/model.gguf) $(if $(shell command -v redis-server),.tools/weblate/installed) $(if $(shell command -v npm),.tools/node_modules/@formatjs)
 # The tests start hundreds of commands, and each would compile nmt anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -52,6 +52,18 @@ lint: install
 .tools/reference/installed: | $(UV)
 	$(PYTHON) -m venv .tools/reference
 	.tools/reference/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 transformers sentencepiece protobuf
+	@touch $@
+
+# For the external test of a language model as teacher: llama.cpp, and a small model in its format.
+.tools/llama/model.gguf: | .tools/reference/installed
+	test -e .tools/llama/bin/llama-server || micromamba create --yes --quiet --prefix $(CURDIR)/.tools/llama --channel conda-forge 'llama.cpp=*=cpu*'
+	.tools/reference/bin/pip install --quiet --disable-pip-version-check gguf
+	.tools/reference/bin/python tests/model/to_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct $@
+
+# For the external test of the manual's recipe for COMET.
+.tools/comet/installed: | $(UV)
+	$(UV) venv --quiet --clear .tools/comet
+	$(UV) pip install --quiet --no-config --python .tools/comet unbabel-comet 'setuptools<81' torch==2.13.0
 	@touch $@
 
 # For the external test with the real Weblate, which makes no backups there.

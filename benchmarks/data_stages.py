@@ -11,7 +11,19 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import CHECKOUT, WORK, Measured, change, in_turn, measure, peer_environment, real_pool, run_parts, spread
+from harness import (
+    CHECKOUT,
+    WORK,
+    Measured,
+    change,
+    in_turn,
+    init_project,
+    measure,
+    peer_environment,
+    real_pool,
+    run_parts,
+    spread,
+)
 
 from nmt.pipeline.corpus.chunks import pair_writer, read_pairs, side_paths
 from nmt.pipeline.corpus.sources.reading import read_corpus
@@ -89,6 +101,19 @@ def size() -> None:
         print(f"  {stage:<10} {spread((each[stage].seconds for each in runs), '.1f')} s, {peak:.2f} GB")
 
 
+def defaults() -> None:
+    """As `nmt init` writes it, with the new recipe and noisy copies."""
+    for pairs in (PAIRS // 100, PAIRS // 10, PAIRS):
+        options = "--source-lang", "en", "--target-lang", "de", "--train", *side_paths(made_corpus(pairs), LANGUAGES)
+        project, _ = init_project("data-stages", *options)
+        change(project, {"clean.drop_wrong_language": False})
+        runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project) for stage in STAGES}
+        parts = ", ".join(f"{stage} {run.seconds:.1f}" for stage, run in runs.items())
+        seconds, peak = sum(run.seconds for run in runs.values()), max(run.peak_bytes for run in runs.values())
+        print(f"{pairs:,} pairs: {seconds:.0f} s and {peak / 1e9:.1f} GB ({parts})", flush=True)
+        shutil.rmtree(project)
+
+
 def opusfilter() -> None:
     pairs = PAIRS // 5
     peer = peer_environment("opusfilter", ["opusfilter==3.3.*"])
@@ -130,7 +155,7 @@ def language() -> None:
     print(f"\nLanguage identification: {len(chunk) / (time.perf_counter() - started):,.0f} pairs/s on one core")
 
 
-PARTS = {part.__name__: part for part in (size, opusfilter, language)}
+PARTS = {part.__name__: part for part in (size, defaults, opusfilter, language)}
 
 if __name__ == "__main__":
     run_parts(PARTS, __doc__)

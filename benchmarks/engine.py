@@ -19,15 +19,15 @@ from fine_tuning import LIBREOFFICE, trained_model
 from harness import CORPORA, aligned_pairs, bleu, in_turn, pairs_in, run_parts, spread
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
+from sacrebleu.metrics import CHRF
 
 from nmt.engine.decode.decoder import Query
 from nmt.engine.memory.glossary import Glossary
-from nmt.engine.metrics.scoring import CHRF
 from nmt.engine.text.markup import Format, Syntax
 from nmt.engine.text.masking import mask
 from nmt.engine.text.segment import pairs_of
 from nmt.engine.translation.engine import Engine, Translation
-from nmt.pipeline.evaluation.codes import codes_intact, has_codes, without_tags
+from nmt.pipeline.corpus.codes import codes_intact, has_codes, without_tags
 from nmt.system import machine
 
 TEXT, HTML, XML = map(Syntax, (Format.TEXT, Format.HTML, Format.XML))

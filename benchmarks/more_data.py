@@ -64,7 +64,7 @@ def back_translated() -> None:
     reverse, _ = init_project(
         "reversed", "--source-lang", "de", "--target-lang", "en", "--train", root / "pairs.de", root / "pairs.en"
     )
-    change(reverse, {"model.dropout": 0.1, "model.word_dropout": 0.0})
+    change(reverse, {"model.dropout": 0.1})
     print(trained(reverse.name, REVERSE_STEPS), flush=True)
     german = CORPORA / "descriptions/descriptions.de.xz"
     real = {"files": ["pairs.en", "pairs.de"], "weight": 5}

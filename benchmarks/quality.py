@@ -1,12 +1,7 @@
-"""The recipe of `multi30k-paper`, and a short run on pooled corpora.
-
-Recipes are compared on val, with seed 1. Only the preset as it stands is scored on test2016.
-"""
+"""The score of `multi30k-paper` with two seeds, and a short run on pooled corpora."""
 
 import statistics
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from harness import change, make_project, measure, real_pool, run_parts
 
@@ -15,15 +10,6 @@ from nmt.pipeline.project.layout import Project
 from nmt.pipeline.training.selection import Selection
 
 SEEDS = (1, 2)
-
-
-def lasting(steps: int) -> dict[str, int]:
-    return {"train.max_steps": steps, "train.two_way_steps": steps * 4 // 11, "train.checkpoint_every": steps // 11}
-
-
-RECIPES: dict[str, dict[str, Any]] = {
-    "shorter": lasting(4400) | {"model.feed_forward": 256},
-}
 POOL = {
     "model.encoder_layers": 3,
     "model.decoder_layers": 3,
@@ -32,13 +18,6 @@ POOL = {
     "train.max_steps": 1500,
     "train.checkpoint_every": 500,
 }
-
-
-def on_val(name: str) -> None:
-    root = make_project(f"recipe-{name}", "multi30k-paper")
-    change(root, RECIPES[name])
-    run = measure("dvc", "repro", "select", cwd=root)
-    print(f"{Selection.load(Project(root).selection).chosen.dev_bleu:.2f} on val, in {run.seconds / 60:.0f} min")
 
 
 def scored(root: Path, test_set: str) -> float:
@@ -63,7 +42,7 @@ def pool() -> None:
     scored(root, "newstest2014")
 
 
-PARTS = {name: partial(on_val, name) for name in RECIPES} | {"seeds": seeds, "pool": pool}
+PARTS = {"seeds": seeds, "pool": pool}
 
 if __name__ == "__main__":
     run_parts(PARTS, __doc__)

@@ -1,0 +1,66 @@
+"""Final weights, and the order of saving and scoring."""
+
+import shutil
+
+import numpy as np
+import pytest
+from projects import good_pairs
+
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.training.checkpoints import WEIGHTS
+from nmt.pipeline.training.feed import Feed
+from nmt.pipeline.training.job import Job
+
+KILLER = """
+import os, sys
+if "nmt.pipeline.training.rank" in sys.orig_argv and os.path.exists({mark!r}):
+    from nmt.pipeline.training import keeper
+    scored = keeper.with_bleu
+    def with_bleu(evaluation, *rest):
+        if evaluation.step == 160:
+            os.remove({mark!r})
+            os.kill(os.getpid(), 9)
+        return scored(evaluation, *rest)
+    keeper.with_bleu = with_bleu
+"""
+
+
+@pytest.fixture
+def finishing(project):
+    project.write_pairs(
+        "own.tsv", [(f"{source} lamp door oven", f"{target} Lampe Tür Ofen") for source, target in good_pairs()[:200]]
+    )
+    project.set({"data.train": ["corpus", {"path": "own.tsv", "final_weight": 30}], "engine.terms": False})
+    project.set({"augment": {}, "subwords.vocab_size": 450})
+    project.run("dvc", "repro", "tokenize")
+    return project
+
+
+def test_the_last_quarter_of_the_steps_has_the_final_weights(finishing):
+    project = Project(finishing.root)
+    feed = Feed(Job.of(project, project.params()))
+    is_own = feed.tokens.source.lengths >= 9
+
+    def share(steps):
+        return is_own[np.concatenate([feed.batch(step)[1] for step in steps])].mean()
+
+    usual = is_own.mean()
+    assert 0.05 < usual < 0.15
+    assert share(range(1, 151)) == pytest.approx(usual, abs=0.02)
+    assert share(range(151, 201)) == pytest.approx(30 * usual / (29 * usual + 1), abs=0.03)
+
+
+@pytest.mark.integration
+def test_a_kill_while_dev_is_decoded_in_the_finish_loses_no_step_and_no_score(finishing, tmp_path):
+    finishing.set({"train.checkpoint_every": 80})
+    finishing.run("nmt", "stage", "train")
+    whole = finishing.last_checkpoint()
+    weights, scores = whole.arrays(WEIGHTS), [(each.step, each.dev_bleu) for each in whole.state().evaluations]
+
+    shutil.rmtree(finishing.root / ".nmt/runs")
+    (mark := tmp_path / "kill").touch()
+    (tmp_path / "sitecustomize.py").write_text(KILLER.format(mark=str(mark)))
+    assert "Resuming from step 160" in finishing.run("nmt", "stage", "train", env={"PYTHONPATH": str(tmp_path)})
+    again = finishing.last_checkpoint()
+    np.testing.assert_equal(again.arrays(WEIGHTS), weights)
+    assert [(each.step, each.dev_bleu) for each in again.state().evaluations] == scores
