@@ -88,7 +88,7 @@ train:
   strategy: horovod          # `horovod` sums all workers' gradients at each step. With `parameter-server`, none waits for another.
   precision: auto            # The type of the matrix products. `auto` takes 16 bits only on hardware that is faster with them.
   compression: none          # `fp16` halves the gradient's bytes on the network, at a cost in CPU time.
-  max_steps: 600             # Updates to make, unless early stopping ends the run.
+  max_steps: 480             # Updates to make, unless early stopping ends the run.
   batch_tokens: 2048         # Target tokens in one update, over all workers.
   pass_tokens: auto          # The most tokens a worker takes in one pass; a larger share is accumulated. `auto` suits the device.
   optimizer: muon            # `muon` orthogonalises the updates of the layers' matrices, and uses Adam for the rest.
@@ -103,7 +103,7 @@ train:
   weight_decay: 0.2          # Decoupled weight decay on matrices and embeddings.
   clip_norm: 1.0             # The largest global norm of the gradient.
   label_smoothing: 0.1       # Probability spread evenly over the vocabulary.
-  checkpoint_every: 200      # Steps between checkpoints, each with dev loss and dev BLEU.
+  checkpoint_every: 240      # Steps between checkpoints, each with dev loss and dev BLEU.
   dev_pairs: null            # How many dev pairs each checkpoint and `select` are scored on. null is all.
   keep_checkpoints: 5        # This many of the newest checkpoints are kept, and this many of the best.
   patience: 10               # Stop after this many checkpoints in a row that improve neither dev BLEU nor dev loss.

@@ -48,7 +48,7 @@ def made_corpus(pairs: int) -> Path:
         return stem
     corpora = map(Corpus.model_validate, real_pool()["train"])
     pool = pl.concat(chunk for corpus in corpora for chunk in read_corpus(corpus, *LANGUAGES, Project(WORK), Counter()))
-    pool = pool.unique(maintain_order=True).rechunk()
+    pool = pool.select("source", "target").unique(maintain_order=True).rechunk()
     size = pl.sum_horizontal(pl.all().str.len_bytes())
     long, short = pool.filter(size.is_between(108, 400)), pool.filter(size.is_between(20, 99))
     words = {side.name: side.str.extract_all(r"\p{Ll}{3,9}").explode().drop_nulls().unique().sort() for side in pool}
@@ -105,7 +105,7 @@ def defaults() -> None:
     """As `nmt init` writes it, with the new recipe and noisy copies."""
     for pairs in (PAIRS // 100, PAIRS // 10, PAIRS):
         options = "--source-lang", "en", "--target-lang", "de", "--train", *side_paths(made_corpus(pairs), LANGUAGES)
-        project, _ = init_project("data-stages", *options)
+        project, _ = init_project("data-stages", *options, "-Strain.max_steps=1000")
         change(project, {"clean.drop_wrong_language": False})
         runs = {stage: measure("dvc", "repro", "--single-item", stage, cwd=project) for stage in STAGES}
         parts = ", ".join(f"{stage} {run.seconds:.1f}" for stage, run in runs.items())

@@ -4,6 +4,7 @@ It needs the run `published` of fine_tuning.py. A paragraph is new if its source
 """
 
 import csv
+import os
 import re
 import statistics
 from collections import Counter, defaultdict
@@ -12,6 +13,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from operator import truediv
+from pathlib import Path
 from timeit import timeit
 
 import polars as pl
@@ -35,6 +37,7 @@ BANDS = (1.01, 0.85, 0.7, 0.5, 0)
 MARKUP_EVERY, INTERFACE_STRINGS, TERM_PARAGRAPHS, SPEED_EVERY = 5, 1000, 300, 3
 # A second opinion on the codes, which shares nothing with the engine's parser.
 CODE = re.compile(r"</?[a-z][^<>]*>|%PRODUCT[A-Z]+|\$\(\w+\)|%\d")
+MODEL = os.environ.get("NMT_BENCHMARK_MODEL")  # a model folder, in place of the fine-tuned t5-small
 Pairs = list[tuple[str, str]]
 
 
@@ -48,7 +51,7 @@ def enclosed(line: str, syntax: Syntax) -> list[tuple[str, str]]:
 
 
 def engine(with_memory: bool = True) -> Engine:
-    return Engine.load(trained_model("published"), with_memory=with_memory)
+    return Engine.load(Path(MODEL) if MODEL else trained_model("published"), with_memory=with_memory)
 
 
 _done: dict[tuple[bool, Syntax, str], Translation] = {}

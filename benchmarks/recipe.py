@@ -23,7 +23,7 @@ from nmt.pipeline.training.checkpoints import checkpoints_in
 
 EARLIER = "9f404ac"
 STAGES = ("download", "synthesize", "clean", "shuffle", "tokenize", "train")
-TIMED_STEPS = 24
+TIMED_STEPS = 16
 FEW_PAIRS = 5000
 
 
@@ -44,7 +44,8 @@ class Run:
     def dev_bleu(self, options: list[str | Path]) -> float:
         if not (self.is_earlier and self.root.exists()):
             shutil.rmtree(self.root, ignore_errors=True)
-            self.nmt("init", self.root, "--source-lang", "en", *options, cwd=CHECKOUT)
+            length = f"-Strain.max_steps={self.changes['train.max_steps']}"
+            self.nmt("init", self.root, "--source-lang", "en", length, *options, cwd=CHECKOUT)
             change(self.root, self.changes)
             for stage in STAGES:
                 self.nmt("stage", stage, cwd=self.root)
@@ -80,13 +81,15 @@ def compare(name: str, options: list[str | Path], earlier_steps: int, steps: int
         f"ratio {spread(ratios, '.2f')}",
         sep="; ",
     )
+    history = checkpoints_in(Project(today.root).checkpoints)[-1].history()
+    print(f"today's own run, with the compiling of all its shapes: {sum(step.seconds for step in history):.0f} s")
     return today
 
 
 def libreoffice(language: str) -> None:
     folder = CORPORA / "libreoffice" / ("" if language == "de" else language)
     files = [f"--{split}={folder / f'{split}.tmx.xz'}" for split in ("train", "dev", "test")]
-    today = compare(language, ["--target-lang", language, *files], 1200, 900, 0.0)
+    today = compare(language, ["--target-lang", language, *files], 1200, 700, 0.0)
     for stage in ("select", "evaluate"):
         today.nmt("stage", stage, cwd=today.root)
     print(Results.load(Project(today.root).evaluation / SCORES).robustness)
@@ -102,7 +105,7 @@ def multi30k(name: str, pairs: int | None, *schedule: float) -> None:
 PARTS = {
     "de": partial(libreoffice, "de"),
     "cs": partial(libreoffice, "cs"),
-    "multi30k": partial(multi30k, "multi30k", None, 1200, 900, 0.0),
+    "multi30k": partial(multi30k, "multi30k", None, 1200, 700, 0.0),
     "few": partial(multi30k, "few", FEW_PAIRS, 2100, 1500, 0.2),
 }
 

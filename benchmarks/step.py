@@ -19,7 +19,8 @@ BATCH_TOKENS, PASS_TOKENS, ROW_MULTIPLE = 25_000, 32_768, 8
 
 
 def overhead() -> None:
-    project = Project(make_project("step-overhead", "sample"))
+    # A batch holds at least the longest pair, so only short pairs give batches of 32 tokens.
+    project = Project(make_project("step-overhead", "sample", subwords={"max_length": 31}))
     measure("dvc", "repro", "tokenize", cwd=project.root)
     job = Job.of(project, project.params())
     seconds = in_turn({f"{ranks}": partial(step_overhead, project, job, ranks) for ranks in (1, 2)})

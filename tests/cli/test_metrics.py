@@ -104,17 +104,17 @@ def test_the_gate_decides_by_its_metric_and_promotes_nothing_if_that_fails(proje
     project.run("dvc", "repro")
 
     def states():
-        return [each["status"] for each in json.loads(project.run("nmt", "models", "--json"))]
+        return [each["verdict"] for each in json.loads(project.run("nmt", "models", "--json"))]
 
     (project.root / "broken").touch()
     assert "The metric backwards failed" in project.run("nmt", "models", "add", fails=True)
-    assert states() == ["production"]
+    assert states() == ["promoted"]
     (project.root / "broken").unlink()
     before = calls(project.root)
     assert re.search(
         "backwards.*no significant gain|no significant gain.*backwards", project.run("nmt", "models", "add"), re.S
     )
-    assert states() == ["production", "refused"]
+    assert states() == ["promoted", "refused"]
     assert len(calls(project.root)) == len(before) + 1
 
 

@@ -6,7 +6,7 @@ import pytest
 from nmt.pipeline.corpus.noise import VARIANTS, with_copies
 from nmt.pipeline.project.params.schema import Augment
 
-ALWAYS = Augment(capitals=1, title_case=1, typos=1, no_stop=1)
+ALWAYS = Augment(capitals=0.999, title_case=0.999, typos=0.999, no_stop=0.999)
 
 
 def frame(sources, target="Ziel."):
@@ -56,6 +56,6 @@ def test_copies_follow_the_originals_at_their_share_and_by_the_seed():
 
 
 def test_a_name_that_the_target_repeats_is_never_misspelt():
-    copies = with_copies(frame(["Ask Margaret about windows"] * 200, "Frag Margaret"), Augment(typos=1), [], [1])
+    copies = with_copies(frame(["Ask Margaret about windows"] * 200, "Frag Margaret"), Augment(typos=0.999), [], [1])
     assert len(copies) > 220
     assert copies["source"].str.contains("Margaret").all()

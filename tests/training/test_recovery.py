@@ -281,3 +281,19 @@ def test_a_format_from_a_newer_release_is_refused_and_left_alone(tmp_path):
     (tmp_path / "state.json").write_text('{"version": 99}')
     with pytest.raises(NmtError, match="Upgrade nmt"):
         Checkpoint(tmp_path).state()
+
+
+@pytest.mark.integration
+def test_compiled_kernels_are_reused_and_damaged_ones_cost_only_a_restart(untrained, trained):
+    untrained.set({"train.max_steps": 5})
+    kept = {path: path.stat().st_mtime_ns for path in untrained.root.glob(".nmt/kernels/*/*")}
+    untrained.run("nmt", "stage", "train")
+    assert kept == {path: path.stat().st_mtime_ns for path in untrained.root.glob(".nmt/kernels/*/*")} != {}
+    losses = [record.loss for record in untrained.last_checkpoint().history()]
+    assert losses == [record.loss for record in trained.last_checkpoint().history()[:5]]
+
+    for path in kept:
+        path.write_bytes(b"")
+    untrained.set({"train.seed": 2})
+    untrained.run("nmt", "stage", "train")
+    assert len(untrained.last_checkpoint().history()) == 5

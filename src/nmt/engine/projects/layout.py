@@ -115,6 +115,11 @@ class Layout:
         return replace(self, root=self.original).downloads / "scores.sqlite"
 
     @property
+    def kernels(self) -> Path:
+        """What XLA has compiled. All directions and workspaces share it."""
+        return replace(self, root=self.original).downloads.with_name("kernels")
+
+    @property
     def name(self) -> str:
         return self.original.name
 

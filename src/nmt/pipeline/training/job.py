@@ -45,6 +45,8 @@ class Job(BaseModel):
     tokenize: str
     data: Path
     checkpoints: Path
+    kernels: Path | None = None
+    """Where compiled code is kept."""
     skills: Skills = Skills()
     cluster: Cluster = Cluster()
     timing_only: bool = False
@@ -84,6 +86,7 @@ class Job(BaseModel):
             tokenize=params.score.tokenize,
             data=project.tokenized,
             checkpoints=project.runs,
+            kernels=project.kernels.resolve(),
             skills=Skills.taught(params.engine),
             cluster=params.cluster,
         )

@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from nmt.pipeline.telemetry.events import (
@@ -24,6 +25,7 @@ from nmt.pipeline.telemetry.events import (
 from nmt.pipeline.telemetry.meter import Meter, cores_near, describe_hardware
 from nmt.pipeline.telemetry.usage import Hardware
 from nmt.pipeline.training.job import TIME_LIMIT, Job
+from nmt.pipeline.training.kernel_cache import forget_kernels, keep_kernels
 from nmt.pipeline.training.strategies import strategy_of
 from nmt.system import cuda, machine
 from nmt.system.errors import NmtError
@@ -62,6 +64,10 @@ def pin(job: Job) -> int:
         mine = own_cores(cores, count, job.local_rank, near)
         for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
             os.sched_setaffinity(int(thread), mine)
+        if count == 1 and job.role.runs_loop and not job.overlaps:
+            # A thread of Gloo's spins for a lock. If it may interrupt the lock's holder, each sum loses a time slice.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     os.environ["CUDA_VISIBLE_DEVICES"] = gpus[job.local_rank % len(gpus)] if _needs_gpu(job) else ""
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")  # the order of NVML and nvidia-smi
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -103,6 +109,7 @@ class Rank:
 
         if _needs_gpu(self.job):
             cuda.prepare_tensorflow()
+        keep_kernels(self.job)
         # TensorFlow reads its environment and counts its cores as it is imported.
         from nmt.pipeline.training import devices
         from nmt.pipeline.training.collective import Collective
@@ -165,7 +172,7 @@ class Rank:
 def describe(error: Exception, waiting: bool) -> Event:
     if isinstance(error, NmtError):
         return Refused(message=str(error))
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):  # TensorFlow has no OSError
         return Refused(message="The disk is full. Free some space, then run the same command again.")
     if isinstance(error, MemoryError) or type(error).__name__ == "ResourceExhaustedError":
         return Refused(message="Out of memory. Lower train.pass_tokens or cluster.workers.")
@@ -181,7 +188,10 @@ def main() -> None:
         traceback.print_exc()
         # The cause may lie elsewhere if others compute for this process, or if it was waiting in a collective.
         waiting = rank.collective is not None and (rank.collective.waiting or not rank.job.role.computes)
-        rank.tell(describe(error, waiting))
+        event = describe(error, waiting)
+        if isinstance(event, Crashed) and not waiting:
+            forget_kernels(rank.job)
+        rank.tell(event)
         os._exit(1)  # Horovod's own exit handler would wait for the other ranks
     os._exit(0)
 

@@ -4,7 +4,8 @@ A pass gives a parcel: one vector with the whole gradient, and then the loss and
 over passes and over ranks, so a step needs a single exchange.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
@@ -99,10 +100,18 @@ class Steps:
             tf.TensorSpec([len(Rows._fields) - SOURCE_FIELDS, None, None], tf.int64),
             tf.TensorSpec([transformer.dropout_sites], tf.int64),
         )
-        options = {"autograph": False, "jit_compile": whole_pass or None}
-        self._one_pass = tf.function(self._trace_own_pass, [self.inputs, NUMBERS], **options)
-        self.apply = tf.function(self._trace_own_apply, [self.parcel, NUMBERS], **options)
+        self._function = tf.function(autograph=False, jit_compile=whole_pass or None)
         self._losses = tf.function(transformer.losses, [ROWS], autograph=False)
+
+    # These are concrete functions, which spares each call a quarter of a millisecond of matching its arguments.
+    @cached_property
+    def _one_pass(self) -> Callable[[Pass, tf.Tensor], tf.Tensor]:
+        return self._function(self._trace_own_pass).get_concrete_function(self.inputs, NUMBERS)
+
+    @cached_property
+    def apply(self) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+        """Takes a parcel and the step's numbers, and gives the outcome."""
+        return self._function(self._trace_own_apply).get_concrete_function(self.parcel, NUMBERS)
 
     def with_dropout(self, passes: Iterable[Rows], seed: list[int]) -> Iterator[tuple[Rows, np.ndarray]]:
         """Each pass with its hidden words, and the keys of its masks."""

@@ -23,7 +23,7 @@ model:
   guided_alignment: 0.5
   dropout: 0.0
 train:
-  max_steps: 600
+  max_steps: 480
   batch_tokens: 2048
   optimizer: muon
   muon_rounds: 3
@@ -32,5 +32,5 @@ train:
   warmup_steps: 100
   weight_decay: 0.2
   clip_norm: 1.0
-  checkpoint_every: 200
+  checkpoint_every: 240
 select: {average: [2]}
