@@ -63,7 +63,7 @@ lint: install
 # For the external test of the manual's recipe for COMET.
 .tools/comet/installed: | $(UV)
 	$(UV) venv --quiet --clear .tools/comet
-	$(UV) pip install --quiet --no-config --python .tools/comet unbabel-comet 'setuptools<81' torch==2.13.0
+	$(UV) pip install --quiet --no-config --python .tools/comet unbabel-comet 'setuptools<81' 'sentencepiece<0.2.2' torch==2.13.0
 	@touch $@
 
 # For the external test with the real Weblate, which makes no backups there.

@@ -18,7 +18,7 @@ from nmt.system.storage import write_lines
 
 OWN_PAIRS, DEV_PAIRS, STEPS = 5000, 1000, 700
 SMALL = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "feed_forward": 192, "dropout": 0.0}
-WEIGHTS = {"constant": {"weight": 1}, "finish": {"weight": 1, "final_weight": 30}, "heavy": {"weight": 8}}
+WEIGHTS = {"constant": {"weight": 1}, "finish": {"weight": 1, "final_weight": 30}}
 
 
 def written(name: str, pairs: list[tuple[str, str]]) -> dict[str, object]:

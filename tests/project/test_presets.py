@@ -29,10 +29,10 @@ def from_preset(folder, name):
     return project
 
 
-def test_the_sample_reaches_39_bleu(tmp_path):
+def test_the_sample_reaches_40_bleu(tmp_path):
     project = from_preset(tmp_path, "sample")
     assert "flatters" in project.run("dvc", "repro")
-    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 39
+    assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 40
 
 
 def test_multi30k_reaches_37_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):

@@ -42,11 +42,14 @@ def test_a_run_with_several_sets_a_production_version_and_a_student_agrees_with_
     project.set({"data.test": ["animals.tsv", "things.tsv"], "data.dev": ["dev-animals.tsv", "dev-things.tsv"]})
     project.set({"student.minutes": 0.5, "model.dropout": 0})
     project.run("dvc", "repro")
+    assert "promoted" in project.run("nmt", "models", "add").lower()
+    project.run("nmt", "report")
 
     text, metrics = shown(page, project.root / "reports/report.html"), project.json("reports/metrics.json")
     assert all(f"{each['bleu']:.2f}" in text for each in metrics["test"].values())
-    assert "in production, v1" in text
-    assert "student" in text
+    assert "in production, v2" in text
+    assert "The student has dev BLEU" in text
+    assert "The student's time comes on top" in text
     assert "<b>" in text  # an example with tags, as text
     assert len(re.findall(r"(?i)(?:lower|raise) train\.checkpoint_every", text)) <= 1
     assert project.last_checkpoint().state().evaluations[-1].by_set.keys() == {"dev-animals", "dev-things"}

@@ -12,16 +12,13 @@ from nmt.pipeline.training.feed import Feed
 from nmt.pipeline.training.job import Job
 
 KILLER = """
-import os, sys
-if "nmt.pipeline.training.rank" in sys.orig_argv and os.path.exists({mark!r}):
-    from nmt.pipeline.training import keeper
-    scored = keeper.with_bleu
-    def with_bleu(evaluation, *rest):
-        if evaluation.step == 160:
-            os.remove({mark!r})
-            os.kill(os.getpid(), 9)
-        return scored(evaluation, *rest)
-    keeper.with_bleu = with_bleu
+import glob, os, sys
+def kill(event, arguments):
+    is_export = event == "tempfile.mkdtemp" and ".model-" in str(arguments[0])
+    if is_export and glob.glob(os.path.dirname(arguments[0]) + "/step-*160") and os.path.exists({mark!r}):
+        os.remove({mark!r})
+        os.kill(os.getpid(), 9)
+sys.addaudithook(kill)
 """
 
 
