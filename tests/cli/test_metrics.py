@@ -1,5 +1,6 @@
 """Metrics that are commands, from a single score to the gate."""
 
+import csv
 import json
 import re
 import sys
@@ -142,3 +143,13 @@ def test_labse_selects_scores_and_gates(project):
     assert project.json("reports/metrics.json")["test"]["held-out"]["labse"] > 0.8
     assert "labse" in project.text("reports/selection.json")
     assert "labse" in project.run("nmt", "models", "add")
+
+
+@pytest.mark.integration
+def test_a_sweep_lists_every_metric_and_ranks_by_that_of_select(project):
+    (project.root / "overlap.py").write_text(SCRIPT)
+    project.set({"score.metrics": {"backwards": f"{COMMAND} -1"}, "select.metric": "backwards", "cluster.workers": 1})
+    project.run("nmt", "sweep", "-S", "train.max_steps=60,3")
+    best, other = csv.DictReader(project.text("reports/sweep/sweep.csv").splitlines())
+    assert (best["train.max_steps"], other["train.max_steps"]) == ("3", "60")
+    assert [column for column in best if "backwards" in column]

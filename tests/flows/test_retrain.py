@@ -123,7 +123,7 @@ def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site,
     with project.serve() as server:
         project.run("prefect", "deployment", "run", "nmt/retrain")
         wait_for(lambda: "step 50: dev" in project.text(log))
-        for process in (project.processes("dvc repro")[0].parent(), server):
+        for process in (project.processes(" repro")[0].parent(), server):
             process.kill()
         wait_for(lambda: not project.processes(), 90)
     with project.serve():
