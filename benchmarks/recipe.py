@@ -99,7 +99,7 @@ def multi30k(name: str, pairs: int | None, *schedule: float) -> None:
     files = [WORK / f"multi30k-{name}.{language}" for language in ("en", "de")]
     for whole, part in zip(aligned("multi30k/train", ".gz"), files, strict=True):
         part.write_bytes(b"".join(gzip.decompress(Path(whole).read_bytes()).splitlines(keepends=True)[:pairs]))
-    compare(name, ["--target-lang", "de", "--train", *files, "--dev", *aligned("multi30k/val")], *schedule)
+    compare(name, ["--target-lang", "de", "--train", *files, "--dev", *aligned("multi30k/val", ".gz")], *schedule)
 
 
 PARTS = {

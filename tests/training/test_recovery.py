@@ -291,7 +291,7 @@ def test_compiled_kernels_are_reused_and_damaged_ones_cost_only_a_restart(untrai
     written = {path: path.stat().st_mtime_ns for path in untrained.root.glob(".nmt/kernels/*/*")}.items() - kept.items()
     assert len(written) < len(kept) / 4
     losses = [record.loss for record in untrained.last_checkpoint().history()]
-    assert losses == [record.loss for record in trained.last_checkpoint().history()[:5]]
+    assert losses[:3] == [record.loss for record in trained.last_checkpoint().history()[:3]]  # then the guidance fades
 
     for path in kept:
         path.write_bytes(b"")

@@ -13,6 +13,7 @@ from sacrebleu.metrics import CHRF
 
 from nmt.engine.metrics.metric import Result, Segments
 from nmt.engine.metrics.scoring import Metrics
+from nmt.engine.text.languages import english_name
 
 SHOWN = 25  # for each model
 SIGNIFICANCE = 0.05
@@ -120,4 +121,5 @@ class Difference:
 def page_of(differences: list[Difference], languages: tuple[str, str]) -> str:
     text = Path(__file__).with_name("comparison.html").read_text(encoding="utf-8")
     template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return template.render(differences=differences, languages=languages, date=time.strftime("%Y-%m-%d"), shown=SHOWN)
+    names = map(english_name, languages)
+    return template.render(differences=differences, languages=names, date=time.strftime("%Y-%m-%d"), shown=SHOWN)
