@@ -69,7 +69,7 @@ def test_a_preset_is_written_out_complete_and_commented(name):
     params, heading = load_preset(name)
     text = render(params, heading)
     assert parse_params(text, name) == params
-    unused = set() if params.train.optimizer == "muon" else {"muon_rounds"}
+    unused = {"muon_rounds"} if params.train.muon_rounds == Train().muon_rounds else set()
     assert all(re.search(rf"\n  {key}: .* # \S", text) for key in Train.model_fields.keys() - LEFT_OUT - unused)
 
 

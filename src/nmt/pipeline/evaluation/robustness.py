@@ -21,7 +21,6 @@ class Robustness(BaseModel):
     @classmethod
     def of(cls, engine: Engine, pairs: list[tuple[str, str]], tokenize: str) -> "Robustness":
         metric, chance = bleu_metric(engine.languages[1], tokenize), random.Random(0)
-        metric.lowercase = True
         forms = {
             name: [change(source, target, chance) for source, target in pairs] for name, change in VARIANTS.items()
         }
@@ -29,8 +28,8 @@ class Robustness(BaseModel):
         translations = dict(zip(sources, engine.hypotheses(sources), strict=True))
 
         def bleu(own: list[tuple[str, str]]) -> float:
-            hypotheses = [translations[source] for source, _ in own]
-            return float(metric.corpus_score(hypotheses, [[target for _, target in own]]).score)
+            hypotheses = [translations[source].casefold() for source, _ in own]  # WEISS is weiß
+            return float(metric.corpus_score(hypotheses, [[target.casefold() for _, target in own]]).score)
 
         return cls(pairs=len(pairs), clean=bleu(pairs), variants={name: bleu(own) for name, own in forms.items()})
 
