@@ -1,5 +1,6 @@
 """The results of a sweep: one table, and overlaid curves."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,8 @@ class Sweep(Record):
     def ranked(self) -> list[SweepTrial]:
         """The best on dev first, and those that failed last. A tie goes to the faster."""
         return sorted(
-            self.trials, key=lambda each: (-each.outcome.merit, each.outcome.timing.real) if each.outcome else (1, 0)
+            self.trials,
+            key=lambda each: (-each.outcome.merit, each.outcome.timing.real) if each.outcome else (math.inf, 0),
         )
 
     def best(self) -> SweepTrial | None:
