@@ -110,14 +110,19 @@ class Layout:
         return Path(re.split(r"/\.nmt/workspaces/|/\.dvc/tmp/exps/", str(self.root.resolve()))[0])
 
     @property
+    def in_original(self) -> Self:
+        """The same direction's paths in the user's project."""
+        return replace(self, root=self.original)
+
+    @property
     def metric_scores(self) -> Path:
         """Every copy of the project shares them."""
-        return replace(self, root=self.original).downloads / "scores.sqlite"
+        return self.in_original.downloads / "scores.sqlite"
 
     @property
     def kernels(self) -> Path:
         """What XLA has compiled. All directions and workspaces share it."""
-        return replace(self, root=self.original).downloads.with_name("kernels")
+        return self.in_original.downloads.with_name("kernels")
 
     @property
     def name(self) -> str:

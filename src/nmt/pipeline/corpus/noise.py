@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import regex
 
-from nmt.engine.decode.prompts import MATCH_SIGN, in_sentence_case
+from nmt.engine.decode.prompts import in_sentence_case, match_context
 from nmt.pipeline.project.params.schema import Augment
 
 Pair = tuple[str, str]
@@ -88,7 +88,7 @@ def with_copies(pairs: pl.DataFrame, shares: Augment, patterns: Sequence[str], s
     chance = random.Random(int(draws.randint(2**31)))
     for name, share in ((name, share) for name, share in shares if share):
         chosen = pairs.filter(draws.random_sample(len(pairs)) < share)
-        chosen = chosen.with_columns(pl.col("source").str.split(f" {MATCH_SIGN} ").list.first())
+        chosen = chosen.with_columns(pl.col("source").str.split(match_context("")).list.first())
         chosen = chosen.filter(~pl.col("source").str.contains(_NO_PROSE))
         change = _IN_TRAINING[name]
         copies = [

@@ -67,7 +67,7 @@ def synthesize(project: Project, params: Params) -> None:
             listed = params.data.named("train")[corpus.name]
             lines = partial(_usable, project, corpus, keys_of(held_out[str(corpus.real_side)]))
             if isinstance(listed.translate_with, LanguageModel):
-                store = replace(project, root=project.original).downloads / ANSWERS
+                store = project.in_original.downloads / ANSWERS
                 with closing(Chat(listed.translate_with, store)) as chat:
                     teacher = _teacher(project, params, corpus, chat, held_out)
                     teacher.ask(lines(Counter()), listed.translate_with.url)

@@ -70,9 +70,10 @@ def _narrow_search(engine: Engine, sources: list[str], references: list[str], me
     """Leaves the engine with the narrowest beam that is not measurably worse."""
     engine.decoder.beam_size = engine.decoder.wide_beam = WIDE_BEAM
     bleu, wide = SacreMetric("BLEU", metric), Segments(engine.hypotheses(sources), [references])
+    wanted = bleu.score(wide)
     for beam in (1, 2):
         engine.decoder.beam_size = beam
         narrow = Segments(engine.hypotheses(sources), [references])
-        if bleu.score(wide) - bleu.score(narrow) <= TOLERANCE or bleu.p_value(narrow, wide) >= SIGNIFICANCE:
+        if wanted - bleu.score(narrow) <= TOLERANCE or bleu.p_value(narrow, wide) >= SIGNIFICANCE:
             return
     engine.decoder.beam_size = WIDE_BEAM

@@ -1,7 +1,6 @@
 """Whether a model is good enough and where it is not, in words for a reader who does not know BLEU."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -43,7 +42,7 @@ class Production(BaseModel):
     @classmethod
     def of(cls, project: Project) -> "Production | None":
         with suppress(NmtError, OSError):
-            if version := Registry.read(replace(project, root=project.original)).production():
+            if version := Registry.read(project.in_original).production():
                 return cls(name=version.name, bleu={name: scores["bleu"] for name, scores in version.test.items()})
         return None
 

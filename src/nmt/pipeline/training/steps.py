@@ -52,8 +52,8 @@ class Numbers(NamedTuple):
     stop: Any
 
     @classmethod
-    def at(cls, train: Train, step: int, tokens: int, stop: bool = False) -> Self:
-        return cls(tokens, schedule.learning_rate(train, step), step, schedule.decay(train, step), stop)
+    def at(cls, train: Train, step: int, tokens: int) -> Self:
+        return cls(tokens, schedule.learning_rate(train, step), step, schedule.decay(train, step), stop=False)
 
     def sent(self) -> tf.Tensor:
         return tf.constant(np.array(self, np.float32))

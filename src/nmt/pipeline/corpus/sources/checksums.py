@@ -1,6 +1,5 @@
 """corpora.lock: the checksum of each public corpus's file, as it was when the project first downloaded it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from nmt.pipeline.corpus.sources.download import fetch
@@ -17,7 +16,7 @@ class Checksums(Record):
 
 def fetch_as_recorded(url: str, project: Project) -> Path:
     path = fetch(url, None, project.downloads, by_name=False)
-    found, owner = sha256(path), replace(project, root=project.original)
+    found, owner = sha256(path), project.in_original
     file = owner.corpus_checksums
     with locked(owner.work / "checksums", "download"):
         known = Checksums.parse(file.read_bytes(), file.name, "Get it back from git.") if file.exists() else Checksums()
