@@ -1,7 +1,6 @@
 """Searching for translations of plain sentences with CTranslate2."""
 
 import math
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -79,8 +78,6 @@ class Decoder:
             raise NmtError(f"{folder} cannot be loaded: {error}. {COPY_AGAIN}") from None
         self.device: str = self._engine.device
         self.workers: int = self._engine.num_translators
-        self._searching: set[int] = set()
-        """The threads that share the workers at the moment."""
 
     @cached_property
     def _characters(self) -> set[str]:
@@ -106,11 +103,7 @@ class Decoder:
         """Each query's hypotheses, the best first. A text that is longer than any in training is searched in parts."""
         split = [self._split(self.vocabulary.source_pieces(query.text), query) for query in queries]
         sources = [(query, part) for query, parts in zip(queries, split, strict=True) for part in parts]
-        self._searching.add(threading.get_ident())
-        try:
-            found = iter(self._search(sources))
-        finally:
-            self._searching.remove(threading.get_ident())
+        found = iter(self._search(sources))
         return [next(found) if len(parts) == 1 else [self._joined([next(found)[0] for _ in parts])] for parts in split]
 
     def _split(self, pieces: Pieces, query: Query) -> list[Pieces]:
@@ -181,9 +174,8 @@ class Decoder:
             beam = 1 if is_forced else self.wide_beam if query.is_wide else self.beam_size
             # A few sentences are quicker together, even if some get an attention that they do not need.
             kinds[Search(beam, query.forbids_repeats, is_forced, query.wants_attention or is_few)].append(index)
-        own_workers = max(1, self.workers // len(self._searching))
         for kind, indices in kinds.items():
-            enough = min(BATCH_TOKENS / kind.beam, sum(lengths) / own_workers if own_workers > 1 else math.inf)
+            enough = min(BATCH_TOKENS / kind.beam, sum(lengths) / self.workers if self.workers > 1 else math.inf)
             batch: list[int] = []
             for index in indices:
                 longest = lengths[batch[0] if batch else index]
