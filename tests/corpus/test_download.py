@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+import tenacity
 
 from nmt.pipeline.corpus.sources import download
 from nmt.pipeline.corpus.sources.download import Checksum, TransientError, fetch
@@ -54,7 +55,8 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr(download, "TRIES", 3)
+    monkeypatch.setattr(download, "BACKOFF", tenacity.wait_none())
     monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.7)
     monkeypatch.delenv("NMT_MIRROR", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -132,7 +134,7 @@ def test_a_mirror_is_searched_by_name_and_checksum_before_the_network(server, sa
 
 def test_retry_after_is_obeyed_up_to_a_limit(server, tmp_path, monkeypatch):
     pauses = []
-    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=pauses.append))
     server.faults, server.extra = [429], {"Retry-After": 17}
     fetch(server.url, RIGHT, tmp_path)
     assert pauses == [17]

@@ -40,7 +40,9 @@ def find_models(path: Path, wanted: Sequence[Pair] = ()) -> list[Place]:
     elif is_published(path):
         if not wanted:
             raise NmtError(f"There is no model folder {path}. For a published model, give --target-lang.")
-        return [Place((_fetching().published_model(path, pair),)) for pair in wanted]
+        from nmt.pipeline.corpus.sources.models import published_model  # the engine alone cannot import one
+
+        return [Place((published_model(path, pair),)) for pair in wanted]
     if (project := Layout.at(path)).params_file.exists():
         return _of_project(project)
     if not (path / CARD).exists() and (cards := sorted(path.glob(f"*-*/{CARD}"))):
@@ -107,7 +109,7 @@ def _corrections_beside(model: Path) -> Path | None:
 
 
 def _fetching() -> ModuleType:
-    """What is not on disk needs DVC or Hugging Face, and so the pipeline. This is the engine's only use of it."""
+    """A version that is not on disk needs DVC, and so the pipeline."""
     import nmt.pipeline.versions.fetching as fetching
 
     return fetching

@@ -148,12 +148,13 @@ def _translate_corpus(
     (own := folder / "train" / corpus.name).mkdir(parents=True)
     with Progress(f"translating {corpus.name}", corpus.pairs, "lines") as progress:
         for number, translated in enumerate(in_parallel(work, lines(skipped))):
-            progress.advance(len(translated))
             skipped.update(translated["fault"].drop_nulls())
             pairs = translated.filter(pl.col("fault").is_null()).rename(names).select(SIDES)
             if len(pairs):
                 pairs.write_parquet(own / f"{number:06d}.parquet", compression="lz4", statistics=False)
             count += len(pairs)
+            left_out = skipped.total() - sum(corpus.skipped.values())
+            progress.advance(count + left_out - progress.done)
     if not count:
         raise NmtError(f"Nothing of {corpus.name} is left{describe_skipped(+skipped)}. Check that text and its model.")
     return corpus.model_copy(update={"pairs": count, "skipped": dict(sorted((+skipped).items()))})

@@ -1,19 +1,12 @@
-"""Getting a model that is not on disk yet: a version, the production model of a clone, or a published model."""
+"""Getting a model that is not on disk yet: a version, or the production model of a clone."""
 
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 
 from nmt.engine.projects.layout import Layout
-from nmt.pipeline.corpus.sources.models import named_model
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.versions.registry import Registry
 from nmt.system.errors import NmtError
-from nmt.system.storage import user_cache
-
-
-def published_model(name: Path, languages: tuple[str, str]) -> Path:
-    return named_model(Project(user_cache(), home=Path()), str(name), languages).folder
 
 
 def version_model(layout: Layout, name: str) -> None:

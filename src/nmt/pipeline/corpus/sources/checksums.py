@@ -6,7 +6,7 @@ from nmt.pipeline.corpus.sources.download import fetch
 from nmt.pipeline.project.layout import Project
 from nmt.system.errors import NmtError
 from nmt.system.locks import locked
-from nmt.system.storage import Record, sha256
+from nmt.system.storage import Record, cached_sha256
 
 
 class Checksums(Record):
@@ -16,7 +16,7 @@ class Checksums(Record):
 
 def fetch_as_recorded(url: str, project: Project) -> Path:
     path = fetch(url, None, project.downloads, by_name=False)
-    found, owner = sha256(path), project.in_original
+    found, owner = cached_sha256(path), project.in_original
     file = owner.corpus_checksums
     with locked(owner.work / "checksums", "download"):
         known = Checksums.parse(file.read_bytes(), file.name, "Get it back from git.") if file.exists() else Checksums()

@@ -6,13 +6,13 @@ import gzip
 import hashlib
 import os
 import re
-import time
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import requests
+import tenacity
 import urllib3
 
 from nmt.engine.formats.base.unpack import unpacked_limit
@@ -23,8 +23,8 @@ from nmt.system.secrets import expand, shown
 from nmt.system.storage import sha256, write_text
 
 TIMEOUT_SECONDS = 30.0
-# Pauses between tries. A try that gets further than any before starts the list again.
-PAUSES = (1.0, 2.0, 4.0, 8.0)
+TRIES = 5  # one that gets further than any before counts as the first again
+BACKOFF = tenacity.wait_exponential()  # 1, 2, 4 and 8 seconds
 TRANSIENT_STATUSES = (408, 425, 429)
 MAX_RETRY_AFTER_SECONDS = 300
 
@@ -164,28 +164,46 @@ def _size(path: Path) -> int:
 
 def _download(url: str, partial: Path, name: str, pinned: bool) -> bool:
     """Complete `partial`. Returns whether it was put together from several answers."""
-    failures, furthest = 0, _size(partial)
-    while True:
-        try:
-            return _request(url, partial, name, pinned)
-        except requests.TooManyRedirects:
-            raise NmtError(f"{shown(url)} redirects in a circle. Correct the URL in params.yaml.") from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError, TransientError) as error:
-            if _size(partial) > furthest:
-                failures, furthest = 0, _size(partial)
-            if failures == len(PAUSES):
-                raise TransientError(_reason(error)) from None
-            pause = max(PAUSES[failures], error.seconds if isinstance(error, _BusyError) else 0)
-            if pause > MAX_RETRY_AFTER_SECONDS:
-                raise TransientError(f"{error}, and asks to wait {pause / 60:.0f} minutes") from None
-            say(f"{name}: {_reason(error)}; trying again in {pause:g} s")
-            time.sleep(pause)
-            failures += 1
+    furthest = _size(partial)
+
+    def note_progress(state: tenacity.RetryCallState) -> None:
+        nonlocal furthest
+        if _size(partial) > furthest:
+            furthest, state.attempt_number = _size(partial), 1
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(TransientError),
+        after=note_progress,
+        stop=tenacity.stop_after_attempt(TRIES),
+        wait=_pause,
+        before_sleep=lambda state: say(f"{name}: {_failure(state)}; trying again in {state.upcoming_sleep:g} s"),
+        reraise=True,
+    )
+    return retrying(_try, url, partial, name, pinned)
+
+
+def _failure(state: tenacity.RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    error = _failure(state)
+    asked = error.seconds if isinstance(error, _BusyError) else 0
+    if asked > MAX_RETRY_AFTER_SECONDS:
+        raise TransientError(f"{error}, and asks to wait {asked / 60:.0f} minutes")
+    return max(BACKOFF(state), asked)
+
+
+def _try(url: str, partial: Path, name: str, pinned: bool) -> bool:
+    try:
+        return _request(url, partial, name, pinned)
+    except requests.TooManyRedirects:
+        raise NmtError(f"{shown(url)} redirects in a circle. Correct the URL in params.yaml.") from None
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        raise TransientError(_reason(error)) from None
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, TransientError):
-        return str(error)
     if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError):
         return f"no answer for {TIMEOUT_SECONDS:g} s"
     if isinstance(error, requests.exceptions.SSLError):

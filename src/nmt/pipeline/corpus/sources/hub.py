@@ -25,7 +25,7 @@ def download_model(
     """Fetch the weights and those of `files` that exist, into the hub's own cache. Returns the folder and the
     commit."""
     with _asking_for(name, revision):
-        from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
         if not try_to_load_from_cache(name, "config.json", revision=revision):
             # Without a network this fails at once, where the download would try for half a minute.
@@ -37,7 +37,9 @@ def download_model(
         if not any((config.parent / each).exists() for each in WEIGHT_FILES) or not any(
             (config.parent / each).exists() for each in files
         ):
-            present = HfApi().list_repo_files(name, revision=commit)
+            from huggingface_hub import list_repo_files  # slow to import
+
+            present = list_repo_files(name, revision=commit)
             for file in [each for each in files if each in present] + [
                 each for each in WEIGHT_FILES if each in present
             ][:1]:

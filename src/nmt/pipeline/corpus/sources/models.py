@@ -20,8 +20,9 @@ from nmt.pipeline.project.params.schema import Params
 from nmt.system.errors import MissingError, NmtError, blaming
 from nmt.system.locks import locked
 from nmt.system.progress import say
-from nmt.system.storage import atomic_folder, cached_sha256
+from nmt.system.storage import atomic_folder, cached_sha256, user_cache
 
+SHA256_DIGITS = 64
 SMALL_FILES = ("spiece.model", "source.spm", "target.spm", "vocab.json", "tokenizer_config.json")
 
 
@@ -69,6 +70,11 @@ def named_model(
             "If they are the ones you want, correct params.yaml."
         )
     return found
+
+
+def published_model(name: Path, languages: tuple[str, str]) -> Path:
+    """For translating outside a project."""
+    return named_model(Project(user_cache(), home=Path()), str(name), languages).folder
 
 
 def _of_a_project(path: Path, name: str, languages: tuple[str, str]) -> Path:
@@ -119,7 +125,10 @@ def _import(project: Project, path: Path, name: str, languages: tuple[str, str],
     check_family(path / "config.json", name)
     if not weight_file(path).exists():
         raise NmtError(f"{name} has neither {' nor '.join(WEIGHT_FILES)}. Choose a model that has one.")
-    checksum = cached_sha256(weight_file(path))
+    # The hub's cache names a large file by its sha256, which spares reading it if it was imported before.
+    checksum = weight_file(path).resolve().name
+    if not (revision and len(checksum) == SHA256_DIGITS and _imported(project, checksum, languages).exists()):
+        checksum = cached_sha256(weight_file(path))
     folder = _imported(project, checksum, languages)
     with locked(folder.parent, "import of a model"):
         if not folder.exists():
