@@ -17,6 +17,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The first worker trains the shared projects, while the second has tests that need none."""
+    training = {item.module for item in items if {"trained", "trained_polyglot"} & set(item.fixturenames)}
+    items.sort(key=lambda item: item.module not in training)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -25,7 +31,7 @@ def shared():
     return folder
 
 
-def _trained_once(tmp_path_factory, name, make):
+def _trained_once(tmp_path_factory, name, make, as_typed=False):
     folder = tmp_path_factory.getbasetemp()
     folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / name
     output = folder / "first-output.txt"
@@ -33,7 +39,7 @@ def _trained_once(tmp_path_factory, name, make):
         if not output.exists():
             shutil.rmtree(folder, ignore_errors=True)
             project = make(folder / "project")
-            printed = project.run("dvc", "repro")
+            printed = project.run("dvc", "repro", as_typed=as_typed)
             project.run("git", "add", "-A")
             project.run("git", "commit", "-m", "Train")
             output.write_text(printed)
@@ -45,7 +51,7 @@ def _trained_once(tmp_path_factory, name, make):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A project that has been through `dvc repro` on two ranks. Tests that change it take `project`."""
-    return _trained_once(tmp_path_factory, "trained", Project.toy)
+    return _trained_once(tmp_path_factory, "trained", Project.toy, as_typed=True)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import forked
 import psutil
 from ruamel.yaml import YAML
 
@@ -31,6 +32,7 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
     **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "test@localhost" for role in ("AUTHOR", "COMMITTER")},
 }
+LONGEST_COMMAND = 3600  # seconds, against a hang. Beside another test, a preset can train for over 20 minutes
 TOY_SETTINGS = {
     "clean.drop_wrong_language": False,
     "clean.held_out.dev": 0.04,
@@ -116,19 +118,25 @@ class Project:
         copy.run("git", "commit", "--amend", "--no-edit", "prefect.toml")
         return copy
 
-    def run(self, *command, fails=False, env=None):
-        done = subprocess.run(
-            list(map(str, command)),
-            cwd=self.root,
-            env=ENVIRONMENT | (env or {}),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=3600,  # against a hang. Beside another test, a preset can train for over 20 minutes
-        )
-        assert bool(done.returncode) == fails, done.stdout
-        return done.stdout
+    def run(self, *command, fails=False, env=None, as_typed=False):
+        """With `as_typed`, the command and each of its stages starts a Python of its own."""
+        command, environment = list(map(str, command)), ENVIRONMENT | (env or {})
+        if forked.can_fork(command, env or {}) and not as_typed:
+            status, output = forked.run(command, self.root, environment, LONGEST_COMMAND)
+        else:
+            done = subprocess.run(
+                command,
+                cwd=self.root,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                timeout=LONGEST_COMMAND,
+            )
+            status, output = done.returncode, done.stdout
+        assert bool(status) == fails, output
+        return output
 
     @contextmanager
     def start(self, *command, env=None):

@@ -147,7 +147,7 @@ def test_a_project_gets_a_second_language_without_training_the_first_again(proje
     project.write_pairs("fr.tsv", pairs_in("fr"))
     project.set({"directions.en-fr": {"data": {"train": ["fr.tsv"]}}})
     project.run("nmt", "upgrade")
-    output = project.run("dvc", "repro")
+    output = project.run("dvc", "repro", as_typed=True)
     assert re.findall(r"([\w-]+): Training \d", output) == ["en-fr"]
     assert (project.root / "models/selected/weights.safetensors").read_bytes() == weights
     project.run("nmt", "models", "add", "--direction", "en-fr")

@@ -55,6 +55,7 @@ def test_a_long_line_is_translated_to_its_end(command):
     assert done.stdout.split() == one_by_one.stdout.split()
 
 
+@pytest.mark.integration
 def test_input_is_streamed_in_constant_memory(command):
     block = "".join(f"{source}{' ' * 2000}\n" for source, _ in toy_pairs(20)).encode()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

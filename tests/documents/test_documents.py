@@ -196,6 +196,7 @@ def test_the_command_leaves_other_content_alone_unless_it_may_overwrite(project)
     assert (project.text("out/a.txt"), (project.root / "out/a.txt").stat().st_mode & 0o777) == (german, 0o600)
 
 
+@pytest.mark.integration
 def test_a_unit_with_20000_segments_is_translated_and_read(save):
     """At quadratic cost this takes many minutes."""
     marks = "".join(f'<mrk mtype="seg" mid="{number}">Help</mrk>' for number in range(20_000))

@@ -65,6 +65,7 @@ def faults(path):
     return [(cause, lines[int(number) - 2 : int(number) + 1]) for number, cause in found]
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("language", ["fr", "ru"])
 @pytest.mark.parametrize("flag", AWKWARD)
 def test_a_bad_models_output_passes_msgfmt(tmp_path, flag, language):

@@ -31,7 +31,7 @@ def from_preset(folder, name):
 
 def test_the_sample_reaches_40_bleu(tmp_path):
     project = from_preset(tmp_path, "sample")
-    assert "flatters" in project.run("dvc", "repro")
+    assert "flatters" in project.run("dvc", "repro", as_typed=True)
     assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 40
 
 

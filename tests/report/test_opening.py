@@ -3,6 +3,7 @@
 import re
 
 import polars as pl
+import pytest
 from engines import engine
 
 from nmt.engine.metrics.scoring import bleu_metric, score
@@ -36,6 +37,7 @@ def test_each_kind_of_code_is_counted_apart_and_a_weak_band_is_named():
     ]
 
 
+@pytest.mark.integration
 def test_the_table_of_cleaning_adds_up_to_what_was_trained_on(project):
     project.set({"subwords.max_length": 9, "data.train": [{"path": "corpus", "weight": 2}], "train.max_steps": 2})
     project.set({"decode.beam_size": 1, "select.average": [], "cluster.workers": 1})

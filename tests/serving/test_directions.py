@@ -55,7 +55,7 @@ def test_a_correction_goes_to_its_direction_even_if_that_is_not_loaded(polyglot)
 
 
 def test_with_room_for_one_model_every_client_is_still_served(polyglot):
-    refusal = polyglot.run("nmt", "api", "--max-memory", "0.05", fails=True)
+    refusal = polyglot.run("nmt", "api", "--max-memory", "0.05", fails=True, as_typed=True)  # a fork is larger
     least = float(re.search(r"needs ([\d.]+) MB", refusal)[1])
     with api(polyglot, "--max-memory", str((least + 5) / 1000)) as server, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda pair: ask(server, *pair), PAIRS * 4)) == [TEXTS[target] for _, target in PAIRS * 4]
