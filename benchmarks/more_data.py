@@ -1,4 +1,4 @@
-"""What back-translation and the filter by meaning gain on Multi30k.
+"""What back-translation, a teacher and the filter by meaning gain on Multi30k.
 
 Where a model is trained for several lengths, val chooses among them, and only that one is scored on test2016.
 """
@@ -18,6 +18,7 @@ Pairs = list[tuple[str, str]]
 REAL_PAIRS = 5_000
 REAL_STEPS, SYNTHETIC_STEPS = (1200, 2400, 4800, 9600), (9600,)
 REVERSE_STEPS = (2400,)
+TEACHER, TAUGHT_LINES, TAUGHT_STEPS = "google-t5/t5-base", 5_000, 1000
 MISALIGNED_SHARE, THRESHOLD = 0.3, 0.6
 
 
@@ -45,7 +46,8 @@ def trained(name: str, lengths: tuple[int, ...] = ()) -> str:
     change(root, {"train.max_steps": max(on_dev, key=on_dev.__getitem__)})
     measure("dvc", "repro", "evaluate", cwd=root)
     tried = ", ".join(f"{bleu:.2f} after {steps:,} steps" for steps, bleu in on_dev.items())
-    return f"{name}: {Results.load(project.evaluation / SCORES).test['test2016']}; on val {tried}"
+    (score,) = Results.load(project.evaluation / SCORES).test.values()
+    return f"{name}: {score}; on val {tried}"
 
 
 def few_pairs_project(name: str) -> Path:
@@ -73,6 +75,23 @@ def back_translated() -> None:
     print(trained(root.name, SYNTHETIC_STEPS))
 
 
+def teacher() -> None:
+    """The teacher translates the English of further captions. Both runs have what `nmt init` chooses for the pairs."""
+    pairs, files = multi30k(), [WORK / f"teacher.{language}" for language in ("en", "de")]
+    for path, side in zip(files, zip(*pairs[:REAL_PAIRS], strict=True), strict=True):
+        write_lines(path, list(side))
+    write_lines(english := WORK / "teacher-more.en", [source for source, _ in pairs[REAL_PAIRS:][:TAUGHT_LINES]])
+    held_out = "--dev", *aligned("multi30k/val", ".gz"), "--test", *aligned("multi30k/test_2016_flickr", ".gz")
+    settings = f"-Strain.max_steps={TAUGHT_STEPS}", f"-Strain.checkpoint_every={TAUGHT_STEPS // 2}"
+    for name in ("untaught", "taught"):
+        init_project(name, "--source-lang=en", "--target-lang=de", "--train", *files, *held_out, *settings)
+    real, taught = list(map(str, files)), {"path": str(english), "language": "en", "translate_with": TEACHER}
+    change(WORK / "untaught", {"data.train": [real], "decode.beam_size": 4})
+    change(WORK / "taught", {"data.train": [real, taught], "decode.beam_size": 4})
+    measure("dvc", "repro", "synthesize", cwd=WORK / "taught")
+    print(*each_on_one_core(trained, ["untaught", "taught"]), sep="\n")
+
+
 def misaligned() -> None:
     pairs = multi30k()
     rows = random.Random(1).sample(range(len(pairs)), round(MISALIGNED_SHARE * len(pairs)))
@@ -88,7 +107,7 @@ def misaligned() -> None:
     print(f"Cleaning kept {wrong:,} of {len(rows):,} misaligned pairs, and {len(kept) - wrong:,} others")
 
 
-PARTS = {"few-pairs": few_pairs, "back-translated": back_translated, "misaligned": misaligned}
+PARTS = {"few-pairs": few_pairs, "back-translated": back_translated, "teacher": teacher, "misaligned": misaligned}
 
 if __name__ == "__main__":
     run_parts(PARTS, __doc__)

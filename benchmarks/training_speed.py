@@ -37,6 +37,7 @@ from harness import (
 )
 
 from nmt.engine.model.architecture import weight_shapes
+from nmt.engine.model.settings import Model
 from nmt.pipeline.corpus.tokens import SIDES, Tokens
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.loading import load_params
@@ -63,6 +64,8 @@ class Case:
     other_pass_tokens: tuple[int, ...] = ()
 
 
+# The peer has only the published Transformer.
+AS_THE_PEERS = {"model": Model(dropout=0.1).model_dump(), "subwords": {"case_marks": False}}
 CASES = {
     "tiny": Case("multi30k", 2048, 40, 120, 40, tuple(PEER_SETTINGS)),
     # The peer's other settings were slower at this size too, and each takes minutes.
@@ -148,7 +151,7 @@ def run_ours(project: Path, params: Params, precision: str, case: Case, pass_tok
 
 
 def compare(name: str, case: Case) -> None:
-    project = make_project(name, case.preset, data=real_pool() if name == "base" else {})
+    project = make_project(name, case.preset, **({"data": real_pool()} if name == "base" else AS_THE_PEERS))
     tokenize_for_timing(project)
     params = load_params(Project(project).params_file)
     write_peer_data(project, params.subwords.vocab_size)

@@ -27,18 +27,26 @@ data:
         - url: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/test_2016_flickr.de.gz
           sha256: 9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8
 clean: {held_out: {gate: 0}}
-subwords: {vocab_size: 6000, max_length: 63}
-model: {dropout: 0.1}
+subwords: {vocab_size: 6000, max_length: 63, case_marks: true}
+model:
+  encoder_layers: 4
+  decoder_layers: 3
+  feed_forward: 352
+  activation: gated-swish
+  positions: rotary
+  guided_alignment: 0.5
+  dropout: 0.0
 train:
-  max_steps: 800
-  batch_tokens: 4096
+  max_steps: 1000
+  batch_tokens: 2048
   optimizer: muon
+  muon_rounds: 3
   learning_rate: 0.008
   schedule: linear
   warmup_steps: 100
   weight_decay: 0.2
   clip_norm: 1.0
-  checkpoint_every: 200
+  checkpoint_every: 250
 select: {average: [2]}
 # The model alone, on all of the corpus, so that its scores compare with published ones.
 engine: {memory: false, matches: false, terms: false, stand_ins: false}
