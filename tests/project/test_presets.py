@@ -35,13 +35,13 @@ def test_the_sample_reaches_40_bleu(tmp_path):
     assert project.json("reports/metrics.json")["test"]["held-out"]["bleu"] >= 40
 
 
-def test_multi30k_reaches_37_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):
+def test_multi30k_reaches_38_bleu_from_a_mirror_and_a_parameter_server_ends_within_2(tmp_path, shared):
     project, scores = from_preset(tmp_path, "multi30k"), []
     for strategy in ("horovod", "parameter-server"):
         project.set({"train.strategy": strategy, "cluster.workers": 2})
         project.run("dvc", "repro", env={"NMT_MIRROR": str(shared / "multi30k")})
         scores.append(project.json("reports/metrics.json")["test"]["test2016"]["bleu"])
-    assert scores[0] >= 37
+    assert scores[0] >= 38
     assert scores[1] > scores[0] - 2
 
 
