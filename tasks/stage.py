@@ -9,6 +9,8 @@ from prefect.client.schemas import State
 from prefect.states import Completed
 
 from nmt.pipeline.cluster.shares import Share
+from nmt.pipeline.project.layout import Project
+from nmt.pipeline.versions.graph import DIRECTIONS
 from nmt.pipeline.versions.workspace import Workspace
 from nmt.system.errors import TransientError
 from nmt.system.progress import say
@@ -34,4 +36,7 @@ def run_stage(name: str, share: Share, workspace: Workspace | None, force: bool,
         if echo:
             say(f"  {line}")
 
-    return Completed(name=repro([name], log, share, workspace, force))
+    names, project = [name], workspace.project if workspace else Project()
+    if name == "check" and not project.directions()[0].direction:
+        names.append(DIRECTIONS)  # it has no work for one pair, but a dvc.lock without it is out of date
+    return Completed(name=repro(names, log, share, workspace, force))

@@ -118,9 +118,11 @@ def test_auto_pins_a_published_start_for_each_direction_and_for_one_that_is_adde
     said = here.run(
         "nmt", "init", ".", *options, "--train", corpora / "dev.tmx.xz", "--train", corpora / "es/dev.tmx.xz"
     )
-    assert re.search(r"en-de: Starts from \S+, whose licence is (apache-2.0|cc-by-4.0)", said)
+    assert re.search(
+        r"en-de: Took \S+ for approved text\. Starts from \S+, whose licence is (apache-2.0|cc-by-4.0)", said
+    )
     here.set({"directions.en-fr": {"data": {"train": str(corpora / "fr/dev.tmx.xz")}, "train": {"max_steps": 7}}})
-    assert "en-fr: Starts from" in here.run("dvc", "repro", "check")
+    assert re.search(r"en-fr: Took \S+ for approved text\. Starts from", here.run("dvc", "repro", "check"))
     found = {each.direction: params for each, params in layout.Project(tmp_path).all_params().items()}
     for params in (found["en-de"], found["en-fr"]):
         assert (len(params.warm_start.sha256), len(params.warm_start.revision), params.model.width) == (64, 40, 512)

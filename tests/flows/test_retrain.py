@@ -154,7 +154,7 @@ def test_unattended_it_retries_resumes_and_keeps_the_disk_bounded(project, site,
 
 @pytest.mark.integration
 def test_a_work_pool_runs_it_and_missed_runs_do_not_pile_up(project):
-    project.set({"retrain.cron": "* * * * *", "train.max_steps": 2, "cluster.workers": 1})
+    project.set({"retrain.cron": "* * * * *"})
     api = tomllib.loads(project.text("prefect.toml"))["api"]["url"]
     with project.start("prefect", "server", "start", "--port", str(urlsplit(api).port)):
         wait_for(lambda: answers(api))
