@@ -38,6 +38,7 @@ def test_weights_repeat_or_sample_a_corpus(shuffle):
     assert parts == [{2: 500, 3: 500}, {1: 1000}, {0: 750, 1: 250}]
 
 
+@pytest.mark.integration
 def test_the_data_stages_give_the_same_bytes_on_one_core_as_on_all(project):
     checksums = "sh", "-c", "find data -type f | sort | xargs sha256sum"
     before = project.run(*checksums)

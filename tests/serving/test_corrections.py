@@ -57,6 +57,7 @@ def test_only_the_latest_is_kept_as_typed_and_trained_on_even_if_params_do_not_l
     ]
 
 
+@pytest.mark.integration
 def test_corrections_and_glossaries_outlive_git_and_dvc_and_reach_a_clone(project, tmp_path):
     project.run("dvc", "exp", "save", "--name", "earlier")
     pairs = [(f"Source {number}", f"Ziel {number}") for number in range(26)]

@@ -129,6 +129,7 @@ def test_a_rank_that_hangs_with_a_heartbeat_is_named(untrained):
     assert not untrained.processes()
 
 
+@pytest.mark.integration
 def test_an_exception_is_named_and_restarts_are_bounded(untrained):
     (untrained.root / "data/tokenized/train.source.ids").unlink()
     untrained.set({"cluster.restarts": 1, "cluster.workers": 1})
