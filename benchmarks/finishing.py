@@ -10,13 +10,23 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from harness import CORPORA, WORK, aligned, change, each_on_one_core, hardware, init_project, measure, pairs_in
+from harness import (
+    CORPORA,
+    WORK,
+    aligned,
+    change,
+    each_on_one_core,
+    hardware,
+    init_project,
+    measure,
+    pairs_in,
+    write_aligned,
+)
 
 from nmt.pipeline.corpus.sources.reading import read_corpus
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Corpus
 from nmt.pipeline.training.checkpoints import checkpoints_in
-from nmt.system.storage import write_lines
 
 OWN_PAIRS, DEV_PAIRS, STEPS = 5000, 1000, 700
 SMALL = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "feed_forward": 192, "dropout": 0.0}
@@ -29,9 +39,8 @@ WEIGHTS = {
 
 
 def written(name: str, pairs: list[tuple[str, str]]) -> dict[str, object]:
-    files = [WORK / f"finishing-{name}.{language}" for language in ("en", "de")]
-    for path, side in zip(files, zip(*pairs, strict=True), strict=True):
-        write_lines(path, [" ".join(text.split()) for text in side])
+    tidied = [(" ".join(source.split()), " ".join(target.split())) for source, target in pairs]
+    files = write_aligned(WORK / f"finishing-{name}", tidied)
     return {"name": name, "files": list(map(str, files))}
 
 

@@ -31,7 +31,7 @@ from nmt.pipeline.telemetry.records import StepRecord
 from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.system import machine
 from nmt.system.processes import child_environment
-from nmt.system.storage import read_lines
+from nmt.system.storage import read_lines, write_lines
 from nmt.tasks.graph import new_graph
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -147,6 +147,13 @@ def aligned(stem: str, ending: str = "") -> list[str]:
 
 def aligned_pairs(stem: str) -> list[tuple[str, str]]:
     return list(zip(*(read_lines(Path(path)) for path in aligned(stem)), strict=True))
+
+
+def write_aligned(stem: Path, pairs: list[tuple[str, str]]) -> list[Path]:
+    files = [Path(f"{stem}.{language}") for language in ("en", "de")]
+    for path, side in zip(files, zip(*pairs, strict=True), strict=True):
+        write_lines(path, list(side))
+    return files
 
 
 def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> float:

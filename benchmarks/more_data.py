@@ -7,7 +7,18 @@ import gzip
 import random
 from pathlib import Path
 
-from harness import CORPORA, WORK, aligned, change, each_on_one_core, init_project, make_project, measure, run_parts
+from harness import (
+    CORPORA,
+    WORK,
+    aligned,
+    change,
+    each_on_one_core,
+    init_project,
+    make_project,
+    measure,
+    run_parts,
+    write_aligned,
+)
 
 from nmt.pipeline.evaluation.sets import SCORES, Results
 from nmt.pipeline.project.layout import Project
@@ -29,9 +40,7 @@ def multi30k() -> Pairs:
 
 def project_on(name: str, pairs: Pairs) -> Path:
     root = make_project(name, "multi30k")
-    files = [root / f"pairs.{language}" for language in ("en", "de")]
-    for path, side in zip(files, zip(*pairs, strict=True), strict=True):
-        write_lines(path, list(side))
+    files = write_aligned(root / "pairs", pairs)
     change(root, {"data.train": [[path.name for path in files]]})
     return root
 
@@ -77,9 +86,8 @@ def back_translated() -> None:
 
 def teacher() -> None:
     """The teacher translates the English of further captions. Both runs have what `nmt init` chooses for the pairs."""
-    pairs, files = multi30k(), [WORK / f"teacher.{language}" for language in ("en", "de")]
-    for path, side in zip(files, zip(*pairs[:REAL_PAIRS], strict=True), strict=True):
-        write_lines(path, list(side))
+    pairs = multi30k()
+    files = write_aligned(WORK / "teacher", pairs[:REAL_PAIRS])
     write_lines(english := WORK / "teacher-more.en", [source for source, _ in pairs[REAL_PAIRS:][:TAUGHT_LINES]])
     held_out = "--dev", *aligned("multi30k/val", ".gz"), "--test", *aligned("multi30k/test_2016_flickr", ".gz")
     settings = f"-Strain.max_steps={TAUGHT_STEPS}", f"-Strain.checkpoint_every={TAUGHT_STEPS // 2}"

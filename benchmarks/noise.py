@@ -6,7 +6,8 @@ same number of steps on one core each. The last checkpoint translates greedily, 
 
 from functools import partial
 
-from harness import CORPORA, WORK, aligned_pairs, change, each_on_one_core, init_project, measure, pairs_in, run_parts
+from fine_tuning import LIBREOFFICE, MODEL
+from harness import WORK, aligned_pairs, change, each_on_one_core, init_project, measure, pairs_in, run_parts
 
 from nmt.engine.model.architecture import WEIGHTS
 from nmt.engine.model.settings import Decode
@@ -16,7 +17,6 @@ from nmt.pipeline.project.layout import Project
 from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.pipeline.training.job import Job
 
-LIBREOFFICE = CORPORA / "libreoffice"
 SIDES = {"noisy": {}, "clean": {"augment": {}}}
 
 
@@ -48,7 +48,7 @@ def compare(part: str, steps: int, batch_tokens: int, every: dict[str, int], *op
 
 PARTS = {
     "scratch": partial(compare, "scratch", 700, 2048, {"dev": 1}),
-    "fine-tuned": partial(compare, "fine-tuned", 80, 1024, {"dev": 4, "news": 20}, "--from=google-t5/t5-small"),
+    "fine-tuned": partial(compare, "fine-tuned", 80, 1024, {"dev": 4, "news": 20}, f"--from={MODEL}"),
 }
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from dvc.stage.exceptions import StageCmdFailedError
 
 import nmt.command
 from nmt.tasks import NAMES, repro
+from nmt.tasks.directions import ONE_AT_A_TIME
 
 IMPORTED = [
     *("dvc.cli.parser", "dvc.repo.reproduce", "dvc.scm", "dulwich.porcelain", "pygit2"),
@@ -27,7 +28,7 @@ IMPORTED = [
     "nmt.pipeline.report.page",
 ]
 # nmt learns of these from the command lines of the processes above it, and a fork has the line of its parent.
-NEEDS_A_COMMAND_LINE = {"--force", "--allow-missing", "exp"}
+NEEDS_A_COMMAND_LINE = {*ONE_AT_A_TIME, "exp"}
 STAGE = re.compile(r"nmt stage \w+( --direction [\w-]+)?")
 in_a_shell = dvc.stage.run._run
 
