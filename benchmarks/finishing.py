@@ -33,6 +33,7 @@ SMALL = {"encoder_layers": 2, "decoder_layers": 2, "width": 128, "feed_forward":
 WEIGHTS = {
     "constant": {"weight": 1},
     "constant-3": {"weight": 3},  # sees the memory about as often as final-10
+    "final-7": {"final_weight": 7},  # what `nmt init` chooses for these corpora
     "final-10": {"final_weight": 10},
     "final-30": {"final_weight": 30},
 }

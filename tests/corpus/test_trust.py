@@ -156,3 +156,16 @@ def test_init_approves_a_memory_in_any_format_and_says_what_it_took_each_corpus_
     both, found = (load_params(Path(name, "params.yaml")) for name in ("both", "found"))
     assert [each.trust for each in both.data.train] == [None, "approved", None]
     assert (both.engine.matches, found.engine.matches) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("options", "weight"), [([], 4), (["--both-directions"], 4), (["--preset", "multi30k"], None)], ids=str
+)
+def test_init_ends_the_training_on_a_small_memory_beside_found_text(save, tmp_path, monkeypatch, options, weight):
+    monkeypatch.chdir(tmp_path)
+    save("own.tsv", tsv(PAIRS[:25]))
+    save("crawl.tsv", tsv(PAIRS[25:525]))
+    corpora = ["--train", "crawl.tsv", "--memory", "own.tsv", "-Strain.max_steps=10"]
+    assert main(["init", "mixed", "--source-lang", "en", "--target-lang", "de", *corpora, *options]) == 0
+    for params in Project(Path("mixed")).all_params().values():
+        assert [each.final_weight for each in params.data.train] == [None, weight, None]

@@ -1,12 +1,15 @@
 """Final weights, and the order of saving and scoring."""
 
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
 from projects import good_pairs
 
+from nmt.pipeline.planning.finish import with_finish
 from nmt.pipeline.project.layout import Project
+from nmt.pipeline.project.params.data import Data
 from nmt.pipeline.training.checkpoints import WEIGHTS
 from nmt.pipeline.training.feed import Feed
 from nmt.pipeline.training.job import Job
@@ -61,3 +64,23 @@ def test_a_kill_while_dev_is_decoded_in_the_finish_loses_no_step_and_no_score(fi
     again = finishing.last_checkpoint()
     np.testing.assert_equal(again.arrays(WEIGHTS), weights)
     assert [(each.step, each.dev_bleu) for each in again.state().evaluations] == scores
+
+
+@pytest.mark.parametrize(
+    ("approved", "found", "final_epochs", "own", "weight"),
+    [
+        (5000, 175_000, 2.5, {}, 7),
+        (200, 4_500_000, 2, {}, 10),  # a sixth would be 9,000 passes
+        (200, 4_500_000, 0.01, {}, 20),
+        (30_000, 100_000, 2.5, {}, None),  # it has its share already
+        (5000, 0, 2.5, {}, None),
+        (5000, 175_000, 2.5, {"weight": 3}, None),
+        (5000, 175_000, 2.5, {"final_weight": 1}, 1),
+    ],
+)
+def test_approved_text_gets_a_sixth_of_the_finish_unless_the_user_has_weighed_it(
+    approved, found, final_epochs, own, weight
+):
+    data = Data(source_lang="en", target_lang="de", seed=1, train=["crawl.tsv", {"path": "own.tmx", **own}])
+    trust = {"crawl": Counter(found=found), "own": Counter(approved=approved)}
+    assert [each.final_weight for each in with_finish(data, trust, final_epochs)[0].train] == [None, weight]

@@ -13,6 +13,7 @@ from nmt.pipeline.planning.planning import (
     Proposal,
     draft,
     duration_note,
+    finished_data,
     outside_note,
     relocated,
 )
@@ -52,7 +53,8 @@ def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
     shared = _shared(list(drafts.values()), options)
     sized = "subwords", "augment", "model", "train", "select", "decode", "score", "warm_start", "engine", "cluster"
     own = {name: differences(params, shared, sized) for name, params in finished.items()}
-    data = relocated(data, options.folder).with_corrections().model_copy(update={"target_lang": None})
+    data, finish = finished_data(relocated(data, options.folder), list(drafts.values()))
+    data = data.model_copy(update={"target_lang": None})
     notes = [
         f"{name}: {' '.join([*each.notes, each.heading or '', each.size_note()]).strip()}"
         for name, each in drafts.items()
@@ -62,7 +64,7 @@ def plan_directions(data: Data, names: list[str], options: InitOptions) -> Plan:
     return Plan(
         shared.model_copy(update={"data": data, "directions": own}),
         f"{len(names)} directions, each with a model of its own.",
-        notes + outside_note(data),
+        notes + finish + outside_note(data),
     )
 
 

@@ -19,6 +19,7 @@ from nmt.pipeline.corpus.sources.locate import temporary_project
 from nmt.pipeline.corpus.sources.models import FoundModel, check_languages, named_model
 from nmt.pipeline.corpus.sources.published import affords_larger, choose_start
 from nmt.pipeline.corpus.sources.shared import own_parts
+from nmt.pipeline.planning.finish import with_finish
 from nmt.pipeline.planning.pace import Pace, fitted_to, measure_pace
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import SPLITS, Corpus, Data, Split
@@ -165,8 +166,23 @@ def plan_project(data: Data, options: InitOptions) -> Plan:
         notes.append(duration_note(planned.seconds, options))
     elif planned.survey and planned.is_short:
         notes.append("Training is short: a few minutes at most.")
-    params = params.model_copy(update={"data": params.data.with_corrections()})
-    return Plan(params, planned.heading, [*notes, *planned.notes, *outside_note(params.data)])
+    data, finish = finished_data(params.data, [planned])
+    params = params.model_copy(update={"data": data})
+    return Plan(params, planned.heading, [*notes, *planned.notes, *finish, *outside_note(data)])
+
+
+def finished_data(data: Data, drafts: list[Proposal]) -> tuple[Data, list[str]]:
+    """With the final weights, which all directions share, and with the corrections. A preset keeps its recipe."""
+    trust: dict[str, Counter[Trust]] = {}
+    final_epochs = 0.0
+    for each in drafts:
+        if each.survey and not each.options.preset:
+            train = each.finished().train
+            final_epochs = max(final_epochs, train.final_share * each.survey.epochs(train))
+            for name, counts in each.trust.items():
+                trust.setdefault(name, Counter()).update(counts)
+    data, notes = with_finish(data, trust, final_epochs)
+    return data.with_corrections(), notes
 
 
 def draft(project: Project, given: Params, options: InitOptions) -> Proposal:

@@ -76,6 +76,9 @@ class Survey:
     def target_tokens(self) -> float:
         return self.pairs * (1 + int(self.sample["target"].str.len_bytes().sum()) / len(self.sample) / 3.5)
 
+    def epochs(self, train: Train) -> float:
+        return train.max_steps * train.batch_tokens / self.target_tokens
+
     def vocab_size(self, wanted: int) -> int:
         """`wanted`, moved into the range that this text can fill even after cleaning has taken its share."""
         texts = pl.concat([self.sample["source"], self.sample["target"]])
@@ -109,7 +112,7 @@ def sized_sections(survey: Survey) -> dict[str, Any]:
 
 def dropout_for(survey: Survey, train: Train) -> dict[str, float]:
     """It only slows a model that sees its text a few times, and helps one that could learn it by heart."""
-    epochs = train.max_steps * train.batch_tokens / survey.target_tokens
+    epochs = survey.epochs(train)
     if epochs < FEW_EPOCHS:
         return {"dropout": 0.0}
     return {"dropout": 0.2 if survey.pairs < SMALL_CORPUS_PAIRS and epochs >= MANY_EPOCHS else 0.1}
