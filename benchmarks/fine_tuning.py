@@ -10,10 +10,8 @@ import argparse
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from harness import (
     CHECKOUT,
@@ -21,7 +19,6 @@ from harness import (
     WORK,
     aligned,
     aligned_pairs,
-    change,
     each_on_one_core,
     hardware,
     init_project,
@@ -50,17 +47,11 @@ ALL_WEIGHTS = {
 }
 
 
-@dataclass(frozen=True)
-class Run:
-    options: tuple[str, ...] = ("--from", MODEL)
-    changes: dict[str, Any] = field(default_factory=dict)
-
-
 RUNS = {
-    "published": Run(),
-    "all-weights": Run(("--from", MODEL, *(f"-S{key}={value}" for key, value in ALL_WEIGHTS.items()))),
-    "larger": Run(("--from", LARGER)),
-    "scratch": Run((), {"model.feed_forward": 256}),
+    "published": ("--from", MODEL),
+    "all-weights": ("--from", MODEL, *(f"-S{key}={value}" for key, value in ALL_WEIGHTS.items())),
+    "larger": ("--from", LARGER),
+    "scratch": (),
 }
 UNTOUCHED = {"untouched": MODEL, "larger-untouched": LARGER}
 Translate = Callable[[list[str]], list[str]]
@@ -86,8 +77,7 @@ def scored_sets() -> dict[str, list[tuple[str, str]]]:
 def train(name: str, minutes: int) -> tuple[str, Translate]:
     corpora = [part for split in ("train", "dev", "test") for part in (f"--{split}", LIBREOFFICE / f"{split}.tmx.xz")]
     languages, started = ("--source-lang", "en", "--target-lang", "de"), time.perf_counter()
-    root, _ = init_project(name, *languages, *corpora, *RUNS[name].options, "--minutes", str(minutes))
-    change(root, RUNS[name].changes)
+    root, _ = init_project(name, *languages, *corpora, *RUNS[name], "--minutes", str(minutes))
     measure("dvc", "repro", cwd=root)
     seconds, project = time.perf_counter() - started, Project(root)
     usage, settings = Usage.load(project.usage), project.params().train

@@ -1,15 +1,15 @@
-"""The score of `multi30k-paper` with two seeds, and a short run on pooled corpora."""
+"""The score of `multi30k-paper` with two seeds on one core each, and a short run on pooled corpora."""
 
 import statistics
 from pathlib import Path
 
-from harness import change, make_project, measure, real_pool, run_parts
+from harness import change, each_on_one_core, make_project, measure, real_pool, run_parts
 
 from nmt.pipeline.evaluation.sets import SCORES, Results
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.training.selection import Selection
 
-SEEDS = (1, 2)
+SEEDS = ["1", "2"]
 POOL = {
     "model.encoder_layers": 3,
     "model.decoder_layers": 3,
@@ -28,12 +28,12 @@ def scored(root: Path, test_set: str) -> float:
     return score.bleu
 
 
-def with_seed(seed: int) -> float:
-    return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": seed}), "test2016")
+def with_seed(seed: str) -> float:
+    return scored(make_project(f"seed-{seed}", "multi30k-paper", train={"seed": int(seed)}), "test2016")
 
 
 def seeds() -> None:
-    print(f"mean: {statistics.mean(map(with_seed, SEEDS)):.2f}")
+    print(f"mean: {statistics.mean(each_on_one_core(with_seed, SEEDS)):.2f}")
 
 
 def pool() -> None:

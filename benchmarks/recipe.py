@@ -10,6 +10,7 @@ import re
 import shutil
 import statistics
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -67,32 +68,42 @@ def earlier_source() -> Path:
     return folder / "src"
 
 
-def compare(name: str, options: list[str | Path], earlier_steps: int, steps: int, dropout: float) -> Run:
-    earlier = Run(f"recipe-{name}-before", {"train.max_steps": earlier_steps}, is_earlier=True)
+def today(name: str, steps: int, dropout: float) -> Run:
     schedule = {f"train.{key}": value for key, value in schedule_for(steps).items()}
     changes = {"train.checkpoint_every": steps, "train.batch_tokens": 2048, "model.dropout": dropout}
-    today = Run(f"recipe-{name}", schedule | changes)
-    for run in (earlier, today):
+    return Run(f"recipe-{name}", schedule | changes)
+
+
+def time_in_turn(contestants: dict[str, Callable[[], float]]) -> None:
+    """The ratio is the second one's time over the first one's."""
+    seconds = in_turn(contestants)
+    ratios = (second / first for first, second in zip(*seconds.values(), strict=True))
+    times = (f"{who}: {spread(each, '.0f')} s" for who, each in seconds.items())
+    print(*times, f"ratio {spread(ratios, '.2f')}", sep="; ")
+
+
+def compare(name: str, options: list[str | Path], earlier_steps: int, steps: int, dropout: float) -> Run:
+    earlier = Run(f"recipe-{name}-before", {"train.max_steps": earlier_steps}, is_earlier=True)
+    ours = today(name, steps, dropout)
+    for run in (earlier, ours):
         print(f"{run.name}: dev BLEU {run.dev_bleu(options):.2f}", flush=True)
-    seconds = in_turn({"earlier": earlier.seconds, "today": today.seconds})
-    ratios = (new / old for old, new in zip(*seconds.values(), strict=True))
-    print(
-        *(f"{who}: {spread(each, '.0f')} s" for who, each in seconds.items()),
-        f"ratio {spread(ratios, '.2f')}",
-        sep="; ",
-    )
-    history = checkpoints_in(Project(today.root).checkpoints)[-1].history()
+    time_in_turn({"earlier": earlier.seconds, "today": ours.seconds})
+    history = checkpoints_in(Project(ours.root).checkpoints)[-1].history()
     print(f"today's own run, with the compiling of all its shapes: {sum(step.seconds for step in history):.0f} s")
-    return today
+    return ours
+
+
+def libreoffice_options(language: str) -> list[str | Path]:
+    folder = CORPORA / "libreoffice" / ("" if language == "de" else language)
+    files = [f"--{split}={folder / f'{split}.tmx.xz'}" for split in ("train", "dev", "test")]
+    return ["--target-lang", language, *files]
 
 
 def libreoffice(language: str) -> None:
-    folder = CORPORA / "libreoffice" / ("" if language == "de" else language)
-    files = [f"--{split}={folder / f'{split}.tmx.xz'}" for split in ("train", "dev", "test")]
-    today = compare(language, ["--target-lang", language, *files], 1200, 700, 0.0)
+    ours = compare(language, libreoffice_options(language), 1200, 700, 0.0)
     for stage in ("select", "evaluate"):
-        today.nmt("stage", stage, cwd=today.root)
-    print(Results.load(Project(today.root).evaluation / SCORES).robustness)
+        ours.nmt("stage", stage, cwd=ours.root)
+    print(Results.load(Project(ours.root).evaluation / SCORES).robustness)
 
 
 def multi30k(name: str, pairs: int | None, *schedule: float) -> None:
@@ -105,7 +116,7 @@ def multi30k(name: str, pairs: int | None, *schedule: float) -> None:
 PARTS = {
     "de": partial(libreoffice, "de"),
     "cs": partial(libreoffice, "cs"),
-    "multi30k": partial(multi30k, "multi30k", None, 1200, 700, 0.0),
+    "multi30k": partial(multi30k, "multi30k", None, 1500, 900, 0.0),
     "few": partial(multi30k, "few", FEW_PAIRS, 2100, 1500, 0.2),
 }
 

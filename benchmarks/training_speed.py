@@ -18,7 +18,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from harness import (
@@ -38,12 +38,13 @@ from harness import (
 
 from nmt.engine.model.architecture import weight_shapes
 from nmt.engine.model.settings import Model
-from nmt.pipeline.corpus.tokens import SIDES, Tokens
+from nmt.pipeline.corpus.tokens import SIDES, Side, Tokens
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.loading import load_params
 from nmt.pipeline.project.params.rendering import render
 from nmt.pipeline.project.params.schema import Params, Train
 from nmt.system import machine
+from nmt.system.storage import write_lines
 
 CORES = machine.core_count()
 PEER_SETTINGS = {
@@ -100,14 +101,20 @@ def flops_per_target_token(params: Params, source_per_target: float) -> float:
     )
 
 
+def sentences(side: Side) -> list[np.ndarray]:
+    return np.split(side.ids, side.starts[1:])
+
+
+def write_ids(path: Path, side: Side) -> None:
+    write_lines(path, [" ".join(map(str, ids.tolist())) for ids in sentences(side)])
+
+
 def write_peer_data(project: Path, vocab_size: int) -> None:
     tokens = Tokens.open(Project(project).tokenized, "train")
     for name in SIDES:
-        side = getattr(tokens, name)
-        lines = (" ".join(map(str, ids.tolist())) for ids in np.split(side.ids, side.starts[1:]))
-        (project / f"peer.{name}").write_text("".join(f"{line}\n" for line in lines))
+        write_ids(project / f"peer.{name}", getattr(tokens, name))
     words = ["<blank>", "<s>", "</s>", *map(str, range(4, vocab_size))]  # it adds one for unknown words
-    (project / "peer.vocabulary").write_text("".join(f"{word}\n" for word in words))
+    write_lines(project / "peer.vocabulary", words)
 
 
 class Run(NamedTuple):
@@ -115,7 +122,7 @@ class Run(NamedTuple):
     command: Measured
 
 
-def run_peer(project: Path, params: Params, label: str, case: Case) -> Run:
+def run_peer(project: Path, params: Params, label: str, case: Case, **more: Any) -> Run:
     requirements = ["OpenNMT-tf==2.32.0", "tensorflow-cpu==2.13.1", "setuptools<80"]
     python = peer_environment("opennmt", requirements) / "python"
     job = {
@@ -124,7 +131,7 @@ def run_peer(project: Path, params: Params, label: str, case: Case) -> Run:
         "steps": case.skipped_steps + case.timed_steps,
         "steps_per_line": case.stretch,
     }
-    (project / "peer.json").write_text(json.dumps(job | PEER_SETTINGS[label]))
+    (project / "peer.json").write_text(json.dumps(job | PEER_SETTINGS[label] | more))
     shutil.rmtree(project / "peer-model", ignore_errors=True)
     run = measure(
         python,

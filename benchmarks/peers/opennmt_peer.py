@@ -1,4 +1,7 @@
-"""Train with OpenNMT-tf, inside its own environment: python opennmt_peer.py SETTINGS.json"""
+"""Train with OpenNMT-tf, inside its own environment: python opennmt_peer.py SETTINGS.json
+
+Without a `recipe` in the settings, it trains the published Transformer at a constant rate.
+"""
 
 import json
 import logging
@@ -14,7 +17,8 @@ tf.get_logger().setLevel(logging.INFO)
 
 import opennmt  # noqa: E402  (it starts TensorFlow, after which threads cannot be set)
 
-shape = settings["model"]
+shape, recipe = settings["model"], settings.get("recipe", {})
+relative = {"position_encoder_class": None, "maximum_relative_position": 8} if recipe.get("relative") else {}
 model = opennmt.models.Transformer(
     source_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
     target_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
@@ -28,6 +32,7 @@ model = opennmt.models.Transformer(
     share_embeddings=opennmt.models.EmbeddingsSharingLevel.ALL,
     mha_bias=False,
     output_layer_bias=False,
+    **relative,
 )
 config = {
     "model_dir": "peer-model",
@@ -56,4 +61,18 @@ config = {
         "maximum_labels_length": 256,
     },
 }
-opennmt.Runner(model, config, seed=1, jit_compile=settings["xla"]).train()
+if recipe:
+    config["params"] |= {
+        "learning_rate": recipe["learning_rate"],
+        "decay_type": "CosineAnnealing",
+        "decay_params": {"max_step": settings["steps"], "warmup_steps": settings["steps"] // 8},
+        "beam_width": 1,
+    }
+    config["infer"] = {"batch_size": 64, "length_bucket_width": 5}
+if recipe.get("guided"):
+    config["data"]["train_alignments"] = "peer.alignments"
+    config["params"] |= {"guided_alignment_type": "ce", "guided_alignment_weight": 0.5}
+runner = opennmt.Runner(model, config, seed=1, jit_compile=settings["xla"])
+runner.train()
+if settings.get("translates"):
+    runner.infer("peer.dev", "peer.translations")

@@ -1,5 +1,4 @@
-# Multi30k (Elliott et al. 2016) as papers score it: lowercased and tokenized, with the tiny Transformer of
-# Wu et al. 2021 and twice its feed-forward size.
+# Multi30k (Elliott et al. 2016) as papers score it: lowercased and tokenized, with under 3 million parameters.
 # The files hold entities such as &quot; on purpose, so they are not normalised.
 # The corpus is for non-commercial research.
 version: 3
@@ -30,18 +29,25 @@ data:
           sha256: c6a33d39d48f9f510de147651316cd9d918e09ad0219df734a2f16b6baccacc4
 clean: {normalize: false, held_out: {gate: 0}}
 subwords: {vocab_size: 6000, max_length: 63}
-model: {feed_forward: 512, dropout: 0.2, word_dropout: 0.1}
+model:
+  encoder_layers: 4
+  decoder_layers: 3
+  feed_forward: 352
+  activation: gated-swish
+  positions: rotary
+  guided_alignment: 0.5
+  dropout: 0.2
 train:
-  max_steps: 8800
-  two_way_steps: 3200
+  max_steps: 2400
   batch_tokens: 4096
   optimizer: muon
+  muon_rounds: 3
   learning_rate: 0.008
   schedule: linear
   warmup_steps: 100
   weight_decay: 0.3
   clip_norm: 1.0
-  checkpoint_every: 800
+  checkpoint_every: 300
 select: {average: [2]}
 decode: {length_penalty: 1.6}
 score: {tokenize: none}
