@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import ctranslate2
 import numpy as np
+import polars as pl
 import pytest
 import sentencepiece
 from gradients import loss_and_gradient
@@ -16,17 +17,19 @@ from tokens import random_tokens, sentence
 
 from nmt.engine.model.adapters import FROZEN, START, mixed, read_part, save_parts, whole_weights
 from nmt.engine.model.architecture import initial_weights
-from nmt.engine.model.card import ModelCard
+from nmt.engine.model.card import CARD, ModelCard
 from nmt.engine.model.export import export_model
-from nmt.engine.model.settings import Model
+from nmt.engine.model.settings import Decode, Model
+from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus import general
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.data import Corpus
 from nmt.pipeline.project.params.retraining import WarmStart
 from nmt.pipeline.project.params.schema import Select, Train
 from nmt.pipeline.training.batches import pack
+from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.pipeline.training.network.transformer import Transformer
-from nmt.pipeline.training.selection import Candidate, contenders
+from nmt.pipeline.training.selection import Candidate, Contest, contenders
 from nmt.pipeline.training.steps import Steps
 from nmt.system.errors import NmtError
 
@@ -106,6 +109,20 @@ def test_the_best_on_dev_is_chosen_of_those_that_keep_general_text(general_bleus
     _, fit = contenders(SimpleNamespace(params=params, start="base", scored=scored), {(9,): "the best checkpoint"})
     chosen = max(fit, key=lambda each: each.dev_bleu)
     assert chosen.tuned_share * bool(chosen.steps) == share
+
+
+def test_a_narrower_search_does_not_count_as_forgetting(project, tmp_path):
+    own = Project(project.root)
+    start = shutil.copytree(own.selected, tmp_path / "start")
+    card = ModelCard.load(start / CARD)
+    wide, greedy = (card.model_copy(update={"decode": Decode(beam_size=beam), "wide_beam": 1}) for beam in (4, 1))
+    wide.save(start / CARD)
+    sources = [" ".join([*source.split()[::-1], "oak", *source.split()]) for source, _ in toy_pairs(60, seed=7)]
+    text = pl.DataFrame({"source": sources, "target": Engine.load(start).hypotheses(sources)})
+    general.GeneralText(text, text, text).save(own.tokenized)
+    contest = Contest(own, own.params(), checkpoints_in(own.checkpoints)[-1], start, greedy)
+    untouched, same = contest.scored("the starting model", ()), contest.scored("the same weights", card.steps)
+    assert untouched.general_bleu == same.general_bleu < 99
 
 
 def test_general_text_is_found_by_any_code_of_its_language_and_pinned(tmp_path, monkeypatch):

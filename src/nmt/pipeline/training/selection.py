@@ -157,15 +157,16 @@ class Contest:
             self.export(list(steps), share, Path(scratch))
             engine = Engine.load(Path(scratch), params.cluster.device)
 
-        def bleu(sources: Sequence[str], references: Sequence[str]) -> float:
-            return float(metric.corpus_score(engine.hypotheses(sources), [references]).score)
-
         (sources, references), general = dev_texts(data, params.train.dev_pairs), held_out_general(data, "dev")
         dev = Segments(engine.hypotheses(sources), [references], sources)
         dev_bleu = float(metric.corpus_score(dev.hypotheses, dev.references).score)
         found = Candidate(name=name, steps=list(steps), dev_bleu=dev_bleu, tuned_share=share)
         self.translated[str(found)] = dev
-        found.general_bleu = None if general is None else bleu(*(side.to_list() for side in general))
+        if general is not None:
+            if self.search:  # for the start too, or a narrower search would count as forgetting
+                engine.decoder.beam_size, engine.decoder.wide_beam = self.search.beam_size, self.search.wide_beam
+            hypotheses = engine.hypotheses(general["source"].to_list())
+            found.general_bleu = float(metric.corpus_score(hypotheses, [general["target"].to_list()]).score)
         say(
             f"dev BLEU {dev_bleu:5.2f}  {found}"
             + (f", with {found.general_bleu or 0:.2f} on general text" if general is not None else "")
