@@ -22,7 +22,6 @@ from nmt.pipeline.training.feed import Feed
 from nmt.pipeline.training.job import Job, alignment_table, first_weights
 from nmt.pipeline.training.network.transformer import Transformer
 from nmt.pipeline.training.steps import Numbers, Pass, Steps
-from nmt.pipeline.training.strategies.synchronous import GPU_ROW_MULTIPLE
 
 FOLDER = WORK / "gpu_step"
 WHOLE_BATCH = 2**20  # tokens in a pass
@@ -32,7 +31,7 @@ def inputs_of(job: Job, steps: Steps, count: int) -> list[list[tf.Tensor]]:
     feed, packed = Feed(job), []
     for step in range(1, 4 * count):
         tokens, pairs, _, target_tokens = feed.batch(step)
-        (rows,) = batches.pack(tokens, pairs, WHOLE_BATCH, GPU_ROW_MULTIPLE)
+        (rows,) = batches.pack(tokens, pairs, WHOLE_BATCH, batches.GPU_ROW_MULTIPLE)
         packed.append((rows, target_tokens))
     shape = Counter(rows.source.shape for rows, _ in packed).most_common(1)[0][0]
     alike = [each for each in packed if each[0].source.shape == shape]

@@ -4,13 +4,17 @@ import statistics
 import time
 
 from nmt.pipeline.cluster.launcher import trial
-from nmt.pipeline.cluster.workers import rank_layout
+from nmt.pipeline.cluster.workers import rank_layout, slurm_gpus
+from nmt.pipeline.corpus.tokens import TokenManifest
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.training import batches
 from nmt.pipeline.training.feed import Feed
 from nmt.pipeline.training.job import Job
+from nmt.system import cuda
+from nmt.system.storage import MANIFEST
 
 MAX_BATCH_TOKENS = 4096
+USUAL_GPU_BYTES = 16 * 10**9  # it may be on another host, and nearly any takes such a batch in one pass
 MIN_STEADY_STEPS, MIN_STEADY_SECONDS, MAX_STEPS = 6, 6, 60
 
 
@@ -40,12 +44,14 @@ def time_steps(project: Project, job: Job) -> tuple[float, float]:
 
 def _shapes(job: Job, ranks: int) -> list[set[tuple[int, ...]]]:
     """For each of the first steps, the ranks with the shapes of their passes. A new one has to be compiled."""
-    size = job.train.pass_tokens if isinstance(job.train.pass_tokens, int) else MAX_BATCH_TOKENS
+    on_gpu = slurm_gpus(job.cluster) or cuda.training_gpus(job.cluster.device)
+    size = job.pass_tokens(TokenManifest.load(job.data / MANIFEST).vocab_size, USUAL_GPU_BYTES if on_gpu else None)
+    row_multiple = batches.GPU_ROW_MULTIPLE if on_gpu else 1
     return [
         {
             (rank, *rows.target.shape)
             for rank in range(ranks)
-            for rows in batches.pack(tokens, batches.share(tokens, pairs, rank, ranks), size)
+            for rows in batches.pack(tokens, batches.share(tokens, pairs, rank, ranks), size, row_multiple)
         }
         for tokens, pairs, *_ in map(Feed(job).batch, range(1, 5 * MAX_STEPS))
     ]

@@ -77,12 +77,12 @@ class Pace:
         return self.around() + self.overhead(train, dev_pairs) + train.max_steps * train.batch_tokens * self.token
 
 
-def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs: int) -> Pace:
+def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs: int, approved_share: float) -> Pace:
     say("Measuring this machine with a few steps of training.")
     with tempfile.TemporaryDirectory() as root, redirect_stderr(io.StringIO()):
         project = Project(Path(root))
         started = time.monotonic()
-        manifest = tokenize_sample(project, params, survey, start)
+        manifest = tokenize_sample(project, params, survey, start, approved_share)
         data = (time.monotonic() - started) * max(1, survey.pairs / SAMPLE_PAIRS) ** 0.7  # a part of it is fixed
         short = {"train.batch_tokens": min(params.train.batch_tokens, MAX_BATCH_TOKENS)}
         job = Job.of(project, with_changes(params, short))
@@ -108,12 +108,18 @@ def measure_pace(params: Params, survey: Survey, start: Path | None, test_pairs:
     )
 
 
-def tokenize_sample(project: Project, params: Params, survey: Survey, start: Path | None) -> TokenManifest:
-    sample = survey.sample.head(SAMPLE_PAIRS)
-    sample.write_parquet(project.root / "sample")
+def tokenize_sample(
+    project: Project, params: Params, survey: Survey, start: Path | None, approved_share: float = 0
+) -> TokenManifest:
+    """Approved text is trained on with its near matches, which make a step slower."""
+    sample, corpora = survey.sample.head(SAMPLE_PAIRS), []
+    approved = round(round(approved_share, 1) * len(sample))  # in tenths, so that neither part is a handful
+    for trust, part in (("approved", sample[:approved]), ("found", sample[approved:])):
+        if len(part):
+            part.write_parquet(project.root / trust)
+            corpora.append({"files": trust, "columns": [1, 2], "trust": trust})
     changes = {
-        "data": params.data.model_dump()
-        | {"train": {"files": "sample", "columns": [1, 2]}, "dev": [], "test": [], "guard": []},
+        "data": params.data.model_dump() | {"train": corpora, "dev": [], "test": [], "guard": []},
         "clean.held_out": {"dev": 0.1, "test": 0.05, "gate": 0},
         "clean.drop_wrong_language": False,
         "clean.min_similarity": None,

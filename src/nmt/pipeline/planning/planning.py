@@ -97,6 +97,10 @@ class Proposal:
         return sum(counts["approved"] for counts in self.trust.values())
 
     @property
+    def approved_share(self) -> float:
+        return self.approved_pairs / max(1, sum(counts.total() for counts in self.trust.values()))
+
+    @property
     def survey(self) -> Survey | None:
         return self.surveys.get("train")
 
@@ -117,9 +121,10 @@ class Proposal:
             return None
         start = params.warm_start.model_copy(update={"general": None})
         key = f"{params.model} {params.subwords} {start} {params.cluster} {params.train.batch_tokens}"
+        key += f" {params.engine.matches} {self.approved_share:.1f}"
         if key not in paces:
             folder = self.found.folder if self.found else None
-            paces[key] = measure_pace(params, self.survey, folder, self._pairs_in("test"))
+            paces[key] = measure_pace(params, self.survey, folder, self._pairs_in("test"), self.approved_share)
         return paces[key]
 
     def _pairs_in(self, split: Split) -> int:

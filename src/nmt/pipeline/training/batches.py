@@ -13,6 +13,7 @@ from nmt.engine.model.architecture import BEGIN, END, UNKNOWN
 from nmt.pipeline.corpus.tokens import Integers, Side, Tokens
 
 MIN_ROW_WIDTH = 64
+GPU_ROW_MULTIPLE = 8  # each new shape compiles the whole pass again
 
 
 class Rows(NamedTuple):

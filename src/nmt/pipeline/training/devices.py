@@ -4,15 +4,10 @@ from functools import cache
 
 import tensorflow as tf
 
-from nmt.engine.model.architecture import parameter_count
 from nmt.pipeline.project.params.schema import Precision
-from nmt.pipeline.telemetry.meter import gpu_memory_bytes
 from nmt.pipeline.training.job import Job
 from nmt.system import machine
 from nmt.system.units import counted
-
-CPU_PASS_BYTES = 800e6
-MAX_PASS_TOKENS = 32768
 
 
 def configure(threads: int) -> str:
@@ -54,16 +49,3 @@ def wait_until_idle() -> None:
     """A GPU works behind the host's back, so a phase's time would be booked under the next."""
     if gpu_capability():
         tf.test.experimental.sync_devices()
-
-
-def pass_tokens(job: Job, vocab_size: int) -> int:
-    """A CPU is fastest with passes that its caches nearly hold. A GPU gets what fits in half of its memory."""
-    if job.train.pass_tokens != "auto":
-        return job.train.pass_tokens
-    model = job.model
-    layers = model.encoder_layers + model.decoder_layers
-    bytes_per_token = 4 * (3 * vocab_size + layers * (20 * model.width + 2 * model.feed_forward))
-    whole = parameter_count(model, vocab_size)
-    spared = 16 * max(0, whole - job.trained_parameters())  # frozen weights have no gradients and no optimizer state
-    budget = spared + (gpu_memory_bytes() / 2 - 20 * whole if gpu_capability() else CPU_PASS_BYTES)
-    return max(256, min(MAX_PASS_TOKENS, int(budget / bytes_per_token) // 256 * 256))

@@ -24,6 +24,8 @@ from nmt.system.storage import MANIFEST
 
 HOROVOD_LOGS = "horovod"
 NARROW = 32
+CPU_PASS_BYTES = 800e6
+MAX_PASS_TOKENS = 32768
 TIME_LIMIT = signal.SIGUSR1  # as a batch system is told to send it
 
 
@@ -104,6 +106,19 @@ class Job(BaseModel):
         manifest = TokenManifest.load(self.data / MANIFEST)
         is_given = manifest.trained_parameters and not self.measures_other_model
         return manifest.trained_parameters if is_given else parameter_count(self.model, manifest.vocab_size)
+
+    def pass_tokens(self, vocab_size: int, gpu_bytes: int | None) -> int:
+        """A CPU is fastest with passes that its caches nearly hold. A GPU gets what fits in half of its memory."""
+        if self.train.pass_tokens != "auto":
+            return self.train.pass_tokens
+        model = self.model
+        layers = model.encoder_layers + model.decoder_layers
+        bytes_per_token = 4 * (3 * vocab_size + layers * (20 * model.width + 2 * model.feed_forward))
+        whole = parameter_count(model, vocab_size)
+        # Frozen weights have no gradients and no optimizer state.
+        spared = 16 * max(0, whole - self.trained_parameters())
+        budget = spared + (CPU_PASS_BYTES if gpu_bytes is None else gpu_bytes / 2 - 20 * whole)
+        return max(256, min(MAX_PASS_TOKENS, int(budget / bytes_per_token) // 256 * 256))
 
     @property
     def is_narrow(self) -> bool:

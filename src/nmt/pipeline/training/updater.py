@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from nmt.engine.model.architecture import WEIGHTS, Weights
+from nmt.pipeline.telemetry.meter import gpu_memory_bytes
 from nmt.pipeline.telemetry.records import StepRecord
 from nmt.pipeline.training import devices
 from nmt.pipeline.training.checkpoints import OPTIMIZER, Checkpoint
@@ -35,7 +36,7 @@ class Updater(ABC):
         if checkpoint:
             self.steps.optimizer.load(checkpoint.arrays(OPTIMIZER))
         self.vocab_size = transformer.vocab_size
-        self.pass_tokens = devices.pass_tokens(job, self.vocab_size)
+        self.pass_tokens = job.pass_tokens(self.vocab_size, gpu_memory_bytes() if self.on_gpu else None)
 
     def transformer_with(self, weights: Weights) -> Transformer:
         job = self.job

@@ -124,7 +124,7 @@ def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
     return {
         "max_steps": steps,
         "warmup_steps": min(steps // 4, max(100, steps // 50)),
-        "checkpoint_every": max(min(100, -(-steps // 4)), steps // 10),
+        "checkpoint_every": max(min(100, -(-steps // 4)), -(-steps // 10)),
     }
 
 

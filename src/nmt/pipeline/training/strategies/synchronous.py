@@ -19,7 +19,6 @@ from nmt.pipeline.training.step_clock import SAMPLES, StepClock
 from nmt.pipeline.training.steps import Numbers, Outcome, Pass
 from nmt.pipeline.training.updater import Update, Updater
 
-GPU_ROW_MULTIPLE = 8  # each new shape compiles the whole pass again
 BATCHES_AHEAD = 2
 
 
@@ -111,7 +110,7 @@ class Synchronous(Updater):
     def _packed(self, step: int) -> Batch:
         job, (tokens, pairs, source_tokens, target_tokens) = self.job, self.feed.batch(step)
         mine = batches.share(tokens, pairs, job.rank, job.ranks)
-        passes = list(batches.pack(tokens, mine, self.pass_tokens, GPU_ROW_MULTIPLE if self.on_gpu else 1))
+        passes = list(batches.pack(tokens, mine, self.pass_tokens, batches.GPU_ROW_MULTIPLE if self.on_gpu else 1))
         on_device = self.steps.on_device(passes or [batches.padding()], [job.train.seed, step, job.rank])
         return Batch(on_device, source_tokens, target_tokens)
 
