@@ -1,10 +1,10 @@
 """Time to the same dev BLEU against OpenNMT-tf 2.32, on LibreOffice's German help.
 
 The peer gets nmt's cleaning, subwords and case marks, without the near matches, terms and noisy copies that make nmt's
-own text longer. Its model has 4+3 layers of width 128, and trains by Adam with a cosine schedule. For its guided
-alignment, each target subword is linked to the likeliest source by nmt's table.
+own text longer. Its model has 4+3 layers of width 128 with relative positions, and trains by Adam with a cosine
+schedule. For its guided alignment, each target subword is linked to the likeliest source by nmt's table.
 
-choose  The peer's recipes, each for a few hundred steps.
+choose  The peer's recipes, each for 800 steps.
 train   The best of those, for longer.
 time    That against nmt, for the steps in which nmt reaches its score. Each time is a number of steps times the median
         step of a short run on all cores, for which the two alternate.
@@ -27,12 +27,12 @@ from nmt.pipeline.project.layout import Project
 from nmt.system.storage import read_lines, write_lines
 
 RECIPES = {
-    "relative positions, guided, 0.003": {"learning_rate": 0.003, "relative": True, "guided": True},
-    "relative positions, guided, 0.007": {"learning_rate": 0.007, "relative": True, "guided": True},
-    "sinusoidal positions, guided, 0.003": {"learning_rate": 0.003, "guided": True},
+    "one length in a batch, 0.003": {"learning_rate": 0.003, "bucket_width": 1},
+    "guided, mixed lengths, 0.003": {"learning_rate": 0.003, "bucket_width": 8, "guided": True},
+    "guided, mixed lengths, 0.001": {"learning_rate": 0.001, "bucket_width": 8, "guided": True},
 }
-BEST = "relative positions, guided, 0.003"
-BATCH_TOKENS, TRIAL_STEPS, PEER_STEPS, OUR_STEPS, STRETCH = 2048, 320, 1600, 700, 20
+BEST = "guided, mixed lengths, 0.003"
+BATCH_TOKENS, TRIAL_STEPS, PEER_STEPS, OUR_STEPS, STRETCH = 2048, 800, 2600, 450, 20
 PLAIN = {
     "engine": {"memory": False, "matches": False, "terms": False, "stand_ins": False},
     "augment": {},

@@ -116,7 +116,7 @@ def multi30k(name: str, pairs: int | None, *schedule: float) -> None:
 PARTS = {
     "de": partial(libreoffice, "de"),
     "cs": partial(libreoffice, "cs"),
-    "multi30k": partial(multi30k, "multi30k", None, 1500, 900, 0.0),
+    "multi30k": partial(multi30k, "multi30k", None, 1500, 1450, 0.0),
     "few": partial(multi30k, "few", FEW_PAIRS, 2100, 1500, 0.2),
 }
 

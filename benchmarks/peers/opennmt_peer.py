@@ -18,7 +18,7 @@ tf.get_logger().setLevel(logging.INFO)
 import opennmt  # noqa: E402  (it starts TensorFlow, after which threads cannot be set)
 
 shape, recipe = settings["model"], settings.get("recipe", {})
-relative = {"position_encoder_class": None, "maximum_relative_position": 8} if recipe.get("relative") else {}
+relative = {"position_encoder_class": None, "maximum_relative_position": 8} if recipe else {}
 model = opennmt.models.Transformer(
     source_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
     target_inputter=opennmt.inputters.WordEmbedder(shape["width"]),
@@ -67,11 +67,14 @@ if recipe:
         "decay_type": "CosineAnnealing",
         "decay_params": {"max_step": settings["steps"], "warmup_steps": settings["steps"] // 8},
         "beam_width": 1,
+        "maximum_decoding_length": 170,
     }
+    config["train"]["length_bucket_width"] = recipe["bucket_width"]
     config["infer"] = {"batch_size": 64, "length_bucket_width": 5}
 if recipe.get("guided"):
     config["data"]["train_alignments"] = "peer.alignments"
-    config["params"] |= {"guided_alignment_type": "ce", "guided_alignment_weight": 0.5}
+    # It adds a mean over the tokens to the sum of their losses, so the weight has to grow with the batch.
+    config["params"] |= {"guided_alignment_type": "ce", "guided_alignment_weight": 0.5 * settings["batch_tokens"]}
 runner = opennmt.Runner(model, config, seed=1, jit_compile=settings["xla"])
 runner.train()
 if settings.get("translates"):

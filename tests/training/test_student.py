@@ -2,16 +2,12 @@
 
 import deepl
 import numpy as np
-import polars as pl
 import pytest
 import requests
-from engines import engine
 from projects import stages_run
 from servers import api
 
 from nmt.engine.model.vocabulary import Vocabulary
-from nmt.pipeline.corpus.cleaning.counts import BACK_TRANSLATED
-from nmt.pipeline.corpus.distilling import distilled
 from nmt.pipeline.project.presets.sizing import RESERVED_PIECES
 from nmt.pipeline.training.student import inherit
 
@@ -29,14 +25,6 @@ def test_pieces_that_are_alike_for_its_teacher_start_alike(trained):
     assert (np.allclose(dog, hund, atol=1e-3), np.allclose(dog, red, atol=0.1)) == (True, False)
     assert np.allclose(np.square(own).mean(1), first.var(), atol=1e-3)
     assert np.array_equal(embedding[:RESERVED_PIECES], first[:RESERVED_PIECES])
-
-
-def test_it_learns_the_teachers_sound_translations_of_real_sources():
-    pairs = [("Save %s", "SAVES %s"), ("Save %s", "SAVED %s"), ("Page 12", "PAGE 12"), ("Open it", "Öffnen")]
-    chunks = [pl.DataFrame([*pairs, (f"{BACK_TRANSLATED}Go there", "GO THERE")], ["source", "target"], orient="row")]
-    teacher = engine(lambda text: text.upper().replace("12", "13"))
-    assert distilled(teacher, chunks, seconds=60).rows() == [("Save [1]", "SAVE [1]")]
-    assert distilled(teacher, chunks, seconds=-1).rows() == []
 
 
 def translated(project, *options):

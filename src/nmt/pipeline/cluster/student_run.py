@@ -1,7 +1,6 @@
 """Training a student in a given time, and measuring it against its teacher."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from nmt.engine.metrics.scoring import bleu_metric
@@ -11,7 +10,7 @@ from nmt.engine.model.students import FIGURES, SpeedAndBleu, StudentFigures, ide
 from nmt.engine.translation.engine import Engine
 from nmt.pipeline.cluster import launcher
 from nmt.pipeline.cluster.timing import time_steps
-from nmt.pipeline.corpus.tokens import TokenManifest, dev_texts
+from nmt.pipeline.corpus.tokens import dev_texts
 from nmt.pipeline.evaluation.tuning import WIDE_BEAM, tune
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.schema import Params
@@ -21,12 +20,11 @@ from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.pipeline.training.job import Job
 from nmt.pipeline.training.student import corpus, prepare, student_params
 from nmt.system.progress import say
-from nmt.system.storage import MANIFEST, atomic_folder, remove, sha256
+from nmt.system.storage import atomic_folder, remove, sha256
 
 FEWEST_STEPS, MEASURED_PAIRS = 200, 500
 MIN_STEPS, MIN_BATCH_TOKENS = 2000, 2048  # a short run learns more from many small steps
-TEACHING_SHARE = 0.2  # of the time, at most, for the teacher's translating
-TRAINING_SHARE = 0.85  # of the time that is left. The rest is for checkpoints and measuring
+TRAINING_SHARE = 0.93  # of the time that is left. The rest is for checkpoints and measuring
 
 
 def train_student(project: Project, params: Params, minutes: float, recipe: int) -> None:
@@ -40,7 +38,7 @@ def train_student(project: Project, params: Params, minutes: float, recipe: int)
     if not own.tokenized.exists():
         remove(project.student_run)
         with atomic_folder(own.tokenized) as folder:
-            prepare(project, params, folder, TEACHING_SHARE * 60 * minutes)
+            prepare(project, params, folder)
     job = _planned(own, params, survey, deadline)
     launcher.train(own, job)
     with atomic_folder(project.student) as folder:
@@ -69,8 +67,7 @@ def _planned(own: Project, params: Params, survey: Survey, deadline: float) -> J
     rate = job.train.learning_rate * (batch / job.train.batch_tokens) ** 0.5
     schedule = schedule_for(max(FEWEST_STEPS, int(tokens / batch)))
     train = job.train.model_copy(update={"batch_tokens": batch, "learning_rate": rate, **schedule})
-    dropout = dropout_for(replace(survey, pairs=TokenManifest.load(own.tokenized / MANIFEST).pairs), train)
-    return job.model_copy(update={"train": train, "model": job.model.model_copy(update=dropout)})
+    return job.model_copy(update={"train": train, "model": job.model.model_copy(update=dropout_for(survey, train))})
 
 
 def _trials(

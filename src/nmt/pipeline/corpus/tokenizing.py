@@ -1,7 +1,7 @@
 """From the cleaned, shuffled text to everything that a rank needs."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -45,9 +45,8 @@ def tokenize(
     params: Params,
     start: Path | None = None,
     general: GeneralText | None = None,
-    added: Sequence[pl.DataFrame] = (),
 ) -> TokenManifest:
-    """`start` is the model folder of a warm start. `added` has further pairs, which get no matches or terms."""
+    """`start` is the model folder of a warm start."""
     cleaned, subwords = CleanManifest.load(clean / MANIFEST), params.subwords
     dev = pl.concat(read_pairs(clean / "dev", cleaned.languages))
     for side in SIDES:
@@ -64,15 +63,16 @@ def tokenize(
                 write(teacher.taught(chunk))
                 progress.advance(len(chunk))
         matches = teacher.matches
+    replayed = []  # it gets no matches or terms
     if start and general:
         general.save(folder)
         own = sum(
             int(chunk["source"].str.len_bytes().sum()) for chunk in read_pairs(shuffled / "train", cleaned.languages)
         )
-        added = [*added, general.replay(start, params.cluster.device, own)]
+        replayed.append(general.replay(start, params.cluster.device, own))
 
     def train() -> Iterator[pl.DataFrame]:
-        chunks = _with_final_repeats(chain(read_pairs(stem, cleaned.languages), added), shuffled / FINAL_REPEATS)
+        chunks = _with_final_repeats(chain(read_pairs(stem, cleaned.languages), replayed), shuffled / FINAL_REPEATS)
         for number, chunk in enumerate(chunks):
             yield with_copies(chunk, params.augment, engine.patterns, [params.data.seed, number])
 

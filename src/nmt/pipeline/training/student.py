@@ -1,6 +1,7 @@
-"""What a student is: a small model with a shallow decoder, and of its teacher only the embeddings and translations.
+"""What a student is: a small model with a shallow decoder, and of its teacher only the embeddings.
 
-The decoder runs once for every subword, so it takes most of a search's time (Kasai et al. 2021).
+The decoder runs once for every subword, so it takes most of a search's time (Kasai et al. 2021). The student learns
+from the real pairs alone: for the same sources, a tuned teacher's translations only cost time and quality.
 """
 
 from collections.abc import Iterator
@@ -13,9 +14,7 @@ from nmt.engine.model.adapters import START, read_part, write_part
 from nmt.engine.model.architecture import WEIGHTS, initial_weights
 from nmt.engine.model.card import ModelCard
 from nmt.engine.model.vocabulary import Vocabulary
-from nmt.engine.translation.engine import Engine
 from nmt.pipeline.corpus.chunks import read_pairs
-from nmt.pipeline.corpus.distilling import distilled
 from nmt.pipeline.corpus.growth import WORD_START
 from nmt.pipeline.corpus.tokenizing import tokenize
 from nmt.pipeline.project.layout import Project
@@ -46,14 +45,12 @@ def student_params(params: Params, survey: Survey, teacher: ModelCard) -> Params
     )
 
 
-def prepare(project: Project, params: Params, folder: Path, seconds: float) -> None:
-    """Fill `folder` as data/tokenized is filled. The teacher translates for that long."""
-    teacher = Engine.load(project.selected, params.cluster.device, beam_size=1, with_memory=False)
-    added = [distilled(teacher, corpus(project, params), seconds)]
-    manifest = tokenize(project.clean, project.shuffled, folder, params, added=added)
+def prepare(project: Project, params: Params, folder: Path) -> None:
+    """Fill `folder` as data/tokenized is filled."""
+    manifest = tokenize(project.clean, project.shuffled, folder, params)
     weights = initial_weights(params.model, manifest.vocab_size, params.train.seed)
     table = read_part(project.selected, WEIGHTS)["embedding"]
-    inherit(weights["embedding"], Vocabulary.load(folder).pieces, table, teacher.decoder.vocabulary)
+    inherit(weights["embedding"], Vocabulary.load(folder).pieces, table, Vocabulary.load(project.selected))
     write_part(folder, START, weights)
 
 

@@ -38,7 +38,7 @@ model:
   guided_alignment: 0.5
   dropout: 0.2
 train:
-  max_steps: 2400
+  max_steps: 3000
   batch_tokens: 4096
   optimizer: muon
   muon_rounds: 3
