@@ -14,7 +14,7 @@ from nmt.pipeline.corpus.tokens import dev_texts
 from nmt.pipeline.evaluation.tuning import WIDE_BEAM, tune
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.schema import Params
-from nmt.pipeline.project.presets.sizing import Survey, dropout_for, schedule_for
+from nmt.pipeline.project.presets.sizing import Survey, batch_for, dropout_for, schedule_for
 from nmt.pipeline.training import runs
 from nmt.pipeline.training.checkpoints import checkpoints_in
 from nmt.pipeline.training.job import Job
@@ -23,7 +23,6 @@ from nmt.system.progress import say
 from nmt.system.storage import atomic_folder, remove, sha256
 
 FEWEST_STEPS, MEASURED_PAIRS = 200, 500
-MIN_STEPS, MIN_BATCH_TOKENS = 2000, 2048  # a short run learns more from many small steps
 TRAINING_SHARE = 0.93  # of the time that is left. The rest is for checkpoints and measuring
 
 
@@ -63,10 +62,9 @@ def _planned(own: Project, params: Params, survey: Survey, deadline: float) -> J
         return job.model_copy(update={"train": planned.train, "model": planned.model})
     start, token = time_steps(own, job)
     tokens = (TRAINING_SHARE * (deadline - time.monotonic()) - start) / token
-    batch = int(min(job.train.batch_tokens, max(MIN_BATCH_TOKENS, tokens / MIN_STEPS)))
-    rate = job.train.learning_rate * (batch / job.train.batch_tokens) ** 0.5
+    batch = batch_for(tokens, job.train.batch_tokens)
     schedule = schedule_for(max(FEWEST_STEPS, int(tokens / batch)))
-    train = job.train.model_copy(update={"batch_tokens": batch, "learning_rate": rate, **schedule})
+    train = job.train.model_copy(update={"batch_tokens": batch, **schedule})
     return job.model_copy(update={"train": train, "model": job.model.model_copy(update=dropout_for(survey, train))})
 
 

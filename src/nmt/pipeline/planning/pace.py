@@ -14,7 +14,7 @@ from nmt.pipeline.corpus.tokens import TokenManifest, dev_texts
 from nmt.pipeline.project.layout import Project
 from nmt.pipeline.project.params.editing import with_changes
 from nmt.pipeline.project.params.schema import Params, Train
-from nmt.pipeline.project.presets.sizing import Survey, schedule_for
+from nmt.pipeline.project.presets.sizing import Survey, batch_for, schedule_for
 from nmt.pipeline.training.job import Job, first_weights
 from nmt.system import machine
 from nmt.system.progress import say
@@ -22,7 +22,6 @@ from nmt.system.storage import MANIFEST
 from nmt.tasks import NAMES, stage_named
 
 SAMPLE_PAIRS = 20_000
-MIN_STEPS = {2048: 3000, 1024: 800}  # the batch halves to so many tokens, for a run of fewer steps than this
 FEWEST_STEPS = 50  # in a shorter run, starting up and scoring take nearly all the time
 DECODED_SENTENCES = 48  # for each core
 STAGE_SECONDS = 3  # for DVC and Python to start one
@@ -154,10 +153,8 @@ def fitted_to(train: Train, pace: Pace, dev_pairs: int, seconds: float, is_fine_
     def with_steps(steps: int, **changes: int) -> Train:
         return train.model_copy(update=schedule_for(max(1, steps), is_fine_tuning) | changes)
 
-    train = with_steps(int(seconds / pace.token / train.batch_tokens))
-    for least_tokens, wanted_steps in MIN_STEPS.items():  # a short run learns more from many small steps
-        while train.max_steps < wanted_steps and train.batch_tokens >= 2 * least_tokens:
-            train = with_steps(2 * train.max_steps, batch_tokens=train.batch_tokens // 2)
+    batch = batch_for(seconds / pace.token, train.batch_tokens)
+    train = with_steps(int(seconds / pace.token / batch), batch_tokens=batch)
     for pairs in (2000, 1000, 500, 300, 200, 100):
         if pace.overhead(train, dev_pairs) - pace.start > seconds / 7 and pairs < dev_pairs:
             train = with_steps(train.max_steps, dev_pairs=pairs)

@@ -18,6 +18,7 @@ HELD_OUT_PAIRS = 1500
 MAX_MEMORY_PAIRS = 500_000
 NEW_PIECES = 2000  # for nmt's own models. A published model spells well enough, and new pieces only set it back
 SMALL_CORPUS_PAIRS = 100_000
+MIN_STEPS = {2048: 3000, 1024: 800}  # the batch halves to so many tokens, for a run of fewer steps than this
 FEW_EPOCHS, MANY_EPOCHS = 6, 25
 FINE_TUNING_EPOCHS = 2
 FINE_TUNING: dict[str, Any] = {
@@ -126,6 +127,15 @@ def schedule_for(steps: int, is_fine_tuning: bool = False) -> dict[str, int]:
         "warmup_steps": min(steps // 4, max(100, steps // 50)),
         "checkpoint_every": max(min(100, -(-steps // 4)), -(-steps // 10)),
     }
+
+
+def batch_for(tokens: float, largest: int) -> int:
+    """The batch for a run of so many tokens. A short run learns more from many small steps."""
+    batch = largest
+    for least_tokens, wanted_steps in MIN_STEPS.items():
+        while tokens / batch < wanted_steps and batch >= 2 * least_tokens:
+            batch //= 2
+    return batch
 
 
 def is_general(card: ModelCard) -> bool:
