@@ -38,7 +38,7 @@ model:
   guided_alignment: 0.5
   dropout: 0.2
 train:
-  max_steps: 3000
+  max_steps: 4000
   batch_tokens: 4096
   optimizer: muon
   muon_rounds: 3
@@ -47,7 +47,7 @@ train:
   warmup_steps: 100
   weight_decay: 0.3
   clip_norm: 1.0
-  checkpoint_every: 300
+  checkpoint_every: 400
 select: {average: [2]}
 decode: {length_penalty: 1.6}
 score: {tokenize: none}
