@@ -63,7 +63,6 @@ subwords:
   case_marks: true           # Learn pieces in lower case, with marks for capitals, so that all spellings of a word share its pieces.
 
 augment:
-  capitals: 0.05             # All in capitals.
   title_case: 0.08           # With A Capital On Every Word.
   typos: 0.12                # With two letters swapped, or one left out, in some words.
   no_stop: 0.05              # Without the final stop, on both sides.

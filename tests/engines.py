@@ -2,6 +2,7 @@
 
 import random
 import re
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from nmt.engine.translation.engine import Engine
 
 class ScriptedDecoder:
     beam_size = wide_beam = 1
+    vocabulary = SimpleNamespace(has_case_marks=True, rarity=lambda word: sum(map(str.isupper, word)))
 
     def __init__(self, answer, target_lang, skills, unknown):
         """It cannot spell the characters in `unknown`, and each word is one subword."""

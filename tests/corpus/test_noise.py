@@ -6,7 +6,7 @@ import pytest
 from nmt.pipeline.corpus.noise import VARIANTS, with_copies
 from nmt.pipeline.project.params.schema import Augment
 
-ALWAYS = Augment(capitals=0.999, title_case=0.999, typos=0.999, no_stop=0.999)
+ALWAYS = Augment(title_case=0.999, typos=0.999, no_stop=0.999)
 
 
 def frame(sources, target="Ziel."):
@@ -23,6 +23,11 @@ def frame(sources, target="Ziel."):
 )
 def test_a_variant_changes_plain_words_only(name, pair):
     assert VARIANTS[name]("Open the iPhone at a.org/help.", "Ziel.", random.Random(0)) == pair
+
+
+def test_capitals_take_in_words_that_are_joined():
+    source, _ = VARIANTS["capitals"]("It's a well-known --dry-run.", "", random.Random(0))
+    assert source == "IT'S A WELL-KNOWN --dry-run."
 
 
 def test_typos_swap_two_letters_in_a_tenth_of_the_longer_words():

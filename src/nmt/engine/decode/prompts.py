@@ -4,10 +4,10 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 
 import numpy as np
-import regex
 
 from nmt.engine.decode.checks import numbers_in
 from nmt.engine.decode.decoder import Hypothesis
+from nmt.engine.decode.recasing import is_shouted
 from nmt.engine.memory.glossary import Term
 from nmt.engine.text.masking import STAND_IN, WORD, Masked
 from nmt.engine.text.segment import Code
@@ -23,20 +23,6 @@ def match_context(translation: str) -> str:
     return f" {MATCH_SIGN} {translation}"
 
 
-def is_shouted(text: str) -> bool:
-    """All in capitals, and more than an abbreviation."""
-    return text.isupper() and bool(
-        regex.search(r"\p{Lu}{2,}\W+(\p{Lu}\W+)?\p{Lu}{3}|\p{Lu}{3}\W+\p{Lu}{2}|\p{Lu}{4}", text)
-    )
-
-
-def in_sentence_case(shouted: str) -> str:
-    """How a model is shown text in capitals."""
-    if len(shouted.lower()) != len(shouted):
-        return shouted
-    return str(regex.sub(r"^\W*\w|[.!?] \w|\bi\b", lambda found: found[0].upper(), shouted.lower()))
-
-
 @dataclass
 class Prompt:
     """Builds a source from a masked sentence, and remembers where each of its characters came from."""
@@ -48,7 +34,12 @@ class Prompt:
     """What the model should copy, the word of the masked text that it stands for, and what it becomes."""
     kept: list[tuple[int, str]] = field(default_factory=list)
     """Hidden words that the translation gets even if the model drops their stand-ins, each with its start."""
-    is_lowered: bool = False
+    recased: str | None = None
+    """The masked text in the letter case that the model is shown."""
+
+    @property
+    def is_lowered(self) -> bool:
+        return self.recased is not None and is_shouted(self.source.text)
 
     @property
     def needs_attention(self) -> bool:
@@ -98,7 +89,7 @@ class Prompt:
 
     def written(self) -> tuple[str, list[int]]:
         """The text, and for each of its characters an offset in the masked text."""
-        plain = in_sentence_case(self.source.text) if self.is_lowered else self.source.text
+        plain = self.recased or self.source.text
         text, origins, position = "", [], 0
         for start, (end, replacement) in sorted(self.edits.items()):
             text += plain[position:start] + replacement

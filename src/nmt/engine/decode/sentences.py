@@ -9,7 +9,8 @@ from rapidfuzz import fuzz
 from nmt.engine.decode.checks import Fault, Problem, changed_numbers, lost_signs
 from nmt.engine.decode.decoder import Decoder, Hypothesis, Query
 from nmt.engine.decode.drafts import Draft
-from nmt.engine.decode.prompts import Prompt, is_shouted, match_context
+from nmt.engine.decode.prompts import Prompt, match_context
+from nmt.engine.decode.recasing import in_usual_case
 from nmt.engine.memory.glossary import Term
 from nmt.engine.memory.memory import NearMatch
 from nmt.engine.text.doubts import Cause, Doubt
@@ -109,14 +110,15 @@ def _draft(sentence: Sentence, prompt: Prompt, hypothesis: Hypothesis) -> Draft:
 
 def _prompt(decoder: Decoder, sentence: Sentence, as_written: bool) -> Prompt:
     source = sentence.source
-    prompt = Prompt(source, is_lowered=is_shouted(source.text))
+    shown = in_usual_case(source.text, decoder.vocabulary)
+    prompt = Prompt(source, recased=shown)
     prompt.show_placeholders(as_written and all(decoder.can_spell(code.text) for code in source.placeholders))
     for term in sentence.terms:
         if (term.is_fixed and not term.is_name) or not decoder.can_spell(term.target):
             prompt.hide(term.start, term.end, term.target)
-    if not decoder.can_spell(source.text):
+    if not decoder.can_spell(shown):
         for word in regex.finditer(r"\w+|[^\w\s]+", source.text):
-            if not decoder.can_spell(word[0].lower() if prompt.is_lowered else word[0]):
+            if not decoder.can_spell(shown[slice(*word.span())]):
                 prompt.hide(word.start(), word.end(), word[0])
     return prompt
 

@@ -76,6 +76,11 @@ class Vocabulary:
     def target_pieces(self, text: str) -> list[str]:
         return self.target.encode(self.shown(text), out_type=str)
 
+    def rarity(self, word: str) -> tuple[bool, int, float]:
+        """A key that sorts the source's words from the usual to the unknown."""
+        ids = self.source.encode(self.shown(word))
+        return self.source.unk_id() in ids, len(ids), -sum(map(self.source.get_score, ids))
+
     def texts(self, pieces: list[str]) -> list[str]:
         """The text that each piece completes. It is empty for a mark, and for a byte in the middle of a character."""
         decoder, texts = codecs.getincrementaldecoder("utf-8")("ignore"), []

@@ -1,6 +1,7 @@
 """Text as people type it: in capitals, in Title Case, with typos, or without its final stop.
 
-Training gets copies of some pairs in each form, and `evaluate` scores dev in each. Only plain words change.
+`evaluate` scores dev in each form. Training gets copies of some pairs in all but capitals, which the engine never shows
+to a model. Only plain words change.
 """
 
 import random
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 import regex
 
-from nmt.engine.decode.prompts import in_sentence_case, match_context
+from nmt.engine.decode.prompts import match_context
 from nmt.pipeline.project.params.schema import Augment
 
 Pair = tuple[str, str]
@@ -19,7 +20,9 @@ Change = Callable[[str, str, random.Random], Pair]
 
 LONGER_WORD = 5  # letters
 TYPO_SHARE = 0.1  # of the longer words
-_PLAIN_WORD = re.compile(r"""(?<![^\s(“„"'])[^\W\d_]+(?=[)”“"'.,;:!?]*(?:\s|$))""")
+_BEFORE, _LETTERS, _AFTER = r"""(?<![^\s(“„"'])""", r"[^\W\d_]+", r"""(?=[)”“"'.,;:!?]*(?:\s|$))"""
+_PLAIN_WORD = re.compile(_BEFORE + _LETTERS + _AFTER)
+_JOINED_WORDS = re.compile(rf"{_BEFORE}{_LETTERS}(?:[-'’]{_LETTERS})*{_AFTER}")
 _STOP = re.compile(r"(?<![.\d]) ?[.。]$")
 _NO_PROSE = r"[<>{}%$⟦\\`&|]"  # between such signs, even a plain word may belong to a code
 
@@ -29,15 +32,7 @@ def _changed_words(text: str, change: Callable[[str], str]) -> str:
 
 
 def in_capitals(source: str, target: str, _: random.Random) -> Pair:
-    return _changed_words(source, str.upper), target
-
-
-def _as_capitals_are_shown(source: str, target: str, _: random.Random) -> Pair:
-    """The engine gives a model such text in lower case, which hides what was a name."""
-    lowered, kept = in_sentence_case(source), list(source)
-    for found in _PLAIN_WORD.finditer(source):
-        kept[slice(*found.span())] = lowered[slice(*found.span())]
-    return "".join(kept), target
+    return _JOINED_WORDS.sub(lambda found: found[0].upper(), source), target
 
 
 def in_title_case(source: str, target: str, _: random.Random) -> Pair:
@@ -72,14 +67,14 @@ def without_stop(source: str, target: str, _: random.Random) -> Pair:
     return (_STOP.sub("", source), _STOP.sub("", target)) if _STOP.search(source) else (source, target)
 
 
-# By their names under `augment`.
+# By their names in the scores and under `augment`.
 VARIANTS: dict[str, Change] = {
     "capitals": in_capitals,
     "title_case": in_title_case,
     "typos": with_typos,
     "no_stop": without_stop,
 }
-_IN_TRAINING = VARIANTS | {"capitals": _as_capitals_are_shown, "typos": _with_more_typos}
+_IN_TRAINING = VARIANTS | {"typos": _with_more_typos}
 
 
 def with_copies(pairs: pl.DataFrame, shares: Augment, patterns: Sequence[str], seed: Sequence[int]) -> pl.DataFrame:

@@ -30,8 +30,6 @@ class Subwords(Section):
 class Augment(Section):
     """Shares of the training pairs that get a copy whose source is written as people type."""
 
-    capitals: Fraction = 0.0
-    """All in capitals."""
     title_case: Fraction = 0.0
     """With A Capital On Every Word."""
     typos: Fraction = 0.0

@@ -13,7 +13,7 @@ data:
 clean:
   held_out: {dev: 0.04, test: 0.04}
 subwords: {vocab_size: 2000, case_marks: true}
-augment: {capitals: 0.05, title_case: 0.08, typos: 0.12, no_stop: 0.05}
+augment: {title_case: 0.08, typos: 0.12, no_stop: 0.05}
 model:
   encoder_layers: 2
   decoder_layers: 2
