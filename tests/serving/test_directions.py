@@ -58,6 +58,7 @@ def test_with_room_for_one_model_every_client_is_still_served(polyglot):
     refusal = polyglot.run("nmt", "api", "--max-memory", "0.05", fails=True, as_typed=True)  # a fork is larger
     least = float(re.search(r"needs ([\d.]+) MB", refusal)[1])
     with api(polyglot, "--max-memory", str((least + 5) / 1000)) as server, ThreadPoolExecutor(8) as pool:
+        ask(server, *PAIRS[0])  # before its first search, a toy model is so small that a second one fits
         assert list(pool.map(lambda pair: ask(server, *pair), PAIRS * 4)) == [TEXTS[target] for _, target in PAIRS * 4]
         events = re.findall(r"(Loaded|Put) .. → ..", server.output())
         assert len(events) > 4

@@ -74,7 +74,9 @@ def test_a_marian_model_is_fine_tuned_on_two_ranks_and_ships_as_an_engine(tmp_pa
     alone = nmt.Translator(project.root / "models/selected", memory=False)
     assert alone.translate(["red dog sees two blue fish"])[0].endswith("Öl")  # which the start could not spell
 
-    sources = [source for source, _ in toy_pairs(10, seed=9)]
+    # Only the engine shows the model a term, so a sentence with one is not the same input for both.
+    sources = [source for source, _ in toy_pairs(40, seed=9) if "horse" not in source]
+    assert len(sources) >= 10
     project.run("nmt", "models", "export", "out")
     assert standalone(project.root / "out", sources) == nmt.Translator(project.root / "out").translate(sources)
     if PYTHON.exists():
