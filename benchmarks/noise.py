@@ -47,8 +47,7 @@ def compare(part: str, steps: int, batch_tokens: int, every: dict[str, int], *op
 
 
 PARTS = {
-    "scratch": partial(compare, "scratch", 700, 2048, {"dev": 1}),
-    "long": partial(compare, "long", 2800, 2048, {"dev": 1}),
+    "scratch": partial(compare, "scratch", 2800, 2048, {"dev": 1}),
     "fine-tuned": partial(compare, "fine-tuned", 80, 1024, {"dev": 4, "news": 20}, f"--from={MODEL}"),
 }
 
