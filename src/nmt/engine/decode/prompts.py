@@ -39,7 +39,7 @@ class Prompt:
 
     @property
     def is_lowered(self) -> bool:
-        return self.recased is not None and is_shouted(self.source.text)
+        return is_shouted(self.source.text)
 
     @property
     def needs_attention(self) -> bool:
